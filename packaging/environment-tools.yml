@@ -1,0 +1,13 @@
+# What only contributors need: PyTorch writes the test models, the rest lints.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch=2.13.0=cpu_mkl*
+  - numpy
+  - clang-tools=22
+  - clang-format=22
+  - ruff
+  - mypy
+  - shellcheck

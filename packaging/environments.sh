@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# Makes conda environments in the user's cache. Sourced by quickstart, which sets $packaging.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/layerscope
+micromamba_releases=${LAYERSCOPE_MICROMAMBA_RELEASES:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
+
+say() { printf 'quickstart: %s\n' "$*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+download() {
+  if command -v curl >/dev/null; then
+    curl --fail --silent --show-error --location --output "$2" "$1"
+  elif command -v wget >/dev/null; then
+    wget --quiet --output-document "$2" "$1"
+  else
+    fail "Neither curl nor wget is here. Install one of them, or micromamba, and run this again."
+  fi
+}
+
+# The program becomes executable, and gets its name, only once its checksum is right.
+download_micromamba() {
+  local platform url part published actual
+  case $(uname -sm) in
+    "Linux x86_64") platform=linux-64 ;;
+    "Linux aarch64") platform=linux-aarch64 ;;
+    *) fail "This script supports Linux on x86-64 and Arm. See docs/building.md for other systems." ;;
+  esac
+  url=$micromamba_releases/micromamba-$platform
+  say "No micromamba, mamba or conda found. Downloading $url"
+  mkdir -p "$cache/bin"
+  part=$(mktemp "$cache/bin/download.XXXXXX")
+  if ! download "$url" "$part" || ! download "$url.sha256" "$part.sha256"; then
+    rm -f "$part" "$part.sha256"
+    fail "Could not download micromamba. Check the network, or install micromamba yourself."
+  fi
+  read -r published _ <"$part.sha256" || true
+  read -r actual _ < <(sha256sum <"$part")
+  rm -f "$part.sha256"
+  if [[ $actual != "${published,,}" ]]; then
+    rm -f "$part"
+    fail "The micromamba download does not match its published checksum, so it was deleted. Try again."
+  fi
+  chmod +x "$part"
+  mv "$part" "$cache/bin/micromamba"
+}
+
+# Sets $manager.
+find_manager() {
+  for manager in micromamba mamba conda "$cache/bin/micromamba"; do
+    if command -v "$manager" >/dev/null; then return; fi
+  done
+  download_micromamba
+}
+
+# The newest CUDA version that the NVIDIA driver runs; nothing without a driver.
+driver_cuda_version() {
+  nvidia-smi 2>/dev/null | sed -n 's/.*CUDA[A-Z ]* Version: *\([0-9][0-9.]*\).*/\1/p' | head -n 1 || true
+}
+
+# environment_path NAME FILE: a changed list of packages gets a new environment.
+environment_path() {
+  printf '%s/envs/%s-%s\n' "$cache" "$1" "$(grep -v '^#' "$2" | sha256sum | cut -c1-8)"
+}
+
+is_complete() { [[ -e $1/.complete ]]; }
+
+# create_environment PREFIX FILE [PACKAGE...]: an interrupted attempt leaves no mark and is redone.
+create_environment() {
+  local prefix=$1 packages
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^ *- *//p' "$2")
+  find_manager
+  rm -rf "$prefix"
+  MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$manager" create --yes --quiet --prefix "$prefix" \
+    --override-channels --channel conda-forge "${packages[@]}" "${@:3}" >&2 && touch "$prefix/.complete"
+}
+
+# Sets $build_env. LAYERSCOPE_TORCH=cpu skips the CUDA build on a machine that could run it.
+ensure_build_environment() {
+  local file=${packaging:?}/environment-build.yml cuda="" cpu_env
+  [[ ${LAYERSCOPE_TORCH:-} == cpu ]] || cuda=$(driver_cuda_version)
+  cpu_env=$(environment_path cpu "$file")
+  build_env=$cpu_env
+  [[ -z $cuda ]] || build_env=$(environment_path "cuda$cuda" "$file")
+  if is_complete "$build_env"; then return; fi
+
+  say "First run: this downloads a compiler, Qt and libtorch into $cache"
+  say "(about 1 GB, or 4 GB with CUDA), and then compiles Layerscope. It takes some minutes."
+  if [[ -n $cuda ]]; then
+    say "The NVIDIA driver supports CUDA $cuda: taking the newest CUDA build of libtorch that it runs."
+    if CONDA_OVERRIDE_CUDA=$cuda create_environment "$build_env" "$file" 'libtorch[version=">=2.10",build="cuda*"]'; then
+      return
+    fi
+    say "No CUDA build could be installed for this driver, so this is the CPU build."
+    say "Update the driver and run this again, or set LAYERSCOPE_TORCH=cpu to stop trying."
+    build_env=$cpu_env
+  elif [[ ${LAYERSCOPE_TORCH:-} != cpu ]]; then
+    say "No NVIDIA driver found, so this is the CPU build of libtorch."
+  fi
+  is_complete "$build_env" || create_environment "$build_env" "$file" 'libtorch=2.13.*=cpu*' ||
+    fail "Could not make the environment. The package manager's message is above."
+}
+
+# Sets $tools_env.
+ensure_tools_environment() {
+  local file=${packaging:?}/environment-tools.yml
+  tools_env=$(environment_path tools "$file")
+  if is_complete "$tools_env"; then return; fi
+  say "Downloading PyTorch for the test models, and the linters, into $cache"
+  create_environment "$tools_env" "$file" ||
+    fail "Could not make the environment. The package manager's message is above."
+}

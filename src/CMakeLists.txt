@@ -1,0 +1,55 @@
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging)
+find_package(Libtorch 2.10 REQUIRED GLOBAL)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED GLOBAL)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(Threads REQUIRED)
+# libzip's own CMake package demands its command-line tools.
+find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(LIBZIP_LIBRARY zip REQUIRED)
+
+# Everything that needs neither libtorch nor Qt.
+file(GLOB core_sources CONFIGURE_DEPENDS profile/*.cpp analysis/*.cpp formats/*.cpp engine/*.cpp)
+add_library(layerscope_core STATIC ${core_sources})
+target_include_directories(layerscope_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(layerscope_core SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
+target_link_libraries(layerscope_core
+    PUBLIC nlohmann_json::nlohmann_json Threads::Threads
+    PRIVATE ${LIBZIP_LIBRARY} OpenSSL::Crypto ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH libraries_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(layerscope_core
+    PUBLIC LAYERSCOPE_VERSION="${PROJECT_VERSION}"
+    PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")
+target_precompile_headers(layerscope_core PRIVATE <algorithm> <filesystem> <format> <functional> <map> <memory>)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp api/*.cpp)
+add_library(layerscope_runtime OBJECT ${runtime_sources})
+target_link_libraries(layerscope_runtime PUBLIC layerscope_core Libtorch::Libtorch)
+target_precompile_headers(layerscope_runtime PRIVATE runtime/torch.h)
+
+# The C++ library. The programs do not link it: they load it only once they need a model.
+add_library(Layerscope SHARED)
+add_library(Layerscope::Layerscope ALIAS Layerscope)
+set_target_properties(Layerscope PROPERTIES OUTPUT_NAME layerscope)
+target_link_libraries(Layerscope PUBLIC Libtorch::Libtorch PRIVATE $<BUILD_INTERFACE:layerscope_runtime>)
+target_link_options(Layerscope PRIVATE LINKER:--no-undefined)
+target_compile_features(Layerscope PUBLIC cxx_std_20)
+target_sources(Layerscope PUBLIC FILE_SET HEADERS BASE_DIRS api FILES api/layerscope/layerscope.h)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(layerscope-cli ${cli_sources})
+target_link_libraries(layerscope-cli PRIVATE layerscope_core CLI11::CLI11)
+add_dependencies(layerscope-cli Layerscope)
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Layerscope)
+configure_file(${PROJECT_SOURCE_DIR}/packaging/LayerscopeConfig.cmake.in LayerscopeConfig.cmake @ONLY)
+write_basic_package_version_file(LayerscopeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS layerscope-cli)
+install(TARGETS Layerscope EXPORT LayerscopeTargets FILE_SET HEADERS)
+install(EXPORT LayerscopeTargets NAMESPACE Layerscope:: DESTINATION ${package_folder})
+install(FILES
+    ${CMAKE_CURRENT_BINARY_DIR}/LayerscopeConfig.cmake
+    ${CMAKE_CURRENT_BINARY_DIR}/LayerscopeConfigVersion.cmake
+    ${PROJECT_SOURCE_DIR}/packaging/FindLibtorch.cmake
+    DESTINATION ${package_folder})

@@ -1,0 +1,180 @@
+#include "analysis/columns.h"
+
+#include "profile/error.h"
+#include "profile/strings.h"
+
+#include <algorithm>
+#include <format>
+
+namespace lscope {
+namespace {
+
+constexpr unsigned bit(View view)
+{
+    return 1U << static_cast<unsigned>(view);
+}
+
+constexpr unsigned calls = bit(View::Calls);
+constexpr unsigned tree = bit(View::Tree);
+constexpr unsigned layers = bit(View::Layers);
+constexpr unsigned types = bit(View::Types);
+constexpr unsigned ops = bit(View::Operators);
+constexpr unsigned mixed = bit(View::Mixed);
+constexpr unsigned all = calls | tree | layers | types | ops | mixed;
+constexpr unsigned byModule = calls | tree | layers;
+
+template<auto Member>
+Cell field(const Row &row)
+{
+    return toCell(row.*Member);
+}
+
+// Outside the tree every figure is a row's own.
+template<auto Self, auto Whole>
+Cell own(const Row &row)
+{
+    return toCell(row.subject.kind == Subject::Kind::Module ? row.*Self : row.*Whole);
+}
+
+Cell macsPer(const Row &row, Figure amount, double factor)
+{
+    if (row.hasUncountedMacs || !row.macs || *row.macs == 0 || !amount || *amount == 0)
+        return {};
+    return factor * static_cast<double>(*row.macs) / static_cast<double>(*amount);
+}
+
+// clang-format off
+constexpr auto columns = std::to_array<Column>({
+    {.name = "no", .title = "No.", .unit = Unit::Number, .read = field<&Row::no>, .views = calls, .shownIn = calls,
+     .help = "The step's place in the pass. Row 0 is the state before the first step."},
+    {.name = "path", .title = "Layer", .read = field<&Row::path>, .views = byModule | mixed, .shownIn = all, .needsRun = false,
+     .help = "The module's path, as named_modules() spells it."},
+    {.name = "type", .title = "Type", .read = field<&Row::type>, .views = all & ~ops, .shownIn = all, .priority = 1, .needsRun = false,
+     .help = "The module's class."},
+    {.name = "op", .title = "Operator", .read = field<&Row::op>, .views = calls | ops | mixed, .shownIn = all, .priority = 1,
+     .help = "The operator, as the model's code calls it. Empty for a layer's call."},
+    {.name = "layers", .title = "Layers", .unit = Unit::Number, .read = field<&Row::layerCount>, .views = types, .shownIn = all, .priority = 3,
+     .help = "How many layers of this type do work themselves."},
+    {.name = "calls", .title = "Calls", .unit = Unit::Number, .read = field<&Row::calls>, .views = all, .shownIn = all & ~calls, .priority = 4,
+     .help = "How often it ran."},
+    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = all, .shownIn = all, .hasBar = true,
+     .help = "Time on the model's device: the median over the timed passes. In the tree, children are included."},
+    {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all, .shownIn = all, .priority = 1,
+     .help = "Share of the whole model's time."},
+    {.name = "self_time_ns", .title = "Self time", .unit = Unit::Nanoseconds, .read = own<&Row::selfTimeNs, &Row::timeNs>, .views = all & ~calls, .shownIn = tree, .priority = 6, .hasBar = true,
+     .help = "Time without the children's."},
+    {.name = "self_time_pct", .title = "Self time %", .unit = Unit::Percent, .read = field<&Row::selfTimePct>, .views = tree,
+     .help = "Self time as a share of the whole model's time."},
+    {.name = "time_spread_pct", .title = "Spread", .unit = Unit::Percent, .read = field<&Row::timeSpreadPct>, .views = byModule, .shownIn = layers, .priority = 8,
+     .help = "How far the time varied between passes: the median absolute deviation, as a share of the median."},
+    {.name = "host_time_ns", .title = "Host time", .unit = Unit::Nanoseconds, .read = field<&Row::hostTimeNs>, .views = byModule | types, .shownIn = all, .priority = 5,
+     .help = "On a GPU: the time that the CPU spent on the call, mostly in launching its kernels."},
+    {.name = "kernel_time_ns", .title = "Kernel time", .unit = Unit::Nanoseconds, .read = field<&Row::kernelTimeNs>, .views = byModule | types, .shownIn = all, .priority = 4, .hasBar = true,
+     .help = "On a GPU: the time in the layer's kernels alone, without the gaps between them. From one pass of its own."},
+    {.name = "layer_bytes", .title = "Memory", .unit = Unit::Bytes, .read = field<&Row::layerBytes>, .views = all, .shownIn = all, .priority = 2, .hasBar = true,
+     .help = "Layer memory: allocated during the call and still alive at its end. Summed over calls and children."},
+    {.name = "memory_pct", .title = "Memory %", .unit = Unit::Percent, .read = field<&Row::memoryPct>, .views = all, .shownIn = types | ops | mixed, .priority = 5,
+     .help = "Share of all layer memory."},
+    {.name = "self_layer_bytes", .title = "Self memory", .unit = Unit::Bytes, .read = own<&Row::selfLayerBytes, &Row::layerBytes>, .views = all & ~calls, .hasBar = true,
+     .help = "Layer memory without the children's."},
+    {.name = "scratch_bytes", .title = "Scratch", .unit = Unit::Bytes, .read = field<&Row::scratchBytes>, .views = all, .shownIn = all & ~tree, .priority = 7,
+     .help = "The most memory that was both allocated and freed within the call, at one time."},
+    {.name = "live_bytes", .title = "Live", .unit = Unit::Bytes, .read = field<&Row::liveBytes>, .views = all, .shownIn = calls, .priority = 3,
+     .help = "Cumulative memory: all tensors alive at the call's end, weights and inputs included."},
+    {.name = "peak_bytes", .title = "Peak", .unit = Unit::Bytes, .read = field<&Row::peakBytes>, .views = all, .shownIn = byModule, .priority = 3,
+     .help = "The most tensor memory alive at any moment of the call, weights and inputs included."},
+    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .views = all, .shownIn = all, .priority = 2, .hasBar = true,
+     .help = "Multiply-accumulates of convolutions and matrix products, for the whole batch. Bias, norms and activations count 0."},
+    {.name = "self_macs", .title = "Self MACs", .unit = Unit::Macs, .read = own<&Row::selfMacs, &Row::macs>, .views = all & ~calls, .hasBar = true,
+     .help = "MACs without the children's."},
+    {.name = "macs_per_s", .title = "MAC/s", .unit = Unit::MacsPerSecond, .read = [](const Row &row) { return macsPer(row, row.timeNs, 1e9); }, .views = all, .shownIn = layers | types | ops, .priority = 6,
+     .help = "MACs divided by time. It tells a slow layer from a big one."},
+    {.name = "macs_per_byte", .title = "MACs/byte", .unit = Unit::Ratio, .read = [](const Row &row) { return macsPer(row, row.macBytes, 1); }, .views = all,
+     .help = "MACs for each byte of the products' inputs, weights and outputs. A low figure means that memory sets the pace."},
+    {.name = "params", .title = "Params", .unit = Unit::Count, .read = field<&Row::params>, .views = byModule, .shownIn = tree | layers, .priority = 5, .needsRun = false,
+     .help = "Learnable values. A shared tensor counts once; packed and frozen weights count; buffers don't."},
+    {.name = "param_bytes", .title = "Param bytes", .unit = Unit::Bytes, .read = field<&Row::paramBytes>, .views = byModule, .shownIn = tree, .priority = 8, .needsRun = false,
+     .help = "The size of the parameters."},
+    {.name = "input_shapes", .title = "Input", .read = field<&Row::inputShapes>, .views = byModule | mixed,
+     .help = "The shapes of the tensors going in, at the first call."},
+    {.name = "output_shapes", .title = "Output", .read = field<&Row::outputShapes>, .views = byModule | mixed, .shownIn = calls | layers | mixed, .priority = 6,
+     .help = "The shapes of the tensors coming out, at the first call."},
+    {.name = "input_bytes", .title = "Input bytes", .unit = Unit::Bytes, .read = field<&Row::inputBytes>, .views = all, .shownIn = tree, .priority = 9,
+     .help = "The size of the tensors going in, summed over its calls."},
+    {.name = "output_bytes", .title = "Output bytes", .unit = Unit::Bytes, .read = field<&Row::outputBytes>, .views = all,
+     .help = "The size of the tensors coming out, summed over its calls."},
+    {.name = "settings", .title = "Settings", .read = field<&Row::settings>, .views = byModule, .shownIn = all, .priority = 10, .needsRun = false,
+     .help = "The layer's settings, read from its operator's arguments; else the shapes of its parameters."},
+    {.name = "source", .title = "Source", .read = field<&Row::source>, .views = calls | layers,
+     .help = "The line of the model's Python code that makes the call, where the file records it."},
+});
+// clang-format on
+
+} // namespace
+
+bool Column::isShownIn(View view) const
+{
+    return (views & shownIn & bit(view)) != 0;
+}
+
+std::span<const Column> allColumns()
+{
+    return columns;
+}
+
+const Column *findColumn(std::string_view name)
+{
+    std::string wanted = lowered(name);
+    if (wanted == "memory" || wanted == "self_memory")
+        wanted.replace(wanted.find("memory"), std::string::npos, "layer_bytes");
+    else if (wanted == "spread")
+        wanted = "time_spread_pct";
+    else if (wanted == "layer")
+        wanted = "path";
+    for (const char *suffix : {"", "_ns", "_bytes"}) {
+        const auto found = std::ranges::find(columns, wanted + suffix, &Column::name);
+        if (found != columns.end())
+            return &*found;
+    }
+    return nullptr;
+}
+
+const Column &columnIn(const Table &table, std::string_view name)
+{
+    const Column *column = findColumn(name);
+    const Columns available = columnsOf(table);
+    if (!column || std::ranges::find(available, column) == available.end()) {
+        const auto columnName = [](const Column *known) { return known->name; };
+        throw Error::usage(std::format("The {} view has no column {}.", nameOf(table.view), inQuotes(name)),
+                           std::format("It has: {}.", joined(available, ", ", columnName)));
+    }
+    return *column;
+}
+
+Columns columnsOf(const Table &table)
+{
+    Columns result;
+    for (const Column &column : columns) {
+        if ((column.views & bit(table.view)) != 0 && (table.profile || !column.needsRun))
+            result.push_back(&column);
+    }
+    return result;
+}
+
+bool hasSomethingToSay(const Table &table, const Column &column)
+{
+    return std::ranges::any_of(table.rows, [&](const Row &row) {
+        const Cell cell = column.read(row);
+        return !isBlank(cell) && numberIn(cell) != 0.0;
+    });
+}
+
+std::string displayText(const Row &row, const Column &column)
+{
+    if (column.name == "path")
+        return pathLabelOf(row);
+    const std::string text = displayText(column.read(row), column.unit);
+    return column.name == "macs" && row.hasUncountedMacs && !text.empty() ? "≥ " + text : text;
+}
+
+} // namespace lscope

@@ -1,0 +1,43 @@
+#include "analysis/series.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lscope {
+
+std::vector<Bucket> thinned(std::span<const Figure> values, const Mask &marked, StepRange range, int mostBuckets)
+{
+    const auto count = static_cast<std::int32_t>(values.size());
+    const auto first = std::max(static_cast<std::int32_t>(std::floor(range.from + 0.5)), 0);
+    const auto last = std::min(static_cast<std::int32_t>(std::ceil(range.to - 0.5)), count - 1);
+    const auto width = std::max(static_cast<std::int32_t>(std::ceil(range.length() / std::max(mostBuckets, 1))), 1);
+    std::vector<Bucket> buckets;
+    for (std::int32_t number = first; number <= last; ++number) {
+        // Edges at multiples of the width keep the picture still while it pans.
+        if (buckets.empty() || number % width == 0)
+            buckets.push_back({.first = number});
+        Bucket &bucket = buckets.back();
+        bucket.last = number;
+        const Figure value = values[number];
+        if (!value)
+            continue;
+        bucket.lowest = std::min(bucket.lowest.value_or(*value), *value);
+        raise(bucket.highest, value);
+        if (marked.empty() || (number > 0 && marked[number - 1]))
+            raise(bucket.highestMarked, value);
+    }
+    return buckets;
+}
+
+double roundInterval(double span, double mostIntervals)
+{
+    const double least = span > 0 ? span / std::max(mostIntervals, 1.0) : 1;
+    const double power = std::pow(10.0, std::floor(std::log10(least)));
+    for (const double factor : {1.0, 2.0, 5.0}) {
+        if (factor * power >= least)
+            return factor * power;
+    }
+    return 10 * power;
+}
+
+} // namespace lscope

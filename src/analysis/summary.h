@@ -1,0 +1,42 @@
+#pragma once
+
+#include "analysis/cell.h"
+#include "analysis/views.h"
+
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+// The headline figures.
+struct Summary
+{
+    Statistic plainPass;
+    Statistic hookedPass;
+    std::optional<double> overheadPct; // what the hooks add to a pass; noise can make it negative
+    Figure peakBytes;
+    std::int32_t peakStep = -1; // -1 if no step rises above the start
+    Figure macs;
+    bool hasUncountedMacs = false;
+    std::vector<std::string> warnings;
+};
+
+Summary summaryOf(const Views &views);
+
+// "+0.4%"
+std::string overheadText(double percent);
+
+// One line of the summary view.
+struct Fact
+{
+    std::string_view key; // never changes
+    std::string_view title;
+    Unit unit = Unit::Text;
+    std::variant<std::monostate, std::int64_t, double, std::string> value;
+
+    Cell cell() const;
+};
+
+std::vector<Fact> factsOf(const Views &views);
+
+} // namespace lscope

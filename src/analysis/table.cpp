@@ -1,0 +1,42 @@
+#include "analysis/table.h"
+
+#include <format>
+
+namespace lscope {
+
+ViewInfo infoOf(View view)
+{
+    switch (view) {
+    case View::Calls:
+        return {"Calls", "step", "Every step in the order it ran: a layer's call, or an operator that a parent runs"};
+    case View::Tree:
+        return {"Tree", "module", "Every module, with its children's figures included"};
+    case View::Layers:
+        return {"Layers", "layer", "Every module that does work itself, with only its own figures"};
+    case View::Types:
+        return {"Types", "type", "The layers, grouped by their type"};
+    case View::Operators:
+        return {"Operators", "operator", "Every operator that the model's code calls"};
+    case View::Mixed:
+        break;
+    }
+    return {"Mixed", "row", "Every operator within every module"};
+}
+
+std::string pathLabelOf(const Row &row)
+{
+    if (row.subject.kind == Subject::Kind::Start)
+        return "(weights and inputs)";
+    return row.path.empty() ? "(model)" : std::string(row.path);
+}
+
+std::string labelOf(const Row &row)
+{
+    if (row.subject.kind == Subject::Kind::Type)
+        return std::string(row.type);
+    if (row.op.empty())
+        return pathLabelOf(row);
+    return row.path.empty() ? std::string(row.op) : std::format("{} · {}", row.path, row.op);
+}
+
+} // namespace lscope

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "analysis/statistics.h"
+#include "profile/profile.h"
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace lscope {
+
+enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed };
+
+template<>
+struct Names<View>
+{
+    static constexpr std::array all{"calls", "tree", "layers", "types", "ops", "mixed"};
+};
+
+struct ViewInfo
+{
+    std::string_view title;
+    std::string_view rowNoun;
+    std::string_view help;
+};
+
+ViewInfo infoOf(View view);
+
+// What the summed columns are given for.
+enum class Values : std::uint8_t { Pass, Call, Total };
+
+template<>
+struct Names<Values>
+{
+    static constexpr std::array all{"pass", "call", "total"};
+};
+
+// What a row stands for. Views are linked by this, never by row number.
+struct Subject
+{
+    enum class Kind : std::uint8_t {
+        Nothing,
+        Start,    // the state before the first step
+        Step,     // step, and its module
+        Module,   // module, with its children
+        Layer,    // module, without its children
+        Type,     // every module of the same type as module
+        Operator, // op; within module if that is set
+    };
+
+    Kind kind = Kind::Nothing;
+    std::int32_t module = -1;
+    std::int32_t step = -1;
+    TextId op = 0;
+
+    bool operator==(const Subject &) const = default;
+};
+
+// The texts point into the table's source.
+struct Row
+{
+    Subject subject;
+    std::string_view path, type, op, settings, inputShapes, outputShapes, source;
+    Figure no, depth, calls, layerCount;
+    Figure timeNs, selfTimeNs, hostTimeNs, kernelTimeNs;
+    Figure layerBytes, selfLayerBytes, scratchBytes, liveBytes, peakBytes;
+    Figure params, paramBytes, inputBytes, outputBytes;
+    Figure macs, selfMacs, macBytes;
+    std::optional<double> timePct, selfTimePct, timeSpreadPct, memoryPct;
+    bool hasUncountedMacs = false;
+};
+
+// One view's rows in their natural order. Immutable once made.
+struct Table
+{
+    View view = View::Tree;
+    Values values = Values::Pass;
+    std::shared_ptr<const Profile> profile; // none for a model that has not been profiled
+    std::shared_ptr<const std::vector<Module>> modules;
+    std::vector<Row> rows;
+    // The row that counts each step or, in the views by operator, each operator.
+    std::vector<std::int32_t> rowOfItem;
+    std::vector<Figure> operatorTimes; // in the views by operator: each one's part of its step's time
+
+    bool isByOperator() const { return view == View::Operators || view == View::Mixed; }
+};
+
+// A row's name for people: the root's path is empty, and a parent's own step needs its operator.
+std::string labelOf(const Row &row);
+std::string pathLabelOf(const Row &row);
+
+} // namespace lscope

@@ -1,0 +1,65 @@
+#include "analysis/timings.h"
+
+namespace lscope {
+namespace {
+
+// One row of per-pass sums for each module that has steps. A pass that missed a step has no sum.
+class PassSums
+{
+public:
+    PassSums(std::size_t modules, std::size_t passes)
+        : m_rows(modules)
+        , m_passes(passes)
+    {}
+
+    void addTo(std::size_t module, std::span<const std::int64_t> times)
+    {
+        if (times.empty())
+            return;
+        std::vector<std::int64_t> &row = m_rows[module];
+        row.resize(m_passes);
+        for (std::size_t pass = 0; pass < m_passes; ++pass) {
+            Figure sum = row[pass];
+            add(sum, times[pass]);
+            row[pass] = row[pass] == notMeasured || times[pass] == notMeasured ? notMeasured : sum.value_or(0);
+        }
+    }
+
+    std::span<const std::int64_t> of(std::size_t module) const { return m_rows[module]; }
+
+private:
+    std::vector<std::vector<std::int64_t>> m_rows;
+    std::size_t m_passes;
+};
+
+} // namespace
+
+Timings timingsOf(const Profile &profile, const Samples &samples)
+{
+    const std::size_t stepCount = profile.steps.size();
+    const std::size_t moduleCount = profile.modules.size();
+    Timings timings{std::vector<Statistic>(stepCount), std::vector<Statistic>(moduleCount),
+                    std::vector<Statistic>(moduleCount)};
+    if (samples.ns.empty())
+        return timings;
+
+    const std::size_t passes = samples.ns.size() / stepCount;
+    PassSums sums(moduleCount, passes);
+    std::vector<std::int64_t> times(passes);
+    for (std::size_t step = 0; step < stepCount; ++step) {
+        for (std::size_t pass = 0; pass < passes; ++pass)
+            times[pass] = samples.ns[pass * stepCount + step];
+        timings.steps[step] = statisticOf(times);
+        sums.addTo(profile.steps[step].module, times);
+    }
+    for (std::size_t module = 0; module < moduleCount; ++module)
+        timings.moduleOwn[module] = statisticOf(sums.of(module));
+    for (std::size_t module = moduleCount; module-- > 0;) {
+        timings.moduleWithChildren[module] = statisticOf(sums.of(module));
+        if (module > 0)
+            sums.addTo(profile.modules[module].parent, sums.of(module));
+    }
+    return timings;
+}
+
+} // namespace lscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analysis/statistics.h"
+#include "profile/profile.h"
+
+#include <vector>
+
+namespace lscope {
+
+// Statistics over the timed passes. A module's steps are summed within each pass first, because
+// the medians of many short steps add up to less than a typical pass.
+struct Timings
+{
+    std::vector<Statistic> steps;
+    std::vector<Statistic> moduleOwn;
+    std::vector<Statistic> moduleWithChildren;
+};
+
+Timings timingsOf(const Profile &profile, const Samples &samples);
+
+} // namespace lscope

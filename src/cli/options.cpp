@@ -1,0 +1,148 @@
+#include "cli/options.h"
+
+#include "profile/error.h"
+#include "profile/strings.h"
+
+#include <CLI/CLI.hpp>
+
+#include <format>
+
+namespace lscope {
+namespace {
+
+constexpr const char *examples = R"(Examples:
+  layerscope-cli profile model.pt
+  layerscope-cli profile model.pt --input 8x3x224x224 --view tree --save run.lsprof
+  layerscope-cli profile model.pt --via 'ssh gpu1'
+  layerscope-cli report run.lsprof --view layers --sort time --filter 'type:conv time>1ms'
+  layerscope-cli report run.lsprof --view calls --format csv -o calls.csv)";
+
+// A vector option would split "[1,3]" at its comma.
+void addRepeatable(CLI::App &app, const char *name, const char *typeName, std::vector<std::string> &values, const char *help)
+{
+    app.add_option_function<std::string>(name, [&values](const std::string &value) { values.push_back(value); }, help)
+        ->trigger_on_parse()
+        ->type_name(typeName);
+}
+
+template<typename Enum, typename Destination>
+void addChoice(CLI::App &app, const char *name, Destination &destination, const char *help)
+{
+    const std::vector<std::string> names(Names<Enum>::all.begin(), Names<Enum>::all.end());
+    const auto set = [&destination](const std::string &value) { destination = fromName<Enum>(value).value_or(Enum{}); };
+    app.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(names))->type_name("");
+}
+
+void addTarget(CLI::App &app, Options &options)
+{
+    app.option_defaults()->group("Where it runs");
+    app.add_flag("--isolate", options.target.isolate, "Run in a child process");
+    CLI::Option *via = app.add_option("--via", options.target.launcher, "Run through a launcher, such as 'ssh gpu1'")->type_name("COMMAND");
+    app.add_option("--remote-cli", options.target.remoteCli, "The layerscope-cli that the launcher starts")->type_name("PATH")->needs(via);
+    const auto setTimeout = [&](const std::string &text) {
+        const auto seconds = parseQuantity(Unit::Ratio, text.ends_with('s') ? text.substr(0, text.size() - 1) : text);
+        if (!seconds || *seconds <= 0 || *seconds > 1e9)
+            throw CLI::ValidationError("--timeout", inQuotes(text) + " is not a number of seconds above 0");
+        options.timeoutSeconds = seconds;
+    };
+    app.add_option_function<std::string>("--timeout", setTimeout, "Give up after this long, loading included")->type_name("SECONDS");
+}
+
+void addModel(CLI::App &app, Options &options)
+{
+    app.add_option("MODEL", options.source.file, "A TorchScript file")->required()->type_name("");
+    app.option_defaults()->group("The model");
+    app.add_option("--method", options.settings.method, "Default: forward, else the only method")->type_name("NAME");
+    addRepeatable(app, "--library", "PATH", options.source.libraries, "A library of custom operators to load first");
+    const auto setLimit = [&](const std::string &text) {
+        const auto bytes = parseQuantity(Unit::Bytes, text);
+        if (!bytes || *bytes < 1 || *bytes > 1e18)
+            throw CLI::ValidationError("--memory-limit", inQuotes(text) + " is not a size such as 512MiB, 2GB or 1000000");
+        options.source.memoryLimit = static_cast<std::int64_t>(*bytes);
+    };
+    app.add_option_function<std::string>("--memory-limit", setLimit, "Such as 512MiB. Default: most of the free memory")->type_name("SIZE");
+}
+
+void addMeasuring(CLI::App &app, Options &options)
+{
+    Settings &settings = options.settings;
+    app.option_defaults()->group("Measuring");
+    addRepeatable(app, "--input", "[NAME=]TEXT", settings.inputs, "One for each argument, such as float32[1,3,224,224] or @batch.npy. Default: proposed from the file");
+    app.add_option("--device", settings.device, "auto, cpu or cuda[:N]. auto takes CUDA where there is one")->type_name("DEVICE");
+    addChoice<Mode>(app, "--mode", settings.mode, "Default: inference");
+    app.add_option("--warmup", settings.warmup, "Passes thrown away. Default: until steady")->type_name("N");
+    app.add_option("--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds")->type_name("N");
+    app.add_option("--threads", settings.threads, "Default: libtorch's choice")->type_name("N");
+    app.add_option("--tf32", settings.tf32, "On a GPU. Default: PyTorch's, on for convolutions only")->type_name("on|off");
+    app.add_option("--cudnn-benchmark", settings.cudnnBenchmark, "On a GPU: let cuDNN try its algorithms. Default: off")->type_name("on|off");
+    app.add_option("--save", options.saveFile, "Keep the whole profile")->type_name("FILE.lsprof");
+}
+
+void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &views)
+{
+    ReportOptions &report = options.report;
+    const CLI::Range notNegative(0, std::numeric_limits<int>::max());
+    app.option_defaults()->group("Output");
+    app.add_option("--view", report.view, "Default: an overview")->check(CLI::IsMember(views))->type_name("");
+    addChoice<Format>(app, "--format", report.format, "Default: text");
+    app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all")->type_name("FILE");
+    app.add_option("--sort", report.query.sort, "Numbers sort largest first")->type_name("COLUMN");
+    app.add_flag("--reverse", report.query.reversed, "Sort the other way");
+    app.add_option("--top", report.query.top, "Only the first rows")->check(notNegative.description(""))->type_name("N");
+    app.add_option("--filter", report.query.filter, "Text in a path, type or operator; or 'type:conv time>1ms'")->type_name("TEXT");
+    app.add_option("--depth", report.query.depth, "Leave out deeper modules; the root is 0")->check(notNegative.description(""))->type_name("N");
+    app.add_option("--columns", report.columns, "Only these, in this order")->delimiter(',')->allow_extra_args(false)->type_name("A,B");
+    addChoice<Values>(app, "--values", report.values, "Sums for each pass (the default), for each call, or over all passes");
+}
+
+} // namespace
+
+std::optional<Options> parseOptions(int argc, const char *const *argv)
+{
+    Options options;
+    CLI::App app("Measures the time, memory and MACs of every layer of a PyTorch model.", "layerscope-cli");
+    app.set_version_flag("--version", "layerscope-cli " LAYERSCOPE_VERSION);
+    app.get_formatter()->enable_footer_formatting(false);
+    app.require_subcommand(0, 1);
+    app.option_defaults()->take_last();
+    app.add_flag("--verbose", options.verbose, "Add libtorch's own text to an error");
+    const auto addCommand = [&](Command command, const char *name, const char *help) -> CLI::App & {
+        CLI::App &subcommand = *app.add_subcommand(name, help);
+        subcommand.add_flag("--verbose", options.verbose, "Add libtorch's own text to an error");
+        return *subcommand.callback([&options, command] { options.command = command; });
+    };
+
+    CLI::App &inspect = addCommand(Command::Inspect, "inspect", "Show a model's modules, parameters and proposed inputs");
+    addModel(inspect, options);
+    addOutput(inspect, options, {"tree", "inputs"});
+    addTarget(inspect, options);
+
+    CLI::App &profile = addCommand(Command::Profile, "profile", "Measure a model, and print a view");
+    addModel(profile, options);
+    addMeasuring(profile, options);
+    addOutput(profile, options, viewNames());
+    addTarget(profile, options);
+
+    CLI::App &report = addCommand(Command::Report, "report", "Print a view of a saved profile");
+    report.add_option("PROFILE", options.source.file, "A .lsprof file")->required()->type_name("");
+    addOutput(report, options, viewNames());
+
+    addTarget(addCommand(Command::Doctor, "doctor", "Show versions and devices, and check each device"), options);
+    addCommand(Command::Serve, "serve", "Run the engine over standard input and output, for --isolate and --via");
+    app.footer(examples);
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+        app.exit(request);
+        return std::nullopt;
+    } catch (const CLI::ParseError &error) {
+        const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + ' ';
+        throw Error::usage(printable(shortened(error.what(), 300)), std::format("See layerscope-cli {}--help.", command));
+    }
+    if (app.get_subcommands().empty())
+        throw Error::usage("No command was given.", "Try layerscope-cli profile MODEL, or see layerscope-cli --help.");
+    return options;
+}
+
+} // namespace lscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/remoteengine.h"
+#include "formats/report.h"
+
+#include <optional>
+
+namespace lscope {
+
+enum class Command : std::uint8_t { Inspect, Profile, Report, Doctor, Serve };
+
+struct Options
+{
+    Command command = Command::Profile;
+    ModelSource source; // for `report`, its file is the profile
+    Settings settings;
+    Target target;
+    ReportOptions report;
+    std::optional<double> timeoutSeconds;
+    std::string outputFile;
+    std::string saveFile;
+    bool verbose = false;
+};
+
+// Nothing if the help or the version was asked for, and printed. Throws a usage error.
+std::optional<Options> parseOptions(int argc, const char *const *argv);
+
+} // namespace lscope

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "profile/profile.h"
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+struct DeviceInfo
+{
+    std::string id; // as --device takes it
+    std::string name;
+};
+
+struct Machine
+{
+    std::vector<DeviceInfo> devices; // the first is what `auto` means
+    std::string note;                // why there is no GPU, if there is none
+    std::string libraries;           // "libtorch 2.13.0, CUDA 13.0, cuDNN 9.1.0"
+};
+
+// One comparison of a measurement with known work.
+struct Check
+{
+    bool passed = false;
+    std::string text;
+};
+
+struct Progress
+{
+    std::string stage;
+    double fraction = -1; // of the whole call; negative if unknown
+};
+
+// Lets another thread follow and stop a call.
+struct Job
+{
+    std::stop_token stop;
+    std::function<void(const Progress &)> onProgress; // called on the engine's thread
+
+    void report(std::string stage, double fraction = -1) const;
+    void throwIfStopped() const;
+};
+
+// Measures models. Use one from one long-lived thread with a stack of engineStackBytes.
+// Every call throws Error on failure, and leaves the open model as it was.
+class Engine
+{
+public:
+    virtual ~Engine() = default;
+
+    virtual Machine machine(const Job &job) = 0;
+    virtual std::vector<Check> check(const std::string &device, const Job &job) = 0;
+    virtual ModelDescription open(const ModelSource &source, const Job &job) = 0;
+    // Runs the model, untimed, until it finds inputs that work. profile() does the same first.
+    virtual std::vector<Input> confirmInputs(const Settings &settings, const Job &job) = 0;
+    virtual Profile profile(const Settings &settings, const Job &job) = 0;
+    virtual void close() = 0;
+};
+
+// Loading and inlining recurse once for each level of nested modules.
+inline constexpr unsigned engineStackBytes = 256U << 20;
+
+} // namespace lscope

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+// One event of a Kineto trace.
+struct TraceEvent
+{
+    std::string name;
+    bool isOnDevice = false;
+    std::int64_t startNs = 0;
+    std::int64_t durationNs = 0;
+    std::uint64_t id = 0;
+    std::uint64_t launcherId = 0; // of the innermost operator that launched it; 0 for an operator itself
+};
+
+// The name of the host event that ends each step.
+inline constexpr const char *stepEndName = "layerscope::step_end";
+
+struct MatchedKernel
+{
+    std::int32_t step = 0;
+    std::string name;
+    std::int64_t timeNs = 0;
+};
+
+struct KernelMatch
+{
+    std::vector<MatchedKernel> kernels; // by step, then by start
+    std::int64_t unmatchedNs = 0;       // in kernels that no known operator launched
+};
+
+// A kernel belongs to the step that launched it, however much later it ran. Nothing if the trace does
+// not have one end for each step.
+std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::size_t stepCount);
+
+} // namespace lscope

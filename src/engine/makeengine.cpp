@@ -1,0 +1,53 @@
+#include "engine/makeengine.h"
+
+#include "engine/childprocess.h"
+#include "engine/localengine.h"
+#include "formats/modelfile.h"
+
+namespace lscope {
+namespace {
+
+class DefaultEngine final : public Engine
+{
+public:
+    Machine machine(const Job &job) override { return current().machine(job); }
+    std::vector<Check> check(const std::string &device, const Job &job) override { return current().check(device, job); }
+
+    ModelDescription open(const ModelSource &source, const Job &job) override
+    {
+        const bool needsChild = examineModelFile(source.file).loopsWhileLoading;
+        std::unique_ptr<Engine> engine = needsChild ? makeRemoteEngine({.isolate = true}) : makeLocalEngine();
+        ModelDescription description = engine->open(source, job);
+        m_current = std::move(engine);
+        return description;
+    }
+
+    std::vector<Input> confirmInputs(const Settings &settings, const Job &job) override
+    {
+        return current().confirmInputs(settings, job);
+    }
+
+    Profile profile(const Settings &settings, const Job &job) override { return current().profile(settings, job); }
+    void close() override { m_current.reset(); }
+
+private:
+    Engine &current()
+    {
+        if (!m_current)
+            m_current = makeLocalEngine();
+        return *m_current;
+    }
+
+    std::unique_ptr<Engine> m_current;
+};
+
+} // namespace
+
+std::unique_ptr<Engine> makeEngine(const Target &target)
+{
+    if (target.isolate || !splitWords(target.launcher).empty())
+        return makeRemoteEngine(target);
+    return std::make_unique<DefaultEngine>();
+}
+
+} // namespace lscope

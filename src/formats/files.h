@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace lscope {
+
+// Throws an error that names the file if it is missing, a folder or unreadable.
+void checkReadable(const std::filesystem::path &file);
+
+std::string readFile(const std::filesystem::path &file, std::size_t maxBytes = std::string::npos);
+
+// Throws if writeFile() is bound to fail, so that a long run need not be made first.
+void checkWritable(const std::filesystem::path &file);
+
+// The file is written whole or left as it was. Its permissions stay, and so does a link to it.
+void writeFile(const std::filesystem::path &file, std::string_view content);
+
+// Writes all of the bytes to a descriptor. False, with errno set, if that fails.
+bool writeAll(int descriptor, std::string_view bytes);
+
+} // namespace lscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "profile/profile.h"
+
+#include <filesystem>
+
+// The .lsprof format, which docs/profile-format.md describes. Reading one never runs anything.
+namespace lscope {
+
+inline constexpr int profileFormatVersion = 1;
+
+std::string encodeProfile(const Profile &profile);
+
+// `name` is what an error calls the bytes.
+Profile decodeProfile(std::string_view bytes, std::string_view name);
+
+void saveProfile(const Profile &profile, const std::filesystem::path &file);
+Profile loadProfile(const std::filesystem::path &file);
+
+// Goes by the file's first bytes, so that a renamed or damaged profile is still known as one.
+bool isProfileFile(const std::filesystem::path &file);
+
+} // namespace lscope

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "analysis/columns.h"
+#include "analysis/query.h"
+#include "analysis/summary.h"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+// Any view as plain rows and columns, ready for a writer. Owns or shares what its cells point to.
+struct Sheet
+{
+    struct Field
+    {
+        std::string_view name;
+        std::string_view title;
+        Unit unit = Unit::Text;
+        int priority = 0; // on a narrow terminal, the highest numbers go first; 0 always stays
+    };
+
+    std::vector<Field> fields;
+    std::size_t rowCount = 0;
+    std::function<Cell(std::size_t row, std::size_t field)> cell;
+    // For people. Where it is not set, a cell is shown in its field's unit.
+    std::function<std::string(std::size_t row, std::size_t field)> label;
+
+    std::string text(std::size_t row, std::size_t field) const;
+};
+
+Sheet sheetOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns);
+Sheet sheetOf(std::vector<Fact> facts);
+Sheet sheetOf(std::vector<Input> inputs);
+
+// RFC 4180, with a header row. Text that a spreadsheet would run as a formula gets a leading '.
+std::string toCsv(const Sheet &sheet);
+
+// The same cells separated by tabs, which spreadsheets take from the clipboard.
+std::string toTabSeparated(const Sheet &sheet);
+
+// A list of objects, one for each row.
+std::string toJson(const Sheet &sheet);
+
+} // namespace lscope

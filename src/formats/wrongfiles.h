@@ -1,0 +1,13 @@
+#pragma once
+
+#include "formats/zip.h"
+#include "profile/error.h"
+
+// Names the files that people open by mistake for what they are.
+namespace lscope {
+
+Error explainOtherFile(const std::filesystem::path &file, std::string_view firstBytes);
+Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &archive);
+Error explainDamage(const std::filesystem::path &file, const ZipError &error);
+
+} // namespace lscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "profile/inputspec.h"
+#include "profile/model.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+// The text that the user gave for each of a method's arguments, from "[NAME=]TEXT" in order or by name.
+std::vector<std::optional<std::string>> assignInputs(const Method &method, const std::vector<std::string> &texts);
+
+// Parses a text, and takes what it leaves open (a tensor's type, the range of ids) from the proposal.
+InputSpec readInput(const Argument &argument, std::string_view text);
+
+struct ChosenInput
+{
+    std::string name;
+    InputSpec spec;
+    InputSource source = InputSource::Given;
+};
+
+// One for each argument: what was given, else what was proposed. Throws if there is neither.
+std::vector<ChosenInput> chooseInputs(const Method &method, const std::vector<std::string> &texts);
+
+} // namespace lscope

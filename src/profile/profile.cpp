@@ -1,0 +1,108 @@
+#include "profile/profile.h"
+
+#include <algorithm>
+
+namespace lscope {
+namespace {
+
+template<typename Items>
+bool isIndexOf(const Items &items, std::int32_t index)
+{
+    return index >= 0 && static_cast<std::size_t>(index) < items.size();
+}
+
+// The upper bound is far beyond any measurement, and keeps a product of two figures in a double's range.
+bool isFigure(std::int64_t value)
+{
+    return value >= notMeasured && value < (std::int64_t{1} << 60);
+}
+
+bool isAmount(std::int64_t value)
+{
+    return value >= 0 && isFigure(value);
+}
+
+bool fits(const Profile &profile, const Tensors &tensors)
+{
+    return isIndexOf(profile.texts, tensors.inputShapes) && isIndexOf(profile.texts, tensors.outputShapes)
+           && isAmount(tensors.inputBytes) && isAmount(tensors.outputBytes);
+}
+
+bool fits(const Memory &memory)
+{
+    return isFigure(memory.layerBytes) && isFigure(memory.scratchBytes) && isFigure(memory.liveBytes)
+           && isFigure(memory.peakBytes);
+}
+
+bool fits(const Profile &profile, const Call &call)
+{
+    return isIndexOf(profile.modules, call.module) && call.firstStep >= 0 && call.firstStep <= call.endStep
+           && static_cast<std::size_t>(call.endStep) <= profile.steps.size() && fits(profile, call.tensors);
+}
+
+bool fits(const Profile &profile, const Step &step)
+{
+    return isIndexOf(profile.modules, step.module) && isIndexOf(profile.texts, step.op)
+           && isIndexOf(profile.texts, step.settings) && isIndexOf(profile.texts, step.source)
+           && fits(profile, step.tensors) && fits(step.memory);
+}
+
+bool fits(const Profile &profile, const Operator &op)
+{
+    return isIndexOf(profile.steps, op.step) && isIndexOf(profile.texts, op.name) && isFigure(op.macs)
+           && isAmount(op.macBytes) && isFigure(op.timeNs) && fits(profile, op.tensors) && fits(op.memory);
+}
+
+bool fits(const Profile &profile, const Kernel &kernel)
+{
+    return isIndexOf(profile.steps, kernel.step) && isIndexOf(profile.texts, kernel.name) && isAmount(kernel.timeNs);
+}
+
+bool fits(const Profile & /*profile*/, const Module &module)
+{
+    return isAmount(module.params) && isAmount(module.paramBytes) && isAmount(module.ownParams)
+           && isAmount(module.ownParamBytes);
+}
+
+bool fits(const Profile &profile, const Samples &samples)
+{
+    return samples.ns.size() == profile.iterations() * profile.steps.size()
+           && std::ranges::all_of(samples.ns, isFigure);
+}
+
+template<typename Item>
+bool allFit(const Profile &profile, const std::vector<Item> &items)
+{
+    return std::ranges::all_of(items, [&](const Item &item) { return fits(profile, item); });
+}
+
+} // namespace
+
+bool isConsistent(const Profile &profile)
+{
+    return !profile.modules.empty() && !profile.texts.empty() && profile.texts.front().empty()
+           && profile.iterations() > 0 && profile.plainPassNs.size() == profile.iterations()
+           && std::ranges::all_of(profile.hookedPassNs, isAmount) && std::ranges::all_of(profile.plainPassNs, isAmount)
+           && isFigure(profile.run.initialBytes) && allFit(profile, profile.modules) && allFit(profile, profile.calls)
+           && allFit(profile, profile.steps) && allFit(profile, profile.operators)
+           && std::ranges::is_sorted(profile.operators, {}, &Operator::step) && fits(profile, profile.stepTimes)
+           && (profile.hostTimes.ns.empty() || fits(profile, profile.hostTimes)) && allFit(profile, profile.kernels)
+           && isFigure(profile.run.reservedBytes);
+}
+
+TextPool::TextPool(std::vector<std::string> &texts)
+    : m_texts(texts)
+{
+    for (std::size_t id = 0; id < texts.size(); ++id)
+        m_ids.emplace(texts[id], static_cast<TextId>(id));
+}
+
+TextId TextPool::add(const std::string &text)
+{
+    const auto [entry, isNew] = m_ids.try_emplace(text, static_cast<TextId>(m_texts.size()));
+    if (isNew)
+        m_texts.push_back(text);
+    return entry->second;
+}
+
+} // namespace lscope

@@ -1,0 +1,138 @@
+#pragma once
+
+#include "profile/model.h"
+#include "profile/settings.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace lscope {
+
+// Stands in for any figure below. Views turn it into an empty cell.
+inline constexpr std::int64_t notMeasured = -1;
+
+// An index into Profile::texts. 0 is the empty text.
+using TextId = std::int32_t;
+
+// The tensors that went into and came out of a call or an operator.
+struct Tensors
+{
+    TextId inputShapes = 0;
+    TextId outputShapes = 0;
+    std::int64_t inputBytes = 0;
+    std::int64_t outputBytes = 0;
+};
+
+struct Memory
+{
+    std::int64_t layerBytes = notMeasured;   // allocated within, and alive at the end
+    std::int64_t scratchBytes = notMeasured; // the most that was allocated and freed within, at one time
+    std::int64_t liveBytes = notMeasured;    // everything alive at the end
+    std::int64_t peakBytes = notMeasured;
+};
+
+// One call of a module, parents and the root included, in the order of their starts.
+struct Call
+{
+    std::int32_t module = 0;
+    std::int32_t firstStep = 0;
+    std::int32_t endStep = 0; // one past the last
+    Tensors tensors;
+};
+
+// A call of a layer that calls no other, or an operator that a parent runs itself.
+struct Step
+{
+    std::int32_t module = 0;
+    TextId op = 0; // empty for a layer's call
+    TextId settings = 0;
+    TextId source = 0; // "file:line"
+    Tensors tensors;
+    Memory memory;
+};
+
+// An operator as the model's code calls it. Sorted by step.
+struct Operator
+{
+    std::int32_t step = 0;
+    TextId name = 0;
+    std::int64_t macs = 0;               // notMeasured: it seems to multiply matrices, but has no formula
+    std::int64_t macBytes = 0;           // operands and results of the products that `macs` counts
+    std::int64_t timeNs = notMeasured;   // from a pass of its own; only its share of the step is used
+    Tensors tensors;
+    Memory memory;
+};
+
+// A kernel, copy or fill that a step ran on a GPU. Sorted by step.
+struct Kernel
+{
+    std::int32_t step = 0;
+    TextId name = 0;
+    std::int64_t timeNs = 0;
+};
+
+// One figure for each step of each timed pass.
+struct Samples
+{
+    std::vector<std::int64_t> ns; // [pass * step count + step]; empty if none were taken
+};
+
+// How a profile was measured, with every choice resolved.
+struct Run
+{
+    std::string modelFile;
+    std::string method;
+    std::vector<Input> inputs;
+    std::string device;     // "cpu", "cuda:0"
+    std::string deviceName; // the processor's or the GPU's
+    Mode mode = Mode::Inference;
+    int threads = 0;
+    int warmup = 0;
+    std::string date; // UTC, ISO 8601
+    std::string libraries;
+    std::string layerscopeVersion;
+    std::int64_t initialBytes = notMeasured; // weights, buffers and inputs
+    std::int64_t reservedBytes = notMeasured; // the most that a GPU's allocator held, its cache included
+    std::string tf32;                         // on a GPU: "on", "off", or what it was on for
+    std::string cudnnBenchmark;               // on a GPU: "on" or "off"
+    std::vector<std::string> warnings;
+};
+
+// Everything that one click on Profile measured. Immutable once made; views are derived from it.
+struct Profile
+{
+    Run run;
+    std::vector<std::string> texts{""};
+    std::vector<Module> modules;
+    std::vector<Call> calls;
+    std::vector<Step> steps;
+    std::vector<Operator> operators;
+    std::vector<Kernel> kernels; // none if they were not measured
+    Samples stepTimes;
+    Samples hostTimes; // on a GPU only
+    std::vector<std::int64_t> hookedPassNs;
+    std::vector<std::int64_t> plainPassNs;
+
+    std::size_t iterations() const { return hookedPassNs.size(); }
+    std::string_view text(TextId id) const { return texts[id]; }
+};
+
+// Whether every index and length fits. A profile from outside the process is used only if so.
+bool isConsistent(const Profile &profile);
+
+// Gives equal texts one id while a profile is being made.
+class TextPool
+{
+public:
+    explicit TextPool(std::vector<std::string> &texts);
+    TextId add(const std::string &text);
+
+private:
+    std::vector<std::string> &m_texts;
+    std::unordered_map<std::string, TextId> m_ids;
+};
+
+} // namespace lscope

@@ -1,0 +1,35 @@
+#include "profile/settings.h"
+
+#include "profile/error.h"
+#include "profile/limits.h"
+#include "profile/strings.h"
+
+#include <format>
+#include <regex>
+
+namespace lscope {
+namespace {
+
+void checkRange(std::string_view what, std::optional<int> value, int lowest, int highest)
+{
+    if (value && (*value < lowest || *value > highest)) {
+        throw Error::usage(std::format("The number of {} cannot be {}.", what, *value),
+                           std::format("Give a number from {} to {}.", lowest, withThousands(highest)));
+    }
+}
+
+} // namespace
+
+void checkSettings(const Settings &settings)
+{
+    checkRange("threads", settings.threads, 1, maxThreads);
+    checkRange("warm-up passes", settings.warmup, 0, maxPasses);
+    checkRange("iterations", settings.iterations, 1, maxPasses);
+    static const std::regex device("auto|cpu|cuda(:[0-9]{1,4})?");
+    if (settings.device.size() > 16 || !std::regex_match(settings.device, device)) {
+        throw Error::usage(std::format("{} is not a device.", inQuotes(settings.device)),
+                           "Use auto, cpu, cuda, or cuda:N for one of several GPUs.");
+    }
+}
+
+} // namespace lscope

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "profile/names.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+enum class Mode : std::uint8_t {
+    Inference, // eval(), without gradients
+    Autograd,  // eval(), keeping the activations that a backward pass would need
+};
+
+template<>
+struct Names<Mode>
+{
+    static constexpr std::array all{"inference", "autograd"};
+};
+
+// What to open.
+struct ModelSource
+{
+    std::string file;
+    std::vector<std::string> libraries;      // of custom operators, loaded first
+    std::optional<std::int64_t> memoryLimit; // bytes, for loading and for every run; else most of what is free
+};
+
+// How to measure. Whatever is left empty, the engine chooses.
+struct Settings
+{
+    std::string method;
+    std::vector<std::string> inputs; // "[NAME=]TEXT"
+    std::string device = "auto";
+    std::optional<Mode> mode;
+    std::optional<int> threads;
+    std::optional<int> warmup;
+    std::optional<int> iterations;
+    std::optional<bool> tf32; // on a GPU, for convolutions and matrix products alike
+    std::optional<bool> cudnnBenchmark;
+};
+
+
+// Throws a usage error that names the first setting out of range.
+void checkSettings(const Settings &settings);
+
+} // namespace lscope

@@ -1,0 +1,123 @@
+#include "runtime/failures.h"
+
+#include "profile/strings.h"
+#include "runtime/memoryguard.h"
+
+namespace lscope {
+namespace {
+
+struct Caught
+{
+    std::string reason; // one line
+    std::string details;
+    bool isOutOfMemory = false;
+};
+
+// An Error already says what it should, so it passes.
+Caught caught()
+{
+    try {
+        throw;
+    } catch (const Error &) {
+        throw;
+    } catch (const c10::Error &error) {
+        const std::string_view text = error.what_without_backtrace();
+        const bool isOutOfMemory = dynamic_cast<const c10::OutOfMemoryError *>(&error) || contains(text, "can't allocate memory");
+        return {std::string(firstLine(text)), std::string(text), isOutOfMemory};
+    } catch (const std::exception &error) {
+        const std::string_view text = trimmed(error.what());
+        // After a TorchScript traceback, the useful line is the last.
+        const std::size_t start = contains(text, "Traceback of TorchScript") ? text.rfind('\n') + 1 : 0;
+        const bool isOutOfMemory = dynamic_cast<const std::bad_alloc *>(&error) || dynamic_cast<const OverLimit *>(&error);
+        return {std::string(firstLine(text.substr(start))), std::string(text), isOutOfMemory};
+    }
+}
+
+std::string sentence(std::string_view reason)
+{
+    std::string text = printable(shortened(reason.empty() ? "it gave no reason" : reason, 320));
+    return text.ends_with('.') || text.ends_with('!') || text.ends_with('?') ? text : text + '.';
+}
+
+// libtorch goes on for a paragraph after "Tried to allocate 20.00 GiB".
+std::string_view amountAsked(std::string_view reason)
+{
+    const std::size_t start = std::min(reason.find("Tried to allocate"), reason.find("you tried to allocate"));
+    return start == std::string_view::npos ? reason : reason.substr(start, reason.find(". ", start) - start);
+}
+
+std::string_view wordAfter(std::string_view text, std::string_view phrase)
+{
+    const std::size_t at = text.find(phrase);
+    if (at == std::string_view::npos)
+        return {};
+    text.remove_prefix(at + phrase.size());
+    text = text.substr(0, text.find_first_of(" '\n"));
+    return text.substr(0, text.find_last_not_of('.') + 1);
+}
+
+} // namespace
+
+bool Rejection::needsGradients() const
+{
+    return contains(m_trial.reason, "does not require grad");
+}
+
+void rethrowRunFailure(const std::string &place, std::size_t progress)
+{
+    const Caught error = caught();
+    const std::string where = place.empty() ? "" : ' ' + place;
+    if (error.isOutOfMemory) {
+        throw Error({.cause = Cause::OutOfMemory,
+                     .message = std::format("Out of memory{}: {}", where, sentence(amountAsked(error.reason))),
+                     .hint = "Try a smaller batch or input.",
+                     .details = error.details});
+    }
+    if (contains(error.reason, "CUDA error")) {
+        throw Error({.cause = Cause::DeviceLost,
+                     .message = std::format("The GPU failed{}: {}", where, sentence(error.reason)),
+                     .hint = "This process cannot use CUDA again. Run the model in a separate process (--isolate), "
+                             "or on the CPU, where the error will be more precise.",
+                     .details = error.details});
+    }
+    throw Rejection({.message = std::format("The model failed{}: {}", where, sentence(error.reason)),
+                     .hint = "Check the shapes and types of the inputs.",
+                     .details = error.details},
+                    {false, progress, error.reason});
+}
+
+void rethrowLoadFailure(const std::string &file)
+{
+    const Caught error = caught();
+    const std::string name = inQuotes(file);
+    Problem problem{.message = std::format("Cannot load {}: {}", name, sentence(error.reason)),
+                    .hint = "Check that torch.jit.load reads it, or save the model again.",
+                    .details = error.details};
+    std::string_view missing = wordAfter(error.details, "Unknown builtin op: ");
+    if (missing.empty())
+        missing = wordAfter(error.details, "Unknown type name '__torch__.torch.classes.");
+    if (missing.starts_with("aten::") || missing.starts_with("prim::")) {
+        problem.message = std::format("{} uses the operator {}, which libtorch {} lacks.", name, missing, TORCH_VERSION);
+        problem.hint = "It probably comes from a newer PyTorch. Build Layerscope with a libtorch at least as new.";
+    } else if (!missing.empty()) {
+        problem.cause = Cause::MissingOperator;
+        problem.message = std::format("{} needs the custom operator {}.", name, printable(missing));
+        problem.hint = missing.starts_with("torchvision::")
+                           ? "Give torchvision's library with --library: the file _C.so in its Python package."
+                           : "Give the shared library that defines it with --library.";
+    } else if (contains(error.details, "maximum supported version")) {
+        problem.message = std::format("{} has a newer format than libtorch {} reads.", name, TORCH_VERSION);
+        problem.hint = "Build Layerscope with a newer libtorch, or save the model with an older PyTorch.";
+    } else if (contains(error.details, "required keyword attribute 'value'")) {
+        problem.message = std::format("{} lost its weights when it was saved after torch.jit.optimize_for_inference.", name);
+        problem.hint = "Save the model without that step:";
+        problem.python = pythonToSaveModel;
+    } else if (error.isOutOfMemory) {
+        problem.cause = Cause::OutOfMemory;
+        problem.message = std::format("Out of memory while loading {}: {}", name, sentence(amountAsked(error.reason)));
+        problem.hint = "Free some memory, or use a larger machine.";
+    }
+    throw Error(problem);
+}
+
+} // namespace lscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/inputsearch.h"
+#include "profile/error.h"
+
+// Turns libtorch's exceptions into errors of a few lines. Call these inside a catch block.
+namespace lscope {
+
+// The model rejected its input, so another input might work.
+class Rejection : public Error
+{
+public:
+    Rejection(Problem problem, Trial trial)
+        : Error(std::move(problem))
+        , m_trial(std::move(trial))
+    {}
+
+    const Trial &trial() const { return m_trial; }
+    bool needsGradients() const;
+
+private:
+    Trial m_trial;
+};
+
+// `place` reads like "in conv1 (Conv2d), on 1×5×224×224", or is empty.
+[[noreturn]] void rethrowRunFailure(const std::string &place, std::size_t progress);
+
+[[noreturn]] void rethrowLoadFailure(const std::string &file);
+
+} // namespace lscope

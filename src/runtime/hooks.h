@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/tensors.h"
+
+#include <stop_token>
+
+namespace lscope {
+
+// What the hook operators in a running graph call. Each of them also checks for Cancel.
+// Only one set of hooks exists at a time in a process, and it is active for as long as it lives.
+class Hooks
+{
+public:
+    explicit Hooks(std::stop_token stop);
+    Hooks(const Hooks &) = delete;
+    Hooks &operator=(const Hooks &) = delete;
+    virtual ~Hooks();
+
+    virtual void mark(std::int32_t /*site*/) {}
+    virtual void checkpoint(std::int32_t /*site*/) {} // at each turn of a loop, and after slow steps
+    virtual void begin(std::int32_t /*site*/, IValues /*inputs*/) {}
+    virtual void end(std::int32_t /*site*/, IValues /*outputs*/) {}
+
+    // The active hooks. Throws if the run has been cancelled.
+    static Hooks &active();
+
+private:
+    std::stop_token m_stop;
+};
+
+// A hook takes its site as its first input. An attribute would not do: the interpreter caches
+// operations by name and arity, so every hook would get the first one's.
+struct HookOperators
+{
+    c10::Symbol mark, checkpoint, begin, end;
+    c10::Symbol checkDivisor, completedFuture, isSameObject;
+};
+
+// Registers them with libtorch at the first call.
+const HookOperators &hookOperators();
+
+} // namespace lscope

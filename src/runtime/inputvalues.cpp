@@ -1,0 +1,223 @@
+#include "runtime/inputvalues.h"
+
+#include "formats/files.h"
+#include "formats/npy.h"
+#include "profile/strings.h"
+#include "runtime/failures.h"
+#include "runtime/tensors.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+
+namespace lscope {
+namespace {
+
+using Kind = InputSpec::Kind;
+using c10::TypeKind;
+
+at::Tensor loadTensor(const std::string &file)
+{
+    NpyArray array = decodeNpy(readFile(file), file);
+    if (array.isColumnMajor)
+        std::ranges::reverse(array.shape);
+    at::Tensor tensor = at::empty(array.shape, dtypeNamed(array.dtype));
+    std::ranges::copy(array.data, static_cast<char *>(tensor.data_ptr()));
+    if (!array.isColumnMajor)
+        return tensor;
+    std::vector<std::int64_t> reversed(array.shape.size());
+    std::iota(reversed.rbegin(), reversed.rend(), 0);
+    return tensor.permute(reversed).contiguous();
+}
+
+// The member of a union that a recipe was read as.
+c10::TypePtr narrowed(const c10::TypePtr &type, Kind kind)
+{
+    if (!type->isUnionType())
+        return type;
+    const TypeKind wanted = kind == Kind::List ? TypeKind::ListType : kind == Kind::Dict ? TypeKind::DictType
+                            : kind == Kind::Tuple ? TypeKind::TupleType : TypeKind::DeviceObjType;
+    const auto members = type->containedTypes();
+    const auto *found = std::ranges::find_if(members, [&](const c10::TypePtr &member) { return member->kind() == wanted; });
+    return found == members.end() ? type : *found;
+}
+
+c10::TypePtr elementType(const c10::TypePtr &type, std::size_t index)
+{
+    return index < type->containedTypes().size() ? type->containedTypes()[index] : c10::AnyType::get();
+}
+
+class InputMaker
+{
+public:
+    explicit InputMaker(c10::Device device)
+        : m_device(device)
+    {}
+
+    IValue make(const InputSpec &spec, const c10::TypePtr &declared)
+    {
+        const c10::TypePtr type = narrowed(declared, spec.kind);
+        switch (spec.kind) {
+        case Kind::Tensor:
+            return makeTensor(spec).to(m_device);
+        case Kind::File:
+            return loadTensor(spec.text).to(m_device);
+        case Kind::Int:
+            return spec.integer;
+        case Kind::Float:
+            return spec.real;
+        case Kind::Bool:
+            return spec.integer != 0;
+        case Kind::String:
+            return type->kind() == TypeKind::DeviceObjType ? IValue(spec.text == "auto" ? m_device : c10::Device(spec.text))
+                                                           : IValue(spec.text);
+        case Kind::None:
+            return {};
+        default:
+            return makeContainer(spec, type);
+        }
+    }
+
+private:
+    IValue makeContainer(const InputSpec &spec, const c10::TypePtr &type)
+    {
+        if (spec.kind == Kind::List) {
+            c10::impl::GenericList list(elementType(type, 0));
+            for (const InputSpec &item : spec.items)
+                list.push_back(make(item, list.elementType()));
+            return list;
+        }
+        if (spec.kind == Kind::Dict) {
+            c10::impl::GenericDict dict(type->kind() == TypeKind::DictType ? elementType(type, 0) : c10::StringType::get(), elementType(type, 1));
+            for (std::size_t i = 0; i < spec.items.size(); ++i)
+                dict.insert(make(spec.keys[i], dict.keyType()), make(spec.items[i], dict.valueType()));
+            return dict;
+        }
+        std::vector<IValue> items;
+        items.reserve(spec.items.size());
+        for (std::size_t i = 0; i < spec.items.size(); ++i)
+            items.push_back(make(spec.items[i], elementType(type, i)));
+        return c10::ivalue::Tuple::createNamed(std::move(items), type->cast<c10::TupleType>());
+    }
+
+    // Made on the CPU, so that every device gets the same values.
+    at::Tensor makeTensor(const InputSpec &spec)
+    {
+        const at::ScalarType dtype = dtypeNamed(spec.dtype);
+        if (spec.fill == InputSpec::Fill::Zeros || spec.fill == InputSpec::Fill::Ones)
+            return at::full(spec.shape, spec.fill == InputSpec::Fill::Ones ? 1 : 0, dtype);
+        const bool hasRange = spec.fill == InputSpec::Fill::Range;
+        if (isIntegerDtype(spec.dtype)) {
+            const auto low = static_cast<std::int64_t>(hasRange ? spec.low : 0);
+            const auto high = static_cast<std::int64_t>(hasRange ? spec.high : dtype == at::kByte ? 256 : 2);
+            return at::randint(low, high, spec.shape, m_generator, dtype);
+        }
+        const at::ScalarType drawn = c10::isFloat8Type(dtype) ? at::kFloat : dtype;
+        return at::empty(spec.shape, drawn).uniform_(hasRange ? spec.low : 0, hasRange ? spec.high : 1, m_generator).to(dtype);
+    }
+
+    c10::Device m_device;
+    at::Generator m_generator = at::detail::createCPUGenerator(1);
+};
+
+double bytesNeeded(const InputSpec &spec)
+{
+    double bytes = spec.kind == Kind::Tensor ? static_cast<double>(c10::elementSize(dtypeNamed(spec.dtype))) : 0;
+    for (const std::int64_t size : spec.shape)
+        bytes *= static_cast<double>(size);
+    for (const InputSpec &item : spec.items)
+        bytes += bytesNeeded(item);
+    return bytes;
+}
+
+template<typename Items>
+bool appendSpecs(std::vector<InputSpec> &specs, const Items &values)
+{
+    for (const IValue &value : values) {
+        auto spec = specOf(value);
+        if (!spec)
+            return false;
+        specs.push_back(std::move(*spec));
+    }
+    return true;
+}
+
+} // namespace
+
+ArgumentType argumentTypeOf(const c10::Type &type)
+{
+    using Declared = ArgumentType::Kind;
+    static const std::map<TypeKind, Declared> kinds{
+        {TypeKind::TensorType, Declared::Tensor}, {TypeKind::IntType, Declared::Int},
+        {TypeKind::FloatType, Declared::Float},   {TypeKind::NumberType, Declared::Number},
+        {TypeKind::BoolType, Declared::Bool},     {TypeKind::StringType, Declared::String},
+        {TypeKind::DeviceObjType, Declared::String}, {TypeKind::NoneType, Declared::None},
+        {TypeKind::ListType, Declared::List},     {TypeKind::TupleType, Declared::Tuple},
+        {TypeKind::DictType, Declared::Dict},     {TypeKind::OptionalType, Declared::Union},
+        {TypeKind::UnionType, Declared::Union},
+    };
+    const auto found = kinds.find(type.kind());
+    if (found == kinds.end())
+        return {Declared::Any, {}};
+    ArgumentType result{found->second, {}};
+    for (const c10::TypePtr &inner : type.containedTypes())
+        result.elements.push_back(argumentTypeOf(*inner));
+    if (result.kind == Declared::Union) {
+        // A text is read as the first member that fits. A bare word fits a string, and a number a shape.
+        const auto order = [](const ArgumentType &member) {
+            return member.kind == Declared::None ? 0 : member.kind == Declared::String ? 4
+                   : member.kind == Declared::Tensor ? 3 : member.kind == Declared::Int ? 1 : 2;
+        };
+        std::ranges::stable_sort(result.elements, {}, order);
+    }
+    return result;
+}
+
+std::optional<InputSpec> specOf(const IValue &value)
+{
+    if (value.isTensor() && value.toTensor().defined() && !value.toTensor().is_nested())
+        return InputSpec::tensor(dtypeName(value.toTensor().scalar_type()), value.toTensor().sizes().vec());
+    if (value.isNone())
+        return InputSpec();
+    if (value.isBool())
+        return InputSpec{.kind = Kind::Bool, .integer = value.toBool() ? 1 : 0};
+    if (value.isInt())
+        return InputSpec{.kind = Kind::Int, .integer = value.toInt()};
+    if (value.isDouble())
+        return InputSpec{.kind = Kind::Float, .real = value.toDouble()};
+    if (value.isString() || value.isDevice())
+        return InputSpec{.kind = Kind::String, .text = value.isString() ? value.toStringRef() : "auto"};
+    InputSpec spec{.kind = value.isList() ? Kind::List : value.isTuple() ? Kind::Tuple : Kind::Dict};
+    bool isComplete = false;
+    if (value.isList()) {
+        isComplete = appendSpecs(spec.items, value.toListRef());
+    } else if (value.isTuple()) {
+        isComplete = appendSpecs(spec.items, value.toTupleRef().elements());
+    } else if (value.isGenericDict()) {
+        isComplete = true;
+        for (const auto &entry : value.toGenericDict())
+            isComplete = isComplete && appendSpecs(spec.keys, IValues(entry.key())) && appendSpecs(spec.items, IValues(entry.value()));
+    }
+    return isComplete ? std::optional(spec) : std::nullopt;
+}
+
+std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const c10::FunctionSchema &schema,
+                               const Device &device, std::optional<std::int64_t> memoryLimit)
+{
+    const auto host = makeCpuDevice();
+    const MemoryGuard guard(*host, device.handle().is_cpu() ? memoryLimit : std::nullopt, 0);
+    InputMaker maker(device.handle());
+    std::vector<IValue> values;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const c10::Argument &declared = schema.arguments().at(i + 1);
+        try {
+            guard.checkTensors(static_cast<std::int64_t>(std::min(bytesNeeded(inputs[i].spec), 9e18)));
+            values.push_back(maker.make(inputs[i].spec, declared.type()));
+            TORCH_CHECK(values.back().type()->isSubtypeOf(*c10::unshapedType(declared.type())), "the argument's type is ",
+                        declared.type()->repr_str(), ", which this text does not give");
+        } catch (...) {
+            rethrowRunFailure("while making the input " + inQuotes(inputs[i].name), 0);
+        }
+    }
+    return values;
+}
+
+} // namespace lscope

@@ -1,0 +1,90 @@
+#include "engine/kernelmatching.h"
+#include "profile/strings.h"
+#include "profile/units.h"
+#include "runtime/passes.h"
+
+#include <torch/csrc/autograd/profiler_kineto.h>
+
+namespace lscope {
+namespace {
+
+namespace kineto = torch::autograd::profiler;
+namespace profiler = torch::profiler::impl;
+
+// Puts the end of each step into the trace, on the trace's own clock.
+class StepEnds final : public Hooks
+{
+public:
+    using Hooks::Hooks;
+
+    void mark(std::int32_t site) override
+    {
+        route.push_back(site);
+        at::RecordFunction end(at::RecordScope::FUNCTION);
+        if (end.isActive())
+            end.before(stepEndName);
+    }
+
+    Route route;
+};
+
+// Kineto must be started and stopped on the thread that runs the model.
+std::vector<TraceEvent> traced(const Device &device, const std::function<void()> &run)
+{
+    const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO);
+    std::set activities{profiler::ActivityType::CPU};
+    if (device.handle().is_cuda())
+        activities.insert(profiler::ActivityType::CUDA);
+    device.synchronize();
+    kineto::prepareProfiler(config, activities);
+    kineto::enableProfiler(config, activities);
+    try {
+        run();
+        device.synchronize();
+    } catch (...) {
+        kineto::disableProfiler();
+        throw;
+    }
+    const auto result = kineto::disableProfiler();
+    std::vector<TraceEvent> events;
+    for (const kineto::KinetoEvent &event : result->events()) {
+        events.push_back({event.name(), event.deviceType() != c10::kCPU, static_cast<std::int64_t>(event.startNs()),
+                          static_cast<std::int64_t>(event.durationNs()), event.correlationId(), event.linkedCorrelationId()});
+    }
+    return events;
+}
+
+} // namespace
+
+void measureKernels(const Bench &bench, Profile &profile)
+{
+    if (bench.device.handle().is_cpu() || profile.steps.empty())
+        return;
+    bench.job.report("Listing kernels", 0.98);
+    const auto giveUp = [&](std::string_view reason) {
+        profile.run.warnings.push_back(std::format("Kernel times were not measured: {}", reason));
+    };
+    const Program program = Program::marking(bench.scoped, bench.outline.steps.markedSites);
+    jit::Stack stack = bench.nextArguments();
+    StepEnds ends(bench.job.stop);
+    std::optional<KernelMatch> match;
+    try {
+        match = matchKernels(traced(bench.device, [&] { program.run(stack); }), profile.steps.size());
+    } catch (const c10::Error &error) {
+        // Everything else has been measured by now, and is worth keeping.
+        return giveUp(printable(firstLine(error.what_without_backtrace())));
+    }
+    if (!match || ends.route != bench.outline.steps.route)
+        return giveUp("the trace does not follow the steps of the first pass.");
+    if (match->kernels.empty())
+        return giveUp("Kineto saw no kernels. It needs CUPTI, and no other profiler may be attached.");
+    if (match->unmatchedNs > 0) {
+        profile.run.warnings.push_back(
+            std::format("Kernel times leave out {} in kernels that no operator launched.", formattedTime(match->unmatchedNs)));
+    }
+    TextPool texts(profile.texts);
+    for (const MatchedKernel &kernel : match->kernels)
+        profile.kernels.push_back({kernel.step, texts.add(kernel.name), kernel.timeNs});
+}
+
+} // namespace lscope

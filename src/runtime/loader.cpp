@@ -1,0 +1,128 @@
+#include "runtime/loader.h"
+
+#include "formats/exporterhints.h"
+#include "formats/files.h"
+#include "formats/modelfile.h"
+#include "profile/strings.h"
+#include "runtime/failures.h"
+#include "runtime/inputvalues.h"
+#include "runtime/processsettings.h"
+
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/csrc/jit/serialization/import_read.h>
+
+#include <dlfcn.h>
+
+#include <fstream>
+
+namespace lscope {
+namespace {
+
+// Never closed: libtorch keeps the operators that a library registers.
+void loadLibrary(const std::string &file)
+{
+    checkReadable(file);
+    if (dlopen(std::filesystem::absolute(file).c_str(), RTLD_LAZY | RTLD_GLOBAL))
+        return;
+    const char *reason = dlerror(); // NOLINT(concurrency-mt-unsafe): per thread in glibc
+    throw Error(std::format("Cannot load the library {}: {}", inQuotes(file), printable(shortenedAtStart(reason, 200))),
+                std::format("It must be a shared library that was built for libtorch {}.", TORCH_VERSION));
+}
+
+std::vector<InputSpec> specsOf(const c10::ArrayRef<IValue> values)
+{
+    std::vector<InputSpec> specs;
+    for (const IValue &value : values) {
+        auto spec = specOf(value);
+        if (!spec)
+            return {};
+        specs.push_back(std::move(*spec));
+    }
+    return specs;
+}
+
+// The traced tensors have shapes but no data. libtorch's own restore_shapes would rewrite the graph.
+void readTracedInputs(std::istream &stream, LoadedFile &loaded)
+{
+    caffe2::serialize::PyTorchStreamReader reader(&stream);
+    if (!reader.hasRecord("traced_inputs.pkl"))
+        return;
+    const auto types = [&](const c10::QualifiedName &name) {
+        return c10::StrongTypePtr(loaded.module._ivalue()->compilation_unit(), loaded.module._ivalue()->compilation_unit()->get_type(name));
+    };
+    const IValue traced = jit::readArchiveAndTensors("traced_inputs", "", "", types, std::nullopt, c10::Device(c10::kMeta), reader);
+    for (const auto &entry : traced.toGenericDict())
+        loaded.recordedInputs[entry.key().toStringRef()] = specsOf(entry.value().toListRef());
+}
+
+// Bundled inputs have values, so ids get their real range.
+void takeRanges(InputSpec &spec, const IValue &value)
+{
+    if (!value.isTensor() || !isIntegerDtype(spec.dtype) || value.toTensor().numel() == 0)
+        return;
+    spec.fill = InputSpec::Fill::Range;
+    spec.low = value.toTensor().min().item<double>();
+    spec.high = value.toTensor().max().item<double>() + 1;
+}
+
+void readBundledInputs(LoadedFile &loaded)
+{
+    constexpr std::string_view prefix = "get_all_bundled_inputs_for_";
+    for (const jit::Method &method : loaded.module.get_methods()) {
+        if (!method.name().starts_with(prefix))
+            continue;
+        const IValue all = method({});
+        if (all.toListRef().empty())
+            continue;
+        const std::vector<IValue> values = all.toListRef().front().toTupleRef().elements().vec();
+        std::vector<InputSpec> &specs = loaded.recordedInputs[method.name().substr(prefix.size())] = specsOf(values);
+        for (std::size_t i = 0; i < specs.size(); ++i)
+            takeRanges(specs[i], values[i]);
+    }
+}
+
+} // namespace
+
+LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &job)
+{
+    job.report("Checking the file");
+    const ModelFile file = examineModelFile(source.file);
+    for (const std::string &library : source.libraries)
+        loadLibrary(library);
+    const Scope quiet = quietModel();
+    const auto host = makeCpuDevice();
+    const MemoryGuard guard(*host, source.memoryLimit, 0);
+    LoadedFile loaded;
+    std::unique_ptr<std::istream> stream;
+    try {
+        guard.checkTensors(device.is_cpu() ? static_cast<std::int64_t>(file.unpackedBytes) : 0);
+        verifyChecksums(source.file, file, [&](double done) {
+            job.throwIfStopped();
+            job.report("Checking the file", done);
+        });
+        job.report("Loading the model");
+        if (file.needsRepacking)
+            stream = std::make_unique<std::istringstream>(repacked(source.file, file));
+        else
+            stream = std::make_unique<std::ifstream>(source.file, std::ios::binary);
+        loaded.module = jit::load(*stream, device);
+    } catch (...) {
+        rethrowLoadFailure(source.file);
+    }
+    job.throwIfStopped();
+
+    if (auto recorded = recordedInputs(source.file, file.extraFiles); !recorded.empty())
+        loaded.recordedInputs["forward"] = std::move(recorded);
+    try {
+        readBundledInputs(loaded);
+        stream->clear();
+        if (file.isArchive)
+            readTracedInputs(*stream, loaded);
+    } catch (const std::exception &) { // NOLINT(bugprone-empty-catch)
+        // The records are a convenience. Without them the inputs are inferred, and say so.
+    }
+    return loaded;
+}
+
+} // namespace lscope

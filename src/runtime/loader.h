@@ -1,0 +1,18 @@
+#pragma once
+
+#include "profile/inputspec.h"
+#include "runtime/device.h"
+
+namespace lscope {
+
+struct LoadedFile
+{
+    jit::Module module;
+    // The inputs that the file records, by method: traced shapes, bundled inputs or an exporter's metadata.
+    std::map<std::string, std::vector<InputSpec>> recordedInputs;
+};
+
+// Loads the source's libraries, and then its file with every tensor on the device.
+LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &job);
+
+} // namespace lscope

@@ -1,0 +1,270 @@
+#include "runtime/macformulas.h"
+
+#include "profile/strings.h"
+
+namespace lscope {
+namespace {
+
+using std::int64_t;
+
+const at::Tensor &input(const Product &product, std::size_t index)
+{
+    return product.inputs.at(index).toTensor();
+}
+
+const at::Tensor &result(const Product &product)
+{
+    return product.outputs.at(0).toTensor();
+}
+
+bool isSparse(const IValue &value)
+{
+    return value.isTensor() && value.toTensor().layout() != at::kStrided && value.toTensor().layout() != at::kMkldnn;
+}
+
+int64_t ratio(int64_t dividend, int64_t divisor)
+{
+    return divisor == 0 ? 0 : dividend / divisor;
+}
+
+// A nested tensor holds sequences of different lengths.
+std::vector<at::Tensor> sequencesOf(const at::Tensor &tensor)
+{
+    return tensor.is_nested() ? tensor.unbind() : std::vector{tensor};
+}
+
+// Each element of the result sums over the left operand's last dimension. Linear layers of every
+// kind fit this too, without a look at their weights.
+template<std::size_t Left>
+int64_t matrixProduct(const Product &product)
+{
+    const at::Tensor &left = input(product, Left);
+    const IValue &right = product.inputs.at(Left + 1);
+    if (isSparse(left) || isSparse(right)) {
+        TORCH_CHECK(isSparse(left) != isSparse(right), "the work of two sparse operands depends on their patterns");
+        const at::Tensor &sparse = isSparse(left) ? left : right.toTensor();
+        const int64_t stored = denseParts(sparse).back().numel();
+        return stored * (isSparse(left) ? ratio(result(product).numel(), ratio(left.numel(), left.size(-1)))
+                                        : ratio(left.numel(), left.size(-1)));
+    }
+    const auto lefts = sequencesOf(left);
+    const auto results = sequencesOf(result(product));
+    int64_t macs = 0;
+    for (std::size_t i = 0; i < lefts.size(); ++i)
+        macs += lefts[i].dim() == 0 ? 0 : results.at(i).numel() * lefts[i].size(-1);
+    return macs;
+}
+
+int64_t summedBatchProduct(const Product &product)
+{
+    return matrixProduct<1>(product) * input(product, 1).size(0);
+}
+
+int64_t outerProduct(const Product &product)
+{
+    return result(product).numel();
+}
+
+int64_t tensorContraction(const Product &product)
+{
+    int64_t macs = result(product).numel();
+    for (const int64_t dimension : product.inputs.at(2).toIntVector())
+        macs *= input(product, 0).size(dimension);
+    return macs;
+}
+
+int64_t vectorProducts(const Product &product)
+{
+    return c10::multiply_integers(at::infer_size(input(product, 0).sizes(), input(product, 1).sizes()));
+}
+
+// x1·W for each output, and then that with x2.
+int64_t bilinear(const Product &product)
+{
+    return result(product).numel() * (input(product, 0).size(-1) + 1) * input(product, 1).size(-1);
+}
+
+// The weights that one element of the output, or of a transposed convolution's input, meets.
+int64_t kernelVolume(const Product &product, std::size_t index)
+{
+    const WeightInfo weight = product.packed.in(product.inputs.at(index)).at(0);
+    return ratio(weight.count, weight.shape.at(0));
+}
+
+template<std::size_t Weight>
+int64_t convolution(const Product &product)
+{
+    return result(product).numel() * kernelVolume(product, Weight);
+}
+
+int64_t transposedConvolution(const Product &product)
+{
+    return input(product, 0).numel() * kernelVolume(product, 1);
+}
+
+int64_t eitherConvolution(const Product &product)
+{
+    return product.inputs.at(6).toBool() ? transposedConvolution(product) : convolution<1>(product);
+}
+
+// The gradients of the input and of the weights each cost as much as the convolution did.
+int64_t convolutionGradients(const Product &product)
+{
+    const auto wanted = product.inputs.back().toBoolList();
+    const int64_t once = input(product, product.inputs.at(7).toBool() ? 1 : 0).numel() * kernelVolume(product, 2);
+    return once * ((wanted.get(0) ? 1 : 0) + (wanted.get(1) ? 1 : 0));
+}
+
+int64_t timeBatchConvolution(const Product &product)
+{
+    return result(product).numel() * input(product, 1).size(0) * input(product, 1).size(1);
+}
+
+// Queries by keys, then scores by values. A causal mask saves nothing in this count.
+template<int64_t KeyDimension>
+int64_t attention(const Product &product)
+{
+    const auto keys = sequencesOf(input(product, 1));
+    const auto results = sequencesOf(result(product));
+    int64_t macs = 0;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+        TORCH_CHECK(KeyDimension == -2 || keys[i].dim() == 4, "packed sequences need their lengths");
+        const int64_t valueWidth = results.at(i).size(-1);
+        macs += ratio(results[i].numel(), valueWidth) * keys[i].size(KeyDimension) * (keys[i].size(-1) + valueWidth);
+    }
+    return macs;
+}
+
+// Four projections around the attention. The result can be undefined, so this goes by the inputs.
+int64_t projectedAttention(const at::Tensor &query, const at::Tensor &key)
+{
+    const auto queries = sequencesOf(query);
+    const auto keys = sequencesOf(key);
+    int64_t macs = 0;
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+        const int64_t width = queries[i].size(-1);
+        macs += 2 * width * (queries[i].numel() + keys.at(i).numel()) + 2 * queries[i].numel() * keys[i].size(-2);
+    }
+    return macs;
+}
+
+int64_t multiHeadAttention(const Product &product)
+{
+    return projectedAttention(input(product, 0), input(product, 1));
+}
+
+int64_t encoderLayer(const Product &product)
+{
+    const at::Tensor &source = input(product, 0);
+    const int64_t tokens = ratio(source.numel(), product.inputs.at(1).toInt());
+    return projectedAttention(source, source) + tokens * (input(product, 14).numel() + input(product, 16).numel());
+}
+
+// Every token meets every weight matrix once, in all layers and directions.
+int64_t recurrence(const Product &product, IValues weights)
+{
+    int64_t perToken = 0;
+    for (const IValue &value : weights) {
+        for (const WeightInfo &weight : product.packed.in(value))
+            perToken += weight.shape.size() == 2 ? weight.count : 0;
+    }
+    return ratio(input(product, 0).numel(), input(product, 0).size(-1)) * perToken;
+}
+
+int64_t recurrentLayers(const Product &product)
+{
+    // A packed sequence has its batch sizes before the state, which moves the weights on by one.
+    return recurrence(product, product.inputs.at(product.inputs.at(3).isList() ? 3 : 2));
+}
+
+template<std::size_t FirstWeight>
+int64_t recurrentCell(const Product &product)
+{
+    return recurrence(product, product.inputs.slice(FirstWeight, 2));
+}
+
+// By name without the namespace, so that quantised and mobile twins share a formula.
+constexpr auto formulas = std::to_array<std::pair<MacFormula, std::string_view>>({
+    {matrixProduct<0>, "mm bmm matmul linalg_matmul mv dot vdot inner _int_mm _scaled_mm _sparse_mm smm hspmm "
+                       "_weight_int8pack_mm _weight_int4pack_mm _weight_int4pack_mm_for_cpu _dyn_quant_matmul_4bit "
+                       "linear mkldnn_linear _mkl_linear _linear_pointwise _mixed_dtypes_linear linear_clamp_run "
+                       "linear_relu linear_tanh linear_leaky_relu linear_dynamic linear_relu_dynamic "
+                       "linear_dynamic_fp16 linear_relu_dynamic_fp16 linear_dynamic_fp16_unpacked_weight "
+                       "qlinear_pointwise fbgemm_linear_fp16_weight fbgemm_linear_fp16_weight_fp32_activation "
+                       "fbgemm_linear_int8_weight fbgemm_linear_int8_weight_fp32_activation "
+                       "linear_with_input_q_dq_qweight_dq_output_fp32 "
+                       "linear_with_input_q_dq_qweight_dq_relu_output_fp32"},
+    {matrixProduct<1>, "addmm addmm_ addmv addmv_ baddbmm baddbmm_ _addmm_activation _sparse_addmm"},
+    {summedBatchProduct, "addbmm addbmm_"},
+    {outerProduct, "outer ger addr addr_ kron"},
+    {tensorContraction, "tensordot"},
+    {vectorProducts, "linalg_vecdot"},
+    {bilinear, "bilinear"},
+    {convolution<1>, "conv1d conv2d conv3d _convolution_mode conv1d_relu conv2d_relu conv3d_relu conv1d_dynamic "
+                     "conv2d_dynamic conv3d_dynamic conv2d_clamp_run conv2d_run mkldnn_convolution cudnn_convolution "
+                     "cudnn_convolution_relu cudnn_convolution_add_relu thnn_conv2d"},
+    {convolution<2>, "conv2d_add conv2d_add_relu"},
+    {transposedConvolution, "conv_transpose1d conv_transpose2d conv_transpose3d conv_transpose1d_dynamic "
+                            "conv_transpose2d_dynamic conv_transpose3d_dynamic conv2d_transpose_clamp_run "
+                            "cudnn_convolution_transpose"},
+    {eitherConvolution, "convolution _convolution convolution_overrideable"},
+    {convolutionGradients, "convolution_backward"},
+    {timeBatchConvolution, "conv_tbc"},
+    {attention<-2>, "scaled_dot_product_attention _scaled_dot_product_attention_math "
+                    "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
+                    "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention "
+                    "_scaled_dot_product_fused_attention_overrideable"},
+    {attention<1>, "_flash_attention_forward _efficient_attention_forward"},
+    {multiHeadAttention, "_native_multi_head_attention"},
+    {encoderLayer, "_transformer_encoder_layer_fwd"},
+    {recurrentLayers, "lstm gru rnn_tanh rnn_relu quantized_lstm quantized_gru"},
+    {recurrentCell<2>, "lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell quantized_lstm_cell quantized_gru_cell "
+                       "quantized_rnn_tanh_cell quantized_rnn_relu_cell quantized_lstm_cell_dynamic "
+                       "quantized_gru_cell_dynamic quantized_rnn_tanh_cell_dynamic quantized_rnn_relu_cell_dynamic"},
+    {recurrentCell<1>, "mkldnn_rnn_layer"},
+});
+
+// Another library's `linear` may take its arguments in any order.
+bool isPyTorchs(std::string_view operatorName)
+{
+    return isOneOf(operatorName.substr(0, operatorName.find(':')),
+                   "aten prim quantized _quantized prepacked mkldnn mkldnn_prepacked mkl onednn");
+}
+
+} // namespace
+
+MacFormula macFormulaFor(std::string_view operatorName)
+{
+    static const auto byName = [] {
+        std::unordered_map<std::string_view, MacFormula> map;
+        for (const auto &[formula, names] : formulas) {
+            for (const std::string_view name : split(names, ' '))
+                map.emplace(name, formula);
+        }
+        return map;
+    }();
+    const auto found = byName.find(unqualified(operatorName));
+    return found != byName.end() && isPyTorchs(operatorName) ? found->second : nullptr;
+}
+
+bool probablyMultipliesMatrices(std::string_view operatorName, IValues inputs)
+{
+    const std::vector<std::string_view> words = split(unqualified(operatorName), '_');
+    const auto hasWord = [&](std::string_view list) {
+        return std::ranges::any_of(words, [&](std::string_view word) { return isOneOf(word, list); });
+    };
+    if (hasWord("pack prepack unpack reorder flatten quantize upsample use choice check nms roi"))
+        return false;
+    if (hasWord("mm bmm addmm sspaddmm spmm gemm matmul linear qlinear trilinear attention attn lstm gru rnn "
+                "transformer convolution conv conv1d conv2d conv3d qconv qconv1d qconv2d qconv3d "
+                "solve inv inverse pinv svd qr geqrf ormqr householder eig eigh eigvals cholesky lu ldl lstsq det slogdet"))
+        return true;
+    if (isPyTorchs(operatorName))
+        return false;
+    int matrices = 0;
+    for (const IValue &value : inputs)
+        forEachTensor(value, [&](const at::Tensor &tensor) { matrices += tensor.dim() >= 2 ? 1 : 0; });
+    return matrices >= 2;
+}
+
+} // namespace lscope

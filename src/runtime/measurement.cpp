@@ -1,0 +1,119 @@
+#include "runtime/measurement.h"
+
+#include "runtime/failures.h"
+
+#include <ATen/Parallel.h>
+
+namespace lscope {
+
+Measurement::Measurement(const Model &model, const std::string &method, const Device &device, const Settings &settings,
+                         std::optional<std::int64_t> memoryLimit, const Job &job)
+    : m_model(model)
+    , m_method(method)
+    , m_device(device)
+    , m_settings(settings)
+    , m_memoryLimit(memoryLimit)
+    , m_job(job)
+    , m_process(device, settings)
+    , m_scoped(inlineMethod(model, method, device.handle()))
+    , m_observing(Program::observing(m_scoped))
+    , m_mode(settings.mode.value_or(Mode::Inference))
+{}
+
+Measurement::~Measurement()
+{
+    m_state.reset();
+    try {
+        m_device.releaseCache(); // above all after running out of memory
+    } catch (const c10::Error &) { // NOLINT(bugprone-empty-catch)
+        // Only a lost device gets here, and the run's own error already says so.
+    }
+}
+
+void Measurement::describe(std::vector<IValue> inputs)
+{
+    m_state.reset(); // first, so that the next one saves the model as it was
+    m_state = std::make_unique<ModelState>(m_model, m_scoped, std::move(inputs));
+    try {
+        record();
+    } catch (const Rejection &rejection) {
+        if (!rejection.needsGradients() || m_mode != Mode::Inference)
+            throw;
+        if (m_settings.mode) {
+            throw Error("The model computes gradients itself, which inference mode switches off.",
+                        "Profile it in autograd mode.", rejection.problem().details);
+        }
+        m_mode = Mode::Autograd;
+        record();
+    }
+}
+
+void Measurement::record()
+{
+    const at::AutoGradMode gradients(m_mode != Mode::Inference);
+    m_process.reseed();
+    jit::Stack stack = m_state->nextArguments();
+    const MemoryGuard guard(m_device, m_memoryLimit, m_state->bytesOn(m_device));
+    Recorder recorder(m_model, m_scoped, *m_state, guard, m_job.stop);
+    try {
+        m_observing.run(stack);
+        m_device.synchronize();
+    } catch (...) {
+        m_job.throwIfStopped();
+        rethrowRunFailure(recorder.place(), recorder.progress());
+    }
+    m_recording = recorder.take();
+}
+
+Run Measurement::runDetails() const
+{
+    Run run{.method = m_method,
+            .device = m_device.handle().str(),
+            .deviceName = m_device.name(),
+            .mode = m_mode,
+            .threads = at::get_num_threads(),
+            .date = std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
+            .libraries = libraryVersions(),
+            .layerscopeVersion = LAYERSCOPE_VERSION,
+            .initialBytes = m_state->bytesOn(m_device)};
+    if (m_device.handle().is_cuda())
+        ProcessSettings::recordGpuSwitches(run);
+    const auto warnIf = [&](bool condition, const char *warning) {
+        if (condition)
+            run.warnings.emplace_back(warning);
+    };
+    warnIf(m_mode != m_settings.mode.value_or(Mode::Inference),
+           "The model computes gradients itself, so it ran in autograd mode.");
+    warnIf(m_mode != Mode::Inference && !m_recording.tracksGradients,
+           "Nothing in this model requires gradients, so autograd mode kept no activations.");
+    warnIf(m_recording.trainsInEvalMode,
+           "Dropout or batch norm ran as in training: the file was probably traced in training mode, which eval() "
+           "cannot undo. Call eval() and trace it again.");
+    warnIf(m_scoped.hasForks, "The model forks. Its branches ran one after another, so that each has its own time; "
+                              "side by side they may finish sooner.");
+    return run;
+}
+
+Profile Measurement::finish()
+{
+    Profile profile{.run = runDetails(), .modules = m_model.modules()};
+    const Outline outline = makeOutline(m_scoped, m_recording, profile);
+    m_recording.events.clear();
+
+    const at::AutoGradMode gradients(m_mode != Mode::Inference);
+    const Bench bench{m_device, m_scoped, outline, *m_state, m_process, m_job};
+    try {
+        m_device.releaseCache(); // of earlier runs and failed trials
+        measureTime(bench, m_settings, m_recording.slowSites, profile);
+        profile.run.reservedBytes = m_device.mostReservedBytes();
+        measureOperators(bench, profile);
+        measureMemory(bench, m_observing, profile);
+        measureKernels(bench, profile);
+    } catch (...) {
+        m_job.throwIfStopped();
+        rethrowRunFailure("in a later pass", 0);
+    }
+    return profile;
+}
+
+} // namespace lscope

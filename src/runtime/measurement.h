@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/passes.h"
+
+namespace lscope {
+
+// One run of one method on one device, from the first trial to the finished profile.
+// It leaves the model, the inputs and libtorch's settings as it found them.
+class Measurement
+{
+public:
+    Measurement(const Model &model, const std::string &method, const Device &device, const Settings &settings,
+                std::optional<std::int64_t> memoryLimit, const Job &job);
+    Measurement(const Measurement &) = delete;
+    Measurement &operator=(const Measurement &) = delete;
+    ~Measurement();
+
+    // Runs the describe pass. After a Rejection, it can be called again with other inputs.
+    void describe(std::vector<IValue> inputs);
+
+    // Runs the other passes on the inputs that describe() accepted.
+    Profile finish();
+
+private:
+    void record();
+    Run runDetails() const;
+
+    const Model &m_model;
+    std::string m_method;
+    const Device &m_device;
+    const Settings &m_settings;
+    std::optional<std::int64_t> m_memoryLimit;
+    const Job &m_job;
+    ProcessSettings m_process;
+    ScopedGraph m_scoped;
+    Program m_observing;
+    Mode m_mode;
+    std::unique_ptr<ModelState> m_state;
+    Recording m_recording;
+};
+
+} // namespace lscope

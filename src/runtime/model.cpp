@@ -1,0 +1,57 @@
+#include "runtime/model.h"
+
+#include "profile/error.h"
+#include "profile/limits.h"
+#include "profile/strings.h"
+#include "runtime/parameters.h"
+
+namespace lscope {
+
+Model::Model(const jit::Module &root)
+    : m_root(root)
+{
+    add(root._ivalue(), -1, {}, 0);
+    linkModules(m_modules);
+    countParameters(*this, m_modules);
+}
+
+void Model::add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth)
+{
+    if (depth > maxModuleDepth || m_modules.size() >= maxModules) {
+        throw Error(std::format("The model has more than {} modules, or nests them more than {} deep.",
+                                withThousands(maxModules), withThousands(maxModuleDepth)),
+                    "Save and profile a part of it.");
+    }
+    const auto index = static_cast<std::int32_t>(m_modules.size());
+    const c10::ClassTypePtr type = object->type();
+    const auto &typeName = type->name();
+    m_modules.push_back({.parent = parent, .name = name, .type = typeName ? typeName->name() : "Module"});
+    m_objects.push_back(object);
+    m_children[{parent, name}] = index;
+    for (std::size_t slot = 0; slot < object->slots().size(); ++slot) {
+        if (object->getSlot(slot).isModule())
+            add(object->getSlot(slot).toObject(), index, type->getAttributeName(slot), depth + 1);
+    }
+}
+
+std::int32_t Model::child(std::int32_t parent, const std::string &name) const
+{
+    const auto found = m_children.find({parent, name});
+    return found == m_children.end() ? -1 : found->second;
+}
+
+bool Model::isFrozen() const
+{
+    return !m_root.hasattr("training");
+}
+
+void forEachNode(jit::Block *block, const std::function<void(jit::Node *)> &visit)
+{
+    for (jit::Node *node : block->nodes()) {
+        visit(node);
+        for (jit::Block *inner : node->blocks())
+            forEachNode(inner, visit);
+    }
+}
+
+} // namespace lscope

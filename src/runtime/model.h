@@ -1,0 +1,37 @@
+#pragma once
+
+#include "profile/model.h"
+#include "runtime/packedweights.h"
+
+namespace lscope {
+
+// A loaded module, flattened into the list that profiles use.
+class Model
+{
+public:
+    explicit Model(const jit::Module &root);
+
+    const jit::Module &root() const { return m_root; }
+    const std::vector<Module> &modules() const { return m_modules; }
+    const ObjectPtr &object(std::int32_t module) const { return m_objects[module]; }
+    std::int32_t child(std::int32_t parent, const std::string &name) const; // -1 if there is none
+
+    // Freezing removes the modules and turns the weights into constants of the code.
+    bool isFrozen() const;
+
+    PackedWeights &packedWeights() const { return m_packedWeights; }
+
+private:
+    void add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth);
+
+    jit::Module m_root;
+    std::vector<Module> m_modules;
+    std::vector<ObjectPtr> m_objects;
+    std::map<std::pair<std::int32_t, std::string>, std::int32_t> m_children;
+    mutable PackedWeights m_packedWeights;
+};
+
+// Calls the function for the nodes of a block and of the blocks within it, in order.
+void forEachNode(jit::Block *block, const std::function<void(jit::Node *)> &visit);
+
+} // namespace lscope

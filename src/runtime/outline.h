@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/route.h"
+#include "runtime/recorder.h"
+
+namespace lscope {
+
+// Where the later passes find the steps and operators that the describe pass fixed.
+struct Outline
+{
+    struct Span
+    {
+        std::size_t begin = 0; // indices of events
+        std::size_t end = 0;
+    };
+
+    struct Level
+    {
+        std::vector<bool> markedSites; // those that ran and those that another route might reach
+        Route route;
+        std::vector<Span> spans;
+    };
+
+    Level steps;
+    Level operators;
+    Route events; // see eventId()
+};
+
+inline std::int32_t eventId(std::int32_t site, bool isEnd)
+{
+    return site * 2 + (isEnd ? 1 : 0);
+}
+
+// Decides what is a step, and fills in the profile's calls, steps, operators and layer settings.
+Outline makeOutline(const ScopedGraph &scoped, const Recording &recording, Profile &profile);
+
+} // namespace lscope

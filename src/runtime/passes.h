@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/outline.h"
+#include "runtime/processsettings.h"
+#include "runtime/program.h"
+
+// The passes that follow the describe pass. Each has one instrument, so that none disturbs another.
+namespace lscope {
+
+// What every pass shares.
+struct Bench
+{
+    const Device &device;
+    const ScopedGraph &scoped;
+    const Outline &outline;
+    ModelState &state;
+    ProcessSettings &process;
+    const Job &job;
+
+    // Puts the model back to where the first pass found it.
+    jit::Stack nextArguments() const;
+};
+
+// Warm-up, and then hooked and plain passes in turn.
+void measureTime(const Bench &bench, const Settings &settings, const std::vector<bool> &slowSites, Profile &profile);
+
+// How each step's time divides among its operators.
+void measureOperators(const Bench &bench, Profile &profile);
+
+void measureMemory(const Bench &bench, const Program &observing, Profile &profile);
+
+// On a GPU: the kernels of each step, from Kineto.
+void measureKernels(const Bench &bench, Profile &profile);
+
+} // namespace lscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/scopedgraph.h"
+
+namespace lscope {
+
+// A scoped graph with hooks in it, ready to run. It runs in the bare interpreter, because
+// TorchScript's optimiser would fuse and drop the layers that are to be measured.
+class Program
+{
+public:
+    // begin() and end() around every call and operator.
+    static Program observing(const ScopedGraph &scoped);
+    // mark() at the end of each of these sites. Neighbours share one mark.
+    static Program marking(const ScopedGraph &scoped, const std::vector<bool> &sites);
+    // Only checkpoint(), after each of these sites.
+    static Program plain(const ScopedGraph &scoped, const std::vector<bool> &sites);
+
+    // Replaces the arguments on the stack by the result.
+    void run(jit::Stack &stack) const;
+
+private:
+    using Placer = std::function<void(jit::Node *node, std::int32_t site)>;
+
+    Program(const ScopedGraph &scoped, const Placer &placeHooks);
+
+    std::shared_ptr<jit::Code> m_code;
+};
+
+} // namespace lscope

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/model.h"
+
+namespace lscope {
+
+// A place in the code where a hook can go.
+struct Site
+{
+    enum class Kind : std::uint8_t { Call, Operator, Loop };
+
+    Kind kind = Kind::Call;
+    std::int32_t module = 0; // the one that is called, or whose code this is
+    bool isForward = false;  // Call: of forward, rather than of a helper method
+    std::string name;        // Operator: "aten::add_"
+    const c10::FunctionSchema *schema = nullptr;
+    jit::SourceRange source;
+};
+
+// One method as a single graph that remembers where each node came from. Calls stand between an
+// enter and a leave node, which take the call's inputs and outputs. These nodes, the operators and
+// the loops carry their site. Site 0 is the call of the root, which is the graph's first input.
+struct ScopedGraph
+{
+    std::shared_ptr<jit::Graph> graph;
+    std::vector<Site> sites;
+    bool hasForks = false;
+
+    static c10::Symbol enter();
+    static c10::Symbol leave();
+    static void setSite(jit::Node *node, std::int32_t site);
+    static std::int32_t siteOf(const jit::Node *node); // -1 if it has none
+};
+
+// Inlines every call of a TorchScript method. Devices that are written into the code become `device`.
+ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device);
+
+// "file.py:12", or nothing if the model file does not record it.
+std::string sourceLineOf(const jit::SourceRange &range);
+
+} // namespace lscope

@@ -1,0 +1,163 @@
+#include "analysis/statistics.h"
+#include "engine/passbudget.h"
+#include "profile/error.h"
+#include "profile/limits.h"
+#include "profile/strings.h"
+#include "runtime/passes.h"
+
+namespace lscope {
+namespace {
+
+// Shares of the progress bar.
+constexpr double warmupStart = 0.1;
+constexpr double timingStart = 0.25;
+constexpr double timingEnd = 0.92;
+
+std::int64_t sumOf(const std::vector<std::int64_t> &laps)
+{
+    return std::accumulate(laps.begin(), laps.end(), std::int64_t{0});
+}
+
+double secondsSince(std::int64_t startNs)
+{
+    return static_cast<double>(hostNowNs() - startNs) / 1e9;
+}
+
+// The hooks of a timed pass: one clock reading at each boundary, into buffers made beforehand.
+class Stopwatch final : public Hooks
+{
+public:
+    Stopwatch(const Bench &bench, const Route &expected)
+        : Hooks(bench.job.stop)
+        , m_bench(bench)
+        , m_expected(expected)
+        , m_clock(bench.device.makeClock())
+        , m_taken(expected.size())
+    {
+        m_clock->reserve(expected.size());
+    }
+
+    void mark(std::int32_t site) override
+    {
+        m_clock->mark();
+        m_taken.push_back(site);
+    }
+
+    // The result is freed after the clock has stopped: that is the caller's work, not the model's.
+    Laps run(const Program &program)
+    {
+        m_bench.job.throwIfStopped();
+        jit::Stack stack = m_bench.nextArguments();
+        m_taken.clear();
+        m_clock->start();
+        program.run(stack);
+        return m_clock->stop();
+    }
+
+    bool keptToRoute() const { return m_taken == m_expected; }
+
+    // The last run's laps, by expected step. The bookkeeping at the very end goes to the last one.
+    std::vector<std::int64_t> bySteps(std::vector<std::int64_t> laps) const
+    {
+        if (laps.empty())
+            return {};
+        const std::int64_t rest = laps.back();
+        laps.pop_back();
+        if (!laps.empty())
+            laps.back() += rest;
+        return alignedTimes(m_expected, m_taken, laps);
+    }
+
+private:
+    const Bench &m_bench;
+    const Route &m_expected;
+    std::unique_ptr<Clock> m_clock;
+    Route m_taken;
+};
+
+void append(Samples &samples, const std::vector<std::int64_t> &times)
+{
+    samples.ns.insert(samples.ns.end(), times.begin(), times.end());
+}
+
+} // namespace
+
+jit::Stack Bench::nextArguments() const
+{
+    process.reseed();
+    return state.nextArguments();
+}
+
+void measureTime(const Bench &bench, const Settings &settings, const std::vector<bool> &slowSites, Profile &profile)
+{
+    const std::size_t stepCount = profile.steps.size();
+    if (stepCount * settings.iterations.value_or(1) > maxSamples) {
+        throw Error(std::format("{} in each of {} are too many to keep.", counted(stepCount, "step"),
+                                counted(settings.iterations.value_or(1), "pass")),
+                    std::format("Ask for {} iterations at most.", withThousands(static_cast<long long>(maxSamples / stepCount))));
+    }
+    const Program hooked = Program::marking(bench.scoped, bench.outline.steps.markedSites);
+    const Program plain = Program::plain(bench.scoped, slowSites);
+    Stopwatch stopwatch(bench, bench.outline.steps.route);
+
+    std::vector<std::int64_t> warmupNs;
+    for (const std::int64_t start = hostNowNs();;) {
+        const double done = !settings.warmup  ? warmupDone(warmupNs, secondsSince(start))
+                            : *settings.warmup > 0 ? static_cast<double>(warmupNs.size()) / *settings.warmup
+                                                   : 1;
+        if (done >= 1)
+            break;
+        bench.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
+        warmupNs.push_back(sumOf(stopwatch.run(warmupNs.size() % 2 == 0 ? hooked : plain).deviceNs));
+    }
+    profile.run.warmup = static_cast<int>(warmupNs.size());
+
+    std::size_t strayPasses = 0;
+    for (const std::int64_t start = hostNowNs();;) {
+        const std::size_t passes = profile.iterations();
+        const double done = settings.iterations ? static_cast<double>(passes) / *settings.iterations
+                                                : timingDone(profile.hookedPassNs, secondsSince(start), stepCount);
+        if (done >= 1)
+            break;
+        bench.job.report("Timing", std::lerp(timingStart, timingEnd, done));
+        // Each kind goes first in turn, so that neither gains from its place.
+        for (const bool isHooked : {passes % 2 == 0, passes % 2 != 0}) {
+            const Laps laps = stopwatch.run(isHooked ? hooked : plain);
+            (isHooked ? profile.hookedPassNs : profile.plainPassNs).push_back(sumOf(laps.deviceNs));
+            if (isHooked) {
+                append(profile.stepTimes, stopwatch.bySteps(laps.deviceNs));
+                append(profile.hostTimes, stopwatch.bySteps(laps.hostNs));
+                strayPasses += stopwatch.keptToRoute() ? 0 : 1;
+            }
+        }
+    }
+    if (strayPasses > 0) {
+        profile.run.warnings.push_back(std::format(
+            "{} of {} took another route through the model than the first. They count only for the steps that match.",
+            strayPasses, counted(profile.iterations(), "timed pass")));
+    }
+}
+
+void measureOperators(const Bench &bench, Profile &profile)
+{
+    std::vector<Operator> &operators = profile.operators;
+    if (std::ranges::adjacent_find(operators, {}, &Operator::step) == operators.end())
+        return; // no step has two operators to divide its time among
+    bench.job.report("Timing operators", timingEnd);
+    const Program program = Program::marking(bench.scoped, bench.outline.operators.markedSites);
+    Stopwatch stopwatch(bench, bench.outline.operators.route);
+    constexpr std::size_t mostPasses = 5;
+    std::vector<std::vector<std::int64_t>> passes;
+    for (const std::int64_t start = hostNowNs();
+         passes.empty() || (passes.size() < std::min(mostPasses, profile.iterations()) && secondsSince(start) < 1);) {
+        const Laps laps = stopwatch.run(program);
+        passes.push_back(stopwatch.bySteps(laps.deviceNs));
+    }
+    std::vector<std::int64_t> samples(passes.size());
+    for (std::size_t op = 0; op < operators.size(); ++op) {
+        std::ranges::transform(passes, samples.begin(), [&](const auto &pass) { return pass[op]; });
+        operators[op].timeNs = statisticOf(samples).median.value_or(notMeasured);
+    }
+}
+
+} // namespace lscope

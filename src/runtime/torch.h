@@ -1,0 +1,23 @@
+#pragma once
+
+// The parts of libtorch that the runtime uses, precompiled once. Never include this beside Qt,
+// whose `slots` macro breaks it.
+#include <ATen/ATen.h>
+#include <ATen/record_function.h>
+#include <torch/csrc/jit/api/function_impl.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/ir/constants.h>
+#include <torch/csrc/jit/ir/ir.h>
+#include <torch/csrc/jit/runtime/interpreter.h>
+#include <torch/csrc/api/include/torch/version.h>
+
+#include <filesystem>
+#include <format>
+
+namespace lscope {
+
+namespace jit = torch::jit;
+using c10::IValue;
+using ObjectPtr = c10::intrusive_ptr<c10::ivalue::Object>;
+
+} // namespace lscope
