@@ -160,6 +160,8 @@ ArgumentType argumentTypeOf(const c10::Type &type)
     ArgumentType result{found->second, {}};
     for (const c10::TypePtr &inner : type.containedTypes())
         result.elements.push_back(argumentTypeOf(*inner));
+    if (type.kind() == TypeKind::OptionalType)
+        result.elements.push_back({Declared::None, {}});
     if (result.kind == Declared::Union) {
         // A text is read as the first member that fits. A bare word fits a string, and a number a shape.
         const auto order = [](const ArgumentType &member) {

@@ -10,7 +10,7 @@
 
 #include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/jit/serialization/import.h>
-#include <torch/csrc/jit/serialization/import_read.h>
+#include <torch/csrc/jit/serialization/unpickler.h>
 
 #include <dlfcn.h>
 
@@ -48,10 +48,21 @@ void readTracedInputs(std::istream &stream, LoadedFile &loaded)
     caffe2::serialize::PyTorchStreamReader reader(&stream);
     if (!reader.hasRecord("traced_inputs.pkl"))
         return;
-    const auto types = [&](const c10::QualifiedName &name) {
-        return c10::StrongTypePtr(loaded.module._ivalue()->compilation_unit(), loaded.module._ivalue()->compilation_unit()->get_type(name));
+    const auto types = [unit = loaded.module._ivalue()->compilation_unit()](const c10::QualifiedName &name) {
+        const c10::TypePtr declared = unit->get_type(name);
+        return c10::StrongTypePtr(unit, declared ? declared : jit::Unpickler::defaultTypeParser(name.qualifiedName()));
     };
-    const IValue traced = jit::readArchiveAndTensors("traced_inputs", "", "", types, std::nullopt, c10::Device(c10::kMeta), reader);
+    const auto [record, size] = reader.getRecord("traced_inputs.pkl");
+    std::string_view rest(static_cast<const char *>(record.get()), size);
+    const auto readPickle = [&](char *to, std::size_t wanted) {
+        const std::size_t count = rest.copy(to, wanted);
+        rest.remove_prefix(count);
+        return count;
+    };
+    const auto noData = [](const std::string &) { return at::DataPtr(nullptr, c10::Device(c10::kCPU)); };
+    jit::Unpickler unpickler(readPickle, types, nullptr, noData, c10::Device(c10::kCPU));
+    unpickler.set_version(reader.version());
+    const IValue traced = unpickler.parse_ivalue();
     for (const auto &entry : traced.toGenericDict())
         loaded.recordedInputs[entry.key().toStringRef()] = specsOf(entry.value().toListRef());
 }

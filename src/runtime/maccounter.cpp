@@ -9,6 +9,13 @@ namespace {
 // The callbacks are plain functions. Autograd's threads inherit them, but only run while this one waits.
 MacCounter *activeCounter = nullptr;
 
+// For a call from the interpreter, a callback is shown its whole stack, loop counters and all.
+IValues topOf(const auto &stack, std::size_t count)
+{
+    const IValues whole(stack.data(), stack.size());
+    return whole.slice(whole.size() - std::min(count, whole.size()));
+}
+
 // An einsum that sums over nothing runs as a broadcast multiplication.
 bool isOuterProduct(IValues inputs, IValues outputs)
 {
@@ -56,7 +63,7 @@ std::unique_ptr<at::ObserverContext> MacCounter::started(const at::RecordFunctio
     if (!activeCounter || activeCounter->m_isInsideProduct)
         return nullptr;
     const std::string_view name = function.name();
-    const IValues inputs(function.inputs().data(), function.inputs().size());
+    const IValues inputs = topOf(function.inputs(), function.num_inputs());
     const MacFormula formula = macFormulaFor(name);
     const bool isEinsum = name == "aten::einsum";
     if (!formula && !isEinsum && !probablyMultipliesMatrices(name, inputs))
@@ -77,7 +84,7 @@ void MacCounter::finished(const at::RecordFunction &function, at::ObserverContex
     // Whatever a formula runs to look at its operands is not the model's work.
     activeCounter->m_isInsideProduct = true;
     try {
-        activeCounter->count(static_cast<const Running &>(*context), function.outputs()); // NOLINT(*-static-cast-downcast)
+        activeCounter->count(static_cast<const Running &>(*context), topOf(function.outputs(), function.num_outputs())); // NOLINT(*-static-cast-downcast)
     } catch (const std::exception &) {
         activeCounter->m_isIncomplete = true;
     }

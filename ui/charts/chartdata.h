@@ -1,0 +1,33 @@
+#pragma once
+
+#include "analysis/series.h"
+#include "analysis/views.h"
+#include "style/theme.h"
+
+#include <array>
+
+namespace lscope {
+
+enum class ChartKind : std::uint8_t { LayerMemory, CumulativeMemory, Time };
+
+inline constexpr std::array allChartKinds{ChartKind::LayerMemory, ChartKind::CumulativeMemory, ChartKind::Time};
+
+// One chart's figures, by step number.
+struct ChartData
+{
+    ChartData() = default;
+    ChartData(ChartKind kind, const Table &calls);
+
+    QString title;
+    Unit unit = Unit::Bytes;
+    QColor Colors::*color = &Colors::memory;
+    std::vector<Figure> bars;
+    std::vector<Figure> line; // cumulative memory only: live, over the bars of each step's peak
+    std::int64_t baseline = 0; // where the bars start
+    std::int32_t peakNumber = -1; // the step to call out, if any
+
+    StepRange wholeRange() const { return {-0.5, static_cast<double>(bars.size()) - 0.5}; }
+    QString valueText(std::int32_t number) const;
+};
+
+} // namespace lscope

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "charts/chartstate.h"
+
+#include <QImage>
+
+#include <span>
+
+// Figures for a paper: 7 inches wide, on white whatever the theme, with the run's details beneath.
+// They show the state's zoom and filter.
+namespace lscope {
+
+// The ending picks PNG, SVG or PDF. Written whole or not at all. Throws Error.
+void exportCharts(const ChartState &state, std::span<const ChartKind> kinds, const QString &file);
+
+QImage chartImage(const ChartState &state, std::span<const ChartKind> kinds);
+
+} // namespace lscope

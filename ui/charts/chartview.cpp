@@ -1,0 +1,251 @@
+#include "charts/chartview.h"
+
+#include "style/text.h"
+
+#include <QApplication>
+#include <QMouseEvent>
+#include <QPainter>
+
+#include <cmath>
+
+namespace lscope {
+
+ChartView::ChartView(ChartKind kind, ChartState &state, Selection &selection, QWidget *parent)
+    : QWidget(parent)
+    , m_kind(kind)
+    , m_state(state)
+    , m_selection(selection)
+{
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setAttribute(Qt::WA_OpaquePaintEvent);
+    setAccessibleDescription(tr("Left and Right select a step. Plus and minus zoom, and 0 shows every step."));
+    const auto redraw = [this] {
+        m_picture = {};
+        setAccessibleName(m_state.data(m_kind).title);
+        update();
+    };
+    connect(&state, &ChartState::pictureChanged, this, redraw);
+    connect(&Theme::instance(), &Theme::changed, this, redraw);
+    connect(&state, &ChartState::overlayChanged, this, qOverload<>(&QWidget::update));
+}
+
+StepChart::Look ChartView::look() const
+{
+    QFont pixelFont = font();
+    pixelFont.setPixelSize(fontInfo().pixelSize());
+    return {size(), m_state.range(), &Theme::colors(), pixelFont, 1};
+}
+
+QPoint ChartView::positionOf(std::int32_t stepNumber) const
+{
+    return QPointF(StepChart::xOf(stepNumber, look()), StepChart::plotAreaOf(look()).center().y()).toPoint();
+}
+
+double ChartView::stepAt(double x) const
+{
+    const QRectF plot = StepChart::plotAreaOf(look());
+    return m_state.range().from + (x - plot.left()) / plot.width() * m_state.range().length();
+}
+
+std::int32_t ChartView::numberAt(QPointF position) const
+{
+    if (!m_state.calls() || !StepChart::plotAreaOf(look()).adjusted(0, -6, 0, 6).contains(position))
+        return -1;
+    // Where steps are thinner than a pixel, the user is pointing at the tallest one nearby.
+    const std::vector<Figure> &bars = m_state.data(m_kind).bars;
+    const double reach = stepAt(1) - stepAt(0) > 1 ? 1.5 : 0;
+    const auto barAt = [&](double x) { return bars.begin() + std::clamp<long>(std::lround(stepAt(x)), 0, std::ssize(bars) - 1); };
+    return static_cast<std::int32_t>(std::max_element(barAt(position.x() - reach), barAt(position.x() + reach) + 1) - bars.begin());
+}
+
+QString ChartView::hoverText() const
+{
+    const std::int32_t number = m_state.hovered();
+    if (number < 0)
+        return {};
+    QString value = m_state.data(m_kind).valueText(number);
+    if (!m_pointer)
+        return value;
+    const Row &row = m_state.calls()->rows[number];
+    QStringList details{tr("Step %1").arg(number), row.op.empty() ? toQt(row.type) : QString(), value};
+    details.removeAll(QString());
+    return toQt(labelOf(row)).simplified() + '\n' + details.join(" · ");
+}
+
+void ChartView::paintEvent(QPaintEvent * /*event*/)
+{
+    const QSize pixels = size() * devicePixelRatioF();
+    if (m_picture.size() != pixels) {
+        m_picture = QPixmap(pixels);
+        m_picture.setDevicePixelRatio(devicePixelRatioF());
+        m_picture.fill(Qt::transparent);
+        QPainter painter(&m_picture);
+        if (m_state.calls())
+            m_chart.paint(painter, m_state.data(m_kind), m_state.matching(), look());
+    }
+    QPainter painter(this);
+    painter.fillRect(rect(), Theme::colors().base);
+    paintSelection(painter);
+    painter.drawPixmap(0, 0, m_picture);
+    paintCrosshair(painter);
+    if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
+        painter.setPen(Theme::colors().accent);
+        painter.setBrush(Qt::NoBrush);
+        painter.drawRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5));
+    }
+}
+
+void ChartView::paintSelection(QPainter &painter) const
+{
+    const StepChart::Look current = look();
+    const QRectF plot = StepChart::plotAreaOf(current);
+    const auto shade = [&](double left, double right) {
+        painter.fillRect(QRectF(left, plot.top(), right - left, plot.height()), Theme::colors().selection);
+        painter.fillRect(QRectF(left, plot.top() - 3, right - left, 3), Theme::colors().accent);
+    };
+    double paintedTo = plot.left() - 1;
+    for (const StepRange &span : m_state.selected()) {
+        if (span.to <= current.range.from || span.from >= current.range.to)
+            continue;
+        const double left = std::floor(std::max(StepChart::xOf(span.from, current), plot.left()));
+        const double right = std::ceil(std::min(StepChart::xOf(span.to, current), plot.right()));
+        if (right > paintedTo)
+            shade(left, paintedTo = std::max(right, left + 2));
+    }
+    if (m_isDragging && m_isMarkingRange && m_pressX && m_pointer) {
+        const QRectF marked(QPointF(*m_pressX, plot.top()), QPointF(m_pointer->x(), plot.bottom()));
+        painter.fillRect(marked.normalized() & plot, withOpacity(Theme::colors().faint, 0.3));
+    }
+}
+
+void ChartView::paintCrosshair(QPainter &painter) const
+{
+    const QRectF plot = StepChart::plotAreaOf(look());
+    const double x = StepChart::xOf(m_state.hovered(), look());
+    if (m_state.hovered() < 0 || x < plot.left() || x > plot.right())
+        return;
+    const Colors &colors = Theme::colors();
+    painter.fillRect(QRectF(std::floor(x), plot.top(), 1, plot.height()), colors.muted);
+
+    QStringList lines = hoverText().split('\n');
+    for (QString &line : lines)
+        line = fontMetrics().elidedText(line, Qt::ElideLeft, width() - 24);
+    const QString text = lines.join('\n');
+    if (text.isEmpty())
+        return;
+    QRectF box(QPointF(), QSizeF(fontMetrics().size(0, text)) + QSizeF(14, 8));
+    // Beside the crosshair where there is room, and away from the pointer.
+    const double left = x + 8 + box.width() < width() - 4 ? x + 8 : std::max(x - 8 - box.width(), 4.0);
+    const bool isPointerHigh = m_pointer && m_pointer->y() < plot.top() + box.height() + 8;
+    box.moveTo(std::floor(left) + 0.5, std::floor(isPointerHigh ? m_pointer->y() + 20 : plot.top() + 2) + 0.5);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(colors.control);
+    painter.setBrush(withOpacity(colors.base, 0.95));
+    painter.drawRoundedRect(box, 4, 4);
+    painter.setPen(colors.text);
+    painter.drawText(box.adjusted(7, 0, 0, 0), Qt::AlignVCenter, text);
+}
+
+void ChartView::hoverAt(QPointF position)
+{
+    m_pointer = position;
+    m_state.hover(m_isDragging ? -1 : numberAt(position));
+}
+
+void ChartView::selectNumber(std::int32_t number)
+{
+    m_selection.select(number < 0 ? Subject() : m_state.calls()->rows[number].subject);
+}
+
+void ChartView::mousePressEvent(QMouseEvent *event)
+{
+    if (event->button() != Qt::LeftButton || !m_state.calls())
+        return;
+    m_pressX = event->position().x();
+    m_grabbedStep = stepAt(*m_pressX);
+    // With every step in sight there is nowhere to pan to.
+    m_isMarkingRange = event->modifiers().testFlag(Qt::ShiftModifier) || !m_state.isZoomed();
+}
+
+void ChartView::mouseMoveEvent(QMouseEvent *event)
+{
+    const double x = event->position().x();
+    m_isDragging |= m_pressX && std::abs(x - *m_pressX) >= QApplication::startDragDistance();
+    if (m_isDragging && !m_isMarkingRange) {
+        setCursor(Qt::ClosedHandCursor);
+        m_state.pan(m_grabbedStep - stepAt(x));
+    }
+    hoverAt(event->position());
+}
+
+void ChartView::mouseReleaseEvent(QMouseEvent *event)
+{
+    if (event->button() != Qt::LeftButton || !std::exchange(m_pressX, std::nullopt))
+        return;
+    const double released = stepAt(event->position().x());
+    if (!std::exchange(m_isDragging, false))
+        selectNumber(numberAt(event->position()));
+    else if (m_isMarkingRange)
+        m_state.setRange({std::min(m_grabbedStep, released), std::max(m_grabbedStep, released)});
+    unsetCursor();
+    hoverAt(event->position());
+}
+
+void ChartView::mouseDoubleClickEvent(QMouseEvent * /*event*/)
+{
+    m_state.resetZoom();
+}
+
+void ChartView::wheelEvent(QWheelEvent *event)
+{
+    if (!m_state.calls())
+        return;
+    const QPointF notches = QPointF(event->angleDelta()) / QWheelEvent::DefaultDeltasPerStep;
+    const bool isShifted = event->modifiers().testFlag(Qt::ShiftModifier);
+    if (isShifted || std::abs(notches.x()) > std::abs(notches.y()))
+        m_state.pan(-(notches.x() + (isShifted ? notches.y() : 0)) * m_state.range().length() / 10);
+    else
+        m_state.zoom(std::pow(1.3, notches.y()), stepAt(event->position().x()));
+    hoverAt(event->position());
+}
+
+void ChartView::keyPressEvent(QKeyEvent *event)
+{
+    if (!m_state.calls())
+        return QWidget::keyPressEvent(event);
+    const StepRange range = m_state.range();
+    const auto last = static_cast<std::int32_t>(m_state.calls()->rows.size() - 1);
+    const bool hasSelection = !m_state.selected().empty();
+    const auto current = static_cast<std::int32_t>(std::lround(hasSelection ? m_state.selected().front().from + 0.5 : range.from));
+    switch (event->key()) {
+    case Qt::Key_Left:
+    case Qt::Key_Right: {
+        const int direction = event->key() == Qt::Key_Left ? -1 : 1;
+        if (event->modifiers().testFlag(Qt::ShiftModifier))
+            return m_state.pan(direction * range.length() / 4);
+        return selectNumber(std::clamp(current + direction, 0, last));
+    }
+    case Qt::Key_Home:
+        return selectNumber(0);
+    case Qt::Key_End:
+        return selectNumber(last);
+    case Qt::Key_Plus:
+    case Qt::Key_Equal:
+        return m_state.zoom(2, m_state.focus());
+    case Qt::Key_Minus:
+        return m_state.zoom(0.5, m_state.focus());
+    case Qt::Key_0:
+        return m_state.resetZoom();
+    default:
+        QWidget::keyPressEvent(event);
+    }
+}
+
+void ChartView::leaveEvent(QEvent * /*event*/)
+{
+    m_pointer.reset();
+    m_state.hover(-1);
+}
+
+} // namespace lscope

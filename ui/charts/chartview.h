@@ -1,0 +1,56 @@
+#pragma once
+
+#include "charts/chartstate.h"
+#include "charts/stepchart.h"
+#include "document/selection.h"
+
+#include <QWidget>
+
+namespace lscope {
+
+// One chart on the screen. The picture is cached, so the crosshair and the selection cost almost nothing.
+class ChartView : public QWidget
+{
+    Q_OBJECT
+
+public:
+    ChartView(ChartKind kind, ChartState &state, Selection &selection, QWidget *parent = nullptr);
+
+    ChartKind kind() const { return m_kind; }
+    QPoint positionOf(std::int32_t stepNumber) const;
+    QString hoverText() const; // what the label by the pointer says
+
+    QSize minimumSizeHint() const override { return {180, 140}; }
+
+protected:
+    void paintEvent(QPaintEvent *event) override;
+    void mousePressEvent(QMouseEvent *event) override;
+    void mouseMoveEvent(QMouseEvent *event) override;
+    void mouseReleaseEvent(QMouseEvent *event) override;
+    void mouseDoubleClickEvent(QMouseEvent *event) override;
+    void wheelEvent(QWheelEvent *event) override;
+    void keyPressEvent(QKeyEvent *event) override;
+    void leaveEvent(QEvent *event) override;
+
+private:
+    StepChart::Look look() const;
+    double stepAt(double x) const;
+    std::int32_t numberAt(QPointF position) const; // -1 outside the plot
+    void hoverAt(QPointF position);
+    void selectNumber(std::int32_t number);
+    void paintSelection(QPainter &painter) const;
+    void paintCrosshair(QPainter &painter) const;
+
+    ChartKind m_kind;
+    ChartState &m_state;
+    Selection &m_selection;
+    StepChart m_chart;
+    QPixmap m_picture; // null when out of date
+    std::optional<QPointF> m_pointer;
+    std::optional<double> m_pressX;
+    double m_grabbedStep = 0;
+    bool m_isDragging = false;
+    bool m_isMarkingRange = false;
+};
+
+} // namespace lscope

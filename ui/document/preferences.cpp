@@ -1,0 +1,137 @@
+#include "document/preferences.h"
+
+#include "style/text.h"
+
+#include <QCoreApplication>
+#include <QCryptographicHash>
+#include <QDir>
+#include <QSettings>
+#include <QStandardPaths>
+
+#include <cerrno>
+#include <csignal>
+
+namespace lscope::preferences {
+namespace {
+
+constexpr int mostRecentFiles = 10;
+
+// A path's slashes would turn into groups.
+QString groupOf(const QString &file)
+{
+    return "model-" + QCryptographicHash::hash(file.toUtf8(), QCryptographicHash::Sha1).toHex().left(16);
+}
+
+} // namespace
+
+QStringList recentFiles()
+{
+    return QSettings().value("recentFiles").toStringList();
+}
+
+void addRecentFile(const QString &file)
+{
+    QStringList files = recentFiles();
+    files.removeAll(file);
+    files.prepend(file);
+    QSettings().setValue("recentFiles", files.mid(0, mostRecentFiles));
+}
+
+void clearRecentFiles()
+{
+    QSettings().remove("recentFiles");
+}
+
+ForModel forModel(const QString &file)
+{
+    QSettings settings;
+    settings.beginGroup(groupOf(file));
+    ForModel choices{settings.value("method").toString(), {}, settings.value("libraries").toStringList()};
+    settings.beginGroup("inputs");
+    for (const QString &key : settings.allKeys())
+        choices.inputs[key] = settings.value(key).toString();
+    return choices;
+}
+
+void setForModel(const QString &file, const ForModel &choices)
+{
+    QSettings settings;
+    settings.beginGroup(groupOf(file));
+    settings.remove("");
+    settings.setValue("method", choices.method);
+    if (!choices.libraries.isEmpty())
+        settings.setValue("libraries", choices.libraries);
+    for (const auto &[key, text] : choices.inputs.asKeyValueRange())
+        settings.setValue("inputs/" + key, text);
+}
+
+Theme::Choice theme()
+{
+    const QString name = QSettings().value("theme").toString();
+    return name == "light" ? Theme::Choice::Light : name == "dark" ? Theme::Choice::Dark : Theme::Choice::System;
+}
+
+void setTheme(Theme::Choice choice)
+{
+    QSettings().setValue("theme", choice == Theme::Choice::Light ? "light" : choice == Theme::Choice::Dark ? "dark" : "system");
+}
+
+std::vector<Target> launchers()
+{
+    QSettings settings;
+    std::vector<Target> targets(std::clamp(settings.beginReadArray("launchers"), 0, 100));
+    for (int index = 0; Target &target : targets) {
+        settings.setArrayIndex(index++);
+        target.launcher = settings.value("command").toString().toStdString();
+        target.remoteCli = settings.value("program").toString().toStdString();
+    }
+    return targets;
+}
+
+void setLaunchers(const std::vector<Target> &targets)
+{
+    QSettings settings;
+    settings.remove("launchers");
+    settings.beginWriteArray("launchers");
+    for (int index = 0; const Target &target : targets) {
+        settings.setArrayIndex(index++);
+        settings.setValue("command", toQt(target.launcher));
+        settings.setValue("program", toQt(target.remoteCli));
+    }
+    settings.endArray();
+}
+
+QString lastProfileFile()
+{
+    const QDir folder(QStandardPaths::writableLocation(QStandardPaths::AppLocalDataLocation));
+    folder.mkpath(".");
+    return folder.filePath("last.lsprof");
+}
+
+void setRunningModel(const QString &file)
+{
+    // By process, because several windows share the settings.
+    const QString key = QString("running/%1").arg(QCoreApplication::applicationPid());
+    QSettings settings;
+    if (file.isEmpty())
+        settings.remove(key);
+    else
+        settings.setValue(key, file);
+    settings.sync();
+}
+
+QString takeCrashedModel()
+{
+    QSettings settings;
+    settings.beginGroup("running");
+    QString file;
+    for (const QString &process : settings.childKeys()) {
+        if (process.toInt() > 0 && ::kill(process.toInt(), 0) != 0 && errno == ESRCH) {
+            file = settings.value(process).toString();
+            settings.remove(process);
+        }
+    }
+    return file;
+}
+
+} // namespace lscope::preferences

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/remoteengine.h"
+#include "style/theme.h"
+
+#include <QMap>
+#include <QStringList>
+
+// What the window remembers between starts, apart from its layout. For the window's thread.
+namespace lscope::preferences {
+
+QStringList recentFiles();
+void addRecentFile(const QString &file);
+void clearRecentFiles();
+
+// What the user chose for one model.
+struct ForModel
+{
+    QString method;
+    QMap<QString, QString> inputs; // typed texts, by "method/argument"
+    QStringList libraries;
+};
+
+ForModel forModel(const QString &file);
+void setForModel(const QString &file, const ForModel &choices);
+
+Theme::Choice theme();
+void setTheme(Theme::Choice choice);
+
+std::vector<Target> launchers();
+void setLaunchers(const std::vector<Target> &targets);
+
+// Every new profile is kept here, so that neither another file nor a crash loses it.
+QString lastProfileFile();
+
+// A model that runs in this process can crash it. An empty name says that none runs.
+void setRunningModel(const QString &file);
+// The model that a process was running when it died; only once.
+QString takeCrashedModel();
+
+} // namespace lscope::preferences

@@ -1,0 +1,101 @@
+#include "document/worker.h"
+
+#include "engine/makeengine.h"
+
+#include <QtConcurrentRun>
+
+namespace lscope {
+
+Worker::Worker(QObject *parent)
+    : QObject(parent)
+    , m_engine(makeEngine({}))
+{
+    m_pool.setMaxThreadCount(1);
+    m_pool.setExpiryTimeout(-1); // libtorch keeps thread pools and workspaces for each thread
+    m_pool.setStackSize(engineStackBytes);
+    m_progressTimer.setInterval(150);
+    connect(&m_progressTimer, &QTimer::timeout, this, &Worker::showProgress);
+    connect(&m_watcher, &QFutureWatcherBase::finished, this, &Worker::finish);
+}
+
+Worker::~Worker()
+{
+    m_stop.request_stop();
+    m_pool.waitForDone();
+}
+
+void Worker::start(Task task)
+{
+    if (m_isRunning) {
+        cancel();
+        m_next = std::move(task);
+        return;
+    }
+    m_isRunning = true;
+    m_stop = {};
+    const Job job{m_stop.get_token(), [this](const Progress &progress) {
+                      const std::scoped_lock lock(m_progressMutex);
+                      m_progress = progress;
+                  }};
+    // An exception would only mark the future as cancelled, so a failure is a delivery like any other.
+    m_watcher.setFuture(QtConcurrent::run(&m_pool, [this, job, task = std::move(task)]() -> Delivery {
+        try {
+            return task(m_engine, job);
+        } catch (...) {
+            return [this, problem = currentProblem()] { emit failed(problem); };
+        }
+    }));
+    m_progressTimer.start();
+    if (!std::exchange(m_isBusy, true))
+        emit busyChanged(true);
+}
+
+void Worker::cancel()
+{
+    m_next = {};
+    m_stop.request_stop();
+}
+
+void Worker::startQuietly(std::function<void(Engine &)> work)
+{
+    m_pool.start([this, work = std::move(work)] {
+        try {
+            work(*m_engine);
+        } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): as promised
+        }
+    });
+}
+
+bool Worker::stopWithin(std::chrono::milliseconds wait)
+{
+    cancel();
+    return m_pool.waitForDone(QDeadlineTimer(wait));
+}
+
+void Worker::finish()
+{
+    m_isRunning = false;
+    m_progressTimer.stop();
+    m_progress.reset();
+    Task next = std::exchange(m_next, {});
+    m_watcher.future().takeResult()();
+    if (next) {
+        start(std::move(next));
+    } else if (!m_isRunning) { // the delivery may have started another task
+        m_isBusy = false;
+        emit busyChanged(false);
+    }
+}
+
+void Worker::showProgress()
+{
+    std::unique_lock lock(m_progressMutex);
+    const std::optional<Progress> progress = std::exchange(m_progress, std::nullopt);
+    lock.unlock();
+    if (m_stop.stop_requested() && !m_next)
+        emit progressed({"Cancelling"});
+    else if (progress)
+        emit progressed(*progress);
+}
+
+} // namespace lscope

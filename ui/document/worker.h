@@ -1,0 +1,61 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "profile/error.h"
+
+#include <QFutureWatcher>
+#include <QThreadPool>
+#include <QTimer>
+
+#include <mutex>
+
+namespace lscope {
+
+// The one long-lived thread that the engine runs on. Its functions and signals belong to the
+// window's thread. Destroying it cancels its task and waits.
+class Worker : public QObject
+{
+    Q_OBJECT
+
+public:
+    // A task runs on the worker's thread, and returns what to do with its result on the window's.
+    using Delivery = std::function<void()>;
+    using Task = std::function<Delivery(std::unique_ptr<Engine> &engine, const Job &job)>;
+
+    explicit Worker(QObject *parent = nullptr);
+    ~Worker() override;
+
+    bool isBusy() const { return m_isBusy; }
+
+    // Cancels a task that is running, and starts once that has ended.
+    void start(Task task);
+    void cancel();
+
+    // Work that nobody waits for, between tasks. Its errors are dropped.
+    void startQuietly(std::function<void(Engine &)> work);
+
+    // Cancels. False if the thread is still running after the wait.
+    bool stopWithin(std::chrono::milliseconds wait);
+
+signals:
+    void busyChanged(bool isBusy);
+    void progressed(const lscope::Progress &progress);
+    void failed(const lscope::Problem &problem);
+
+private:
+    void finish();
+    void showProgress();
+
+    QThreadPool m_pool;
+    QFutureWatcher<Delivery> m_watcher;
+    QTimer m_progressTimer; // polled, so that a fast model's reports cost its timings nothing
+    std::unique_ptr<Engine> m_engine; // the worker's thread only
+    std::stop_source m_stop;
+    Task m_next;
+    bool m_isBusy = false;
+    bool m_isRunning = false;
+    std::mutex m_progressMutex;
+    std::optional<Progress> m_progress;
+};
+
+} // namespace lscope

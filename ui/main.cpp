@@ -1,0 +1,94 @@
+#include "charts/chartexport.h"
+#include "document/preferences.h"
+#include "formats/profilefile.h"
+#include "widgets/mainwindow.h"
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QSettings>
+
+#include <clocale>
+#include <iostream>
+
+namespace lscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+int exportChartsOf(const QString &profileFile, const QString &imageFile)
+{
+    const Views views(std::make_shared<const Profile>(loadProfile(profileFile.toStdString())));
+    ChartState state;
+    state.show(views.table(View::Calls));
+    exportCharts(state, allChartKinds, imageFile);
+    return 0;
+}
+
+[[noreturn]] void runWindow(const QString &file)
+{
+    Theme::instance().choose(preferences::theme());
+    Document document;
+    MainWindow window(document);
+    window.show();
+    // After the first paint: loading libtorch takes half a second, and stalls whatever else loads a library.
+    QTimer::singleShot(50ms, &window, [&] { file.isEmpty() ? document.preloadEngine() : document.open(file); });
+    const int code = QApplication::exec();
+    QSettings().sync();
+    // An operator can run for minutes without reaching a hook, so this neither waits long nor runs destructors.
+    document.worker().stopWithin(2s);
+    std::_Exit(code);
+}
+
+int run(int argc, char **argv)
+{
+    // The arguments decide whether a display is needed, so they are read before the application exists.
+    QStringList arguments;
+    for (const char *argument : std::span(argv, argc))
+        arguments.append(QString::fromUtf8(argument));
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Time, memory and MACs for every layer of a PyTorch model.");
+    parser.addPositionalArgument("FILE", "A TorchScript model, or a saved profile.", "[FILE]");
+    const QCommandLineOption exportOption("export-charts", "Write a saved profile's three charts as .png, .svg or .pdf, and exit.", "IMAGE");
+    const QCommandLineOption helpOption({"h", "help"}, "Show this help.");
+    const QCommandLineOption versionOption("version", "Show the version.");
+    parser.addOptions({exportOption, helpOption, versionOption});
+    const char *usage = "Use: layerscope [FILE], or layerscope PROFILE --export-charts IMAGE";
+    if (!parser.parse(arguments))
+        throw Error::usage(parser.errorText().toStdString(), usage);
+    const QStringList files = parser.positionalArguments();
+    if (files.size() > 1 || (parser.isSet(exportOption) && files.isEmpty()))
+        throw Error::usage("Give one file.", usage);
+
+    const bool needsWindow = !parser.isSet(exportOption) && !parser.isSet(helpOption) && !parser.isSet(versionOption);
+    const auto displays = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"};
+    if (!needsWindow)
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+    else if (std::ranges::all_of(displays, qEnvironmentVariableIsEmpty))
+        throw Error("There is no display to open the window on.", "Use layerscope-cli here, or run the window elsewhere and reach this machine through ssh.");
+    const QApplication application(argc, argv);
+    // Qt has just taken the user's locale, but libtorch reads the numbers in a model's code with the C library.
+    std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): the worker has not started
+    QApplication::setOrganizationName("layerscope");
+    QApplication::setApplicationName("layerscope");
+    if (parser.isSet(helpOption) || parser.isSet(versionOption)) {
+        std::cout << (parser.isSet(helpOption) ? parser.helpText().toStdString() : "layerscope " LAYERSCOPE_VERSION "\n");
+        return 0;
+    }
+    if (parser.isSet(exportOption))
+        return exportChartsOf(files.front(), parser.value(exportOption));
+    runWindow(files.value(0));
+}
+
+} // namespace
+} // namespace lscope
+
+int main(int argc, char **argv)
+{
+    try {
+        return lscope::run(argc, argv);
+    } catch (...) {
+        const lscope::Problem problem = lscope::currentProblem();
+        std::cerr << "error: " << problem.message << '\n' << problem.hint << '\n';
+        return problem.kind == lscope::ProblemKind::Usage ? 2 : 1;
+    }
+}

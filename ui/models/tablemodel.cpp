@@ -1,0 +1,136 @@
+#include "models/tablemodel.h"
+
+#include "models/roles.h"
+#include "style/text.h"
+#include "style/theme.h"
+
+namespace lscope {
+namespace {
+
+QVariant alignmentOf(const Column &column)
+{
+    return QVariant::fromValue(Qt::AlignVCenter | (column.unit == Unit::Text ? Qt::AlignLeft : Qt::AlignRight));
+}
+
+QString tooltipOf(const Row &row, const Column &column)
+{
+    const Cell cell = column.read(row);
+    if (column.unit == Unit::Text)
+        return plainTooltip(toQt(displayText(row, column)));
+    const auto *exact = std::get_if<std::int64_t>(&cell);
+    if (!exact || column.unit == Unit::Number)
+        return {};
+    const char *unit = column.unit == Unit::Nanoseconds ? " ns" : column.unit == Unit::Bytes ? " bytes" : "";
+    return toQt(formatted(Unit::Number, static_cast<double>(*exact))) + unit;
+}
+
+} // namespace
+
+void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
+{
+    RowIds rowIds = table ? selectRows(*table, query) : RowIds();
+    beginResetModel();
+    if (table != m_table) {
+        m_table = std::move(table);
+        m_columns = m_table ? columnsOf(*m_table) : Columns();
+        m_highest.assign(m_columns.size(), 0);
+        for (std::size_t i = 0; i < m_columns.size(); ++i) {
+            for (std::size_t row = 0; m_columns[i]->hasBar && row < m_table->rows.size(); ++row)
+                m_highest[i] = std::max(m_highest[i], numberIn(m_columns[i]->read(m_table->rows[row])).value_or(0));
+        }
+        m_related.clear();
+    }
+    m_rowIds = std::move(rowIds);
+    m_isOutline = m_table && m_table->view == View::Tree && query.sort.empty() && m_rowIds.size() == m_table->rows.size();
+    endResetModel();
+}
+
+void TableModel::setRelated(const Subject &subject)
+{
+    m_related = m_table ? relatedRows(*m_table, subject) : Mask();
+    // A tint on everything would tell nothing.
+    if (subject.kind == Subject::Kind::Module && subject.module == 0)
+        m_related.clear();
+    if (rowCount() > 0)
+        emit dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1), {Qt::BackgroundRole});
+}
+
+int TableModel::rowFor(const Subject &subject) const
+{
+    const auto found = std::ranges::find(m_rowIds, m_table ? rowOf(*m_table, subject) : -1);
+    return found == m_rowIds.end() ? -1 : static_cast<int>(found - m_rowIds.begin());
+}
+
+int TableModel::firstRelatedRow() const
+{
+    const auto found = std::ranges::find_if(m_rowIds, [&](std::int32_t id) { return !m_related.empty() && m_related[id]; });
+    return found == m_rowIds.end() ? -1 : static_cast<int>(found - m_rowIds.begin());
+}
+
+int TableModel::rowCount(const QModelIndex &parent) const
+{
+    return parent.isValid() ? 0 : static_cast<int>(m_rowIds.size());
+}
+
+int TableModel::columnCount(const QModelIndex &parent) const
+{
+    return parent.isValid() ? 0 : static_cast<int>(m_columns.size());
+}
+
+QString TableModel::textOf(const Row &row, const Column &column) const
+{
+    if (m_isOutline && column.name == "path" && row.subject.module > 0)
+        return toQt((*m_table->modules)[row.subject.module].name);
+    const QString text = toQt(displayText(row, column));
+    return text.isEmpty() && column.unit != Unit::Text ? "–" : text;
+}
+
+QVariant TableModel::data(const QModelIndex &index, int role) const
+{
+    if (!index.isValid())
+        return {};
+    const Row &row = rowAt(index.row());
+    const Column &column = *m_columns[index.column()];
+    const auto number = [&] { return numberIn(column.read(row)); };
+    switch (role) {
+    case Qt::DisplayRole:
+        return textOf(row, column);
+    case Qt::ToolTipRole:
+        return column.unit == Unit::Text || number() ? tooltipOf(row, column) : tr("Not measured, or does not apply");
+    case Qt::TextAlignmentRole:
+        return alignmentOf(column);
+    case Qt::ForegroundRole:
+        return column.unit != Unit::Text && number().value_or(0) == 0 ? Theme::colors().faint : QVariant();
+    case Qt::BackgroundRole:
+        return !m_related.empty() && m_related[m_rowIds[index.row()]] ? Theme::colors().related : QVariant();
+    case BarRole:
+        return m_highest[index.column()] > 0 ? number().value_or(0) / m_highest[index.column()] : QVariant();
+    case BarColorRole:
+        return Theme::colors().of(column.unit);
+    case IndentRole:
+        return m_isOutline && column.name == "path" ? static_cast<int>(row.depth.value_or(0)) : 0;
+    case ElideRole:
+        return column.name == "path" || column.name == "source" ? Qt::ElideLeft : Qt::ElideRight;
+    default:
+        return {};
+    }
+}
+
+QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const
+{
+    if (orientation != Qt::Horizontal || section < 0 || section >= columnCount())
+        return {};
+    const Column &column = *m_columns[section];
+    switch (role) {
+    case Qt::DisplayRole:
+        return toQt(column.title);
+    case Qt::ToolTipRole:
+        return plainTooltip(tr("%1\nIn filters and CSV: %2").arg(toQt(column.help), toQt(column.name)));
+    case Qt::TextAlignmentRole:
+        return alignmentOf(column);
+    default:
+        return {};
+    }
+}
+
+} // namespace lscope

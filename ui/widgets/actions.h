@@ -1,0 +1,31 @@
+#pragma once
+
+#include <QAction>
+#include <QList>
+
+class QMainWindow;
+class QMenu;
+
+namespace lscope {
+
+// The menus and their keys. MainWindow gives the actions their effects.
+struct Actions
+{
+    explicit Actions(QMainWindow &window);
+
+    void showRecentFiles(const QStringList &files) const;
+
+    QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCharts, *copyRows, *quit;
+    QAction *profile, *cancel, *addLibrary;
+    QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *resetLayout;
+    QAction *diagnose, *about;
+    QList<QAction *> exportOneChart; // by ChartKind
+    QList<QAction *> views;          // by View
+    QList<QAction *> themes;         // by Theme::Choice
+    QList<QAction *> needingProfile;
+    QMenu *recentMenu;  // a file's action holds its path as data
+    QMenu *samplesMenu; // an action for each of samples()
+    QMenu *exportMenu;
+};
+
+} // namespace lscope

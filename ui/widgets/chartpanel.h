@@ -1,0 +1,35 @@
+#pragma once
+
+#include "charts/chartstate.h"
+#include "document/document.h"
+
+#include <QFrame>
+
+class QPushButton;
+
+namespace lscope {
+
+// The three linked charts, side by side.
+class ChartPanel : public QFrame
+{
+    Q_OBJECT
+
+public:
+    explicit ChartPanel(Document &document);
+
+    ChartState &state() { return m_state; }
+
+signals:
+    void exportRequested(lscope::ChartKind kind);
+
+protected:
+    void resizeEvent(QResizeEvent *event) override;
+
+private:
+    void showMenu(ChartKind kind, QPoint position);
+
+    ChartState m_state;
+    QPushButton *m_showAll;
+};
+
+} // namespace lscope

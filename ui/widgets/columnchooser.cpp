@@ -1,0 +1,92 @@
+#include "widgets/columnchooser.h"
+
+#include "style/text.h"
+
+#include <QHeaderView>
+#include <QSettings>
+#include <QTableView>
+
+namespace lscope {
+
+ColumnChooser::ColumnChooser(QTableView &view, const TableModel &model, QWidget *parent)
+    : QMenu(parent)
+    , m_view(view)
+    , m_model(model)
+{
+    setObjectName("columnsMenu");
+    setToolTipsVisible(true);
+    connect(this, &QMenu::aboutToShow, this, &ColumnChooser::fill);
+}
+
+QString ColumnChooser::settingsGroup() const
+{
+    return "columns/" + toQt(nameOf(m_model.table()->view));
+}
+
+void ColumnChooser::apply()
+{
+    if (!m_model.table())
+        return;
+    const Table &table = *m_model.table();
+    QSettings settings;
+    settings.beginGroup(settingsGroup());
+    for (int section = 0; const Column *column : m_model.columns()) {
+        const QVariant chosen = settings.value(toQt(column->name));
+        const bool isShown = chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && hasSomethingToSay(table, *column);
+        m_view.setColumnHidden(section, !isShown);
+        if (isShown)
+            fitWidth(section);
+        ++section;
+    }
+}
+
+// By a sample from all over the table: its first rows are rarely its widest.
+void ColumnChooser::fitWidth(int section)
+{
+    constexpr int mostSamples = 150;
+    QStyleOptionViewItem option;
+    option.initFrom(&m_view);
+    int width = m_view.horizontalHeader()->sectionSizeHint(section);
+    for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples)
+        width = std::max(width, m_view.itemDelegate()->sizeHint(option, m_model.index(row, section)).width());
+    const Column &column = *m_model.columns()[section];
+    const int characters = column.name == "path" ? 36 : column.name == "settings" || column.name == "source" ? 60 : 24;
+    m_view.setColumnWidth(section, std::min(width, characters * m_view.fontMetrics().horizontalAdvance('x')));
+}
+
+Columns ColumnChooser::shownColumns() const
+{
+    Columns shown;
+    for (int section = 0; const Column *column : m_model.columns()) {
+        if (!m_view.isColumnHidden(section++))
+            shown.push_back(column);
+    }
+    return shown;
+}
+
+void ColumnChooser::fill()
+{
+    clear();
+    const bool isOneLeft = shownColumns().size() == 1;
+    for (int section = 0; const Column *column : m_model.columns()) {
+        QAction *action = addAction(toQt(column->title));
+        action->setToolTip(plainTooltip(toQt(column->help)));
+        action->setCheckable(true);
+        action->setChecked(!m_view.isColumnHidden(section));
+        action->setEnabled(!isOneLeft || !action->isChecked());
+        connect(action, &QAction::triggered, this, [this, column, section](bool isShown) {
+            QSettings().setValue(settingsGroup() + '/' + toQt(column->name), isShown);
+            m_view.setColumnHidden(section, !isShown);
+            if (isShown)
+                fitWidth(section);
+        });
+        ++section;
+    }
+    addSeparator();
+    addAction(tr("Default Columns"), this, [this] {
+        QSettings().remove(settingsGroup());
+        apply();
+    });
+}
+
+} // namespace lscope

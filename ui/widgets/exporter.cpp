@@ -1,0 +1,60 @@
+#include "widgets/exporter.h"
+
+#include "charts/chartexport.h"
+#include "formats/files.h"
+#include "formats/profilefile.h"
+#include "style/text.h"
+#include "widgets/chartpanel.h"
+#include "widgets/filedialogs.h"
+#include "widgets/resultspage.h"
+#include "widgets/tablepanel.h"
+
+#include <QFileInfo>
+
+namespace lscope {
+
+Exporter::Exporter(Document &document, ResultsPage &results)
+    : QObject(&results)
+    , m_document(document)
+    , m_results(results)
+{}
+
+void Exporter::ask(const QString &title, const QStringList &filters, const QString &nameEnding, const std::function<void(const QString &)> &write)
+{
+    const QFileInfo model(toQt(m_document.views()->profile().run.modelFile));
+    askForFileToWrite(&m_results, title, filters, model.completeBaseName() + nameEnding, [this, model, write](const QString &file) {
+        try {
+            // A file can finish opening while the dialog is up.
+            if (!m_document.views())
+                throw Error("Nothing was written, because another model has been opened.", "Profile it first.");
+            if (model.exists() && QFileInfo(file) == model)
+                throw Error("That file is the model itself, so it was left as it is.", "Choose another name.");
+            write(file);
+            emit written(file);
+        } catch (...) {
+            emit failed(currentProblem());
+        }
+    });
+}
+
+void Exporter::saveProfile()
+{
+    ask(tr("Save Profile"), {tr("Layerscope profile (*.lsprof)")}, {},
+        [this](const QString &file) { lscope::saveProfile(m_document.views()->profile(), file.toStdString()); });
+}
+
+void Exporter::exportTable()
+{
+    ask(tr("Export Table"), {tr("CSV (*.csv)")}, '-' + toQt(nameOf(m_results.table().view())),
+        [this](const QString &file) { writeFile(file.toStdString(), toCsv(m_results.table().sheet())); });
+}
+
+void Exporter::exportCharts(const std::vector<ChartKind> &kinds)
+{
+    const ChartState &state = m_results.charts().state();
+    const QString name = kinds.size() == 1 ? state.data(kinds.front()).title.toLower().replace(' ', '-') : "charts";
+    ask(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"), {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
+        [&state, kinds](const QString &file) { lscope::exportCharts(state, kinds, file); });
+}
+
+} // namespace lscope

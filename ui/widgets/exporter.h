@@ -1,0 +1,33 @@
+#pragma once
+
+#include "charts/chartdata.h"
+#include "document/document.h"
+
+namespace lscope {
+
+class ResultsPage;
+
+// Asks where to, and writes the profile, the table or the charts there.
+class Exporter : public QObject
+{
+    Q_OBJECT
+
+public:
+    Exporter(Document &document, ResultsPage &results);
+
+    void saveProfile();
+    void exportTable();
+    void exportCharts(const std::vector<ChartKind> &kinds);
+
+signals:
+    void written(const QString &file);
+    void failed(const lscope::Problem &problem);
+
+private:
+    void ask(const QString &title, const QStringList &filters, const QString &nameEnding, const std::function<void(const QString &)> &write);
+
+    Document &m_document;
+    ResultsPage &m_results;
+};
+
+} // namespace lscope

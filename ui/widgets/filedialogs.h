@@ -1,0 +1,19 @@
+#pragma once
+
+#include <QStringList>
+
+#include <functional>
+
+class QWidget;
+
+// File dialogs that start in the folder used last. They return at once, and call back if a file is chosen.
+namespace lscope {
+
+using FileChosen = std::function<void(const QString &file)>;
+
+void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &filters, const FileChosen &chosen);
+
+// A name without an ending gets that of the chosen filter.
+void askForFileToWrite(QWidget *parent, const QString &title, const QStringList &filters, const QString &suggestion, const FileChosen &chosen);
+
+} // namespace lscope

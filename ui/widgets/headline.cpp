@@ -1,0 +1,90 @@
+#include "widgets/headline.h"
+
+#include "analysis/query.h"
+#include "profile/strings.h"
+#include "style/text.h"
+#include "widgets/parts.h"
+
+namespace lscope {
+namespace {
+
+QLabel *caption(const QString &text)
+{
+    auto *label = new ElidedLabel("muted");
+    label->setText(text);
+    return label;
+}
+
+QString shown(Figure value, Unit unit)
+{
+    return value ? toQt(displayText(toCell(value), unit)) : "–";
+}
+
+} // namespace
+
+Headline::Headline(Document &document)
+    : m_document(document)
+    , m_row(makeLayout<QHBoxLayout>(this, {16, 7, 16, 7}, 22))
+{
+    setObjectName("headline");
+    connect(&document, &Document::resultsChanged, this, &Headline::refresh);
+}
+
+void Headline::addFigure(const char *name, const QString &value, QWidget *caption, const QString &help)
+{
+    if (m_row->count() > 0) {
+        auto *divider = new QFrame;
+        divider->setObjectName("divider");
+        divider->setFixedWidth(1);
+        m_row->addWidget(divider);
+    }
+    QLabel *figure = makeHeading(value, 1.55);
+    figure->setObjectName(name);
+    auto *tile = new QWidget;
+    tile->setToolTip(plainTooltip(help));
+    tile->setAccessibleDescription(help);
+    auto *layout = makeLayout<QVBoxLayout>(tile, {}, 0);
+    layout->addWidget(figure);
+    layout->addWidget(caption, 0, Qt::AlignLeft);
+    m_row->addWidget(tile);
+}
+
+void Headline::refresh()
+{
+    clearLayout(m_row);
+    const auto &views = m_document.views();
+    const Summary summary = views ? summaryOf(*views) : Summary();
+
+    const auto &spread = summary.plainPass.spreadPct;
+    addFigure("headlineTime", shown(summary.plainPass.median, Unit::Nanoseconds),
+              caption(spread ? tr("per pass, ±%1%").arg(*spread, 0, 'f', 1) : tr("per pass")),
+              tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
+
+    QWidget *where = nullptr;
+    if (views && summary.peakStep >= 0) {
+        const Row &peak = views->table(View::Calls)->rows[summary.peakStep + 1];
+        QPushButton *link = makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedAtStart(labelOf(peak), 44))))));
+        link->setObjectName("peakLink");
+        link->setStyleSheet("padding: 0; border-width: 0; min-height: 0");
+        connect(link, &QPushButton::clicked, this, [this, subject = peak.subject] { m_document.selection().select(subject); });
+        where = link;
+    }
+    addFigure("headlinePeak", shown(summary.peakBytes, Unit::Bytes),
+              where ? where : caption(views && !summary.peakBytes ? tr("peak not measured") : tr("peak memory")),
+              tr("The most tensor memory alive at one time, weights and inputs included."));
+
+    addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–", caption(tr("multiply-accumulates")),
+              tr("Multiply-accumulates of convolutions and matrix products, for the whole batch. One is two FLOPs."));
+
+    const Row &root = m_document.moduleTable()->rows.front();
+    addFigure("headlineParams", shown(root.params, Unit::Count), caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
+              tr("Learnable values. A shared tensor counts once; buffers don't count."));
+
+    const bool isNoise = summary.overheadPct && spread && std::abs(*summary.overheadPct) < *spread;
+    addFigure("headlineHooks", summary.overheadPct ? toQt(overheadText(*summary.overheadPct)) : "–",
+              caption(isNoise ? tr("hooks, within the noise") : tr("added by hooks")),
+              tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
+    m_row->addStretch(1);
+}
+
+} // namespace lscope

@@ -1,0 +1,215 @@
+#include "widgets/mainwindow.h"
+
+#include "document/preferences.h"
+#include "document/samples.h"
+#include "style/text.h"
+#include "widgets/chartpanel.h"
+#include "widgets/exporter.h"
+#include "widgets/filedialogs.h"
+#include "widgets/messagebar.h"
+#include "widgets/notices.h"
+#include "widgets/parts.h"
+#include "widgets/resultspage.h"
+#include "widgets/runbar.h"
+#include "widgets/statusline.h"
+#include "widgets/tablepanel.h"
+#include "widgets/welcomepage.h"
+
+#include <QDir>
+#include <QDropEvent>
+#include <QMenu>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+
+namespace lscope {
+namespace {
+
+QString droppedFile(const QMimeData *data)
+{
+    return data->urls().isEmpty() ? QString() : data->urls().constFirst().toLocalFile();
+}
+
+} // namespace
+
+MainWindow::MainWindow(Document &document)
+    : m_document(document)
+    , m_actions(*this)
+    , m_runBar(new RunBar(document, m_actions))
+    , m_notices(new Notices(document))
+    , m_pages(new QStackedWidget)
+    , m_results(new ResultsPage(document))
+{
+    setWindowTitle("Layerscope");
+    setWindowIcon(QIcon(":/icons/layerscope.svg"));
+    setAcceptDrops(true);
+    setStatusBar(new StatusLine(document));
+    m_actions.showRecentFiles(preferences::recentFiles());
+    enableActions();
+    m_welcome = new WelcomePage(m_actions);
+    m_pages->addWidget(m_welcome);
+    m_pages->addWidget(m_results);
+    setCentralWidget(new QWidget);
+    auto *layout = makeLayout<QVBoxLayout>(centralWidget(), {}, 0);
+    layout->addWidget(m_runBar);
+    layout->addWidget(m_notices);
+    layout->addWidget(m_pages, 1);
+
+    connectOpening();
+    connectExports();
+    connectViews();
+    connectHelp();
+    connect(m_actions.profile, &QAction::triggered, m_runBar, &RunBar::profile);
+    connect(m_actions.cancel, &QAction::triggered, &document.worker(), &Worker::cancel);
+    connect(m_actions.quit, &QAction::triggered, this, &QWidget::close);
+    connect(&document.worker(), &Worker::busyChanged, this, &MainWindow::enableActions);
+    connect(&document, &Document::resultsChanged, this, &MainWindow::enableActions);
+
+    const QSettings settings;
+    if (!restoreGeometry(settings.value("layout/window").toByteArray()))
+        resize(QSize(1360, 820).boundedTo(screen()->availableSize()));
+    m_results->restoreLayout(settings);
+    m_welcome->setFocus();
+    m_notices->offerRecovery();
+}
+
+void MainWindow::connectOpening()
+{
+    connect(m_actions.open, &QAction::triggered, this, [this] {
+        askForFileToOpen(this, tr("Open a Model or a Profile"), {tr("Models and profiles (*.pt *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
+                         [this](const QString &file) { m_document.open(file); });
+    });
+    connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {
+        if (action != m_actions.clearRecent)
+            return m_document.open(action->data().toString());
+        preferences::clearRecentFiles();
+        m_actions.showRecentFiles({});
+    });
+    connect(m_actions.samplesMenu, &QMenu::triggered, this, [this](QAction *action) {
+        try {
+            m_document.open(unpackSample(samples()[m_actions.samplesMenu->actions().indexOf(action)]));
+        } catch (const Error &error) {
+            m_notices->showProblem(error.problem());
+        }
+    });
+    connect(m_actions.openLast, &QAction::triggered, this, [this] { m_document.open(preferences::lastProfileFile()); });
+    connect(m_actions.addLibrary, &QAction::triggered, this, [this] { askForLibrary(m_document.file()); });
+    connect(m_notices, &Notices::libraryWanted, this, &MainWindow::askForLibrary);
+    connect(&m_document, &Document::opened, this, &MainWindow::showOpenedFile);
+    // Before another file, or the same one on another target, replaces the fields.
+    connect(&m_document.worker(), &Worker::busyChanged, this, [this] {
+        if (m_document.isOpening())
+            m_runBar->rememberInputs();
+    });
+}
+
+void MainWindow::connectExports()
+{
+    auto *exporter = new Exporter(m_document, *m_results);
+    const auto exportOne = [exporter](ChartKind kind) { exporter->exportCharts({kind}); };
+    connect(m_actions.save, &QAction::triggered, exporter, &Exporter::saveProfile);
+    connect(m_actions.exportTable, &QAction::triggered, exporter, &Exporter::exportTable);
+    connect(m_actions.exportCharts, &QAction::triggered, exporter, [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
+    for (const ChartKind kind : allChartKinds)
+        connect(m_actions.exportOneChart[static_cast<int>(kind)], &QAction::triggered, exporter, [=] { exportOne(kind); });
+    connect(&m_results->charts(), &ChartPanel::exportRequested, exporter, exportOne);
+    connect(m_actions.copyRows, &QAction::triggered, &m_results->table(), &TablePanel::copyRows);
+    connect(exporter, &Exporter::failed, m_notices, &Notices::showProblem);
+    connect(exporter, &Exporter::written, this, [this](const QString &file) { statusBar()->showMessage(tr("Wrote %1").arg(file), 8000); });
+}
+
+void MainWindow::connectViews()
+{
+    TablePanel &table = m_results->table();
+    ChartState &charts = m_results->charts().state();
+    for (int view = 0; view < m_actions.views.size(); ++view)
+        connect(m_actions.views[view], &QAction::triggered, &table, [&table, view] { table.showView(static_cast<View>(view)); });
+    connect(m_actions.filter, &QAction::triggered, &table, &TablePanel::focusFilter);
+    connect(m_actions.clearSelection, &QAction::triggered, this, [this] { m_document.selection().select({}); });
+    connect(m_actions.zoomIn, &QAction::triggered, &charts, [&charts] { charts.zoom(2, charts.focus()); });
+    connect(m_actions.zoomOut, &QAction::triggered, &charts, [&charts] { charts.zoom(0.5, charts.focus()); });
+    connect(m_actions.showAllSteps, &QAction::triggered, &charts, &ChartState::resetZoom);
+    connect(m_actions.resetLayout, &QAction::triggered, m_results, &ResultsPage::resetLayout);
+    for (int choice = 0; choice < m_actions.themes.size(); ++choice) {
+        m_actions.themes[choice]->setChecked(choice == static_cast<int>(preferences::theme()));
+        connect(m_actions.themes[choice], &QAction::triggered, this, [choice] {
+            preferences::setTheme(static_cast<Theme::Choice>(choice));
+            Theme::instance().choose(preferences::theme());
+        });
+    }
+}
+
+void MainWindow::connectHelp()
+{
+    connect(m_actions.diagnose, &QAction::triggered, &m_document, &Document::diagnose);
+    connect(&m_document, &Document::diagnosed, this, [this](const Diagnosis &diagnosis) { showTextDialog(this, tr("Devices"), toQt(diagnosis.text)); });
+    connect(m_actions.about, &QAction::triggered, this, [this] {
+        QMessageBox::about(this, tr("About Layerscope"),
+                           tr("<h3>Layerscope %1</h3><p>Time, memory and MACs for every layer of a PyTorch model.</p>"
+                              "<p>Made with libtorch and Qt %2.</p>").arg(LAYERSCOPE_VERSION, qVersion()));
+    });
+}
+
+void MainWindow::askForLibrary(const QString &modelFile)
+{
+    askForFileToOpen(this, tr("Load Operator Library"), {tr("Shared libraries (*.so *.so.*)")},
+                     [this, modelFile](const QString &library) { m_document.addLibrary(modelFile, library); });
+}
+
+void MainWindow::showOpenedFile()
+{
+    setWindowTitle(QFileInfo(m_document.file()).fileName().replace("[*]", "[*][*]") + " – Layerscope");
+    if (m_document.file() != preferences::lastProfileFile())
+        preferences::addRecentFile(m_document.file());
+    m_actions.showRecentFiles(preferences::recentFiles());
+    m_pages->setCurrentWidget(m_results);
+}
+
+void MainWindow::enableActions()
+{
+    const bool isBusy = m_document.worker().isBusy();
+    for (QAction *action : std::as_const(m_actions.needingProfile))
+        action->setEnabled(m_document.views() != nullptr);
+    m_actions.profile->setEnabled(isBusy ? m_document.isOpening() : m_document.model() != nullptr);
+    m_actions.cancel->setEnabled(isBusy);
+    m_actions.addLibrary->setEnabled(!isBusy && m_document.model());
+    m_actions.diagnose->setEnabled(!isBusy);
+    m_actions.openLast->setEnabled(m_document.views() || QFileInfo::exists(preferences::lastProfileFile()));
+}
+
+void MainWindow::closeEvent(QCloseEvent * /*event*/)
+{
+    m_document.worker().cancel();
+    m_runBar->rememberInputs();
+    preferences::setRunningModel({});
+    QSettings settings;
+    settings.setValue("layout/window", saveGeometry());
+    // Splitters that were never shown have no sizes worth keeping.
+    if (m_document.views())
+        m_results->saveLayout(settings);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent *event)
+{
+    if (droppedFile(event->mimeData()).isEmpty())
+        return;
+    event->acceptProposedAction();
+    m_welcome->setDropActive(true);
+}
+
+void MainWindow::dragLeaveEvent(QDragLeaveEvent * /*event*/)
+{
+    m_welcome->setDropActive(false);
+}
+
+void MainWindow::dropEvent(QDropEvent *event)
+{
+    m_welcome->setDropActive(false);
+    event->setDropAction(Qt::CopyAction); // after a move, a file manager would delete the file
+    event->accept();
+    m_document.open(droppedFile(event->mimeData()));
+}
+
+} // namespace lscope

@@ -1,0 +1,95 @@
+#include "widgets/resultspage.h"
+
+#include "widgets/chartpanel.h"
+#include "widgets/detailspane.h"
+#include "widgets/headline.h"
+#include "widgets/parts.h"
+#include "widgets/tablepanel.h"
+#include "widgets/treepanel.h"
+
+#include <QSettings>
+#include <QSplitter>
+#include <QStackedWidget>
+
+namespace lscope {
+namespace {
+
+QSplitter *makeSplitter(const char *name, Qt::Orientation orientation, QWidget *first, QWidget *second)
+{
+    auto *splitter = new QSplitter(orientation);
+    splitter->setObjectName(name);
+    splitter->setHandleWidth(1);
+    splitter->setChildrenCollapsible(false);
+    splitter->addWidget(first);
+    splitter->addWidget(second);
+    return splitter;
+}
+
+} // namespace
+
+ResultsPage::ResultsPage(Document &document)
+    : m_document(document)
+    , m_charts(new ChartPanel(document))
+    , m_table(new TablePanel(document))
+    , m_measurements(new QStackedWidget)
+    , m_placeholderTitle(makeHeading({}, 1.3))
+    , m_placeholderText(makeLabel({}, "muted"))
+    , m_left(makeSplitter("treeAndDetails", Qt::Vertical, new TreePanel(document), new DetailsPane(document)))
+    , m_right(makeSplitter("tableAndCharts", Qt::Vertical, m_table, m_charts))
+    , m_across(makeSplitter("across", Qt::Horizontal, m_left, m_measurements))
+{
+    m_measurements->addWidget(makePlaceholder());
+    m_measurements->addWidget(m_right);
+    m_across->setStretchFactor(1, 1);
+    auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
+    layout->addWidget(new Headline(document));
+    layout->addWidget(m_across, 1);
+    resetLayout();
+
+    connect(m_table, &TablePanel::matchingStepsChanged, &m_charts->state(), &ChartState::setMatching);
+    connect(&document, &Document::resultsChanged, this, &ResultsPage::refresh);
+    connect(&document.worker(), &Worker::busyChanged, this, &ResultsPage::refresh);
+}
+
+QWidget *ResultsPage::makePlaceholder()
+{
+    auto *placeholder = new QFrame;
+    placeholder->setObjectName("placeholder");
+    auto *layout = makeLayout<QVBoxLayout>(placeholder, {}, 6);
+    layout->addStretch(4);
+    layout->addWidget(m_placeholderTitle, 0, Qt::AlignHCenter);
+    layout->addWidget(m_placeholderText, 0, Qt::AlignHCenter);
+    layout->addStretch(5);
+    return placeholder;
+}
+
+void ResultsPage::refresh()
+{
+    const bool isMeasuring = m_document.worker().isBusy() && !m_document.isOpening();
+    m_placeholderTitle->setText(isMeasuring ? tr("Measuring…") : tr("Ready to profile"));
+    m_placeholderText->setText(isMeasuring ? tr("Times are truest while the machine does nothing else. Esc cancels.")
+                                           : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
+    m_measurements->setCurrentIndex(m_document.views() ? 1 : 0);
+}
+
+void ResultsPage::saveLayout(QSettings &settings) const
+{
+    for (const QSplitter *splitter : {m_left, m_right, m_across})
+        settings.setValue("layout/" + splitter->objectName(), splitter->saveState());
+}
+
+void ResultsPage::restoreLayout(const QSettings &settings)
+{
+    for (QSplitter *splitter : {m_left, m_right, m_across})
+        splitter->restoreState(settings.value("layout/" + splitter->objectName()).toByteArray());
+}
+
+void ResultsPage::resetLayout()
+{
+    m_left->setSizes({5200, 4800});
+    m_right->setSizes({5900, 4100});
+    const int treeWidth = fontMetrics().horizontalAdvance('x') * 40;
+    m_across->setSizes({treeWidth, std::max(m_across->width() - treeWidth, 3 * treeWidth)});
+}
+
+} // namespace lscope

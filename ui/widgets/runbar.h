@@ -1,0 +1,45 @@
+#pragma once
+
+#include "document/document.h"
+
+#include <QFrame>
+
+class QComboBox;
+class QLabel;
+class QPushButton;
+
+namespace lscope {
+
+class InputsPanel;
+class OptionsMenu;
+struct Actions;
+
+// Open, what to measure and where, Profile, and Export.
+class RunBar : public QFrame
+{
+    Q_OBJECT
+
+public:
+    RunBar(Document &document, const Actions &actions);
+
+    // While a file is still opening, this profiles it as soon as it can.
+    void profile();
+    void rememberInputs() const;
+
+private:
+    void showDevices();
+    void refresh();
+
+    Document &m_document;
+    InputsPanel *m_inputs;
+    QComboBox *m_target;
+    QComboBox *m_device;
+    QComboBox *m_mode;
+    OptionsMenu *m_options;
+    QWidget *m_optionsButton;
+    QPushButton *m_run;
+    QLabel *m_fault;
+    bool m_profilesWhenOpen = false;
+};
+
+} // namespace lscope
