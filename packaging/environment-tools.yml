@@ -6,6 +6,7 @@ dependencies:
   - python=3.12
   - pytorch=2.13.0=cpu_mkl*
   - numpy
+  - openssh
   - clang-tools=22
   - clang-format=22
   - ruff

@@ -89,6 +89,8 @@ Run Measurement::runDetails() const
     warnIf(m_recording.trainsInEvalMode,
            "Dropout or batch norm ran as in training: the file was probably traced in training mode, which eval() "
            "cannot undo. Call eval() and trace it again.");
+    if (m_settings.device == "auto" && m_device.handle().is_cpu() && at::detail::getCUDAHooks().isBuilt())
+        run.warnings.push_back("It ran on the CPU. " + describeMachine().note);
     warnIf(m_scoped.hasForks, "The model forks. Its branches ran one after another, so that each has its own time; "
                               "side by side they may finish sooner.");
     return run;

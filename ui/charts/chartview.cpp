@@ -64,13 +64,9 @@ QString ChartView::hoverText() const
     const std::int32_t number = m_state.hovered();
     if (number < 0)
         return {};
-    QString value = m_state.data(m_kind).valueText(number);
-    if (!m_pointer)
-        return value;
     const Row &row = m_state.calls()->rows[number];
-    QStringList details{tr("Step %1").arg(number), row.op.empty() ? toQt(row.type) : QString(), value};
-    details.removeAll(QString());
-    return toQt(labelOf(row)).simplified() + '\n' + details.join(" · ");
+    const bool hasType = row.op.empty() && !row.type.empty();
+    return toQt(labelOf(row)).simplified() + (hasType ? '\n' + toQt(row.type).simplified() : QString());
 }
 
 void ChartView::paintEvent(QPaintEvent * /*event*/)
@@ -128,17 +124,26 @@ void ChartView::paintCrosshair(QPainter &painter) const
     const Colors &colors = Theme::colors();
     painter.fillRect(QRectF(std::floor(x), plot.top(), 1, plot.height()), colors.muted);
 
+    // Every chart gives its own figure where the axis title was, so that nothing covers the bars.
+    const QString value = m_state.data(m_kind).valueText(m_state.hovered());
+    const QRectF title = StepChart::axisTitleAreaOf(look());
+    painter.fillRect(title, colors.base);
+    painter.setPen(colors.text);
+    painter.drawText(title, Qt::AlignCenter | Qt::TextDontClip, tr("Step %1").arg(m_state.hovered()) + (value.isEmpty() ? "" : ": " + value));
+    if (m_pointer)
+        paintLabel(painter, *m_pointer);
+}
+
+void ChartView::paintLabel(QPainter &painter, QPointF pointer) const
+{
+    const Colors &colors = Theme::colors();
     QStringList lines = hoverText().split('\n');
     for (QString &line : lines)
         line = fontMetrics().elidedText(line, Qt::ElideLeft, width() - 24);
     const QString text = lines.join('\n');
-    if (text.isEmpty())
-        return;
     QRectF box(QPointF(), QSizeF(fontMetrics().size(0, text)) + QSizeF(14, 8));
-    // Beside the crosshair where there is room, and away from the pointer.
-    const double left = x + 8 + box.width() < width() - 4 ? x + 8 : std::max(x - 8 - box.width(), 4.0);
-    const bool isPointerHigh = m_pointer && m_pointer->y() < plot.top() + box.height() + 8;
-    box.moveTo(std::floor(left) + 0.5, std::floor(isPointerHigh ? m_pointer->y() + 20 : plot.top() + 2) + 0.5);
+    const double left = pointer.x() + 10 + box.width() < width() - 4 ? pointer.x() + 10 : std::max(pointer.x() - 10 - box.width(), 4.0);
+    box.moveTo(std::floor(left) + 0.5, std::floor(std::max(pointer.y() - box.height() - 8, 2.0)) + 0.5);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(colors.control);
     painter.setBrush(withOpacity(colors.base, 0.95));

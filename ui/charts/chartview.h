@@ -40,6 +40,7 @@ private:
     void selectNumber(std::int32_t number);
     void paintSelection(QPainter &painter) const;
     void paintCrosshair(QPainter &painter) const;
+    void paintLabel(QPainter &painter, QPointF pointer) const;
 
     ChartKind m_kind;
     ChartState &m_state;

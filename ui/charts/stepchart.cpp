@@ -101,6 +101,13 @@ QRectF StepChart::plotAreaOf(const Look &look)
     return QRectF(QPointF(), look.size).adjusted(std::round(3.7 * em), std::round(2.9 * em), -std::round(1.2 * em), -std::round(3.2 * em));
 }
 
+QRectF StepChart::axisTitleAreaOf(const Look &look)
+{
+    const QRectF plot = plotAreaOf(look);
+    const double height = 1.4 * look.font.pixelSize();
+    return {plot.left(), look.size.height() - height - 2, plot.width(), height};
+}
+
 double StepChart::xOf(double stepNumber, const Look &look)
 {
     const QRectF plot = plotAreaOf(look);
@@ -120,10 +127,10 @@ StepChart::Scale StepChart::setUpAxes(const ChartData &data, const std::vector<B
     Scale scale{scaleFor(data.unit, top)};
     // Weights can dwarf everything else, so the axis starts just under them. The peak's label needs room above.
     const double span = std::max((top - baseline) * (data.peakNumber < 0 ? 1.02 : 1.18), top * 1e-3) / scale.unit.factor;
-    double interval = roundInterval(span, plot.height() / (2.1 * em));
+    double interval = roundInterval(span, plot.height() / (1.7 * em));
     if (scale.unit.factor == 1)
         interval = std::max(interval, 1.0);
-    scale.low = std::floor(baseline / scale.unit.factor / interval) * interval;
+    scale.low = std::max(baseline / scale.unit.factor - 0.12 * span, 0.0);
     scale.high = std::max(baseline / scale.unit.factor + span, scale.low + interval);
 
     // Ticks are laid out at each change, so the interval must never be tiny beside the range.
@@ -178,7 +185,7 @@ void StepChart::paint(QPainter &painter, const ChartData &data, const Mask &mark
     m_scene.render(&painter, whole, whole);
     painter.setFont(smaller(look.font));
     painter.setPen(look.colors->muted);
-    painter.drawText(QRectF(plot.left(), 0, plot.width(), whole.height() - 3), Qt::AlignHCenter | Qt::AlignBottom, QObject::tr("Step"));
+    painter.drawText(axisTitleAreaOf(look), Qt::AlignCenter, QObject::tr("Step"));
     if (std::ranges::none_of(data.bars, &Figure::has_value))
         painter.drawText(plot, Qt::AlignCenter, QObject::tr("Not measured"));
     paintPeak(painter, data, scale, look);

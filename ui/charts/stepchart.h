@@ -31,6 +31,7 @@ public:
     void paint(QPainter &painter, const ChartData &data, const Mask &marked, const Look &look);
 
     static QRectF plotAreaOf(const Look &look);
+    static QRectF axisTitleAreaOf(const Look &look);
     static double xOf(double stepNumber, const Look &look);
 
 private:

@@ -30,7 +30,9 @@ public:
     void paint(QPainter *painter, const QRect &rect, QIcon::Mode mode, QIcon::State /*state*/) override
     {
         const QColor color = mode == QIcon::Disabled ? Theme::colors().faint : Theme::colors().*m_color;
-        QSvgRenderer(QByteArray(m_svg).replace("currentColor", color.name().toLatin1())).render(painter, rect);
+        // At the left of a wider box, which gives a button's text some room.
+        const QRectF square(rect.topLeft(), QSizeF(rect.height(), rect.height()));
+        QSvgRenderer(QByteArray(m_svg).replace("currentColor", color.name().toLatin1())).render(painter, square);
     }
 
     QPixmap pixmap(const QSize &size, QIcon::Mode mode, QIcon::State state) override

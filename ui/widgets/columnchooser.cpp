@@ -46,11 +46,12 @@ void ColumnChooser::fitWidth(int section)
     constexpr int mostSamples = 150;
     QStyleOptionViewItem option;
     option.initFrom(&m_view);
-    int width = m_view.horizontalHeader()->sectionSizeHint(section);
+    const Column &column = *m_model.columns()[section];
+    int width = m_view.fontMetrics().horizontalAdvance(toQt(column.title)) + 20;
     for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples)
         width = std::max(width, m_view.itemDelegate()->sizeHint(option, m_model.index(row, section)).width());
-    const Column &column = *m_model.columns()[section];
-    const int characters = column.name == "path" ? 36 : column.name == "settings" || column.name == "source" ? 60 : 24;
+    // Names that are cut still leave the figures in sight.
+    const int characters = column.name == "path" ? 34 : column.name == "type" ? 17 : column.name == "settings" || column.name == "source" ? 70 : 26;
     m_view.setColumnWidth(section, std::min(width, characters * m_view.fontMetrics().horizontalAdvance('x')));
 }
 

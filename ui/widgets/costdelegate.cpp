@@ -11,7 +11,7 @@ namespace {
 constexpr int padding = 8;
 constexpr int indentStep = 12;
 constexpr int deepestIndent = 12;
-constexpr int barAllowance = 22;
+constexpr int barAllowance = 12;
 
 int indentOf(const QModelIndex &index)
 {
@@ -32,8 +32,10 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
 
     QRectF bar = option.rect.adjusted(3, 3, -3, -3);
     bar.setWidth(bar.width() * index.data(BarRole).toDouble());
-    if (bar.width() > 0.5)
-        painter->fillRect(bar, withOpacity(index.data(BarColorRole).value<QColor>(), 0.33));
+    if (bar.width() > 0.5) {
+        painter->fillRect(bar, colors.base); // or the selection would muddy its colour
+        painter->fillRect(bar, withOpacity(index.data(BarColorRole).value<QColor>(), 0.36));
+    }
 
     QRect room = option.rect.adjusted(padding + indentOf(index), 0, -padding, 0);
     const QVariant elide = index.data(ElideRole);

@@ -5,6 +5,7 @@
 #include "widgets/inputfield.h"
 #include "widgets/parts.h"
 
+#include <QAbstractItemView>
 #include <QComboBox>
 #include <QScrollArea>
 
@@ -25,7 +26,8 @@ InputsPanel::InputsPanel(Document &document)
     m_method->setObjectName("method");
     m_method->setAccessibleName(tr("Method"));
     m_method->setToolTip(tr("The method to profile"));
-    m_method->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    m_method->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    m_method->setMinimumContentsLength(6);
     m_method->hide();
     m_grid->setHorizontalSpacing(14);
     m_scroller->setWidget(m_grid->parentWidget());
@@ -46,10 +48,13 @@ void InputsPanel::showMethods()
 {
     m_method->clear();
     if (const auto &model = m_document.model()) {
-        for (const Method &method : model->methods)
-            m_method->addItem(toQt(method.name));
+        for (const Method &method : model->methods) {
+            if (m_method->count() == 0 || !method.name.starts_with('_'))
+                m_method->addItem(toQt(method.name));
+        }
         m_method->setCurrentText(preferences::forModel(m_document.file()).method);
     }
+    m_method->view()->setMinimumWidth(m_method->view()->sizeHintForColumn(0) + 24);
     m_method->setVisible(m_method->count() > 1);
     showFields();
 }
@@ -60,7 +65,8 @@ void InputsPanel::showFields()
     m_fields.clear();
     const auto &model = m_document.model();
     if (model && m_method->currentIndex() >= 0) {
-        const Method &method = model->methods[m_method->currentIndex()];
+        const std::string name = m_method->currentText().toStdString();
+        const Method &method = chooseMethod(model->methods, name);
         const auto typed = preferences::forModel(m_document.file()).inputs;
         for (const Argument &argument : method.arguments)
             addField(argument, typed.value(toQt(method.name + '/' + argument.proposal.name)), method.arguments.size());

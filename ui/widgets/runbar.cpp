@@ -55,7 +55,6 @@ RunBar::RunBar(Document &document, const Actions &actions)
     , m_run(new QPushButton)
     , m_fault(new ElidedLabel("error"))
 {
-    setObjectName("runBar");
     auto *open = new QPushButton(Theme::icon("open"), tr("Open"));
     open->setObjectName("open");
     open->setToolTip(tr("Open a model or a saved profile (Ctrl+O)"));
@@ -78,7 +77,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
     row->addSpacing(8);
     row->addWidget(m_inputs, 1, Qt::AlignTop);
     row->addSpacing(8);
-    for (QWidget *control : std::initializer_list<QWidget *>{m_target, m_device, m_mode, m_optionsButton, m_run, exporting}) {
+    for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device, m_mode, m_optionsButton, m_run, exporting}) {
         control->setFixedHeight(open->sizeHint().height());
         row->addWidget(control, 0, Qt::AlignTop);
     }
@@ -104,6 +103,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
         if (m_document.views())
             m_mode->setCurrentIndex(static_cast<int>(m_document.views()->profile().run.mode));
     });
+    setStyleProperty(this, "objectName", "runBar"); // its children have had it styled already
     refresh();
 }
 

@@ -17,10 +17,10 @@ TargetBox::TargetBox(Document &document)
 {
     setObjectName("target");
     setAccessibleName(tr("Run on"));
-    setToolTip(plainTooltip(tr("Run on: where the model runs. A separate process keeps a model that crashes away from "
+    setToolTip(plainTooltip(tr("Where the model runs. A separate process keeps a model that crashes away from "
                                "the window. A launcher such as ssh reaches another machine's GPU.")));
     setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    setMinimumContentsLength(13);
+    setMinimumContentsLength(11);
     connect(this, &QComboBox::activated, this, &TargetBox::choose);
     // The box shows where the engine really is, so it goes back after a failed move.
     connect(&document.worker(), &Worker::busyChanged, this, [this](bool isBusy) {
