@@ -2,9 +2,71 @@
 add_executable(layerscope_gpu_tests gpu/gputests.cpp)
 target_link_libraries(layerscope_gpu_tests PRIVATE layerscope_runtime)
 target_precompile_headers(layerscope_gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/torch.h)
-add_test(NAME Gpu COMMAND layerscope_gpu_tests)
-set_tests_properties(Gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+add_test(NAME gpu COMMAND layerscope_gpu_tests)
+set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 
 if(NOT LAYERSCOPE_WINDOW)
     return()
 endif()
+
+find_package(Qt6 REQUIRED COMPONENTS Test Network)
+find_program(LAYERSCOPE_TEST_PYTHON python3 REQUIRED DOC "A Python with PyTorch, which writes the test models")
+cmake_path(GET LAYERSCOPE_TEST_PYTHON PARENT_PATH tools_folder)
+find_path(OPENSSH_FOLDER sshd HINTS ${tools_folder} NO_CACHE NO_DEFAULT_PATH)
+if(NOT OPENSSH_FOLDER)
+    message(FATAL_ERROR "The tests need OpenSSH beside ${LAYERSCOPE_TEST_PYTHON}; see packaging/environment-tools.yml.")
+endif()
+set(CMAKE_AUTOMOC ON)
+
+set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
+file(GLOB model_scripts CONFIGURE_DEPENDS models/*.py)
+add_custom_command(OUTPUT ${models}/counts.json
+    COMMAND ${LAYERSCOPE_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/models/make_models.py ${models}
+    DEPENDS ${model_scripts}
+    COMMENT "Writing the test models")
+add_custom_target(test_models ALL DEPENDS ${models}/counts.json)
+
+add_library(testlibrary MODULE models/testlibrary.cpp)
+target_link_libraries(testlibrary PRIVATE Libtorch::Libtorch)
+set_target_properties(testlibrary PROPERTIES AUTOMOC OFF)
+
+add_library(test_support OBJECT support/testing.cpp support/profiles.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC layerscope_core Qt6::Test Qt6::Widgets)
+target_compile_definitions(test_support PUBLIC
+    SOURCE_ROOT="${PROJECT_SOURCE_DIR}" TEST_MODELS="${models}" TEST_LIBRARY="$<TARGET_FILE:testlibrary>"
+    OPENSSH_FOLDER="${OPENSSH_FOLDER}")
+
+# Each file NAMEtest.cpp holds one class, which runs in a process of its own.
+function(add_test_program program)
+    add_executable(${program} ${ARGN})
+    target_link_libraries(${program} PRIVATE test_support)
+    add_dependencies(${program} test_models testlibrary layerscope)
+    foreach(source IN LISTS ARGN)
+        if(source MATCHES "([a-z]+test)\\.cpp$")
+            add_test(NAME ${CMAKE_MATCH_1} COMMAND ${program} ${CMAKE_MATCH_1})
+        endif()
+    endforeach()
+endfunction()
+
+add_test_program(layerscope_tests
+    layeringtest.cpp profile/inputtest.cpp analysis/viewstest.cpp analysis/querytest.cpp formats/formatstest.cpp
+    fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
+    runtime/measuretest.cpp runtime/openingtest.cpp cli/clitest.cpp
+    ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp)
+target_link_libraries(layerscope_tests PRIVATE layerscope_ui Qt6::Network)
+target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <format> <filesystem>)
+
+# These include libtorch, which Qt's `slots` macro would break.
+add_test_program(layerscope_torch_tests runtime/simulateddevice.cpp runtime/acceleratortest.cpp api/librarytest.cpp)
+target_link_libraries(layerscope_torch_tests PRIVATE layerscope_runtime)
+target_compile_definitions(layerscope_torch_tests PRIVATE QT_NO_KEYWORDS)
+target_precompile_headers(layerscope_torch_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/torch.h)
+
+# Only compiled here, so that it stays sound. packaging/sanitize links it with libFuzzer.
+add_library(fuzzer_entry OBJECT fuzz/libfuzzer.cpp)
+target_link_libraries(fuzzer_entry PRIVATE test_support)
+
+add_test(NAME installed-example COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/api/installed-example
+    ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_PREFIX_PATH}" ${models}/residual.pt)
+add_test(NAME quickstart-downloads COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/quickstart-downloads)

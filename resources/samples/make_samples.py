@@ -28,9 +28,7 @@ class ResidualBlock(nn.Module):
 class ResidualCnn(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(
-            nn.Conv2d(3, 12, 5, 2, padding=2), nn.BatchNorm2d(12), nn.ReLU(), nn.MaxPool2d(2)
-        )
+        self.stem = nn.Sequential(nn.Conv2d(3, 12, 5, 2, padding=2), nn.BatchNorm2d(12), nn.ReLU(), nn.MaxPool2d(2))
         widths = [(12, 12), (12, 24), (24, 24), (24, 48)]
         self.blocks = nn.Sequential(*(ResidualBlock(*pair) for pair in widths))
         self.head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(48, 10))

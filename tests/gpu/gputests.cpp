@@ -1,5 +1,6 @@
 // Checks against CUDA's own figures. A plain program, so that a GPU server needs neither Qt nor Python.
 #include "analysis/summary.h"
+#include "profile/error.h"
 #include "runtime/measurement.h"
 #include "runtime/selfcheck.h"
 

@@ -1,0 +1,97 @@
+#include "analysis/series.h"
+#include "support/profiles.h"
+#include "support/testing.h"
+
+namespace lscope::test {
+
+using Kind = Subject::Kind;
+
+class QueryTest : public QObject
+{
+    Q_OBJECT
+
+    const Views m_views = viewsOf(smallProfile());
+
+    RowIds rows(View view, const Query &query) const { return selectRows(*m_views.table(view), query); }
+    RowIds calls(const char *filter) const { return rows(View::Calls, {.filter = filter}); }
+
+private slots:
+    void sortsByValueWithBlanksLast()
+    {
+        QCOMPARE(rows(View::Calls, {.sort = "time"}), (RowIds{2, 5, 4, 1, 3, 0}));
+        QCOMPARE(rows(View::Calls, {.sort = "time_ns", .reversed = true}), (RowIds{3, 1, 4, 5, 2, 0}));
+        QCOMPARE(rows(View::Calls, {.sort = "memory", .top = 3}), (RowIds{1, 2, 4}));
+        QCOMPARE(rows(View::Tree, {.depth = 1}), (RowIds{0, 1, 2, 4, 5}));
+    }
+
+    void pathsSortAsPeopleCount()
+    {
+        const Views views = viewsOf(longProfile(12));
+        QCOMPARE(selectRows(*views.table(View::Layers), {.sort = "path", .reversed = true, .top = 3}), (RowIds{11, 10, 9}));
+    }
+
+    void filtersByTextAndConditions()
+    {
+        QCOMPARE(calls("LINEAR"), (RowIds{2, 4, 5}));
+        QCOMPARE(calls("aten::add"), (RowIds{3}));
+        QCOMPARE(calls("block linear"), (RowIds{2, 4}));
+        QCOMPARE(calls("type:lin time>0.2us memory>=200B"), (RowIds{2}));
+        QCOMPARE(calls("time <= 0.1 µs"), (RowIds{1, 3}));
+        QCOMPARE(calls("path=block"), (RowIds{3}));
+        QCOMPARE(calls("settings:\"3, 8\" macs=5k"), (RowIds{1}));
+        QCOMPARE(calls("peak>11KiB"), (RowIds{2}));
+        QCOMPARE(calls("=head"), (RowIds{5}));
+    }
+
+    void aBadConditionIsAnErrorRatherThanNoRows()
+    {
+        VERIFY_CONTAINS(problemOf([&] { calls("time>fast"); }).hint, "time>1ms");
+        VERIFY_CONTAINS(problemOf([&] { calls("time>1MiB"); }).message, "needs an amount");
+        VERIFY_CONTAINS(problemOf([&] { calls("tiem>1ms"); }).message, "no column \"tiem\"");
+        VERIFY_CONTAINS(problemOf([&] { rows(View::Operators, {.sort = "params"}); }).hint, "time_ns");
+    }
+
+    void theFooterSumsWhatIsShownOnce()
+    {
+        QCOMPARE(footerOf(*m_views.table(View::Calls), calls("fc")), "2 of 5 steps, 60% of the time (600 ns), 400 B of layer memory, 1.40 kMAC");
+        VERIFY_CONTAINS(footerOf(*m_views.table(View::Tree), rows(View::Tree, {.filter = "block"})), "2 of 6 modules, 65% of the time");
+    }
+
+    void aSubjectIsFoundInEveryView()
+    {
+        const Profile &profile = m_views.profile();
+        const Subject relu = rowAt(*m_views.table(View::Operators), "", "aten::relu").subject;
+        QCOMPARE(stepsOf(profile, relu), (Mask{false, true, false, true, false}));
+        QCOMPARE(stepsOf(profile, {Kind::Module, 2}), (Mask{false, true, true, true, false}));
+        QCOMPARE(stepsOf(profile, {Kind::Layer, 2}), (Mask{false, false, true, false, false}));
+        QCOMPARE(stepsOf(profile, {Kind::Type, 3}), (Mask{false, true, false, true, true}));
+        QCOMPARE(rowOf(*m_views.table(View::Tree), {Kind::Step, 3, 3}), 3);
+        QCOMPARE(rowOf(*m_views.table(View::Calls), {Kind::Module, 1}), 1);
+        QCOMPARE(rowOf(*m_views.table(View::Calls), {Kind::Module, 2}), -1);
+        QCOMPARE(m_views.table(View::Mixed)->rows.at(rowOf(*m_views.table(View::Mixed), relu)).path, "block.fc");
+        QCOMPARE(stepsOf(*m_views.table(View::Tree), {2}), stepsOf(profile, {Kind::Module, 2}));
+    }
+
+    void thinningLosesNoSpike()
+    {
+        std::vector<Figure> values(100'001, 5);
+        values[31'337] = 900;
+        values[31'338] = 1;
+        Mask marked(100'000, true);
+        marked[31'336] = false;
+        const std::vector<Bucket> buckets = thinned(values, marked, {-0.5, 100'000.5}, 300);
+        QVERIFY(buckets.size() <= 301);
+        const Bucket spike = std::ranges::max(buckets, {}, &Bucket::highest);
+        QCOMPARE(spike.highest, 900);
+        QCOMPARE(spike.lowest, 1);
+        QCOMPARE(spike.highestMarked, 5);
+        QCOMPARE(thinned(values, {}, {9.6, 12.4}, 300).size(), 3U);
+        QCOMPARE(roundInterval(57.3, 4), 20.0);
+    }
+};
+
+REGISTER_TEST(QueryTest)
+
+} // namespace lscope::test
+
+#include "querytest.moc"

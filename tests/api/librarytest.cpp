@@ -1,0 +1,96 @@
+#include "api/layerscope/layerscope.h"
+
+#include "support/testing.h"
+
+#include <ATen/Parallel.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+#include <QTemporaryDir>
+
+#include <sstream>
+
+namespace lscope::test {
+
+class LibraryTest : public QObject
+{
+    Q_OBJECT
+
+    static layerscope::Options quick() { return {.warmup = 1, .iterations = 3, .threads = 1}; }
+
+    static std::string messageOf(const std::function<void()> &action)
+    {
+        try {
+            action();
+        } catch (const layerscope::Error &error) {
+            return error.what();
+        }
+        return {};
+    }
+
+private Q_SLOTS:
+    void givesRowsTextAndAFile()
+    {
+        const auto profile = layerscope::profile(torch::jit::load(modelFile("residual")), {at::rand({2, 3, 32, 32})}, quick());
+        const auto rows = profile.rows("layers", {.sort = "macs", .top = 2});
+        QCOMPARE(rows.size(), 2U);
+        QCOMPARE(rows[0].text("path"), "stem");
+        QCOMPARE(rows[0].number("macs"), 2.0 * 8 * 8 * 8 * 75);
+        QCOMPARE(rows[0].number("kernel_time_ns"), std::nullopt);
+        QCOMPARE(profile.rows("inputs").at(0).text("text"), "float32[2,3,32,32]");
+
+        const QTemporaryDir folder;
+        const std::string file = folder.filePath("run.lsprof").toStdString();
+        profile.save(file);
+        std::ostringstream before;
+        std::ostringstream after;
+        profile.print(before, "tree");
+        layerscope::Profile::load(file).print(after, "tree");
+        VERIFY_CONTAINS(before.str(), "├─ stem");
+        QCOMPARE(after.str(), before.str());
+    }
+
+    void leavesTheModuleAndTheProcessAsTheyWere()
+    {
+        const torch::jit::Module trained = torch::jit::load(modelFile("traced_training"));
+        const auto mean = [&] { return trained.attr("1").toModule().attr("running_mean").toTensor(); };
+        const at::Tensor input = at::ones({3, 4});
+        const at::Tensor meanBefore = mean().clone();
+        const at::Tensor randomBefore = at::globalContext().defaultGenerator(at::kCPU).get_state();
+        at::set_num_threads(2);
+        layerscope::profile(trained, {input}, quick());
+        QVERIFY(trained.is_training() && at::GradMode::is_enabled());
+        QVERIFY(mean().equal(meanBefore));
+        QVERIFY(at::globalContext().defaultGenerator(at::kCPU).get_state().equal(randomBefore));
+        QCOMPARE(at::get_num_threads(), 2);
+
+        torch::jit::Module stateful = torch::jit::load(modelFile("stateful"));
+        const at::Tensor changed = at::zeros({4});
+        layerscope::profile(stateful, {changed}, quick());
+        QVERIFY(changed.equal(at::zeros({4})));
+        QVERIFY_THROWS_NO_EXCEPTION(stateful.forward({changed})); // it asserts that it has never run
+    }
+
+    void worksInsideInferenceMode()
+    {
+        const c10::InferenceMode inference;
+        const auto profile = layerscope::profile(torch::jit::load(modelFile("stateful")), {at::zeros({4})}, quick());
+        QVERIFY(profile.rows("calls").size() > 1);
+    }
+
+    void failuresArePublicErrors()
+    {
+        const torch::jit::Module module = torch::jit::load(modelFile("residual"));
+        VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {at::rand({1, 5, 8, 8})}); }), "in stem (Conv2d)");
+        VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {}); }), "missing value for argument 'x'");
+        VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {at::rand({1, 3, 8, 8})}, {.mode = "fast"}); }), "inference, autograd");
+        const auto profile = layerscope::profile(module, {at::rand({1, 3, 8, 8})}, quick());
+        VERIFY_CONTAINS(messageOf([&] { profile.rows("nodes"); }), "no view");
+        VERIFY_CONTAINS(messageOf([&] { profile.rows("ops").at(0).number("path"); }), "no column");
+    }
+};
+
+REGISTER_TEST(LibraryTest)
+
+} // namespace lscope::test
+
+#include "librarytest.moc"

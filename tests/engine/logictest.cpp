@@ -1,0 +1,130 @@
+#include "engine/childprocess.h"
+#include "engine/inputsearch.h"
+#include "engine/kernelmatching.h"
+#include "engine/ledger.h"
+#include "engine/passbudget.h"
+#include "engine/protocol.h"
+#include "engine/route.h"
+#include "support/testing.h"
+
+#include <format>
+
+namespace lscope::test {
+
+using Times = std::vector<std::int64_t>;
+
+// The engine's parts that need neither libtorch nor another process.
+class LogicTest : public QObject
+{
+    Q_OBJECT
+
+    static TraceEvent host(const char *name, std::int64_t start, std::uint64_t id) { return {name, false, start, 5, id, 0}; }
+
+    static TraceEvent kernel(const char *name, std::int64_t start, std::int64_t duration, std::uint64_t launcher)
+    {
+        return {name, true, start, duration, 900, launcher};
+    }
+
+private slots:
+    void theLedgerTellsOutputsFromScratch()
+    {
+        const std::array<char, 4> at{};
+        const Ledger ledger({{at.data(), 100}, // the first step's output
+                             {&at[1], 70}, {&at[2], 30}, {&at[1], 0}, {&at[1], 50}, {&at[1], 0}, // two scratch blocks in turn
+                             {at.data(), 0}, {&at[3], 0}}, // the input goes, and so does a block from before the pass
+                            1000);
+        const Memory second = ledger.during(1, 1, 8);
+        QCOMPARE(second.layerBytes, 30);
+        QCOMPARE(second.scratchBytes, 70);
+        QCOMPARE(second.liveBytes, 1030);
+        QCOMPARE(second.peakBytes, 1200);
+        QCOMPARE(ledger.during(0, 0, 1).layerBytes, 100);
+        QCOMPARE(ledger.during(6, 7, 8).peakBytes, 1030);
+    }
+
+    void anotherRouteCountsOnlyWhereItMatches()
+    {
+        QCOMPARE(alignedTimes({1, 2, 2, 3, 4}, {1, 2, 9, 4}, Times{10, 20, 90, 40}), (Times{10, 20, notMeasured, notMeasured, 40}));
+    }
+
+    void passesStopWhenSteadyOrOutOfTime()
+    {
+        QCOMPARE(warmupDone(Times{900, 100, 101, 102, 100}, 0.1), 1.0);
+        QVERIFY(warmupDone(Times{900, 500, 200, 100}, 0.1) < 1);
+        QCOMPARE(timingDone(Times(30, 100), 1.2, 50), 1.0);
+        QVERIFY(timingDone(Times{100, 150, 100, 150, 100, 150}, 1.2, 50) < 1);
+        QVERIFY(timingDone(Times{100, 100}, 600, 50) < 1);
+        QCOMPARE(timingDone(Times{100, 150, 100}, 600, 50), 1.0);
+    }
+
+    void aKernelBelongsToTheStepThatLaunchedIt()
+    {
+        const auto match = matchKernels({kernel("late", 500, 70, 2), kernel("second", 600, 30, 4), kernel("stray", 700, 9, 77),
+                                         kernel("range", 500, 200, 6), host("aten::linear", 10, 1), host("aten::addmm", 12, 2),
+                                         {"cudaLaunchKernel", false, 13, 1, 4, 2}, host(stepEndName, 20, 3), host("range", 21, 6),
+                                         host("aten::relu", 22, 4), host(stepEndName, 30, 5)},
+                                        2)
+                               .value_or(KernelMatch());
+        QCOMPARE(match.kernels.size(), 2U);
+        QVERIFY(match.kernels[0].step == 0 && match.kernels[0].name == "late" && match.kernels[0].timeNs == 70);
+        QVERIFY(match.kernels[1].step == 1 && match.kernels[1].name == "second");
+        QCOMPARE(match.unmatchedNs, 9);
+        QVERIFY(!matchKernels({host(stepEndName, 20, 3)}, 2));
+    }
+
+    void theSearchLearnsFromTheMessage()
+    {
+        int trials = 0;
+        const auto wantsSide48 = [&](const std::vector<ChosenInput> &inputs) -> Trial {
+            ++trials;
+            const std::int64_t side = inputs[0].spec.shape.back();
+            return {inputs[0].spec.shape == Times{1, 3, 48, 48} && inputs[1].spec.shape == Times{224}, 7,
+                    std::format("mat1 and mat2 shapes cannot be multiplied (1x{} and 6912x10)", 3 * side * side)};
+        };
+        const std::vector<ChosenInput> start{{"x", InputSpec::tensor("float32", {1, 3, 224, 224}), InputSource::Inferred},
+                                             {"given", InputSpec::tensor("float32", {224}), InputSource::Given}};
+        const auto found = searchInputs(start, wantsSide48(start), wantsSide48).value_or(start);
+        QCOMPARE(toText(found[0].spec), "float32[1,3,48,48]");
+        QCOMPARE(found[0].source, InputSource::Guessed);
+        QVERIFY(trials < 10);
+    }
+
+    void theSearchIsBounded()
+    {
+        std::size_t trials = 0;
+        const auto neverWorks = [&](const std::vector<ChosenInput> &) -> Trial { return {false, ++trials, "expected 5, got 224"}; };
+        QVERIFY(!searchInputs({{"x", InputSpec::tensor("float32", {1, 3, 224, 224}), InputSource::Guessed}}, {}, neverWorks));
+        QVERIFY(trials > 10 && trials <= maxTrials);
+    }
+
+    void launchersSplitLikeAShellButExpandNothing()
+    {
+        // NOLINTNEXTLINE(modernize-raw-string-literal): moc cannot read an odd number of quotes in one
+        QCOMPARE(splitWords(" ssh  -o 'A B' \"c \\\" $HOME\"\\ d '' *;`x`"), (std::vector<std::string>{"ssh", "-o", "A B", "c \" $HOME d", "", "*;`x`"}));
+        VERIFY_CONTAINS(problemOf([] { splitWords("ssh 'open"); }).message, "quotation mark");
+    }
+
+    void messagesSurviveBannersAndAnySplit()
+    {
+        const std::string data("\0\n\t\xff@layerscope ", 16);
+        const std::string stream = "Welcome!\nno line end" + encodeMessage({{{"a", "x\ty\n"}}, data}) + encodeMessage({{{"b", 2}}, "1"});
+        for (std::size_t piece = 1; piece < 40; ++piece) {
+            MessageReader reader;
+            std::vector<Message> messages;
+            for (std::size_t at = 0; at < stream.size(); at += piece) {
+                reader.add(stream.substr(at, piece));
+                while (auto message = reader.next())
+                    messages.push_back(*message);
+            }
+            QCOMPARE(messages.size(), 2U);
+            QVERIFY(messages[0].body["a"] == "x\ty\n" && messages[0].data == data && messages[1].data == "1");
+            QCOMPARE(reader.noise(), "Welcome!\n");
+        }
+    }
+};
+
+REGISTER_TEST(LogicTest)
+
+} // namespace lscope::test
+
+#include "logictest.moc"

@@ -1,0 +1,209 @@
+#include "engine/connection.h"
+#include "engine/localengine.h"
+#include "support/measuring.h"
+
+#include <QDir>
+#include <QProcess>
+#include <QTcpServer>
+#include <QTcpSocket>
+#include <QTemporaryDir>
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace lscope::test {
+
+using namespace std::chrono_literals;
+
+class RemoteTest : public QObject
+{
+    Q_OBJECT
+
+    QTemporaryDir m_folder;
+    QProcess m_sshd;
+    QString m_sshOptions;
+
+    static std::string cli() { return programFolder() / "layerscope-cli"; }
+
+    // A launcher that runs the script, with the command that Layerscope appends as "$@".
+    static Target script(const std::string &text) { return {.launcher = "sh -c '" + text + "' launcher", .remoteCli = cli()}; }
+
+    Target ssh(const QString &key = "user") const
+    {
+        return {.launcher = QString("'%1/ssh' %2 -i '%3' 127.0.0.1").arg(OPENSSH_FOLDER, m_sshOptions, m_folder.filePath(key)).toStdString(),
+                .remoteCli = cli()};
+    }
+
+    // Leaves the server's process id in a file.
+    Target traceable() const { return script("echo $$ >" + m_folder.filePath("pid").toStdString() + "; exec \"$@\""); }
+
+    pid_t serverId() const
+    {
+        QFile file(m_folder.filePath("pid"));
+        return file.open(QIODevice::ReadOnly) ? file.readAll().trimmed().toInt() : 0;
+    }
+
+    static Problem connecting(const std::string &text, const Patience &patience = {})
+    {
+        return problemOf([&] { Connection({"sh", "-c", text}, "the test", patience, {}).call({{{"call", "machine"}}, {}}, {}); });
+    }
+
+    static QStringList exactFigures(const Profile &profile)
+    {
+        QStringList figures = stepNames(profile);
+        for (const Step &step : profile.steps)
+            figures << QString("%1 %2 %3").arg(step.memory.layerBytes).arg(step.memory.liveBytes).arg(step.memory.peakBytes);
+        return figures << qt(profile.run.modelFile) << qt(profile.run.inputs.at(0).text);
+    }
+
+private slots:
+    // An OpenSSH server on the loopback address, with keys that last as long as the test.
+    void initTestCase()
+    {
+        for (const char *key : {"host", "user", "stranger"})
+            QCOMPARE(QProcess::execute(OPENSSH_FOLDER "/ssh-keygen", {"-q", "-t", "ed25519", "-N", "", "-f", m_folder.filePath(key)}), 0);
+        QTcpServer free;
+        QVERIFY(free.listen(QHostAddress::LocalHost));
+        const quint16 port = free.serverPort();
+        free.close();
+        QFile banner(m_folder.filePath("banner"));
+        QVERIFY(banner.open(QIODevice::WriteOnly) && banner.write("Authorised users only.\n") > 0 && banner.flush());
+
+        QStringList arguments{"-D", "-e", "-f", "/dev/null", "-h", m_folder.filePath("host")};
+        for (const QString &option : QStringList{QString("ListenAddress=127.0.0.1:%1").arg(port), "PidFile=none", "StrictModes=no",
+                                                 "AuthorizedKeysFile=" + m_folder.filePath("user.pub"), "Banner=" + banner.fileName(),
+                                                 "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "PerSourcePenalties=no",
+                                                 "SetEnv=XDG_CACHE_HOME=" + m_folder.filePath("cache")})
+            arguments << "-o" << option;
+        // Started by root, sshd demands a system account of its own. As any other user it serves just that one.
+        QString program = OPENSSH_FOLDER "/sshd";
+        m_sshOptions = QString("-F /dev/null -p %1 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o IdentitiesOnly=yes "
+                               "-o IdentityAgent=none").arg(port);
+        m_sshd.start(program, arguments);
+        const auto isListening = [&] {
+            QTcpSocket probe;
+            probe.connectToHost(QHostAddress::LocalHost, port);
+            return probe.waitForConnected(200);
+        };
+        QTRY_VERIFY2_WITH_TIMEOUT(isListening(), m_sshd.readAllStandardError(), 10s);
+    }
+
+    void cleanupTestCase()
+    {
+        m_sshd.terminate();
+        m_sshd.waitForFinished();
+    }
+
+    void givesTheSameFiguresEverywhere()
+    {
+        const ModelSource source{modelFile("residual_traced")};
+        const QStringList here = exactFigures(profileOf(source));
+        QCOMPARE(exactFigures(profileOf(source, quick(), {.isolate = true})), here);
+        QCOMPARE(exactFigures(profileOf(source, quick(), script("printf \"Welcome\\nno line end\"; exec \"$@\""))), here);
+        QCOMPARE(exactFigures(profileOf(source, quick(), ssh())), here);
+    }
+
+    void filesTravelOnceAndNoNameReachesAShell()
+    {
+        const QString trap = "it's $(touch pwned); `x` 模型";
+        const std::string model = m_folder.filePath(trap + ".pt").toStdString();
+        const std::string data = m_folder.filePath(trap + ".npy").toStdString();
+        std::filesystem::copy(modelFile("words"), model);
+        std::filesystem::copy(modelFile("ids.npy"), data);
+        for (const int expectedSends : {2, 0}) {
+            QSet<QString> stages;
+            const Job job{{}, [&](const Progress &progress) { stages << qt(progress.stage); }};
+            const auto engine = makeEngine(ssh());
+            engine->open({model}, job);
+            const Profile profile = engine->profile(quick({'@' + data}), job);
+            QCOMPARE(stages.values().filter("Sending").size(), expectedSends);
+            QCOMPARE(profile.text(profile.steps.at(0).tensors.outputShapes), "2×3×4");
+            VERIFY_CONTAINS(profile.run.inputs.at(0).text, trap);
+        }
+    }
+
+    void theFarSidesErrorsNameTheLocalFile()
+    {
+        VERIFY_CONTAINS(problemOf([&] { makeEngine(ssh())->open({modelFile("damaged")}, {}); }).message, "damaged.pt\" is incomplete or damaged");
+    }
+
+    void aModelThatPrintsDoesNoHarm() { QVERIFY(!profileOf({modelFile("stateful")}, quick({"4"}), ssh()).steps.empty()); }
+
+    void aRefusedLogInSaysWhatToDo()
+    {
+        const Problem problem = problemOf([&] { makeEngine(ssh("stranger"))->machine({}); });
+        VERIFY_CONTAINS(problem.message, "Permission denied");
+        VERIFY_CONTAINS(problem.hint, "key");
+    }
+
+    void aMissingFarSideSaysWhatToDo()
+    {
+        Target target = ssh();
+        target.remoteCli = "no-such-layerscope";
+        VERIFY_CONTAINS(problemOf([&] { makeEngine(target)->machine({}); }).hint, "--remote-cli");
+        VERIFY_CONTAINS(problemOf([] { makeEngine({.launcher = "no-such-launcher x"})->machine({}); }).message, "Cannot start \"no-such-launcher\"");
+    }
+
+    void nothingHangs()
+    {
+        const std::string hello = R"(echo '@layerscope {"protocol": 1}'; )";
+        VERIFY_CONTAINS(connecting("printf 'Password: ' >&2; cat >/dev/null").message, "waits at a prompt");
+        VERIFY_CONTAINS(connecting("exec sleep 600", {.atStart = 200ms}).message, "did not answer");
+        VERIFY_CONTAINS(connecting(hello + "exec sleep 600", {.later = 200ms}).message, "stopped answering");
+        VERIFY_CONTAINS(connecting(hello + "echo '@layerscope {cut'; cat >/dev/null").message, "cannot be understood");
+        VERIFY_CONTAINS(connecting(R"(echo '@layerscope {"protocol": 99}'; cat >/dev/null)").message, "speaks protocol 99");
+    }
+
+    void aCrashIsAnErrorAndTheEngineStartsAgain()
+    {
+        const auto engine = makeEngine({.isolate = true});
+        engine->open({modelFile("crash"), {TEST_LIBRARY}}, {});
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick({"2x2", "2x2"}), {}); }).message, "signal 6");
+        QCOMPARE(engine->machine({}).devices.back().id, "cpu");
+    }
+
+    void aKilledServerIsReplacedWithTheModelOpen()
+    {
+        const auto engine = makeEngine(traceable());
+        engine->open({modelFile("words")}, {});
+        const pid_t first = serverId();
+        QVERIFY(first > 0);
+        const Job killing{{}, [&](const Progress &) { ::kill(first, SIGKILL); }};
+        Settings lengthy = quick();
+        lengthy.iterations = 1'000'000;
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(lengthy, killing); }).message, "signal 9");
+        QCOMPARE(engine->profile(quick(), {}).steps.size(), 1U);
+    }
+
+    void cancelStopsALoopAndKeepsTheServer()
+    {
+        const auto engine = makeEngine(ssh());
+        engine->open({modelFile("endless")}, {});
+        std::stop_source stop;
+        const Job job{stop.get_token(), [&](const Progress &) { stop.request_stop(); }};
+        QCOMPARE(problemOf([&] { engine->profile(quick({"2x2", "nothing"}), job); }).kind, ProblemKind::Cancelled);
+        bool reconnected = false;
+        engine->machine({{}, [&](const Progress &) { reconnected = true; }});
+        QVERIFY(!reconnected);
+    }
+
+    void cancelWhileLoadingLeavesNothingRunning()
+    {
+        std::stop_source stop;
+        const Job job{stop.get_token(), [&](const Progress &progress) {
+                          if (progress.stage == "Loading the model")
+                              stop.request_stop();
+                      }};
+        const auto engine = makeEngine(traceable());
+        QCOMPARE(problemOf([&] { engine->open({modelFile("endless_load")}, job); }).kind, ProblemKind::Cancelled);
+        QVERIFY(serverId() > 0 && ::kill(serverId(), 0) != 0);
+    }
+};
+
+REGISTER_TEST(RemoteTest)
+
+} // namespace lscope::test
+
+#include "remotetest.moc"

@@ -1,0 +1,20 @@
+"""Writes the test models into the folder that is given. Their weights are random and seeded."""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import counted
+import mistakes
+import structures
+import torch
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    torch.manual_seed(0)
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    structures.write(folder)
+    mistakes.write(folder)
+    (folder / "counts.json").write_text(json.dumps(counted.write(folder), indent=1))

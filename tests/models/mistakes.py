@@ -1,0 +1,64 @@
+"""Model files as they really arrive, and the files that people open instead. Needs structures.py's."""
+
+import gzip
+import struct
+import zipfile
+
+import torch
+from torch import nn
+
+
+def rewrite(source, target, rename=lambda name: name, change=lambda name, data: data, first=()):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in first:
+            new.writestr(name, b"")
+        for name in old.namelist():
+            new.writestr(rename(name), change(name, old.read(name)))
+
+
+def replacing(ending, old, new):
+    return lambda name, data: data.replace(old, new) if name.endswith(ending) else data
+
+
+def write(folder):
+    good = folder / "residual.pt"
+    whole = good.read_bytes()
+    layer = nn.Linear(3, 3)
+
+    torch.save(layer.state_dict(), folder / "state_dict.pt")
+    torch.save(layer.state_dict(), folder / "legacy.pt", _use_new_zipfile_serialization=False)
+    torch.save({"epoch": 3, "state_dict": layer.state_dict()}, folder / "checkpoint.pt")
+    torch.save(layer, folder / "pickled.pt")
+    torch.export.save(torch.export.export(layer, (torch.rand(3),)), folder / "exported.pt2")
+    with zipfile.ZipFile(good) as archive:
+        weights = max(archive.infolist(), key=lambda entry: entry.file_size * ("/data/" in entry.filename))
+    hole = weights.header_offset + 500
+    for name, content in {
+        "safetensors": struct.pack("<Q", 2) + b"{}",
+        "onnx": b"\x08\x09\x12\x07pytorch",
+        "lfs": b"version https://git-lfs.github.com/spec/v1\n",
+        "page": b"<HTML><body>Sign in</body></HTML>",
+        "empty": b"",
+        "text": b"not a model at all",
+        "gzipped": gzip.compress(whole),
+        "truncated": whole[:-40],
+        "damaged": whole[:hole] + bytes(64) + whole[hole + 64 :],
+    }.items():
+        (folder / f"{name}.pt").write_bytes(content)
+    with zipfile.ZipFile(folder / "zipped.pt", "w") as archive:
+        archive.write(good, "model.pt")
+
+    rewrite(good, folder / "from_finder.pt", first=["__MACOSX/"])
+    rewrite(good, folder / "flattened.pt", rename=lambda name: name.partition("/")[2])
+    rewrite(good, folder / "nested.pt", rename=lambda name: f"downloads/{name}")
+    rewrite(good, folder / "newer.pt", change=lambda name, data: b"99\n" if name.endswith("/version") else data)
+    rewrite(good, folder / "newer_operator.pt", change=replacing(".py", b"torch.mean(", b"torch.mean_of_tomorrow("))
+    rewrite(good, folder / "saved_on_gpu.pt", change=replacing("data.pkl", b"\x03\0\0\0cpu", b"\x06\0\0\0cuda:1"))
+    rewrite(folder / "makes_ones.pt", folder / "traced_on_gpu.pt", change=replacing(".py", b'"cpu"', b'"cuda:1"'))
+    for name in ("own_product", "crash"):
+        change = replacing(".py", b"torch.maximum(", f"ops.testlibrary.{name}(".encode())
+        rewrite(folder / "custom.pt", folder / f"{name}.pt", change=change)
+
+    module = torch.jit.load(good)
+    module._save_for_lite_interpreter(str(folder / "mobile.pt"))
+    module._save_for_lite_interpreter(str(folder / "flatbuffer.pt"), _use_flatbuffer=True)

@@ -1,0 +1,135 @@
+#include "runtime/simulateddevice.h"
+
+#include "analysis/summary.h"
+#include "profile/strings.h"
+#include "runtime/loader.h"
+#include "runtime/measurement.h"
+#include "runtime/selfcheck.h"
+#include "support/profiles.h"
+#include "support/testing.h"
+
+namespace lscope::test {
+
+// The real accelerator code, on the simulated device.
+class AcceleratorTest : public QObject
+{
+    Q_OBJECT
+
+    static constexpr std::int64_t side = 10; // 400 bytes, which the allocator rounds up to 512
+
+    static Views measure(const jit::Module &module, const at::Tensor &input, int iterations = 3)
+    {
+        const auto device = makeAcceleratorDevice(simulatedDevice, "Simulated");
+        const Model model(module);
+        const Settings settings{.warmup = 1, .iterations = iterations};
+        const Job job;
+        Measurement measurement(model, "forward", *device, settings, std::nullopt, job);
+        measurement.describe({input.to(simulatedDevice)});
+        return viewsOf(measurement.finish());
+    }
+
+    static Views measureGraded(int iterations = 3)
+    {
+        return measure(makeGradedModel({4, 1, 2}, side, simulatedDevice), at::ones({side, side}), iterations);
+    }
+
+    static std::string warningsOf(const Views &views) { return joined(summaryOf(views).warnings, " "); }
+
+private Q_SLOTS:
+    void init() { simulation() = {}; }
+
+    void timeLandsOnTheLayerThatRanNotTheOneThatLaunched()
+    {
+        const Views views = measureGraded();
+        const std::vector<Row> &steps = views.table(View::Calls)->rows;
+        // Only the first kernel has to wait for its launch.
+        QCOMPARE(steps.at(1).timeNs, 4 * Simulation::productNs + Simulation::launchNs);
+        QCOMPARE(steps.at(2).timeNs, Simulation::productNs);
+        QCOMPARE(steps.at(3).timeNs, 2 * Simulation::productNs);
+        QCOMPARE(summaryOf(views).overheadPct, 0.0);
+        QVERIFY(steps.at(1).hostTimeNs > 0);
+    }
+
+    void eachPassWaitsOnceAndMakesNoEvent()
+    {
+        measureGraded(3);
+        const Simulation few = std::exchange(simulation(), {});
+        measureGraded(13);
+        // Ten more hooked passes, ten more plain ones, and two more for the operators.
+        QCOMPARE(simulation().waits - few.waits, 22);
+        QCOMPARE(simulation().eventsCreated, few.eventsCreated);
+    }
+
+    void memoryComesInTheAllocatorsBlocks()
+    {
+        const Views views = measureGraded();
+        const Row &single = views.table(View::Calls)->rows.at(2);
+        QCOMPARE(views.profile().run.initialBytes, 4 * 512);
+        QCOMPARE(single.layerBytes, 512);
+        QCOMPARE(single.scratchBytes, 3072);
+        QCOMPARE(single.liveBytes, 5 * 512);
+        QCOMPARE(summaryOf(views).peakBytes, 6 * 512 + 3072);
+        QCOMPARE(views.profile().run.reservedBytes, 6 * 512 + 3072);
+    }
+
+    void whatTheDeviceCannotReportIsNotMeasured()
+    {
+        simulation().reportsBlocks = false;
+        const Views views = measureGraded();
+        QCOMPARE(summaryOf(views).peakBytes, Figure());
+        QCOMPARE(views.table(View::Tree)->rows.front().layerBytes, Figure());
+        VERIFY_CONTAINS(warningsOf(views), "allocator reported nothing");
+        // Kineto ran and found every step's end, but this device has no CUPTI.
+        QCOMPARE(views.table(View::Tree)->rows.front().kernelTimeNs, Figure());
+        VERIFY_CONTAINS(warningsOf(views), "Kineto saw no kernels");
+    }
+
+    void outOfMemoryNamesTheLayerAndFreesEverything()
+    {
+        const Problem problem = problemOf([] { measure(makeGradedModel({1, 1}, 256, simulatedDevice), at::ones({256, 256})); });
+        QCOMPARE(problem.message, "Out of memory in 0 (Repeat), given 256×256: Tried to allocate 262144 bytes.");
+        QCOMPARE(problem.cause, Cause::OutOfMemory);
+        QCOMPARE(simulation().allocatedBytes, 0);
+        QCOMPARE(measureGraded().profile().steps.size(), 3U);
+    }
+
+    void aBadIdNeverReachesItsKernel()
+    {
+        jit::Module module("Table");
+        module.register_parameter("weight", at::ones({33, 4}).to(simulatedDevice), false);
+        module.define("def forward(self, x):\n    return torch.embedding(self.weight, x)\n");
+        VERIFY_CONTAINS(problemOf([&] { measure(module, at::full({2}, 33, at::kLong)); }).message, "embedding of 33 rows");
+    }
+
+    void weightsAndTracedDevicesMoveToTheDevice()
+    {
+        const jit::Module linear = loadModel({modelFile("half")}, simulatedDevice, {}).module;
+        QCOMPARE((*linear.parameters().begin()).device(), simulatedDevice);
+        for (const char *file : {"makes_ones", "traced_on_gpu"}) {
+            const Views views = measure(loadModel({modelFile(file)}, simulatedDevice, {}).module, at::ones({4}));
+            QCOMPARE(rowAt(*views.table(View::Calls), "", "aten::ones").layerBytes, 512);
+        }
+    }
+
+    void gpuSwitchesAreSetRecordedAndPutBack()
+    {
+        const auto switches = [] {
+            Run run;
+            ProcessSettings::recordGpuSwitches(run);
+            return run.tf32 + ", " + run.cudnnBenchmark;
+        };
+        QCOMPARE(switches(), "convolutions only, off");
+        for (const bool isOn : {true, false}) {
+            const ProcessSettings settings(*makeCpuDevice(), {.tf32 = isOn, .cudnnBenchmark = isOn});
+            QCOMPARE(switches(), isOn ? "on, on" : "off, off");
+            QCOMPARE(at::globalContext().allowTF32CuBLAS(), isOn); // throws if the two interfaces disagree
+        }
+        QCOMPARE(switches(), "convolutions only, off");
+    }
+};
+
+REGISTER_TEST(AcceleratorTest)
+
+} // namespace lscope::test
+
+#include "acceleratortest.moc"

@@ -1,0 +1,153 @@
+#include "profile/strings.h"
+#include "support/measuring.h"
+
+namespace lscope::test {
+
+// Files as they arrive, inputs without typing, and models that fail.
+class OpeningTest : public QObject
+{
+    Q_OBJECT
+
+    static std::string failureOf(const char *model, std::vector<std::string> inputs, std::optional<std::int64_t> memoryLimit = {})
+    {
+        return problemOf([&] { profileOf({modelFile(model), {}, memoryLimit}, quick(inputs)); }).message;
+    }
+
+private slots:
+    void inputsAreProposed_data()
+    {
+        QTest::addColumn<QString>("expected");
+        QTest::newRow("residual") << "float32[1,3,224,224] guessed";
+        QTest::newRow("residual_frozen") << "float32[1,3,224,224] guessed";
+        QTest::newRow("residual_traced") << "float32[2,3,32,32] file";
+        QTest::newRow("with_config") << "float32[2,3,64,96] file";
+        QTest::newRow("bundled") << "int64[1,3]:3..10 file";
+        QTest::newRow("sized") << "float32[1,3,40,40] inferred";
+        QTest::newRow("half") << "float16[1,6] inferred";
+        QTest::newRow("words") << "int64[1,128]:0..77 guessed";
+        QTest::newRow("audio") << "float32[1,1,16000] guessed";
+        QTest::newRow("digits") << "float32[1,1,28,28] guessed";
+        QTest::newRow("int8_conv") << "float32[1,4,224,224] guessed";
+        QTest::newRow("policy") << "float32[128,1,11] guessed; (float32[2,1,7], float32[2,1,7]) inferred";
+        QTest::newRow("recommender") << "{numbers: float32[1,9], item: int64[1,128]:0..321} guessed; 0.5 file; none file";
+    }
+
+    void inputsAreProposed()
+    {
+        QFETCH(QString, expected);
+        const auto engine = makeEngine({});
+        engine->open({modelFile(QTest::currentDataTag())}, {});
+        const auto describe = [](const Input &input) { return input.text + ' ' + std::string(nameOf(input.source)); };
+        const std::vector<Input> inputs = engine->confirmInputs(quick(), {});
+        QCOMPARE(qt(joined(inputs, "; ", describe)), expected);
+
+        Settings typedBack = quick();
+        std::ranges::transform(inputs, std::back_inserter(typedBack.inputs), &Input::text);
+        QCOMPARE(engine->profile(typedBack, {}).run.inputs.front().source, InputSource::Given);
+    }
+
+    void realDataIsUsed()
+    {
+        QCOMPARE(measured("words", quick({'@' + modelFile("ids.npy")})).table(View::Calls)->rows.at(1).outputShapes, "2×3×4");
+        VERIFY_CONTAINS(failureOf("words", {'@' + modelFile("bad_ids.npy")}), "the id 500 is outside its embedding of 77 rows");
+    }
+
+    void repackedAndGpuFilesOpen()
+    {
+        for (const char *file : {"from_finder", "flattened", "nested", "mobile", "flatbuffer", "saved_on_gpu"})
+            QCOMPARE(measured(file, quick({"1x3x8x8"})).profile().steps.size(), 12U);
+        QCOMPARE(stepNames(measured("traced_on_gpu").profile()), (QStringList{":ones", ":add"}));
+    }
+
+    void aWrongFileIsNamed_data()
+    {
+        QTest::addColumn<QString>("message");
+        QTest::addColumn<bool>("hasPython");
+        QTest::newRow("state_dict") << "a state_dict" << true;
+        QTest::newRow("legacy") << "from torch.save" << true;
+        QTest::newRow("checkpoint") << "training checkpoint" << true;
+        QTest::newRow("pickled") << "module pickled" << true;
+        QTest::newRow("safetensors") << "a safetensors file" << true;
+        QTest::newRow("onnx") << "an ONNX model" << true;
+        QTest::newRow("exported.pt2") << "torch.export" << true;
+        QTest::newRow("text") << "not a TorchScript model" << true;
+        QTest::newRow("lfs") << "Git LFS" << false;
+        QTest::newRow("page") << "web page" << false;
+        QTest::newRow("empty") << "is empty" << false;
+        QTest::newRow("gzipped") << "compressed archive" << false;
+        QTest::newRow("zipped") << "zip archive" << false;
+        QTest::newRow("truncated") << "incomplete" << false;
+        QTest::newRow("damaged") << "fails its checksum" << false;
+        QTest::newRow("newer") << "newer format" << false;
+        QTest::newRow("newer_operator") << "aten::mean_of_tomorrow," << false;
+        QTest::newRow("absent") << "does not exist" << false;
+        QTest::newRow(".") << "is a folder" << false;
+    }
+
+    void aWrongFileIsNamed()
+    {
+        QFETCH(QString, message);
+        QFETCH(bool, hasPython);
+        const auto engine = makeEngine({});
+        engine->open({modelFile("words")}, {});
+        const Problem problem = problemOf([&] { engine->open({modelFile(QTest::currentDataTag())}, {}); });
+        VERIFY_CONTAINS(problem.message, message);
+        QVERIFY(!problem.hint.empty());
+        QCOMPARE(!problem.python.empty(), hasPython);
+        QCOMPARE(engine->profile(quick(), {}).modules.at(1).type, "Embedding");
+    }
+
+    void methodsOtherThanForwardAreOffered()
+    {
+        const std::string hint = problemOf([] { measured("codec"); }).hint;
+        QVERIFY2(contains(hint, "encode") && contains(hint, "decode"), hint.c_str());
+        Settings settings = quick();
+        settings.method = "decode";
+        QCOMPARE(measured("codec", settings).profile().run.inputs.at(0).text, "float32[1,2]");
+    }
+
+    void aFailureNamesItsPlace()
+    {
+        VERIFY_CONTAINS(failureOf("residual", {"1x5x32x32"}), "in stem (Conv2d), given 1×5×32×32: ");
+        VERIFY_CONTAINS(failureOf("divides", {"4", "0"}), "in Divides, given 4: integer division or modulo by zero");
+        VERIFY_CONTAINS(failureOf("divides", {"4", "-1"}), "no negative divisors");
+        VERIFY_CONTAINS(failureOf("endless", {"2x2", "steps"}), "more than 1,000,000 steps in one pass: the loop in Endless at ");
+    }
+
+    void memoryIsCapped()
+    {
+        VERIFY_CONTAINS(failureOf("endless", {"512x512", "memory"}, 50 << 20), "Out of memory in Endless at aten::add");
+        VERIFY_CONTAINS(failureOf("words", {"100000x100000x100000"}), "Out of memory while making the input");
+        VERIFY_CONTAINS(failureOf("analyzer", {}, 1000), "Out of memory while loading");
+    }
+
+    void aMissingDeviceIsAnError()
+    {
+        Settings settings = quick();
+        settings.device = "cuda:99";
+        const Problem problem = problemOf([&] { measured("words", settings); });
+        VERIFY_CONTAINS(problem.message, "no device cuda:99");
+        VERIFY_CONTAINS(problem.hint, "cpu");
+    }
+
+    void cancelWorksAtEveryStage()
+    {
+        const auto engine = makeEngine({});
+        engine->open({modelFile("memory")}, {});
+        for (const char *stage : {"Following the layers", "Warming up", "Timing", "Timing operators", "Measuring memory"}) {
+            std::stop_source stop;
+            const Job job{stop.get_token(), [&](const Progress &progress) {
+                              if (progress.stage == stage)
+                                  stop.request_stop();
+                          }};
+            QCOMPARE(problemOf([&] { engine->profile(quick({"256"}), job); }).kind, ProblemKind::Cancelled);
+        }
+        QCOMPARE(engine->profile(quick({"256"}), {}).steps.size(), 4U);
+    }
+};
+
+REGISTER_TEST(OpeningTest)
+
+} // namespace lscope::test
+
+#include "openingtest.moc"

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "runtime/torch.h"
+
+// An asynchronous accelerator under PrivateUse1, in virtual time. A launch costs the host a little,
+// and the kernel runs later, in order. Data lives in host memory. It cannot stand in for CUPTI or cuDNN.
+namespace lscope::test {
+
+struct Simulation
+{
+    static constexpr std::int64_t launchNs = 1000;
+    static constexpr std::int64_t productNs = 1'000'000; // aten::mm
+    static constexpr std::int64_t otherNs = 50'000;
+    static constexpr std::int64_t workspaceBytes = 3000; // that each product holds while it runs
+    static constexpr std::int64_t capacityBytes = 1 << 20;
+
+    std::int64_t hostNs = 0;
+    std::int64_t streamNs = 0; // when all that has been launched will have run
+    int waits = 0;
+    int eventsCreated = 0;
+    int kernels = 0;
+    std::int64_t allocatedBytes = 0;
+    std::int64_t cachedBytes = 0;
+    std::int64_t peakBytes = 0;
+    bool reportsBlocks = true; // cudaMallocAsync does not
+};
+
+// Registers the device at the first call.
+Simulation &simulation();
+
+inline const c10::Device simulatedDevice(c10::kPrivateUse1, 0);
+
+} // namespace lscope::test

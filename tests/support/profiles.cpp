@@ -1,0 +1,77 @@
+#include "support/profiles.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace lscope::test {
+
+Profile smallProfile()
+{
+    Profile profile;
+    profile.run = {.modelFile = "/models/small.pt", .method = "forward", .inputs = {{"x", "float32[1,4]", InputSource::Guessed}},
+                   .device = "cpu", .deviceName = "Test CPU", .threads = 2, .warmup = 1, .initialBytes = 10'000};
+    profile.modules = {{-1, "", "Net", "", 65, 260, 0, 0},       {0, "stem", "Conv2d", "3, 8", 30, 120, 30, 120},
+                       {0, "block", "Block", "", 20, 80, 0, 0},  {2, "fc", "Linear", "", 20, 80, 20, 80},
+                       {0, "idle", "Linear", "", 5, 20, 5, 20}, {0, "=head", "Linear", "", 10, 40, 10, 40}};
+    linkModules(profile.modules);
+    TextPool texts(profile.texts);
+    const Tensors tensors{texts.add("1×4"), texts.add("1×8"), 16, 32};
+    const TextId add = texts.add("aten::add_");
+    const TextId linear = texts.add("aten::linear");
+    const TextId relu = texts.add("aten::relu");
+    profile.calls = {{0, 0, 5, tensors}, {1, 0, 1, tensors}, {2, 1, 4, tensors}, {3, 1, 2, tensors}, {3, 3, 4, tensors}, {5, 4, 5, tensors}};
+    profile.steps = {{1, 0, texts.add("3, 8"), texts.add("net.py:7"), tensors, {1000, 0, 11'000, 11'000}},
+                     {3, 0, 0, 0, tensors, {200, 800, 11'200, 12'000}},
+                     {2, add, 0, 0, tensors, {0, 0, 10'200, 11'200}},
+                     {3, 0, 0, 0, tensors, {200, 100, 10'200, 10'500}},
+                     {5, 0, 0, 0, tensors, {40, 0, 10'040, 10'240}}};
+    const Memory some{8, 0, 10'008, 10'008};
+    profile.operators = {{0, texts.add("aten::conv2d"), 5000, 500, notMeasured, tensors, some},
+                         {1, linear, 700, 70, 30, tensors, some},
+                         {1, relu, 0, 0, 10, tensors, some},
+                         {2, add, 0, 0, notMeasured, tensors, some},
+                         {3, linear, 700, 70, 9, tensors, some},
+                         {3, relu, 0, 0, 9, tensors, some},
+                         {4, linear, 100, 10, notMeasured, tensors, some}};
+    profile.stepTimes.ns = {100, 400, 50, 200, 250, /**/ 90, 300, 50, 290, 250, /**/ 500, 420, 50, 190, 250};
+    profile.hookedPassNs = {1000, 980, 1410};
+    profile.plainPassNs = {990, 800, 500};
+    return profile;
+}
+
+Profile longProfile(std::int32_t steps)
+{
+    Profile profile;
+    profile.run = {.modelFile = "long.pt", .method = "forward", .device = "cpu", .threads = 1, .initialBytes = 4096};
+    profile.modules = {{.type = "Sequential"}};
+    profile.calls = {{0, 0, steps, {}}};
+    const TextId tanh = TextPool(profile.texts).add("aten::tanh");
+    for (std::int32_t step = 0; step < steps; ++step) {
+        const std::int64_t bytes = 64 + step * 7919LL % 1000;
+        profile.modules.push_back({0, std::to_string(step), "Tanh"});
+        profile.calls.push_back({step + 1, step, step + 1, {}});
+        profile.steps.push_back({step + 1, 0, 0, 0, {}, {bytes, 0, 4096 + bytes, 4096 + 2 * bytes}});
+        profile.operators.push_back({.step = step, .name = tanh});
+        profile.stepTimes.ns.push_back(step == steps / 2 ? 90'000 : 1000 + step * 104729LL % 2000);
+    }
+    linkModules(profile.modules);
+    profile.hookedPassNs = profile.plainPassNs = {steps * 2000LL};
+    return profile;
+}
+
+Views viewsOf(Profile profile)
+{
+    return Views(std::make_shared<const Profile>(std::move(profile)));
+}
+
+const Row &rowAt(const Table &table, std::string_view path, std::string_view op)
+{
+    const auto found = std::ranges::find_if(table.rows, [&](const Row &row) {
+        return row.path == path && row.op == op && row.subject.kind != Subject::Kind::Start;
+    });
+    if (found == table.rows.end())
+        throw std::out_of_range("no row for " + std::string(path) + ' ' + std::string(op));
+    return *found;
+}
+
+} // namespace lscope::test

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/views.h"
+
+// Made-up profiles with known answers.
+namespace lscope::test {
+
+// Three passes over five steps:
+//
+//   step  module       operators        median ns  layer bytes  MACs
+//   1     stem         conv2d           100        1000         5000
+//   2     block.fc     linear, relu     400 (3:1)  200          700
+//   3     block        add_             50         0            0
+//   4     block.fc     linear, relu     200 (1:1)  200          700
+//   5     =head        linear           250        40           100
+//
+// The module `idle` never runs. The peak, 12,000 bytes, is in step 2.
+Profile smallProfile();
+
+// A chain of one-step layers. The time of the one in the middle is a spike.
+Profile longProfile(std::int32_t steps);
+
+Views viewsOf(Profile profile);
+
+// Fails the test, by throwing, if there is no such row.
+const Row &rowAt(const Table &table, std::string_view path, std::string_view op = {});
+
+} // namespace lscope::test

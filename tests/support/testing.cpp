@@ -1,0 +1,69 @@
+#include "support/testing.h"
+
+#include <QApplication>
+#include <QTemporaryDir>
+
+#include <clocale>
+#include <iostream>
+#include <map>
+
+namespace lscope::test {
+namespace {
+
+std::map<QString, QObject *(*)()> &registry()
+{
+    static std::map<QString, QObject *(*)()> tests;
+    return tests;
+}
+
+} // namespace
+
+bool registerTest(const QMetaObject &type, QObject *(*make)()) noexcept
+{
+    // The class FilterTest is in filtertest.cpp.
+    return registry().emplace(QString(type.className()).section("::", -1).toLower(), make).second;
+}
+
+std::string modelFile(std::string_view name)
+{
+    return std::string(TEST_MODELS "/").append(name).append(name.find('.') == std::string_view::npos ? ".pt" : "");
+}
+
+Problem problemOf(const std::function<void()> &action)
+{
+    try {
+        action();
+    } catch (const Error &error) {
+        return error.problem();
+    }
+    return {};
+}
+
+} // namespace lscope::test
+
+// Usage: PROGRAM NAME [Qt Test's options]
+int main(int argc, char **argv)
+{
+    // Nothing that a test does may reach the user's own settings, data or cache.
+    const QTemporaryDir home;
+    for (const char *variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"})
+        qputenv(variable, home.filePath(variable).toUtf8());
+    qputenv("QT_QPA_PLATFORM", qEnvironmentVariable("LAYERSCOPE_TEST_PLATFORM", "offscreen").toUtf8());
+    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    const QApplication application(argc, argv);
+    std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): no other thread yet
+    QApplication::setOrganizationName("layerscope");
+    QApplication::setApplicationName("layerscope");
+
+    QStringList arguments = QApplication::arguments();
+    const auto &tests = lscope::test::registry();
+    const auto found = tests.find(arguments.size() > 1 ? arguments.takeAt(1).toLower() : QString());
+    if (found == tests.end()) {
+        std::cerr << "Name one of these tests:\n";
+        for (const auto &[name, make] : tests)
+            std::cerr << "  " << name.toStdString() << '\n';
+        return 2;
+    }
+    const std::unique_ptr<QObject> test(found->second());
+    return QTest::qExec(test.get(), arguments);
+}
