@@ -7,6 +7,7 @@ dependencies:
   - pytorch=2.13.0=cpu_mkl*
   - numpy
   - openssh
+  - nss_wrapper
   - clang-tools=22
   - clang-format=22
   - ruff

@@ -17,7 +17,10 @@ class LayeringTest : public QObject
         static const QRegularExpression charts("^<Q(tCharts|Chart|\\w+Series|\\w+Axis)");
         if (include.startsWith('"'))
             return include.mid(1).section('/', 0, 0);
-        return include.contains(torch) ? "libtorch" : include.contains(charts) ? "QtCharts" : include.startsWith("<Q") ? "Qt" : "";
+        return include.contains(torch)    ? "libtorch"
+               : include.contains(charts) ? "QtCharts"
+               : include.startsWith("<Q") ? "Qt"
+                                          : "";
     }
 
 private slots:
@@ -45,7 +48,8 @@ private slots:
         const QString folder = QTest::currentDataTag();
         const QStringList targets = allowed.split(' ') << folder.section('/', 1) << "";
         int includes = 0;
-        for (QDirIterator files(SOURCE_ROOT "/" + folder, {"*.h", "*.cpp"}, QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
+        for (QDirIterator files(SOURCE_ROOT "/" + folder, {"*.h", "*.cpp"}, QDir::Files, QDirIterator::Subdirectories);
+             files.hasNext();) {
             QFile file(files.next());
             QVERIFY(file.open(QIODevice::ReadOnly));
             for (const QString &line : QString(file.readAll()).split('\n').filter(QRegularExpression("^#include "))) {

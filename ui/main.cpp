@@ -48,7 +48,8 @@ int run(int argc, char **argv)
     QCommandLineParser parser;
     parser.setApplicationDescription("Time, memory and MACs for every layer of a PyTorch model.");
     parser.addPositionalArgument("FILE", "A TorchScript model, or a saved profile.", "[FILE]");
-    const QCommandLineOption exportOption("export-charts", "Write a saved profile's three charts as .png, .svg or .pdf, and exit.", "IMAGE");
+    const QCommandLineOption exportOption(
+        "export-charts", "Write a saved profile's three charts as .png, .svg or .pdf, and exit.", "IMAGE");
     const QCommandLineOption helpOption({"h", "help"}, "Show this help.");
     const QCommandLineOption versionOption("version", "Show the version.");
     parser.addOptions({exportOption, helpOption, versionOption});
@@ -64,14 +65,16 @@ int run(int argc, char **argv)
     if (!needsWindow)
         qputenv("QT_QPA_PLATFORM", "offscreen");
     else if (std::ranges::all_of(displays, qEnvironmentVariableIsEmpty))
-        throw Error("There is no display to open the window on.", "Use layerscope-cli here, or run the window elsewhere and reach this machine through ssh.");
+        throw Error("There is no display to open the window on.",
+                    "Use layerscope-cli here, or run the window elsewhere and reach this machine through ssh.");
     const QApplication application(argc, argv);
     // Qt has just taken the user's locale, but libtorch reads the numbers in a model's code with the C library.
     std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): the worker has not started
     QApplication::setOrganizationName("layerscope");
     QApplication::setApplicationName("layerscope");
     if (parser.isSet(helpOption) || parser.isSet(versionOption)) {
-        std::cout << (parser.isSet(helpOption) ? parser.helpText().toStdString() : "layerscope " LAYERSCOPE_VERSION "\n");
+        std::cout << (parser.isSet(helpOption) ? parser.helpText().toStdString()
+                                               : "layerscope " LAYERSCOPE_VERSION "\n");
         return 0;
     }
     if (parser.isSet(exportOption))

@@ -36,10 +36,10 @@ void sortBy(RowIds &ids, const Table &table, const Column &column, bool descendi
         else
             keyed.emplace_back(makeKey(cell), id);
     }
-    std::ranges::stable_sort(keyed, [&](const auto &a, const auto &b) {
-        return descending ? b.first < a.first : a.first < b.first;
-    });
-    std::ranges::copy(blanks, std::ranges::transform(keyed, ids.begin(), [](const auto &entry) { return entry.second; }).out);
+    std::ranges::stable_sort(
+        keyed, [&](const auto &a, const auto &b) { return descending ? b.first < a.first : a.first < b.first; });
+    std::ranges::copy(blanks,
+                      std::ranges::transform(keyed, ids.begin(), [](const auto &entry) { return entry.second; }).out);
 }
 
 // In the tree a parent already includes its children.
@@ -73,7 +73,8 @@ RowIds selectRows(const Table &table, const Query &query)
             sortBy<std::string>(ids, table, column, query.reversed,
                                 [](const Cell &cell) { return naturalKey(std::get<std::string_view>(cell)); });
         } else {
-            sortBy<double>(ids, table, column, !query.reversed, [](const Cell &cell) { return numberIn(cell).value_or(0); });
+            sortBy<double>(ids, table, column, !query.reversed,
+                           [](const Cell &cell) { return numberIn(cell).value_or(0); });
         }
     } else if (query.reversed) {
         std::ranges::reverse(ids);
@@ -104,7 +105,8 @@ std::string footerOf(const Table &table, const RowIds &shown)
     if (!sum.timeNs)
         return text;
     const bool roundsAway = share < 1 || (share > 99 && share < 99.95);
-    text += std::format(", {} of the time", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share));
+    text +=
+        std::format(", {} of the time", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share));
     // Averages for each call do not add up to anything.
     if (table.values == Values::Call)
         return text;

@@ -29,8 +29,8 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
             continue;
         const std::string share =
             row.timePct ? std::format(" ({} of the time)", formatted(Unit::Percent, *row.timePct)) : "";
-        warnings.push_back(std::format("{}{} probably multiplies matrices but has no formula, so the MACs leave it out.",
-                                       row.op, share));
+        warnings.push_back(std::format(
+            "{}{} probably multiplies matrices but has no formula, so the MACs leave it out.", row.op, share));
     }
     return warnings;
 }
@@ -64,9 +64,11 @@ Summary summaryOf(const Views &views)
         }
     }
     if (const auto busy = percentOf(root.kernelTimeNs, summary.plainPass.median); busy && *busy < 50) {
-        summary.warnings.push_back(std::format(
-            "The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the cost of launching, "
-            "so a larger batch or fewer, fused operators will help more than smaller layers.", *busy));
+        summary.warnings.push_back(
+            std::format("The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
+                        "cost of launching, "
+                        "so a larger batch or fewer, fused operators will help more than smaller layers.",
+                        *busy));
     }
     if (summary.hasUncountedMacs) {
         for (std::string &warning : uncountedOperatorWarnings(views))
@@ -117,10 +119,12 @@ std::vector<Fact> factsOf(const Views &views)
     };
     if (run.device != "cpu") {
         const Row &whole = views.table(View::Tree)->rows.front();
-        facts.insert(facts.end(), {numberFact("host_time_ns", "Host time", Unit::Nanoseconds, whole.hostTimeNs),
-                                   numberFact("kernel_time_ns", "Kernel time", Unit::Nanoseconds, whole.kernelTimeNs),
-                                   numberFact("reserved_bytes", "Reserved memory", Unit::Bytes, figure(run.reservedBytes)),
-                                   textFact("tf32", "TF32", run.tf32), textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});
+        facts.insert(facts.end(),
+                     {numberFact("host_time_ns", "Host time", Unit::Nanoseconds, whole.hostTimeNs),
+                      numberFact("kernel_time_ns", "Kernel time", Unit::Nanoseconds, whole.kernelTimeNs),
+                      numberFact("reserved_bytes", "Reserved memory", Unit::Bytes, figure(run.reservedBytes)),
+                      textFact("tf32", "TF32", run.tf32),
+                      textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});
     }
     for (const std::string &warning : summary.warnings)
         facts.push_back(textFact("warning", "Warning", warning));

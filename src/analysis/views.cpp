@@ -43,7 +43,8 @@ void addMacs(Row &row, const Operator &op)
 
 void addCosts(Row &row, const Row &part)
 {
-    for (const auto sum : {&Row::timeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes, &Row::macs, &Row::macBytes})
+    for (const auto sum :
+         {&Row::timeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes, &Row::macs, &Row::macBytes})
         add(row.*sum, part.*sum);
     raise(row.scratchBytes, part.scratchBytes);
     raise(row.liveBytes, part.liveBytes);
@@ -78,7 +79,7 @@ void setShares(Table &table)
 void applyValues(Row &row, Values values, std::int64_t iterations)
 {
     const auto amounts = {&row.layerBytes, &row.selfLayerBytes, &row.inputBytes, &row.outputBytes,
-                          &row.macs,       &row.selfMacs,       &row.macBytes, &row.kernelTimeNs};
+                          &row.macs,       &row.selfMacs,       &row.macBytes,   &row.kernelTimeNs};
     const auto times = {&row.timeNs, &row.selfTimeNs, &row.hostTimeNs};
     if (values == Values::Total) {
         // The times are real sums already.
@@ -295,7 +296,8 @@ private:
                 times[first] = stepTime;
             } else if (stepTime && isComplete && whole > 0) {
                 for (std::size_t i = first; i < end; ++i)
-                    times[i] = std::llround(static_cast<double>(operators[i].timeNs) / whole * static_cast<double>(*stepTime));
+                    times[i] =
+                        std::llround(static_cast<double>(operators[i].timeNs) / whole * static_cast<double>(*stepTime));
             }
         }
         return times;

@@ -63,7 +63,8 @@ const torch::jit::Function &methodOf(const torch::jit::Module &module, const std
 }
 
 // Checks the types, and adds the defaults of the arguments that were left out.
-void completeInputs(const torch::jit::Module &module, const c10::FunctionSchema &schema, std::vector<c10::IValue> &inputs)
+void completeInputs(const torch::jit::Module &module, const c10::FunctionSchema &schema,
+                    std::vector<c10::IValue> &inputs)
 {
     inputs.insert(inputs.begin(), module._ivalue());
     try {
@@ -173,8 +174,8 @@ Profile profile(const torch::jit::Module &module, std::vector<c10::IValue> input
         result.run.modelFile = model.modules().front().type;
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             const auto spec = lscope::specOf(inputs[i]);
-            result.run.inputs.push_back(
-                {method.getSchema().arguments().at(i + 1).name(), spec ? toText(*spec) : "", lscope::InputSource::Given});
+            result.run.inputs.push_back({method.getSchema().arguments().at(i + 1).name(), spec ? toText(*spec) : "",
+                                         lscope::InputSource::Given});
         }
         return Profile(std::make_shared<const Profile::Data>(std::move(result)));
     });

@@ -21,7 +21,8 @@ void deliver(const std::string &text, const Options &options)
     if (!options.outputFile.empty())
         writeFile(options.outputFile, text);
     else if (!writeAll(STDOUT_FILENO, text))
-        throw Error("Cannot write to standard output: " + lowered(std::generic_category().message(errno)) + '.', "Check where it goes.");
+        throw Error("Cannot write to standard output: " + lowered(std::generic_category().message(errno)) + '.',
+                    "Check where it goes.");
 }
 
 // Before any work is done, so that none is lost to a typo.
@@ -35,7 +36,8 @@ void checkDestinations(const Options &options)
     };
     for (const std::string &file : {options.outputFile, options.saveFile}) {
         if (isSameFile(file, options.source.file))
-            throw Error::usage(std::format("Writing to {} would destroy the file that is being read.", inQuotes(file)), "Choose another name.");
+            throw Error::usage(std::format("Writing to {} would destroy the file that is being read.", inQuotes(file)),
+                               "Choose another name.");
         if (!file.empty())
             checkWritable(file);
     }
@@ -47,7 +49,8 @@ void printProfile(std::shared_ptr<const Profile> profile, const Options &options
 {
     const Views views(std::move(profile));
     deliver(report(views, options.report), options);
-    const bool showsWarnings = options.report.view == "summary" || (options.report.view.empty() && options.report.format == Format::Text);
+    const bool showsWarnings =
+        options.report.view == "summary" || (options.report.view.empty() && options.report.format == Format::Text);
     if (!showsWarnings) {
         for (const std::string &warning : summaryOf(views).warnings)
             printWarning(warning);
@@ -77,11 +80,13 @@ void inspect(const Options &options, const Job &job)
 {
     const auto engine = makeEngine(options.target);
     ModelDescription model = engine->open(options.source, job);
-    const bool hasObviousMethod = model.methods.size() == 1 || (!model.methods.empty() && model.methods.front().name == "forward");
+    const bool hasObviousMethod =
+        model.methods.size() == 1 || (!model.methods.empty() && model.methods.front().name == "forward");
     const bool listsInputs = options.report.view.empty() && options.report.format == Format::Text;
     if (options.report.view == "inputs" || (listsInputs && (hasObviousMethod || !options.settings.method.empty())))
         confirmProposals(*engine, model, options, job);
-    deliver(report(std::make_shared<const ModelDescription>(std::move(model)), options.settings.method, options.report), options);
+    deliver(report(std::make_shared<const ModelDescription>(std::move(model)), options.settings.method, options.report),
+            options);
 }
 
 void profile(const Options &options, const Job &job)

@@ -59,9 +59,10 @@ public:
             finish(*m_problem, m_options.verbose);
         if (signal > 0)
             finish(Error::cancelled().problem(), false);
-        finish({.message = std::format("The time limit of {} s ran out.", m_options.timeoutSeconds.value_or(0)),
-                .hint = "Raise --timeout. If the model never ends on random values, give it real data: --input @data.npy"},
-               false);
+        finish(
+            {.message = std::format("The time limit of {} s ran out.", m_options.timeoutSeconds.value_or(0)),
+             .hint = "Raise --timeout. If the model never ends on random values, give it real data: --input @data.npy"},
+            false);
     }
 
 private:
@@ -81,9 +82,11 @@ private:
     // The signal, or -1 when the time is up.
     int waitFor(std::chrono::duration<double> time) const
     {
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(time);
+        const auto deadline =
+            std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(time);
         while (true) {
-            const std::int64_t ns = std::max(0ns, std::chrono::nanoseconds(deadline - std::chrono::steady_clock::now())).count();
+            const std::int64_t ns =
+                std::max(0ns, std::chrono::nanoseconds(deadline - std::chrono::steady_clock::now())).count();
             const timespec left{ns / 1'000'000'000, ns % 1'000'000'000};
             const int signal = sigtimedwait(&m_signals, nullptr, &left);
             if (signal > 0 || errno != EINTR)

@@ -18,9 +18,11 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli report run.lsprof --view calls --format csv -o calls.csv)";
 
 // A vector option would split "[1,3]" at its comma.
-void addRepeatable(CLI::App &app, const char *name, const char *typeName, std::vector<std::string> &values, const char *help)
+void addRepeatable(CLI::App &app, const char *name, const char *typeName, std::vector<std::string> &values,
+                   const char *help)
 {
-    app.add_option_function<std::string>(name, [&values](const std::string &value) { values.push_back(value); }, help)
+    app.add_option_function<std::string>(
+           name, [&values](const std::string &value) { values.push_back(value); }, help)
         ->trigger_on_parse()
         ->type_name(typeName);
 }
@@ -37,15 +39,19 @@ void addTarget(CLI::App &app, Options &options)
 {
     app.option_defaults()->group("Where it runs");
     app.add_flag("--isolate", options.target.isolate, "Run in a child process");
-    CLI::Option *via = app.add_option("--via", options.target.launcher, "Run through a launcher, such as 'ssh gpu1'")->type_name("COMMAND");
-    app.add_option("--remote-cli", options.target.remoteCli, "The layerscope-cli that the launcher starts")->type_name("PATH")->needs(via);
+    CLI::Option *via = app.add_option("--via", options.target.launcher, "Run through a launcher, such as 'ssh gpu1'")
+                           ->type_name("COMMAND");
+    app.add_option("--remote-cli", options.target.remoteCli, "The layerscope-cli that the launcher starts")
+        ->type_name("PATH")
+        ->needs(via);
     const auto setTimeout = [&](const std::string &text) {
         const auto seconds = parseQuantity(Unit::Ratio, text.ends_with('s') ? text.substr(0, text.size() - 1) : text);
         if (!seconds || *seconds <= 0 || *seconds > 1e9)
             throw CLI::ValidationError("--timeout", inQuotes(text) + " is not a number of seconds above 0");
         options.timeoutSeconds = seconds;
     };
-    app.add_option_function<std::string>("--timeout", setTimeout, "Give up after this long, loading included")->type_name("SECONDS");
+    app.add_option_function<std::string>("--timeout", setTimeout, "Give up after this long, loading included")
+        ->type_name("SECONDS");
 }
 
 void addModel(CLI::App &app, Options &options)
@@ -57,24 +63,31 @@ void addModel(CLI::App &app, Options &options)
     const auto setLimit = [&](const std::string &text) {
         const auto bytes = parseQuantity(Unit::Bytes, text);
         if (!bytes || *bytes < 1 || *bytes > 1e18)
-            throw CLI::ValidationError("--memory-limit", inQuotes(text) + " is not a size such as 512MiB, 2GB or 1000000");
+            throw CLI::ValidationError("--memory-limit",
+                                       inQuotes(text) + " is not a size such as 512MiB, 2GB or 1000000");
         options.source.memoryLimit = static_cast<std::int64_t>(*bytes);
     };
-    app.add_option_function<std::string>("--memory-limit", setLimit, "Such as 512MiB. Default: most of the free memory")->type_name("SIZE");
+    app.add_option_function<std::string>("--memory-limit", setLimit, "Such as 512MiB. Default: most of the free memory")
+        ->type_name("SIZE");
 }
 
 void addMeasuring(CLI::App &app, Options &options)
 {
     Settings &settings = options.settings;
     app.option_defaults()->group("Measuring");
-    addRepeatable(app, "--input", "[NAME=]TEXT", settings.inputs, "One for each argument, such as float32[1,3,224,224] or @batch.npy. Default: proposed from the file");
-    app.add_option("--device", settings.device, "auto, cpu or cuda[:N]. auto takes CUDA where there is one")->type_name("DEVICE");
+    addRepeatable(app, "--input", "[NAME=]TEXT", settings.inputs,
+                  "One for each argument, such as float32[1,3,224,224] or @batch.npy. Default: proposed from the file");
+    app.add_option("--device", settings.device, "auto, cpu or cuda[:N]. auto takes CUDA where there is one")
+        ->type_name("DEVICE");
     addChoice<Mode>(app, "--mode", settings.mode, "Default: inference");
     app.add_option("--warmup", settings.warmup, "Passes thrown away. Default: until steady")->type_name("N");
-    app.add_option("--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds")->type_name("N");
+    app.add_option("--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds")
+        ->type_name("N");
     app.add_option("--threads", settings.threads, "Default: libtorch's choice")->type_name("N");
-    app.add_option("--tf32", settings.tf32, "On a GPU. Default: PyTorch's, on for convolutions only")->type_name("on|off");
-    app.add_option("--cudnn-benchmark", settings.cudnnBenchmark, "On a GPU: let cuDNN try its algorithms. Default: off")->type_name("on|off");
+    app.add_option("--tf32", settings.tf32, "On a GPU. Default: PyTorch's, on for convolutions only")
+        ->type_name("on|off");
+    app.add_option("--cudnn-benchmark", settings.cudnnBenchmark, "On a GPU: let cuDNN try its algorithms. Default: off")
+        ->type_name("on|off");
     app.add_option("--save", options.saveFile, "Keep the whole profile")->type_name("FILE.lsprof");
 }
 
@@ -88,11 +101,20 @@ void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &
     app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all")->type_name("FILE");
     app.add_option("--sort", report.query.sort, "Numbers sort largest first")->type_name("COLUMN");
     app.add_flag("--reverse", report.query.reversed, "Sort the other way");
-    app.add_option("--top", report.query.top, "Only the first rows")->check(notNegative.description(""))->type_name("N");
-    app.add_option("--filter", report.query.filter, "Text in a path, type or operator; or 'type:conv time>1ms'")->type_name("TEXT");
-    app.add_option("--depth", report.query.depth, "Leave out deeper modules; the root is 0")->check(notNegative.description(""))->type_name("N");
-    app.add_option("--columns", report.columns, "Only these, in this order")->delimiter(',')->allow_extra_args(false)->type_name("A,B");
-    addChoice<Values>(app, "--values", report.values, "Sums for each pass (the default), for each call, or over all passes");
+    app.add_option("--top", report.query.top, "Only the first rows")
+        ->check(notNegative.description(""))
+        ->type_name("N");
+    app.add_option("--filter", report.query.filter, "Text in a path, type or operator; or 'type:conv time>1ms'")
+        ->type_name("TEXT");
+    app.add_option("--depth", report.query.depth, "Leave out deeper modules; the root is 0")
+        ->check(notNegative.description(""))
+        ->type_name("N");
+    app.add_option("--columns", report.columns, "Only these, in this order")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("A,B");
+    addChoice<Values>(app, "--values", report.values,
+                      "Sums for each pass (the default), for each call, or over all passes");
 }
 
 } // namespace
@@ -112,7 +134,8 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
         return *subcommand.callback([&options, command] { options.command = command; });
     };
 
-    CLI::App &inspect = addCommand(Command::Inspect, "inspect", "Show a model's modules, parameters and proposed inputs");
+    CLI::App &inspect =
+        addCommand(Command::Inspect, "inspect", "Show a model's modules, parameters and proposed inputs");
     addModel(inspect, options);
     addOutput(inspect, options, {"tree", "inputs"});
     addTarget(inspect, options);
@@ -137,8 +160,10 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
         app.exit(request);
         return std::nullopt;
     } catch (const CLI::ParseError &error) {
-        const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + ' ';
-        throw Error::usage(printable(shortened(error.what(), 300)), std::format("See layerscope-cli {}--help.", command));
+        const std::string command =
+            app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + ' ';
+        throw Error::usage(printable(shortened(error.what(), 300)),
+                           std::format("See layerscope-cli {}--help.", command));
     }
     if (app.get_subcommands().empty())
         throw Error::usage("No command was given.", "Try layerscope-cli profile MODEL, or see layerscope-cli --help.");

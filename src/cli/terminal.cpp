@@ -64,7 +64,8 @@ void printWarning(std::string_view warning)
 void printProblem(const Problem &problem, bool verbose)
 {
     clearProgress();
-    std::string text = std::format("{}{}\n", problem.kind == ProblemKind::Cancelled ? "" : "error: ", printable(problem.message));
+    std::string text =
+        std::format("{}{}\n", problem.kind == ProblemKind::Cancelled ? "" : "error: ", printable(problem.message));
     if (!problem.hint.empty())
         text += printable(problem.hint) + '\n';
     const auto addIndented = [&](std::string_view lines) {

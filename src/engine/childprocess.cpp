@@ -111,7 +111,8 @@ ChildProcess::ChildProcess(const std::vector<std::string> &command)
             ::fcntl(ends->front(), F_SETFL, O_NONBLOCK);
     }
     if (code != 0) {
-        throw Error(std::format("Cannot start {}: {}.", inQuotes(command.front()), lowered(std::generic_category().message(code))),
+        throw Error(std::format("Cannot start {}: {}.", inQuotes(command.front()),
+                                lowered(std::generic_category().message(code))),
                     "Check that it is installed and on the PATH.");
     }
     m_input = input[0];
@@ -137,7 +138,8 @@ std::optional<std::string> ChildProcess::exchange(std::chrono::milliseconds time
 {
     if (m_output < 0)
         return std::nullopt;
-    std::array<pollfd, 3> streams{{{m_output, POLLIN, 0}, {m_errors, POLLIN, 0}, {hasUnsent() ? m_input : -1, POLLOUT, 0}}};
+    std::array<pollfd, 3> streams{
+        {{m_output, POLLIN, 0}, {m_errors, POLLIN, 0}, {hasUnsent() ? m_input : -1, POLLOUT, 0}}};
     ::poll(streams.data(), streams.size(), static_cast<int>(timeout.count()));
     if (streams[1].revents != 0)
         readErrors();

@@ -45,7 +45,8 @@ void Connection::awaitHello(const Job &job)
         job.throwIfStopped();
         if (const auto hello = receive()) {
             if (const Json version = hello->body.value("protocol", Json()); version != protocolVersion) {
-                fail(std::format("speaks protocol {}, and this Layerscope speaks {}", shortened(dumped(version), 20), protocolVersion),
+                fail(std::format("speaks protocol {}, and this Layerscope speaks {}", shortened(dumped(version), 20),
+                                 protocolVersion),
                      "Install the same version of Layerscope on both sides.");
             }
             m_hasGreeted = true;
@@ -76,14 +77,17 @@ std::optional<Message> Connection::receive()
             return m_reader.next();
         }
     } catch (const std::invalid_argument &error) {
-        fail(std::format("cannot be understood ({})", error.what()), "The launcher must pass text on unchanged, without a terminal.");
+        fail(std::format("cannot be understood ({})", error.what()),
+             "The launcher must pass text on unchanged, without a terminal.");
     }
     const std::string ending = m_process.stop();
     if (m_hasGreeted) {
-        fail("ended with " + ending, "If the model crashed it, try another input or the CPU. If the link dropped, try again.");
+        fail("ended with " + ending,
+             "If the model crashed it, try another input or the CPU. If the link dropped, try again.");
     }
     const std::string words = lowered(lastWords());
-    const bool isLogIn = contains(words, "permission denied (") || contains(words, "host key") || contains(words, "password");
+    const bool isLogIn =
+        contains(words, "permission denied (") || contains(words, "host key") || contains(words, "password");
     const bool isMissing = contains(words, "not found") || contains(words, "no such file");
     fail(std::format("ended with {} before Layerscope answered", ending),
          isLogIn     ? logInHint

@@ -16,7 +16,8 @@ namespace {
 std::optional<std::int64_t> numberIn(const std::filesystem::path &file, std::string_view key = {})
 {
     std::ifstream stream(file);
-    for (std::string word; !key.empty() && stream >> word && word != key;) {}
+    for (std::string word; !key.empty() && stream >> word && word != key;) {
+    }
     std::int64_t number = 0;
     return stream >> number ? std::optional(number) : std::nullopt;
 }

@@ -17,7 +17,8 @@ using Inputs = std::vector<ChosenInput>;
 using Shape = std::vector<std::int64_t>;
 
 constexpr double mostElements = 1 << 25;
-constexpr auto customarySides = std::to_array<std::int64_t>({256, 32, 384, 512, 299, 28, 64, 640, 128, 96, 112, 84, 224, 227, 518});
+constexpr auto customarySides =
+    std::to_array<std::int64_t>({256, 32, 384, 512, 299, 28, 64, 640, 128, 96, 112, 84, 224, 227, 518});
 
 void collectTensors(InputSpec &spec, std::vector<InputSpec *> &tensors)
 {
@@ -58,7 +59,8 @@ Shape numbersIn(std::string_view text)
 std::vector<Shape> shapesIn(std::string_view text)
 {
     std::vector<Shape> shapes;
-    for (std::size_t open = text.find_first_of("(["); open != std::string_view::npos; open = text.find_first_of("([", open + 1)) {
+    for (std::size_t open = text.find_first_of("(["); open != std::string_view::npos;
+         open = text.find_first_of("([", open + 1)) {
         const std::string_view inside = text.substr(open + 1, text.find_first_of(")]", open) - open - 1);
         if (contains(inside, ",") && inside.find_first_not_of("0123456789, ") == std::string_view::npos)
             shapes.push_back(numbersIn(inside));
@@ -104,7 +106,8 @@ public:
             rescale(numbers[1], numbers[0]);
         } else if (contains(reason, "is invalid for input") && numbers.size() >= 2) {
             double wanted = 1;
-            std::for_each(numbers.begin(), numbers.end() - 1, [&](std::int64_t size) { wanted *= static_cast<double>(size); });
+            std::for_each(numbers.begin(), numbers.end() - 1,
+                          [&](std::int64_t size) { wanted *= static_cast<double>(size); });
             rescale(numbers.back(), static_cast<std::int64_t>(std::min(wanted, 1e15)));
         }
         return std::exchange(m_found, {});
@@ -117,7 +120,8 @@ public:
             for (const char *dtype : {"int64", "float32", "bool", "float64", "uint8"})
                 vary([&](InputSpec &tensor) { tensor = InputSpec::tensor(dtype, tensor.shape); });
         }
-        reshape([](Shape &shape) { shape.insert(shape.begin() + (shape.empty() ? 0 : 1), shape.size() == 2 ? 16 : 1); });
+        reshape(
+            [](Shape &shape) { shape.insert(shape.begin() + (shape.empty() ? 0 : 1), shape.size() == 2 ? 16 : 1); });
         reshape([](Shape &shape) {
             if (shape.size() > 1)
                 shape.erase(shape[0] == 1 ? shape.begin() : shape.end() - 1);
@@ -178,7 +182,8 @@ private:
                 if (shape.size() < 2)
                     return;
                 const bool isImage = shape.size() > 3;
-                const double side = static_cast<double>(shape.back()) * std::pow(ratio, isImage ? 1.0 / static_cast<double>(shape.size() - 2) : 1);
+                const double side = static_cast<double>(shape.back())
+                                    * std::pow(ratio, isImage ? 1.0 / static_cast<double>(shape.size() - 2) : 1);
                 auto size = static_cast<std::int64_t>(std::clamp(std::round(side), 1.0, mostElements));
                 if (!isImage) {
                     shape.back() = size;
@@ -186,7 +191,9 @@ private:
                 }
                 // Unpadded convolutions trim the edges, so the right side is only near the scaled one.
                 const auto distance = [&](std::int64_t other) {
-                    return other == shape.back() || (other > shape.back()) != (ratio > 1) ? 1e9 : std::abs(std::log(static_cast<double>(other) / side));
+                    return other == shape.back() || (other > shape.back()) != (ratio > 1)
+                               ? 1e9
+                               : std::abs(std::log(static_cast<double>(other) / side));
                 };
                 setSides(shape, snap ? std::ranges::min(customarySides, {}, distance) : size);
             });

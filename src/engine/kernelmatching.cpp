@@ -34,7 +34,8 @@ std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::siz
         // A named range on the host has a twin on the device, which spans kernels but is none.
         if (event.name == launcher->second->name)
             continue;
-        const auto step = std::upper_bound(stepEnds.begin(), stepEnds.end() - 1, launcher->second->startNs) - stepEnds.begin();
+        const auto step =
+            std::upper_bound(stepEnds.begin(), stepEnds.end() - 1, launcher->second->startNs) - stepEnds.begin();
         match.kernels.push_back({static_cast<std::int32_t>(step), event.name, event.durationNs});
     }
     std::ranges::stable_sort(match.kernels, {}, &MatchedKernel::step);

@@ -11,7 +11,10 @@ class DefaultEngine final : public Engine
 {
 public:
     Machine machine(const Job &job) override { return current().machine(job); }
-    std::vector<Check> check(const std::string &device, const Job &job) override { return current().check(device, job); }
+    std::vector<Check> check(const std::string &device, const Job &job) override
+    {
+        return current().check(device, job);
+    }
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {

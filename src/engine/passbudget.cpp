@@ -29,8 +29,8 @@ double timingDone(std::span<const std::int64_t> passNs, double seconds, std::siz
     constexpr double mostSamples = 3e6; // keeps a saved profile quick to open
     const auto passes = static_cast<double>(passNs.size());
 
-    double done = std::max({seconds / longestSeconds, passes / mostPasses,
-                            passes * static_cast<double>(stepCount) / mostSamples});
+    double done = std::max(
+        {seconds / longestSeconds, passes / mostPasses, passes * static_cast<double>(stepCount) / mostSamples});
     if (passes >= 20 && seconds >= shortestSeconds) {
         // For normal noise, the median's standard error is 1.86 deviations over the root of the count.
         const double errorPct = 1.86 * statisticOf(passNs).spreadPct.value_or(0) / std::sqrt(passes);

@@ -19,14 +19,16 @@ const unsigned char *asBytes(std::string_view text)
 std::string toBase64(std::string_view bytes)
 {
     std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0'); // OpenSSL ends it with a zero
-    text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char *>(text.data()), asBytes(bytes), static_cast<int>(bytes.size())));
+    text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char *>(text.data()), asBytes(bytes),
+                                static_cast<int>(bytes.size())));
     return text;
 }
 
 std::string fromBase64(std::string_view text)
 {
     std::string bytes(text.size() / 4 * 3 + 3, '\0');
-    const int length = EVP_DecodeBlock(reinterpret_cast<unsigned char *>(bytes.data()), asBytes(text), static_cast<int>(text.size()));
+    const int length =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char *>(bytes.data()), asBytes(text), static_cast<int>(text.size()));
     const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
     if (length < padding)
         throw std::invalid_argument("a message's data is damaged");
@@ -53,7 +55,8 @@ Message decode(std::string_view line)
 
 std::string encodeMessage(const Message &message)
 {
-    return std::string(marker) + dumped(message.body) + (message.data.empty() ? "" : '\t' + toBase64(message.data)) + '\n';
+    return std::string(marker) + dumped(message.body) + (message.data.empty() ? "" : '\t' + toBase64(message.data))
+           + '\n';
 }
 
 void MessageReader::add(std::string_view bytes)

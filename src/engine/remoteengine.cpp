@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void forEachPiece(const std::string &file, const std::string &stage, const Job &job, const std::function<void(std::string)> &take)
+void forEachPiece(const std::string &file, const std::string &stage, const Job &job,
+                  const std::function<void(std::string)> &take)
 {
     checkReadable(file);
     constexpr std::size_t pieceBytes = 3U << 16;
@@ -120,7 +121,10 @@ private:
         }
     }
 
-    Json ask(Json request, const Job &job) { return m_connection->call({std::move(request), {}}, job).body.at("result"); }
+    Json ask(Json request, const Job &job)
+    {
+        return m_connection->call({std::move(request), {}}, job).body.at("result");
+    }
 
     // The file's path on the far side, where it is sent unless its content is there already.
     std::string share(const std::string &file, const Job &job)
@@ -133,9 +137,8 @@ private:
         const std::string hash = digest.finish();
         Json path = ask({{"call", "offer"}, {"hash", hash}}, job);
         if (path.is_null()) {
-            forEachPiece(file, "Sending " + name, job, [&](std::string piece) {
-                m_connection->post({{{"call", "piece"}}, std::move(piece)}, job);
-            });
+            forEachPiece(file, "Sending " + name, job,
+                         [&](std::string piece) { m_connection->post({{{"call", "piece"}}, std::move(piece)}, job); });
             path = ask({{"call", "keep"}}, job);
         }
         m_localNames[path] = file;

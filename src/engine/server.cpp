@@ -64,7 +64,10 @@ private:
         }
     }
 
-    static Message result(Json value, std::string data = {}) { return {{{"result", std::move(value)}}, std::move(data)}; }
+    static Message result(Json value, std::string data = {})
+    {
+        return {{{"result", std::move(value)}}, std::move(data)};
+    }
 
     void listen()
     {
@@ -151,7 +154,8 @@ private:
             return result(m_engine->confirmInputs(body.at("settings"), job));
         if (call == "profile")
             return result(true, encodeProfile(m_engine->profile(body.at("settings"), job)));
-        throw Error("The far side does not know this request.", "Install the same version of Layerscope on both sides.");
+        throw Error("The far side does not know this request.",
+                    "Install the same version of Layerscope on both sides.");
     }
 
     int m_output = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);

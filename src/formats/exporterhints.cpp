@@ -93,9 +93,11 @@ bool isUsable(const std::vector<InputSpec> &inputs)
 
 } // namespace
 
-std::vector<InputSpec> recordedInputs(const std::filesystem::path &modelFile, const std::map<std::string, std::string> &extraFiles)
+std::vector<InputSpec> recordedInputs(const std::filesystem::path &modelFile,
+                                      const std::map<std::string, std::string> &extraFiles)
 {
-    const std::function<std::vector<InputSpec>()> readers[] = { // NOLINT(modernize-avoid-c-arrays)
+    const std::function<std::vector<InputSpec>()> readers[] = {
+        // NOLINT(modernize-avoid-c-arrays)
         [&] { return fromYolo(parsedJson(extraFiles.at("config.txt"))); },
         [&] { return fromMonai(parsedJson(extraFiles.at("metadata.json"))); },
         [&] {

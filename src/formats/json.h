@@ -51,6 +51,7 @@ void from_json(const Json &json, Enum &value)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, text, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, modelFile, method, inputs, device, deviceName, mode, threads, warmup, date,
-                                   libraries, layerscopeVersion, initialBytes, reservedBytes, tf32, cudnnBenchmark, warnings)
+                                   libraries, layerscopeVersion, initialBytes, reservedBytes, tf32, cudnnBenchmark,
+                                   warnings)
 
 } // namespace lscope

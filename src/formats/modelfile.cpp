@@ -37,7 +37,8 @@ bool loopsInSetState(std::string_view code)
     for (std::size_t start = 0; start < code.size();) {
         const std::size_t end = std::min(code.find("\nclass ", start + 1), code.size());
         const std::string_view definition = code.substr(start, end - start);
-        if (contains(definition, "def __setstate__") && (contains(definition, "  while ") || contains(definition, "  for ")))
+        if (contains(definition, "def __setstate__")
+            && (contains(definition, "  while ") || contains(definition, "  for ")))
             return true;
         start = end;
     }
@@ -52,7 +53,8 @@ ModelFile examineArchive(const std::filesystem::path &file)
         throw explainOtherArchive(file, archive);
     ModelFile model{.folder = folders.front(), .isArchive = true};
     // libtorch takes the first entry's top folder for the model's.
-    model.needsRepacking = std::ranges::count(model.folder, '/') != 1 || !archive.names().front().starts_with(model.folder);
+    model.needsRepacking =
+        std::ranges::count(model.folder, '/') != 1 || !archive.names().front().starts_with(model.folder);
     for (const std::string &name : archive.names()) {
         if (!isRecordOf(model, name))
             continue;
@@ -92,7 +94,8 @@ ModelFile examineModelFile(const std::filesystem::path &file)
     throw explainOtherFile(file, start);
 }
 
-void verifyChecksums(const std::filesystem::path &file, const ModelFile &model, const std::function<void(double)> &onProgress)
+void verifyChecksums(const std::filesystem::path &file, const ModelFile &model,
+                     const std::function<void(double)> &onProgress)
 {
     if (!model.isArchive)
         return;

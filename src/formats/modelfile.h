@@ -12,7 +12,7 @@ struct ModelFile
 {
     std::string folder; // within the archive, with a slash; all records are under it
     bool isArchive = false;
-    bool needsRepacking = false; // an archiver has moved the records where libtorch does not look
+    bool needsRepacking = false;    // an archiver has moved the records where libtorch does not look
     bool loopsWhileLoading = false; // its __setstate__ has a loop, where no hook can stop it
     std::uint64_t unpackedBytes = 0;
     std::map<std::string, std::string> extraFiles; // what exporters left, by name

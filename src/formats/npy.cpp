@@ -50,7 +50,11 @@ Header parseHeader(std::string_view text)
 
 std::optional<std::string> dtypeOf(char kind, std::size_t itemBytes)
 {
-    const std::string_view family = kind == 'f' ? "float" : kind == 'i' ? "int" : kind == 'u' ? "uint" : kind == 'c' ? "complex" : "";
+    const std::string_view family = kind == 'f'   ? "float"
+                                    : kind == 'i' ? "int"
+                                    : kind == 'u' ? "uint"
+                                    : kind == 'c' ? "complex"
+                                                  : "";
     if (kind == 'b' && itemBytes == 1)
         return "bool";
     return itemBytes > 16 ? std::nullopt : canonicalDtype(std::format("{}{}", family, itemBytes * 8));
@@ -73,7 +77,8 @@ NpyArray decode(std::string bytes)
         fail("it is not a .npy file");
     const std::size_t lengthBytes = bytes[magic.size()] == 1 ? 2 : 4;
     const std::size_t headerStart = magic.size() + 2 + lengthBytes;
-    const std::size_t dataStart = headerStart + littleEndian(std::string_view(bytes).substr(magic.size() + 2, lengthBytes));
+    const std::size_t dataStart =
+        headerStart + littleEndian(std::string_view(bytes).substr(magic.size() + 2, lengthBytes));
     if (dataStart > bytes.size())
         fail("it is incomplete");
     const Header header = parseHeader(std::string_view(bytes).substr(headerStart, dataStart - headerStart));

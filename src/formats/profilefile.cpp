@@ -109,7 +109,8 @@ std::vector<std::string> columnNames(std::string_view table, auto visitFields)
 {
     std::vector<std::string> names;
     const Record sample;
-    visitFields(sample, [&](std::string_view field, const auto &) { names.push_back(std::format("{}/{}", table, field)); });
+    visitFields(sample,
+                [&](std::string_view field, const auto &) { names.push_back(std::format("{}/{}", table, field)); });
     return names;
 }
 
@@ -194,22 +195,24 @@ std::string encodeProfile(const Profile &profile)
     std::vector<std::string> texts = profile.texts;
     TextPool pool(texts);
     ZipEntries entries{{std::string(headerName), {}}};
-    visitTables(profile, [&]<typename Record>(std::string_view table, const std::vector<Record> &records, auto visitFields) {
-        const std::vector<std::string> names = columnNames<Record>(table, visitFields);
-        std::vector<Numbers> columns(names.size());
-        for (const Record &record : records) {
-            auto column = columns.begin();
-            visitFields(record, [&]<typename Field>(std::string_view, const Field &field) {
-                if constexpr (std::is_same_v<Field, std::string>)
-                    (column++)->push_back(pool.add(field));
-                else
-                    (column++)->push_back(field);
-            });
-        }
-        for (std::size_t i = 0; i < names.size(); ++i)
-            entries.emplace_back(names[i], toBytes(columns[i]));
-    });
-    visitArrays(profile, [&](const char *name, const Numbers &numbers) { entries.emplace_back(name, toBytes(numbers)); });
+    visitTables(profile,
+                [&]<typename Record>(std::string_view table, const std::vector<Record> &records, auto visitFields) {
+                    const std::vector<std::string> names = columnNames<Record>(table, visitFields);
+                    std::vector<Numbers> columns(names.size());
+                    for (const Record &record : records) {
+                        auto column = columns.begin();
+                        visitFields(record, [&]<typename Field>(std::string_view, const Field &field) {
+                            if constexpr (std::is_same_v<Field, std::string>)
+                                (column++)->push_back(pool.add(field));
+                            else
+                                (column++)->push_back(field);
+                        });
+                    }
+                    for (std::size_t i = 0; i < names.size(); ++i)
+                        entries.emplace_back(names[i], toBytes(columns[i]));
+                });
+    visitArrays(profile,
+                [&](const char *name, const Numbers &numbers) { entries.emplace_back(name, toBytes(numbers)); });
     entries.front().second = dumped({{"version", profileFormatVersion}, {"run", profile.run}, {"texts", texts}});
     return zipped(entries, true);
 }
@@ -224,7 +227,7 @@ Profile decodeProfile(std::string_view bytes, std::string_view name)
         throw notAProfile(name);
     try {
         const ZipReader archive = ZipReader::fromMemory(bytes);
-        if (!archive.has(std::string(headerName)) && !startsLikeProfile(bytes))
+        if (!archive.names().empty() && !archive.has(std::string(headerName)) && !startsLikeProfile(bytes))
             throw notAProfile(name);
         checkSize(archive);
         const Json header = parsedJson(archive.read(std::string(headerName)));

@@ -99,7 +99,9 @@ std::string overview(const Views &views, ReportOptions options)
     const Run &run = profile.run;
     const Summary summary = summaryOf(views);
     std::string out;
-    const auto line = [&](std::string_view label, std::string_view text) { out += labelled(label, text, 9, options.width); };
+    const auto line = [&](std::string_view label, std::string_view text) {
+        out += labelled(label, text, 9, options.width);
+    };
 
     line("Model", std::format("{} ({}.{})", run.modelFile, profile.modules.front().type, run.method));
     for (const Input &input : run.inputs)
@@ -112,15 +114,17 @@ std::string overview(const Views &views, ReportOptions options)
     line("Time", summary.overheadPct ? std::format("{}, hooks {}", time, overheadText(*summary.overheadPct)) : time);
     if (summary.peakBytes) {
         const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
-        line("Memory", std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
-                                   summary.peakStep < 0 ? "the start" : labelOf(peak), formattedBytes(run.initialBytes)));
+        line("Memory",
+             std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
+                         summary.peakStep < 0 ? "the start" : labelOf(peak), formattedBytes(run.initialBytes)));
     } else {
         line("Memory", "not measured");
     }
     const Module &root = profile.modules.front();
-    line("Size", std::format("{}, {} parameters ({})",
-                             summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted",
-                             formatted(Unit::Count, static_cast<double>(root.params)), formattedBytes(root.paramBytes)));
+    line("Size",
+         std::format("{}, {} parameters ({})",
+                     summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted",
+                     formatted(Unit::Count, static_cast<double>(root.params)), formattedBytes(root.paramBytes)));
     for (const std::string &warning : summary.warnings)
         line("Warning", warning);
 

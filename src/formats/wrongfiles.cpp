@@ -37,7 +37,8 @@ Error explainPickle(const std::filesystem::path &file, std::string_view pickle)
     }
     for (const std::string_view key : {"model_state_dict", "state_dict"}) {
         if (contains(pickle, key))
-            return weightsOnly(file, "a training checkpoint from torch.save", std::format("torch.load(path)[\"{}\"]", key));
+            return weightsOnly(file, "a training checkpoint from torch.save",
+                               std::format("torch.load(path)[\"{}\"]", key));
     }
     if (contains(pickle, "optimizer") || contains(pickle, "epoch"))
         return weightsOnly(file, "a training checkpoint from torch.save", "torch.load(path)[\"model\"]");
@@ -51,7 +52,13 @@ bool hasAt(std::string_view bytes, std::size_t offset, std::string_view magic)
 
 bool isCompressed(std::string_view bytes)
 {
-    const auto magics = {"\x1f\x8b"sv, "BZh"sv, "\xfd" "7zXZ"sv, "\x28\xb5\x2f\xfd"sv, "7z\xbc\xaf"sv, "Rar!"sv};
+    const auto magics = {"\x1f\x8b"sv,
+                         "BZh"sv,
+                         "\xfd"
+                         "7zXZ"sv,
+                         "\x28\xb5\x2f\xfd"sv,
+                         "7z\xbc\xaf"sv,
+                         "Rar!"sv};
     return hasAt(bytes, 257, "ustar")
            || std::ranges::any_of(magics, [&](std::string_view magic) { return bytes.starts_with(magic); });
 }
@@ -59,7 +66,8 @@ bool isCompressed(std::string_view bytes)
 // A protobuf that starts with a small IR version and goes on with a producer, a graph or an operator set.
 bool isOnnx(std::string_view bytes)
 {
-    return bytes.size() > 3 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 32 && contains("\x12\x1a\x3a\x42", bytes.substr(2, 1));
+    return bytes.size() > 3 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 32
+           && contains("\x12\x1a\x3a\x42", bytes.substr(2, 1));
 }
 
 std::string_view otherFramework(std::string_view bytes)
@@ -109,15 +117,15 @@ Error explainOtherFile(const std::filesystem::path &file, std::string_view first
 Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &archive)
 {
     const auto find = [&](std::string_view ending) {
-        const auto found = std::ranges::find_if(archive.names(), [&](const std::string &name) {
-            return ('/' + name).ends_with(ending);
-        });
+        const auto found = std::ranges::find_if(
+            archive.names(), [&](const std::string &name) { return ('/' + name).ends_with(ending); });
         return found == archive.names().end() ? std::string() : *found;
     };
     if (!find("/layerscope.json").empty())
         return thisIs(file, "is a saved profile, not a model", "Show it with layerscope-cli report, or in the window.");
     if (!find("/archive_format").empty() || !find("/serialized_exported_program.json").empty()) {
-        return thisIs(file, "is a torch.export archive, which Layerscope does not read", saveInPython, pythonToSaveModel);
+        return thisIs(file, "is a torch.export archive, which Layerscope does not read", saveInPython,
+                      pythonToSaveModel);
     }
     if (!find("/constants.pkl").empty())
         return thisIs(file, "is a zip archive of several models, or of parts of one", unpackIt);
@@ -128,7 +136,8 @@ Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &ar
 
 Error explainDamage(const std::filesystem::path &file, const ZipError &error)
 {
-    return thisIs(file, std::format("is incomplete or damaged: {}", printable(error.what())), "Download or copy it again.");
+    return thisIs(file, std::format("is incomplete or damaged: {}", printable(error.what())),
+                  "Download or copy it again.");
 }
 
 } // namespace lscope

@@ -62,8 +62,8 @@ std::vector<std::optional<std::string>> assignInputs(const Method &method, const
             unnamed.push_back(text);
             continue;
         }
-        const auto found = std::ranges::find_if(method.arguments,
-                                                [&](const Argument &known) { return known.proposal.name == name; });
+        const auto found =
+            std::ranges::find_if(method.arguments, [&](const Argument &known) { return known.proposal.name == name; });
         if (found == method.arguments.end()) {
             throw Error::usage(std::format("The model has no input named {}.", inQuotes(name)),
                                std::format("It takes {}.", signature(method)));
@@ -76,8 +76,9 @@ std::vector<std::optional<std::string>> assignInputs(const Method &method, const
     for (const std::string &text : unnamed) {
         const auto slot = std::ranges::find_if(assigned, [](const auto &given) { return !given; });
         if (slot == assigned.end()) {
-            throw Error::usage(std::format("The model takes {}, not {}.", counted(assigned.size(), "input"), texts.size()),
-                               std::format("It is called as {}.", signature(method)));
+            throw Error::usage(
+                std::format("The model takes {}, not {}.", counted(assigned.size(), "input"), texts.size()),
+                std::format("It is called as {}.", signature(method)));
         }
         *slot = text;
     }

@@ -94,10 +94,23 @@ std::optional<std::string> canonicalDtype(std::string_view name)
 {
     // The first of each line is canonical.
     static constexpr std::array spellings{
-        "float32 float fp32", "float64 double fp64", "float16 half fp16", "bfloat16 bf16", "int64 long",
-        "int32 int",          "int16 short",         "int8",              "uint8",         "uint16",
-        "uint32",             "uint64",              "bool",              "complex64 cfloat",
-        "complex128 cdouble", "float8_e4m3fn",       "float8_e5m2",
+        "float32 float fp32",
+        "float64 double fp64",
+        "float16 half fp16",
+        "bfloat16 bf16",
+        "int64 long",
+        "int32 int",
+        "int16 short",
+        "int8",
+        "uint8",
+        "uint16",
+        "uint32",
+        "uint64",
+        "bool",
+        "complex64 cfloat",
+        "complex128 cdouble",
+        "float8_e4m3fn",
+        "float8_e5m2",
     };
     std::string wanted = lowered(name);
     if (wanted.starts_with("torch."))

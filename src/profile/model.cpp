@@ -44,15 +44,18 @@ std::string toText(const ArgumentType &type)
 
 const Method &chooseMethod(const std::vector<Method> &methods, const std::string &name)
 {
-    const auto found = std::ranges::find(methods, name.empty() ? "forward" : name, &Method::name);
-    if (found != methods.end())
-        return *found;
+    const std::string wanted = name.empty() ? "forward" : name;
+    // An overloaded method, such as an LSTM's forward, is saved under numbered names.
+    for (const std::string &spelling : {wanted, wanted + "__0"}) {
+        if (const auto found = std::ranges::find(methods, spelling, &Method::name); found != methods.end())
+            return *found;
+    }
     if (methods.empty())
         throw Error("The model has no method to run.", "Give it a forward method, and save it again.");
     if (name.empty() && methods.size() == 1)
         return methods.front();
     const std::string names = joined(methods, ", ", [](const Method &method) { return method.name; });
-    throw Error(std::format("The model has no method {}.", inQuotes(name.empty() ? "forward" : name)),
+    throw Error(std::format("The model has no method {}.", inQuotes(wanted)),
                 std::format("Choose one with --method: {}.", shortened(names, 300)));
 }
 

@@ -59,9 +59,9 @@ struct Operator
 {
     std::int32_t step = 0;
     TextId name = 0;
-    std::int64_t macs = 0;               // notMeasured: it seems to multiply matrices, but has no formula
-    std::int64_t macBytes = 0;           // operands and results of the products that `macs` counts
-    std::int64_t timeNs = notMeasured;   // from a pass of its own; only its share of the step is used
+    std::int64_t macs = 0;             // notMeasured: it seems to multiply matrices, but has no formula
+    std::int64_t macBytes = 0;         // operands and results of the products that `macs` counts
+    std::int64_t timeNs = notMeasured; // from a pass of its own; only its share of the step is used
     Tensors tensors;
     Memory memory;
 };
@@ -94,7 +94,7 @@ struct Run
     std::string date; // UTC, ISO 8601
     std::string libraries;
     std::string layerscopeVersion;
-    std::int64_t initialBytes = notMeasured; // weights, buffers and inputs
+    std::int64_t initialBytes = notMeasured;  // weights, buffers and inputs
     std::int64_t reservedBytes = notMeasured; // the most that a GPU's allocator held, its cache included
     std::string tf32;                         // on a GPU: "on", "off", or what it was on for
     std::string cudnnBenchmark;               // on a GPU: "on" or "off"

@@ -42,7 +42,6 @@ struct Settings
     std::optional<bool> cudnnBenchmark;
 };
 
-
 // Throws a usage error that names the first setting out of range.
 void checkSettings(const Settings &settings);
 

@@ -22,13 +22,15 @@ Caught caught()
         throw;
     } catch (const c10::Error &error) {
         const std::string_view text = error.what_without_backtrace();
-        const bool isOutOfMemory = dynamic_cast<const c10::OutOfMemoryError *>(&error) || contains(text, "can't allocate memory");
+        const bool isOutOfMemory =
+            dynamic_cast<const c10::OutOfMemoryError *>(&error) || contains(text, "can't allocate memory");
         return {std::string(firstLine(text)), std::string(text), isOutOfMemory};
     } catch (const std::exception &error) {
         const std::string_view text = trimmed(error.what());
         // After a TorchScript traceback, the useful line is the last.
         const std::size_t start = contains(text, "Traceback of TorchScript") ? text.rfind('\n') + 1 : 0;
-        const bool isOutOfMemory = dynamic_cast<const std::bad_alloc *>(&error) || dynamic_cast<const OverLimit *>(&error);
+        const bool isOutOfMemory =
+            dynamic_cast<const std::bad_alloc *>(&error) || dynamic_cast<const OverLimit *>(&error);
         return {std::string(firstLine(text.substr(start))), std::string(text), isOutOfMemory};
     }
 }
@@ -97,7 +99,8 @@ void rethrowLoadFailure(const std::string &file)
     if (missing.empty())
         missing = wordAfter(error.details, "Unknown type name '__torch__.torch.classes.");
     if (missing.starts_with("aten::") || missing.starts_with("prim::")) {
-        problem.message = std::format("{} uses the operator {}, which libtorch {} lacks.", name, missing, TORCH_VERSION);
+        problem.message =
+            std::format("{} uses the operator {}, which libtorch {} lacks.", name, missing, TORCH_VERSION);
         problem.hint = "It probably comes from a newer PyTorch. Build Layerscope with a libtorch at least as new.";
     } else if (!missing.empty()) {
         problem.cause = Cause::MissingOperator;
@@ -109,7 +112,8 @@ void rethrowLoadFailure(const std::string &file)
         problem.message = std::format("{} has a newer format than libtorch {} reads.", name, TORCH_VERSION);
         problem.hint = "Build Layerscope with a newer libtorch, or save the model with an older PyTorch.";
     } else if (contains(error.details, "required keyword attribute 'value'")) {
-        problem.message = std::format("{} lost its weights when it was saved after torch.jit.optimize_for_inference.", name);
+        problem.message =
+            std::format("{} lost its weights when it was saved after torch.jit.optimize_for_inference.", name);
         problem.hint = "Save the model without that step:";
         problem.python = pythonToSaveModel;
     } else if (error.isOutOfMemory) {

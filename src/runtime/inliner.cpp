@@ -82,10 +82,12 @@ private:
         return copyBlock(function.block(), frame);
     }
 
-    ValueList callModule(std::int32_t module, jit::Function &method, const ValueList &inputs, const jit::SourceRange &source)
+    ValueList callModule(std::int32_t module, jit::Function &method, const ValueList &inputs,
+                         const jit::SourceRange &source)
     {
         // A traced module that is called twice has forward1; an LSTM has forward__0.
-        const std::int32_t site = addSite({.module = module, .isForward = method.name().starts_with("forward"), .source = source});
+        const std::int32_t site =
+            addSite({.module = module, .isForward = method.name().starts_with("forward"), .source = source});
         ScopedGraph::setSite(append(ScopedGraph::enter(), c10::ArrayRef(inputs).slice(1), 0), site);
         ValueList outputs = copyFunction(*jit::toGraphFunction(method).graph(), inputs, {.module = module});
         ScopedGraph::setSite(append(ScopedGraph::leave(), outputs, 0), site);
@@ -99,7 +101,8 @@ private:
         case c10::prim::CallMethod:
             return copyMethodCall(node, inputs, frame);
         case c10::prim::CallFunction: {
-            auto *function = jit::tryToGraphFunction(*node->input(0)->type()->expectRef<c10::FunctionType>().function());
+            auto *function =
+                jit::tryToGraphFunction(*node->input(0)->type()->expectRef<c10::FunctionType>().function());
             if (!function)
                 break;
             inputs.erase(inputs.begin());
@@ -147,7 +150,8 @@ private:
         for (const Value *output : node->outputs())
             copy->addOutput()->setType(output->type());
         if (node->kind() == c10::prim::Loop)
-            ScopedGraph::setSite(copy, addSite({.kind = Site::Kind::Loop, .module = frame.module, .source = frame.sourceOf(node)}));
+            ScopedGraph::setSite(
+                copy, addSite({.kind = Site::Kind::Loop, .module = frame.module, .source = frame.sourceOf(node)}));
         for (Block *block : node->blocks()) {
             Block *inner = copy->addBlock();
             for (const Value *input : block->inputs())
@@ -159,8 +163,9 @@ private:
         trackModule(copy);
         if (m_operators.doesTensorWork(copy)) {
             const std::string name = copy->kind() == c10::prim::CallMethod ? "method::" + copy->s(c10::attr::name)
-                                                                            : copy->kind().toQualString();
-            ScopedGraph::setSite(copy, addSite({Site::Kind::Operator, frame.module, false, name, copy->maybeSchema(), frame.sourceOf(node)}));
+                                                                           : copy->kind().toQualString();
+            ScopedGraph::setSite(copy, addSite({Site::Kind::Operator, frame.module, false, name, copy->maybeSchema(),
+                                                frame.sourceOf(node)}));
         }
         return copy->outputs().vec();
     }
@@ -213,19 +218,25 @@ private:
     std::vector<std::int32_t> candidatesFor(const Value *receiver) const
     {
         const Node *origin = receiver->node();
-        const std::int32_t container = origin->kind() == c10::prim::ModuleContainerIndex ? moduleOf(origin->input(0)) : -1;
+        const std::int32_t container =
+            origin->kind() == c10::prim::ModuleContainerIndex ? moduleOf(origin->input(0)) : -1;
         const std::vector<Module> &modules = m_model.modules();
         std::vector<std::int32_t> candidates;
-        for (std::int32_t index = std::max(container, 0) + 1; index < modules[std::max(container, 0)].subtreeEnd; ++index) {
+        for (std::int32_t index = std::max(container, 0) + 1; index < modules[std::max(container, 0)].subtreeEnd;
+             ++index) {
             const bool canBe = container >= 0 ? modules[index].parent == container && !isBeingDispatched(index)
-                                              : !isBeingDispatched(index) && m_model.object(index)->type()->isSubtypeOf(*receiver->type());
+                                              : !isBeingDispatched(index)
+                                                    && m_model.object(index)->type()->isSubtypeOf(*receiver->type());
             if (canBe)
                 candidates.push_back(index);
         }
         return candidates;
     }
 
-    bool isBeingDispatched(std::int32_t module) const { return std::ranges::find(m_dispatching, module) != m_dispatching.end(); }
+    bool isBeingDispatched(std::int32_t module) const
+    {
+        return std::ranges::find(m_dispatching, module) != m_dispatching.end();
+    }
 
     Value *fetch(std::int32_t module)
     {

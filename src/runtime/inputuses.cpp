@@ -55,8 +55,13 @@ private:
 
     void pass(const Value *from, const Value *to)
     {
-        if (const auto trail = m_trails.find(from); trail != m_trails.end())
-            m_trails.emplace(to, trail->second);
+        if (const auto found = m_trails.find(from); found != m_trails.end()) {
+            // Of two branches, the one that leaves the shape alone is the usual case.
+            const Trail trail = found->second;
+            Trail &merged = m_trails.emplace(to, trail).first->second;
+            if (trail.isDirect && !merged.isDirect)
+                merged = trail;
+        }
         if (const auto known = m_known.find(from); known != m_known.end() && !known->second.isNone())
             m_known.emplace(to, known->second);
     }
@@ -108,7 +113,8 @@ private:
         if (node->kind() == prim::unchecked_cast)
             return pass(node->input(), node->output());
         const auto inputs = node->inputs();
-        const auto *trailed = std::ranges::find_if(inputs, [&](const Value *input) { return m_trails.contains(input); });
+        const auto *trailed =
+            std::ranges::find_if(inputs, [&](const Value *input) { return m_trails.contains(input); });
         if (trailed == inputs.end())
             return;
         const Trail trail = m_trails.at(*trailed);
@@ -200,7 +206,9 @@ private:
                 continue;
             Trail trail = found->second;
             trail.isDirect &= isOneOf(name, keepsShape);
-            trail.droppedDimensions += isOneOf(name, "select unbind squeeze") ? 1 : isOneOf(name, "unsqueeze unsqueeze_ stack") ? -1 : 0;
+            trail.droppedDimensions += isOneOf(name, "select unbind squeeze")        ? 1
+                                       : isOneOf(name, "unsqueeze unsqueeze_ stack") ? -1
+                                                                                     : 0;
             for (const Value *output : node->outputs()) {
                 m_trails.emplace(output, trail);
                 m_built.insert(output);
@@ -266,17 +274,22 @@ private:
         // The weights for the input come first, then those for the state.
         std::vector<WeightInfo> matrices;
         for (const IValue &value : arguments.all().slice(2))
-            std::ranges::copy_if(m_model.packedWeights().in(value), std::back_inserter(matrices), [](const WeightInfo &weight) { return weight.shape.size() == 2; });
+            std::ranges::copy_if(m_model.packedWeights().in(value), std::back_inserter(matrices),
+                                 [](const WeightInfo &weight) { return weight.shape.size() == 2; });
         if (matrices.size() < 2)
             return {};
         const IValue layers = arguments["num_layers"];
-        Demand demand{.kind = Kind::Features, .size = matrices[0].shape[1], .rank = layers.isInt() ? 3 : 2, .dtype = inputTypeFor(matrices[0]),
+        Demand demand{.kind = Kind::Features,
+                      .size = matrices[0].shape[1],
+                      .rank = layers.isInt() ? 3 : 2,
+                      .dtype = inputTypeFor(matrices[0]),
                       .isTimeFirst = arguments["batch_first"] == IValue(false)};
         if (index == 1) {
             demand.kind = Kind::Exact;
             demand.shape = {1, matrices[1].shape[1]};
             if (layers.isInt())
-                demand.shape.insert(demand.shape.begin(), layers.toInt() * (arguments["bidirectional"] == IValue(true) ? 2 : 1));
+                demand.shape.insert(demand.shape.begin(),
+                                    layers.toInt() * (arguments["bidirectional"] == IValue(true) ? 2 : 1));
         }
         return demand;
     }

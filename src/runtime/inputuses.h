@@ -22,7 +22,7 @@ struct Demand
     std::vector<std::int64_t> shape;
     std::string dtype;
     bool isTimeFirst = false;
-    bool isDirect = true;  // nothing on the way changed the shape
+    bool isDirect = true;      // nothing on the way changed the shape
     int droppedDimensions = 0; // by indexing on the way; negative if some were added
 };
 

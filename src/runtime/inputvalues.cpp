@@ -33,10 +33,13 @@ c10::TypePtr narrowed(const c10::TypePtr &type, Kind kind)
 {
     if (!type->isUnionType())
         return type;
-    const TypeKind wanted = kind == Kind::List ? TypeKind::ListType : kind == Kind::Dict ? TypeKind::DictType
-                            : kind == Kind::Tuple ? TypeKind::TupleType : TypeKind::DeviceObjType;
+    const TypeKind wanted = kind == Kind::List    ? TypeKind::ListType
+                            : kind == Kind::Dict  ? TypeKind::DictType
+                            : kind == Kind::Tuple ? TypeKind::TupleType
+                                                  : TypeKind::DeviceObjType;
     const auto members = type->containedTypes();
-    const auto *found = std::ranges::find_if(members, [&](const c10::TypePtr &member) { return member->kind() == wanted; });
+    const auto *found =
+        std::ranges::find_if(members, [&](const c10::TypePtr &member) { return member->kind() == wanted; });
     return found == members.end() ? type : *found;
 }
 
@@ -67,8 +70,9 @@ public:
         case Kind::Bool:
             return spec.integer != 0;
         case Kind::String:
-            return type->kind() == TypeKind::DeviceObjType ? IValue(spec.text == "auto" ? m_device : c10::Device(spec.text))
-                                                           : IValue(spec.text);
+            return type->kind() == TypeKind::DeviceObjType
+                       ? IValue(spec.text == "auto" ? m_device : c10::Device(spec.text))
+                       : IValue(spec.text);
         case Kind::None:
             return {};
         default:
@@ -86,7 +90,9 @@ private:
             return list;
         }
         if (spec.kind == Kind::Dict) {
-            c10::impl::GenericDict dict(type->kind() == TypeKind::DictType ? elementType(type, 0) : c10::StringType::get(), elementType(type, 1));
+            c10::impl::GenericDict dict(type->kind() == TypeKind::DictType ? elementType(type, 0)
+                                                                           : c10::StringType::get(),
+                                        elementType(type, 1));
             for (std::size_t i = 0; i < spec.items.size(); ++i)
                 dict.insert(make(spec.keys[i], dict.keyType()), make(spec.items[i], dict.valueType()));
             return dict;
@@ -111,7 +117,9 @@ private:
             return at::randint(low, high, spec.shape, m_generator, dtype);
         }
         const at::ScalarType drawn = c10::isFloat8Type(dtype) ? at::kFloat : dtype;
-        return at::empty(spec.shape, drawn).uniform_(hasRange ? spec.low : 0, hasRange ? spec.high : 1, m_generator).to(dtype);
+        return at::empty(spec.shape, drawn)
+            .uniform_(hasRange ? spec.low : 0, hasRange ? spec.high : 1, m_generator)
+            .to(dtype);
     }
 
     c10::Device m_device;
@@ -146,12 +154,12 @@ ArgumentType argumentTypeOf(const c10::Type &type)
 {
     using Declared = ArgumentType::Kind;
     static const std::map<TypeKind, Declared> kinds{
-        {TypeKind::TensorType, Declared::Tensor}, {TypeKind::IntType, Declared::Int},
-        {TypeKind::FloatType, Declared::Float},   {TypeKind::NumberType, Declared::Number},
-        {TypeKind::BoolType, Declared::Bool},     {TypeKind::StringType, Declared::String},
+        {TypeKind::TensorType, Declared::Tensor},    {TypeKind::IntType, Declared::Int},
+        {TypeKind::FloatType, Declared::Float},      {TypeKind::NumberType, Declared::Number},
+        {TypeKind::BoolType, Declared::Bool},        {TypeKind::StringType, Declared::String},
         {TypeKind::DeviceObjType, Declared::String}, {TypeKind::NoneType, Declared::None},
-        {TypeKind::ListType, Declared::List},     {TypeKind::TupleType, Declared::Tuple},
-        {TypeKind::DictType, Declared::Dict},     {TypeKind::OptionalType, Declared::Union},
+        {TypeKind::ListType, Declared::List},        {TypeKind::TupleType, Declared::Tuple},
+        {TypeKind::DictType, Declared::Dict},        {TypeKind::OptionalType, Declared::Union},
         {TypeKind::UnionType, Declared::Union},
     };
     const auto found = kinds.find(type.kind());
@@ -165,8 +173,11 @@ ArgumentType argumentTypeOf(const c10::Type &type)
     if (result.kind == Declared::Union) {
         // A text is read as the first member that fits. A bare word fits a string, and a number a shape.
         const auto order = [](const ArgumentType &member) {
-            return member.kind == Declared::None ? 0 : member.kind == Declared::String ? 4
-                   : member.kind == Declared::Tensor ? 3 : member.kind == Declared::Int ? 1 : 2;
+            return member.kind == Declared::None     ? 0
+                   : member.kind == Declared::String ? 4
+                   : member.kind == Declared::Tensor ? 3
+                   : member.kind == Declared::Int    ? 1
+                                                     : 2;
         };
         std::ranges::stable_sort(result.elements, {}, order);
     }
@@ -196,7 +207,8 @@ std::optional<InputSpec> specOf(const IValue &value)
     } else if (value.isGenericDict()) {
         isComplete = true;
         for (const auto &entry : value.toGenericDict())
-            isComplete = isComplete && appendSpecs(spec.keys, IValues(entry.key())) && appendSpecs(spec.items, IValues(entry.value()));
+            isComplete = isComplete && appendSpecs(spec.keys, IValues(entry.key()))
+                         && appendSpecs(spec.items, IValues(entry.value()));
     }
     return isComplete ? std::optional(spec) : std::nullopt;
 }
@@ -213,8 +225,8 @@ std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const c10
         try {
             guard.checkTensors(static_cast<std::int64_t>(std::min(bytesNeeded(inputs[i].spec), 9e18)));
             values.push_back(maker.make(inputs[i].spec, declared.type()));
-            TORCH_CHECK(values.back().type()->isSubtypeOf(*c10::unshapedType(declared.type())), "the argument's type is ",
-                        declared.type()->repr_str(), ", which this text does not give");
+            TORCH_CHECK(values.back().type()->isSubtypeOf(*c10::unshapedType(declared.type())),
+                        "the argument's type is ", declared.type()->repr_str(), ", which this text does not give");
         } catch (...) {
             rethrowRunFailure("while making the input " + inQuotes(inputs[i].name), 0);
         }

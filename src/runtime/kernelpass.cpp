@@ -49,7 +49,8 @@ std::vector<TraceEvent> traced(const Device &device, const std::function<void()>
     std::vector<TraceEvent> events;
     for (const kineto::KinetoEvent &event : result->events()) {
         events.push_back({event.name(), event.deviceType() != c10::kCPU, static_cast<std::int64_t>(event.startNs()),
-                          static_cast<std::int64_t>(event.durationNs()), event.correlationId(), event.linkedCorrelationId()});
+                          static_cast<std::int64_t>(event.durationNs()), event.correlationId(),
+                          event.linkedCorrelationId()});
     }
     return events;
 }
@@ -79,8 +80,8 @@ void measureKernels(const Bench &bench, Profile &profile)
     if (match->kernels.empty())
         return giveUp("Kineto saw no kernels. It needs CUPTI, and no other profiler may be attached.");
     if (match->unmatchedNs > 0) {
-        profile.run.warnings.push_back(
-            std::format("Kernel times leave out {} in kernels that no operator launched.", formattedTime(match->unmatchedNs)));
+        profile.run.warnings.push_back(std::format("Kernel times leave out {} in kernels that no operator launched.",
+                                                   formattedTime(match->unmatchedNs)));
     }
     TextPool texts(profile.texts);
     for (const MatchedKernel &kernel : match->kernels)

@@ -32,7 +32,8 @@ bool isAll(const IValue &value, std::int64_t number)
 {
     if (value.isIntList())
         return std::ranges::all_of(value.toIntVector(), [&](std::int64_t item) { return item == number; });
-    return value.isNone() || (value.isInt() && value.toInt() == number) || (value.isBool() && value.toBool() == (number != 0));
+    return value.isNone() || (value.isInt() && value.toInt() == number)
+           || (value.isBool() && value.toBool() == (number != 0));
 }
 
 class Writer
@@ -90,7 +91,8 @@ private:
             if (!value.isCustomClass())
                 continue;
             const IValue setting = callMethod(value.toObject(), name);
-            return setting.isIntList() && contains(m_name, "1d") ? IValue(Sizes{setting.toIntVector().back()}) : setting;
+            return setting.isIntList() && contains(m_name, "1d") ? IValue(Sizes{setting.toIntVector().back()})
+                                                                 : setting;
         }
         return m_arguments[name];
     }
@@ -132,7 +134,8 @@ private:
     {
         if (isOneOf(m_name, "layer_norm rms_norm")) {
             add("", m_arguments["normalized_shape"]);
-        } else if (isOneOf(m_name, "batch_norm instance_norm group_norm") && m_arguments.all()[0].toTensor().dim() > 1) {
+        } else if (isOneOf(m_name, "batch_norm instance_norm group_norm")
+                   && m_arguments.all()[0].toTensor().dim() > 1) {
             add("", m_arguments["num_groups"]);
             add("", m_arguments.all()[0].toTensor().size(1));
         } else {

@@ -84,7 +84,8 @@ void MacCounter::finished(const at::RecordFunction &function, at::ObserverContex
     // Whatever a formula runs to look at its operands is not the model's work.
     activeCounter->m_isInsideProduct = true;
     try {
-        activeCounter->count(static_cast<const Running &>(*context), topOf(function.outputs(), function.num_outputs())); // NOLINT(*-static-cast-downcast)
+        activeCounter->count(static_cast<const Running &>(*context),
+                             topOf(function.outputs(), function.num_outputs())); // NOLINT(*-static-cast-downcast)
     } catch (const std::exception &) {
         activeCounter->m_isIncomplete = true;
     }

@@ -44,8 +44,9 @@ int64_t matrixProduct(const Product &product)
         TORCH_CHECK(isSparse(left) != isSparse(right), "the work of two sparse operands depends on their patterns");
         const at::Tensor &sparse = isSparse(left) ? left : right.toTensor();
         const int64_t stored = denseParts(sparse).back().numel();
-        return stored * (isSparse(left) ? ratio(result(product).numel(), ratio(left.numel(), left.size(-1)))
-                                        : ratio(left.numel(), left.size(-1)));
+        return stored
+               * (isSparse(left) ? ratio(result(product).numel(), ratio(left.numel(), left.size(-1)))
+                                 : ratio(left.numel(), left.size(-1)));
     }
     const auto lefts = sequencesOf(left);
     const auto results = sequencesOf(result(product));
@@ -255,9 +256,10 @@ bool probablyMultipliesMatrices(std::string_view operatorName, IValues inputs)
     };
     if (hasWord("pack prepack unpack reorder flatten quantize upsample use choice check nms roi"))
         return false;
-    if (hasWord("mm bmm addmm sspaddmm spmm gemm matmul linear qlinear trilinear attention attn lstm gru rnn "
-                "transformer convolution conv conv1d conv2d conv3d qconv qconv1d qconv2d qconv3d "
-                "solve inv inverse pinv svd qr geqrf ormqr householder eig eigh eigvals cholesky lu ldl lstsq det slogdet"))
+    if (hasWord(
+            "mm bmm addmm sspaddmm spmm gemm matmul linear qlinear trilinear attention attn lstm gru rnn "
+            "transformer convolution conv conv1d conv2d conv3d qconv qconv1d qconv2d qconv3d "
+            "solve inv inverse pinv svd qr geqrf ormqr householder eig eigh eigvals cholesky lu ldl lstsq det slogdet"))
         return true;
     if (isPyTorchs(operatorName))
         return false;

@@ -24,7 +24,7 @@ Measurement::~Measurement()
 {
     m_state.reset();
     try {
-        m_device.releaseCache(); // above all after running out of memory
+        m_device.releaseCache();   // above all after running out of memory
     } catch (const c10::Error &) { // NOLINT(bugprone-empty-catch)
         // Only a lost device gets here, and the run's own error already says so.
     }
@@ -72,7 +72,8 @@ Run Measurement::runDetails() const
             .deviceName = m_device.name(),
             .mode = m_mode,
             .threads = at::get_num_threads(),
-            .date = std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
+            .date =
+                std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
             .libraries = libraryVersions(),
             .layerscopeVersion = LAYERSCOPE_VERSION,
             .initialBytes = m_state->bytesOn(m_device)};

@@ -34,7 +34,8 @@ void MemoryGuard::checkTensors(std::int64_t aboutToAdd) const
     if (aboutToAdd <= m_limit - m_liveBytes)
         return;
     const std::string needed = aboutToAdd == 0 ? formattedBytes(m_liveBytes) + " is in use"
-                                               : std::format("it asked for {} with {} in use", formattedBytes(aboutToAdd), formattedBytes(m_liveBytes));
+                                               : std::format("it asked for {} with {} in use",
+                                                             formattedBytes(aboutToAdd), formattedBytes(m_liveBytes));
     throw OverLimit(std::format("{}, and the memory limit is {}", needed, formattedBytes(m_limit)));
 }
 

@@ -64,7 +64,8 @@ void measureMemory(const Bench &bench, const Program &observing, Profile &profil
     }
     for (std::size_t op = 0; op < profile.operators.size(); ++op) {
         const Outline::Span span = bench.outline.operators.spans[op];
-        profile.operators[op].memory = ledger.during(log.positions[span.begin], log.positions[span.begin], log.positions[span.end]);
+        profile.operators[op].memory =
+            ledger.during(log.positions[span.begin], log.positions[span.begin], log.positions[span.end]);
     }
 }
 

@@ -90,7 +90,8 @@ void ModelState::watch(const IValue &value)
     });
 }
 
-void ModelState::saveSlots(const ObjectPtr &object, const std::set<std::string> &assigned, const std::set<std::string> &read)
+void ModelState::saveSlots(const ObjectPtr &object, const std::set<std::string> &assigned,
+                           const std::set<std::string> &read)
 {
     if (!m_visited.insert(object).second)
         return;

@@ -23,7 +23,8 @@ bool holdsTensors(const c10::Type &type)
     if (type.kind() == c10::TypeKind::ClassType)
         return false;
     return type.kind() == c10::TypeKind::TensorType
-           || std::ranges::any_of(type.containedTypes(), [](const c10::TypePtr &inner) { return holdsTensors(*inner); });
+           || std::ranges::any_of(type.containedTypes(),
+                                  [](const c10::TypePtr &inner) { return holdsTensors(*inner); });
 }
 
 bool OperatorFilter::isSizeArithmetic(const jit::Node *node) const
@@ -67,7 +68,8 @@ bool OperatorFilter::doesTensorWork(const jit::Node *node)
     };
     if (isOneOf(name, "keys items dict sorted"))
         return false;
-    return std::ranges::any_of(schema->returns(), declaresTensor) || std::ranges::any_of(schema->arguments(), writesTensor)
+    return std::ranges::any_of(schema->returns(), declaresTensor)
+           || std::ranges::any_of(schema->arguments(), writesTensor)
            || (name.starts_with("_foreach") && schema->is_mutable());
 }
 

@@ -43,7 +43,8 @@ void markSites(const ScopedGraph &scoped, const std::vector<Role> &roles, Outlin
     forEachNode(scoped.graph->block(), [&](const jit::Node *node) {
         const std::int32_t site = ScopedGraph::siteOf(node);
         if (node->kind() == ScopedGraph::enter()) {
-            outline.steps.markedSites[site] = isInParent.back() && (roles[site] == Role::Layer || roles[site] == Role::NeverRan);
+            outline.steps.markedSites[site] =
+                isInParent.back() && (roles[site] == Role::Layer || roles[site] == Role::NeverRan);
             isInParent.push_back(isInParent.back() && (roles[site] == Role::Parent || roles[site] == Role::Helper));
         } else if (node->kind() == ScopedGraph::leave()) {
             isInParent.pop_back();
@@ -119,7 +120,8 @@ private:
     {
         const Event &end = m_events[span.end];
         const TextId name = m_texts.add(m_scoped.sites[end.site].name);
-        m_profile.operators.push_back({stepCount(), name, end.count.macs, end.count.bytes, notMeasured, tensorsOf(span), {}});
+        m_profile.operators.push_back(
+            {stepCount(), name, end.count.macs, end.count.bytes, notMeasured, tensorsOf(span), {}});
         m_outline.operators.route.push_back(end.site);
         m_outline.operators.spans.push_back(span);
         if (m_outline.steps.markedSites[end.site])

@@ -19,9 +19,8 @@ std::vector<WeightInfo> unpack(const ObjectPtr &object)
         state = callMethod(object, "__getstate__");
     std::vector<WeightInfo> weights;
     // A recurrent cell lists its biases beside the packed matrices that hold them too.
-    forEachCustomObject(state, [&](const ObjectPtr &inner) {
-        std::ranges::copy(unpack(inner), std::back_inserter(weights));
-    });
+    forEachCustomObject(state,
+                        [&](const ObjectPtr &inner) { std::ranges::copy(unpack(inner), std::back_inserter(weights)); });
     if (weights.empty())
         forEachTensor(state, [&](const at::Tensor &tensor) { weights.push_back(infoOf(tensor)); });
     return weights;

@@ -78,10 +78,11 @@ void ProcessSettings::setGpuSwitches(const Settings &settings)
 {
     at::Context &context = at::globalContext();
     if (settings.tf32) {
-        m_undo.emplace_back([&context, products = usesTf32(at::Float32Op::MATMUL), convolutions = usesTf32(at::Float32Op::CONV)] {
-            context.setAllowTF32CuBLAS(products);
-            context.setAllowTF32CuDNN(convolutions);
-        });
+        m_undo.emplace_back(
+            [&context, products = usesTf32(at::Float32Op::MATMUL), convolutions = usesTf32(at::Float32Op::CONV)] {
+                context.setAllowTF32CuBLAS(products);
+                context.setAllowTF32CuDNN(convolutions);
+            });
         context.setAllowTF32CuBLAS(*settings.tf32);
         context.setAllowTF32CuDNN(*settings.tf32);
     }
@@ -95,7 +96,9 @@ void ProcessSettings::recordGpuSwitches(Run &run)
 {
     const bool products = usesTf32(at::Float32Op::MATMUL);
     const bool convolutions = usesTf32(at::Float32Op::CONV);
-    run.tf32 = products == convolutions ? (products ? "on" : "off") : products ? "matrix products only" : "convolutions only";
+    run.tf32 = products == convolutions ? (products ? "on" : "off")
+               : products               ? "matrix products only"
+                                        : "convolutions only";
     run.cudnnBenchmark = at::globalContext().benchmarkCuDNN() ? "on" : "off";
 }
 

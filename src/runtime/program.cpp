@@ -59,7 +59,8 @@ Program Program::observing(const ScopedGraph &scoped)
 {
     return {scoped, [&hooks = hookOperators()](Node *node, std::int32_t site) {
                 if (isBoundary(node)) {
-                    insertHook(node, node->kind() == ScopedGraph::enter() ? hooks.begin : hooks.end, site, node->inputs());
+                    insertHook(node, node->kind() == ScopedGraph::enter() ? hooks.begin : hooks.end, site,
+                               node->inputs());
                 } else if (site >= 0) {
                     insertHook(node, hooks.begin, site, node->inputs());
                     insertHook(node->next(), hooks.end, site, node->outputs());

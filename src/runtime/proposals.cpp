@@ -111,7 +111,8 @@ private:
             return demand.shape;
         if (demand.kind == Demand::Kind::Features && demand.rank == 2)
             return {1, demand.size};
-        if (demand.kind == Demand::Kind::Channels && demand.rank > 1 && (m_sides.size() == 1 || std::ssize(m_sides) == demand.rank)) {
+        if (demand.kind == Demand::Kind::Channels && demand.rank > 1
+            && (m_sides.size() == 1 || std::ssize(m_sides) == demand.rank)) {
             Shape shape{1, demand.size};
             for (std::int64_t i = 0; i < demand.rank; ++i)
                 shape.push_back(m_sides[m_sides.size() == 1 ? 0 : i]);
@@ -146,7 +147,8 @@ private:
             demand.isDirect = false;
             demand.droppedDimensions = isListItem && demand.kind == Demand::Kind::Channels ? -1 : 0;
             if (demand.kind == Demand::Kind::Unknown)
-                demand = {.kind = Demand::Kind::Features, .size = tokens, .rank = 2, .dtype = "float32", .isDirect = false};
+                demand = {
+                    .kind = Demand::Kind::Features, .size = tokens, .rank = 2, .dtype = "float32", .isDirect = false};
         }
         InputSpec tensor = InputSpec::tensor(demand.dtype, shapeFor(demand));
         if (demand.droppedDimensions > 0)
@@ -160,7 +162,8 @@ private:
         return m_previous.emplace(tensor);
     }
 
-    std::optional<InputSpec> infer(const ArgumentType &type, const Use &use, std::string_view name, bool isListItem = false)
+    std::optional<InputSpec> infer(const ArgumentType &type, const Use &use, std::string_view name,
+                                   bool isListItem = false)
     {
         using Declared = ArgumentType::Kind;
         switch (type.kind) {
@@ -187,13 +190,18 @@ private:
         const bool isList = type.kind == Declared::List;
         const bool isDict = type.kind == Declared::Dict;
         InputSpec spec{.kind = isList ? Kind::List : isDict ? Kind::Dict : Kind::Tuple, .keys = use.keys};
-        const std::size_t count = isList ? std::max<std::size_t>(use.parts.size(), 1) : isDict ? use.keys.size() : type.elements.size();
+        const std::size_t count = isList   ? std::max<std::size_t>(use.parts.size(), 1)
+                                  : isDict ? use.keys.size()
+                                           : type.elements.size();
         if (isList || count == 0)
             m_source = InputSource::Guessed;
         for (std::size_t i = 0; i < count; ++i) {
             // A list that is only stacked or joined has the demand on itself.
             const Use &part = isList && use.parts.empty() ? use : partOf(use, i);
-            auto item = infer(type.elements.at(isList ? 0 : isDict ? 1 : i), part, isDict ? use.keys[i].text : name, isList);
+            auto item = infer(type.elements.at(isList   ? 0
+                                               : isDict ? 1
+                                                        : i),
+                              part, isDict ? use.keys[i].text : name, isList);
             if (!item)
                 return std::nullopt;
             spec.items.push_back(std::move(*item));
@@ -238,9 +246,11 @@ std::vector<Method> describeMethods(const Model &model, const LoadedFile &file)
         for (std::size_t i = 0; i < declared.size(); ++i) {
             const ArgumentType type = argumentTypeOf(*declared[i].type());
             const bool isRecorded = i < recorded.size() && fitsType(recorded[i], type);
-            described.arguments.push_back({type, proposer.propose(declared[i], i, isRecorded ? &recorded[i] : nullptr)});
+            described.arguments.push_back(
+                {type, proposer.propose(declared[i], i, isRecorded ? &recorded[i] : nullptr)});
         }
-        methods.insert(method.name() == "forward" ? methods.begin() : methods.end(), std::move(described));
+        methods.insert(isOneOf(method.name(), "forward forward__0") ? methods.begin() : methods.end(),
+                       std::move(described));
     }
     return methods;
 }

@@ -24,7 +24,8 @@ void checkIds(const Arguments &arguments, PackedWeights &packed)
     for (const std::int64_t id : {highest.item<std::int64_t>(), lowest.item<std::int64_t>()}) {
         if (id < 0 || id >= rows) {
             throw std::out_of_range(std::format("the id {0} is outside its embedding of {1} rows. "
-                                                "Ids end in :0..{1} to stay within it", id, rows));
+                                                "Ids end in :0..{1} to stay within it",
+                                                id, rows));
         }
     }
 }
@@ -41,7 +42,8 @@ bool isTrainingOnly(const Arguments &arguments)
 
 } // namespace
 
-Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard, std::stop_token stop)
+Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard,
+                   std::stop_token stop)
     : Hooks(std::move(stop))
     , m_model(model)
     , m_scoped(scoped)
@@ -76,7 +78,8 @@ void Recorder::begin(std::int32_t site, IValues inputs)
 void Recorder::beginOperator(const Site &site, IValues inputs, Recording::Event &event)
 {
     if (++m_operatorCount > maxOperators) {
-        throw Error(std::format("The model runs more than {} operators in one pass{}.", withThousands(maxOperators), busiestLoop()),
+        throw Error(std::format("The model runs more than {} operators in one pass{}.", withThousands(maxOperators),
+                                busiestLoop()),
                     "Give it a shorter input, or check why the loop does not end.");
     }
     if (!site.schema)
@@ -96,13 +99,15 @@ void Recorder::beginOperator(const Site &site, IValues inputs, Recording::Event 
 
 void Recorder::end(std::int32_t site, IValues outputs)
 {
-    Recording::Event event{.site = site, .isEnd = true, .shapes = m_texts.add(shapesOf(outputs)), .bytes = bytesOf(outputs)};
+    Recording::Event event{
+        .site = site, .isEnd = true, .shapes = m_texts.add(shapesOf(outputs)), .bytes = bytesOf(outputs)};
     const Site &info = m_scoped.sites[site];
     m_guard.checkTensors();
     if (info.kind == Site::Kind::Operator) {
         event.count = m_macs.take();
         for (const IValue &output : outputs)
-            m_recording.tracksGradients |= output.isTensor() && output.toTensor().defined() && output.toTensor().requires_grad();
+            m_recording.tracksGradients |=
+                output.isTensor() && output.toTensor().defined() && output.toTensor().requires_grad();
         if (const std::int64_t now = hostNowNs(); now - m_lastSlowSiteNs > longestUncheckedNs) {
             m_recording.slowSites[site] = true;
             m_lastSlowSiteNs = now;
@@ -124,8 +129,9 @@ void Recorder::addSteps(std::size_t count)
 {
     m_stepCount += count;
     if (m_stepCount > maxSteps) {
-        throw Error(std::format("The model takes more than {} steps in one pass{}.", withThousands(maxSteps), busiestLoop()),
-                    "Give it a shorter input, or check why the loop does not end.");
+        throw Error(
+            std::format("The model takes more than {} steps in one pass{}.", withThousands(maxSteps), busiestLoop()),
+            "Give it a shorter input, or check why the loop does not end.");
     }
 }
 
@@ -137,7 +143,8 @@ std::string Recorder::busiestLoop() const
     const Site &loop = m_scoped.sites[busiest - m_turns.begin()];
     const Module &module = m_model.modules()[loop.module];
     const std::string line = sourceLineOf(loop.source);
-    return std::format(": the loop in {}{} has run {} times", printable(module.path.empty() ? module.type : module.path),
+    return std::format(": the loop in {}{} has run {} times",
+                       printable(module.path.empty() ? module.type : module.path),
                        line.empty() ? "" : " at " + printable(line), withThousands(static_cast<long long>(*busiest)));
 }
 

@@ -34,7 +34,8 @@ struct Recording
 class Recorder final : public Hooks
 {
 public:
-    Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard, std::stop_token stop);
+    Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard,
+             std::stop_token stop);
 
     void begin(std::int32_t site, IValues inputs) override;
     void end(std::int32_t site, IValues outputs) override;
@@ -68,7 +69,7 @@ private:
     TextPool m_texts;
     std::vector<Frame> m_frames; // the open calls, and on top the running operator
     std::map<std::pair<std::int32_t, TextId>, std::pair<TextId, bool>> m_settings; // by site and input shapes
-    std::vector<std::size_t> m_turns; // by site
+    std::vector<std::size_t> m_turns;                                              // by site
     std::size_t m_stepCount = 0;
     std::size_t m_operatorCount = 0;
     std::int64_t m_lastSlowSiteNs = hostNowNs();

@@ -44,11 +44,12 @@ std::vector<Check> checkDevice(const Device &device, const Job &job)
         return percentOf(layers.at(layer).timeNs, layers.at(0).timeNs).value_or(0) / 100;
     };
     constexpr double tolerance = 0.2;
-    return {{measured == outputBytes,
-             std::format("An allocation of {} was {}.", formattedBytes(outputBytes),
-                         measured ? "measured as " + formattedBytes(*measured) : "not measured")},
-            {std::abs(relativeTime(1) / 2 - 1) < tolerance && std::abs(relativeTime(2) / 4 - 1) < tolerance,
-             std::format("Layers that cost 1 : 2 : 4 were timed as 1 : {:.2f} : {:.2f}.", relativeTime(1), relativeTime(2))}};
+    return {
+        {measured == outputBytes, std::format("An allocation of {} was {}.", formattedBytes(outputBytes),
+                                              measured ? "measured as " + formattedBytes(*measured) : "not measured")},
+        {std::abs(relativeTime(1) / 2 - 1) < tolerance && std::abs(relativeTime(2) / 4 - 1) < tolerance,
+         std::format("Layers that cost 1 : 2 : 4 were timed as 1 : {:.2f} : {:.2f}.", relativeTime(1),
+                     relativeTime(2))}};
 }
 
 } // namespace lscope

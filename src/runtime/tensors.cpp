@@ -155,7 +155,8 @@ at::ScalarType dtypeNamed(std::string_view name)
 {
     const auto found = std::ranges::find_if(dtypes, [&](const auto &entry) { return entry.first == name; });
     if (found == dtypes.end())
-        throw Error::usage(std::format("An input cannot have the type {}.", inQuotes(name)), "Use a type such as float32.");
+        throw Error::usage(std::format("An input cannot have the type {}.", inQuotes(name)),
+                           "Use a type such as float32.");
     return found->second;
 }
 

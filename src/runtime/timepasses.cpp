@@ -94,7 +94,8 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
     if (stepCount * settings.iterations.value_or(1) > maxSamples) {
         throw Error(std::format("{} in each of {} are too many to keep.", counted(stepCount, "step"),
                                 counted(settings.iterations.value_or(1), "pass")),
-                    std::format("Ask for {} iterations at most.", withThousands(static_cast<long long>(maxSamples / stepCount))));
+                    std::format("Ask for {} iterations at most.",
+                                withThousands(static_cast<long long>(maxSamples / stepCount))));
     }
     const Program hooked = Program::marking(bench.scoped, bench.outline.steps.markedSites);
     const Program plain = Program::plain(bench.scoped, slowSites);
@@ -102,7 +103,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
 
     std::vector<std::int64_t> warmupNs;
     for (const std::int64_t start = hostNowNs();;) {
-        const double done = !settings.warmup  ? warmupDone(warmupNs, secondsSince(start))
+        const double done = !settings.warmup       ? warmupDone(warmupNs, secondsSince(start))
                             : *settings.warmup > 0 ? static_cast<double>(warmupNs.size()) / *settings.warmup
                                                    : 1;
         if (done >= 1)

@@ -4,12 +4,12 @@
 // whose `slots` macro breaks it.
 #include <ATen/ATen.h>
 #include <ATen/record_function.h>
+#include <torch/csrc/api/include/torch/version.h>
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/ir/ir.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
-#include <torch/csrc/api/include/torch/version.h>
 
 #include <filesystem>
 #include <format>

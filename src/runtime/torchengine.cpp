@@ -31,7 +31,8 @@ Error withGuessesNamed(const Rejection &rejection, const std::vector<ChosenInput
     Problem problem = rejection.problem();
     if (!guesses.empty()) {
         problem.hint = std::format("The file does not record its inputs, and neither {} nor others like it worked. "
-                                   "Give the input that the model expects.", printable(shortened(joined(guesses, ", "), 200)));
+                                   "Give the input that the model expects.",
+                                   printable(shortened(joined(guesses, ", "), 200)));
     }
     return Error(problem);
 }
@@ -71,7 +72,8 @@ public:
     std::vector<Input> confirmInputs(const Settings &settings, const Job &job) override
     {
         std::vector<Input> inputs;
-        describeThen(settings, job, [&](Measurement &, const std::vector<ChosenInput> &chosen) { inputs = asTexts(chosen); });
+        describeThen(settings, job,
+                     [&](Measurement &, const std::vector<ChosenInput> &chosen) { inputs = asTexts(chosen); });
         return inputs;
     }
 
@@ -123,30 +125,31 @@ private:
         goOn(measurement, findWorkingInputs(proposed, describe, job));
     }
 
-    static std::vector<ChosenInput> findWorkingInputs(const std::vector<ChosenInput> &proposed,
-                                                      const std::function<void(const std::vector<ChosenInput> &)> &describe,
-                                                      const Job &job)
+    static std::vector<ChosenInput>
+    findWorkingInputs(const std::vector<ChosenInput> &proposed,
+                      const std::function<void(const std::vector<ChosenInput> &)> &describe, const Job &job)
     {
         try {
             describe(proposed);
             return proposed;
         } catch (const Rejection &first) {
             const std::int64_t deadline = hostNowNs() + longestSearchNs;
-            const auto found = searchInputs(proposed, first.trial(), [&](const std::vector<ChosenInput> &inputs) -> Trial {
-                if (hostNowNs() > deadline)
-                    return {};
-                job.report("Looking for inputs that work");
-                try {
-                    describe(inputs);
-                    return {.succeeded = true};
-                } catch (const Rejection &rejection) {
-                    return rejection.trial();
-                } catch (const Error &error) {
-                    if (error.problem().cause != Cause::OutOfMemory)
-                        throw;
-                    return {};
-                }
-            });
+            const auto found =
+                searchInputs(proposed, first.trial(), [&](const std::vector<ChosenInput> &inputs) -> Trial {
+                    if (hostNowNs() > deadline)
+                        return {};
+                    job.report("Looking for inputs that work");
+                    try {
+                        describe(inputs);
+                        return {.succeeded = true};
+                    } catch (const Rejection &rejection) {
+                        return rejection.trial();
+                    } catch (const Error &error) {
+                        if (error.problem().cause != Cause::OutOfMemory)
+                            throw;
+                        return {};
+                    }
+                });
             if (!found)
                 throw withGuessesNamed(first, proposed);
             return *found;

@@ -27,7 +27,8 @@ private slots:
     void pathsSortAsPeopleCount()
     {
         const Views views = viewsOf(longProfile(12));
-        QCOMPARE(selectRows(*views.table(View::Layers), {.sort = "path", .reversed = true, .top = 3}), (RowIds{11, 10, 9}));
+        QCOMPARE(selectRows(*views.table(View::Layers), {.sort = "path", .reversed = true, .top = 3}),
+                 (RowIds{11, 10, 9}));
     }
 
     void filtersByTextAndConditions()
@@ -53,8 +54,10 @@ private slots:
 
     void theFooterSumsWhatIsShownOnce()
     {
-        QCOMPARE(footerOf(*m_views.table(View::Calls), calls("fc")), "2 of 5 steps, 60% of the time (600 ns), 400 B of layer memory, 1.40 kMAC");
-        VERIFY_CONTAINS(footerOf(*m_views.table(View::Tree), rows(View::Tree, {.filter = "block"})), "2 of 6 modules, 65% of the time");
+        QCOMPARE(footerOf(*m_views.table(View::Calls), calls("fc")),
+                 "2 of 5 steps, 60% of the time (600 ns), 400 B of layer memory, 1.40 kMAC");
+        VERIFY_CONTAINS(footerOf(*m_views.table(View::Tree), rows(View::Tree, {.filter = "block"})),
+                        "2 of 6 modules, 65% of the time");
     }
 
     void aSubjectIsFoundInEveryView()

@@ -30,7 +30,8 @@ class LibraryTest : public QObject
 private Q_SLOTS:
     void givesRowsTextAndAFile()
     {
-        const auto profile = layerscope::profile(torch::jit::load(modelFile("residual")), {at::rand({2, 3, 32, 32})}, quick());
+        const auto profile =
+            layerscope::profile(torch::jit::load(modelFile("residual")), {at::rand({2, 3, 32, 32})}, quick());
         const auto rows = profile.rows("layers", {.sort = "macs", .top = 2});
         QCOMPARE(rows.size(), 2U);
         QCOMPARE(rows[0].text("path"), "stem");
@@ -82,7 +83,8 @@ private Q_SLOTS:
         const torch::jit::Module module = torch::jit::load(modelFile("residual"));
         VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {at::rand({1, 5, 8, 8})}); }), "in stem (Conv2d)");
         VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {}); }), "missing value for argument 'x'");
-        VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {at::rand({1, 3, 8, 8})}, {.mode = "fast"}); }), "inference, autograd");
+        VERIFY_CONTAINS(messageOf([&] { layerscope::profile(module, {at::rand({1, 3, 8, 8})}, {.mode = "fast"}); }),
+                        "inference, autograd");
         const auto profile = layerscope::profile(module, {at::rand({1, 3, 8, 8})}, quick());
         VERIFY_CONTAINS(messageOf([&] { profile.rows("nodes"); }), "no view");
         VERIFY_CONTAINS(messageOf([&] { profile.rows("ops").at(0).number("path"); }), "no column");

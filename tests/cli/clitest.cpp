@@ -42,13 +42,17 @@ class CliTest : public QObject
         return {hasExited ? process.exitCode() : -1, process.readAllStandardOutput(), process.readAllStandardError()};
     }
 
-    static QStringList profile(const char *model) { return {"profile", qt(modelFile(model)), "--device", "cpu", "--warmup", "1", "--iterations", "2"}; }
+    static QStringList profile(const char *model)
+    {
+        return {"profile", qt(modelFile(model)), "--device", "cpu", "--warmup", "1", "--iterations", "2"};
+    }
 
 private slots:
     void reportRepeatsWhatProfilePrinted()
     {
         const QStringList view{"--view", "calls", "--format", "csv", "--sort", "macs", "--top", "2"};
-        const Result printed = run(profile("residual") << view << "--input" << "[2, 3, 32, 32]" << "--save" << "run.lsprof");
+        const Result printed =
+            run(profile("residual") << view << "--input" << "[2, 3, 32, 32]" << "--save" << "run.lsprof");
         QCOMPARE(printed.errors, "");
         QCOMPARE(printed.out.count("\r\n"), 3);
         VERIFY_CONTAINS(printed.out, "\r\n1,stem,Conv2d,");
@@ -93,9 +97,12 @@ private slots:
         QTest::newRow("overwrite") << (profile("words") << "-o" << qt(modelFile("words"))) << 2 << "destroy";
         QTest::newRow("file") << profile("checkpoint") << 1 << "load_state_dict";
         QTest::newRow("folder") << (profile("words") << "--save" << "missing/run.lsprof") << 1 << "Cannot write";
-        QTest::newRow("loop") << (profile("endless") << "--input" << "2x2" << "--input" << "nothing" << "--timeout" << "1.5") << 1 << "time limit";
+        QTest::newRow("loop") << (profile("endless")
+                                  << "--input" << "2x2" << "--input" << "nothing" << "--timeout" << "1.5")
+                              << 1 << "time limit";
         QTest::newRow("loading") << (profile("endless_load") << "--timeout" << "1.5") << 1 << "time limit";
-        QTest::newRow("launcher") << (profile("words") << "--via" << "/bin/false") << 1 << "\"/bin/false\" ended with exit code 1";
+        QTest::newRow("launcher") << (profile("words") << "--via" << "/bin/false") << 1
+                                  << "\"/bin/false\" ended with exit code 1";
     }
 
     void failuresAreShortAndHaveTheirCode()
@@ -128,7 +135,10 @@ private slots:
         QCOMPARE(process.exitCode(), 130);
     }
 
-    void doctorChecksAKnownAllocation() { VERIFY_CONTAINS(run({"doctor"}).out, "ok      An allocation of 256 KiB was measured as 256 KiB."); }
+    void doctorChecksAKnownAllocation()
+    {
+        VERIFY_CONTAINS(run({"doctor"}).out, "ok      An allocation of 256 KiB was measured as 256 KiB.");
+    }
 };
 
 REGISTER_TEST(CliTest)

@@ -18,7 +18,10 @@ class LogicTest : public QObject
 {
     Q_OBJECT
 
-    static TraceEvent host(const char *name, std::int64_t start, std::uint64_t id) { return {name, false, start, 5, id, 0}; }
+    static TraceEvent host(const char *name, std::int64_t start, std::uint64_t id)
+    {
+        return {name, false, start, 5, id, 0};
+    }
 
     static TraceEvent kernel(const char *name, std::int64_t start, std::int64_t duration, std::uint64_t launcher)
     {
@@ -30,8 +33,13 @@ private slots:
     {
         const std::array<char, 4> at{};
         const Ledger ledger({{at.data(), 100}, // the first step's output
-                             {&at[1], 70}, {&at[2], 30}, {&at[1], 0}, {&at[1], 50}, {&at[1], 0}, // two scratch blocks in turn
-                             {at.data(), 0}, {&at[3], 0}}, // the input goes, and so does a block from before the pass
+                             {&at[1], 70},
+                             {&at[2], 30},
+                             {&at[1], 0},
+                             {&at[1], 50},
+                             {&at[1], 0}, // two scratch blocks in turn
+                             {at.data(), 0},
+                             {&at[3], 0}}, // the input goes, and so does a block from before the pass
                             1000);
         const Memory second = ledger.during(1, 1, 8);
         QCOMPARE(second.layerBytes, 30);
@@ -44,7 +52,8 @@ private slots:
 
     void anotherRouteCountsOnlyWhereItMatches()
     {
-        QCOMPARE(alignedTimes({1, 2, 2, 3, 4}, {1, 2, 9, 4}, Times{10, 20, 90, 40}), (Times{10, 20, notMeasured, notMeasured, 40}));
+        QCOMPARE(alignedTimes({1, 2, 2, 3, 4}, {1, 2, 9, 4}, Times{10, 20, 90, 40}),
+                 (Times{10, 20, notMeasured, notMeasured, 40}));
     }
 
     void passesStopWhenSteadyOrOutOfTime()
@@ -59,10 +68,17 @@ private slots:
 
     void aKernelBelongsToTheStepThatLaunchedIt()
     {
-        const auto match = matchKernels({kernel("late", 500, 70, 2), kernel("second", 600, 30, 4), kernel("stray", 700, 9, 77),
-                                         kernel("range", 500, 200, 6), host("aten::linear", 10, 1), host("aten::addmm", 12, 2),
-                                         {"cudaLaunchKernel", false, 13, 1, 4, 2}, host(stepEndName, 20, 3), host("range", 21, 6),
-                                         host("aten::relu", 22, 4), host(stepEndName, 30, 5)},
+        const auto match = matchKernels({kernel("late", 500, 70, 2),
+                                         kernel("second", 600, 30, 4),
+                                         kernel("stray", 700, 9, 77),
+                                         kernel("range", 500, 200, 6),
+                                         host("aten::linear", 10, 1),
+                                         host("aten::addmm", 12, 2),
+                                         {"cudaLaunchKernel", false, 13, 1, 4, 2},
+                                         host(stepEndName, 20, 3),
+                                         host("range", 21, 6),
+                                         host("aten::relu", 22, 4),
+                                         host(stepEndName, 30, 5)},
                                         2)
                                .value_or(KernelMatch());
         QCOMPARE(match.kernels.size(), 2U);
@@ -81,8 +97,9 @@ private slots:
             return {inputs[0].spec.shape == Times{1, 3, 48, 48} && inputs[1].spec.shape == Times{224}, 7,
                     std::format("mat1 and mat2 shapes cannot be multiplied (1x{} and 6912x10)", 3 * side * side)};
         };
-        const std::vector<ChosenInput> start{{"x", InputSpec::tensor("float32", {1, 3, 224, 224}), InputSource::Inferred},
-                                             {"given", InputSpec::tensor("float32", {224}), InputSource::Given}};
+        const std::vector<ChosenInput> start{
+            {"x", InputSpec::tensor("float32", {1, 3, 224, 224}), InputSource::Inferred},
+            {"given", InputSpec::tensor("float32", {224}), InputSource::Given}};
         const auto found = searchInputs(start, wantsSide48(start), wantsSide48).value_or(start);
         QCOMPARE(toText(found[0].spec), "float32[1,3,48,48]");
         QCOMPARE(found[0].source, InputSource::Guessed);
@@ -92,22 +109,27 @@ private slots:
     void theSearchIsBounded()
     {
         std::size_t trials = 0;
-        const auto neverWorks = [&](const std::vector<ChosenInput> &) -> Trial { return {false, ++trials, "expected 5, got 224"}; };
-        QVERIFY(!searchInputs({{"x", InputSpec::tensor("float32", {1, 3, 224, 224}), InputSource::Guessed}}, {}, neverWorks));
+        const auto neverWorks = [&](const std::vector<ChosenInput> &) -> Trial {
+            return {false, ++trials, "expected 5, got 224"};
+        };
+        QVERIFY(!searchInputs({{"x", InputSpec::tensor("float32", {1, 3, 224, 224}), InputSource::Guessed}}, {},
+                              neverWorks));
         QVERIFY(trials > 10 && trials <= maxTrials);
     }
 
     void launchersSplitLikeAShellButExpandNothing()
     {
         // NOLINTNEXTLINE(modernize-raw-string-literal): moc cannot read an odd number of quotes in one
-        QCOMPARE(splitWords(" ssh  -o 'A B' \"c \\\" $HOME\"\\ d '' *;`x`"), (std::vector<std::string>{"ssh", "-o", "A B", "c \" $HOME d", "", "*;`x`"}));
+        QCOMPARE(splitWords(" ssh  -o 'A B' \"c \\\" $HOME\"\\ d '' *;`x`"),
+                 (std::vector<std::string>{"ssh", "-o", "A B", "c \" $HOME d", "", "*;`x`"}));
         VERIFY_CONTAINS(problemOf([] { splitWords("ssh 'open"); }).message, "quotation mark");
     }
 
     void messagesSurviveBannersAndAnySplit()
     {
         const std::string data("\0\n\t\xff@layerscope ", 16);
-        const std::string stream = "Welcome!\nno line end" + encodeMessage({{{"a", "x\ty\n"}}, data}) + encodeMessage({{{"b", 2}}, "1"});
+        const std::string stream =
+            "Welcome!\nno line end" + encodeMessage({{{"a", "x\ty\n"}}, data}) + encodeMessage({{{"b", 2}}, "1"});
         for (std::size_t piece = 1; piece < 40; ++piece) {
             MessageReader reader;
             std::vector<Message> messages;

@@ -1,5 +1,6 @@
 #include "engine/connection.h"
 #include "engine/localengine.h"
+#include "formats/files.h"
 #include "support/measuring.h"
 
 #include <QDir>
@@ -8,7 +9,6 @@
 #include <QTcpSocket>
 #include <QTemporaryDir>
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -28,11 +28,16 @@ class RemoteTest : public QObject
     static std::string cli() { return programFolder() / "layerscope-cli"; }
 
     // A launcher that runs the script, with the command that Layerscope appends as "$@".
-    static Target script(const std::string &text) { return {.launcher = "sh -c '" + text + "' launcher", .remoteCli = cli()}; }
+    static Target script(const std::string &text)
+    {
+        return {.launcher = "sh -c '" + text + "' launcher", .remoteCli = cli()};
+    }
 
     Target ssh(const QString &key = "user") const
     {
-        return {.launcher = QString("'%1/ssh' %2 -i '%3' 127.0.0.1").arg(OPENSSH_FOLDER, m_sshOptions, m_folder.filePath(key)).toStdString(),
+        return {.launcher = QString("'%1/ssh' %2 -i '%3' tester@127.0.0.1")
+                                .arg(OPENSSH_FOLDER, m_sshOptions, m_folder.filePath(key))
+                                .toStdString(),
                 .remoteCli = cli()};
     }
 
@@ -47,14 +52,18 @@ class RemoteTest : public QObject
 
     static Problem connecting(const std::string &text, const Patience &patience = {})
     {
-        return problemOf([&] { Connection({"sh", "-c", text}, "the test", patience, {}).call({{{"call", "machine"}}, {}}, {}); });
+        return problemOf(
+            [&] { Connection({"sh", "-c", text}, "the test", patience, {}).call({{{"call", "machine"}}, {}}, {}); });
     }
 
     static QStringList exactFigures(const Profile &profile)
     {
         QStringList figures = stepNames(profile);
         for (const Step &step : profile.steps)
-            figures << QString("%1 %2 %3").arg(step.memory.layerBytes).arg(step.memory.liveBytes).arg(step.memory.peakBytes);
+            figures << QString("%1 %2 %3")
+                           .arg(step.memory.layerBytes)
+                           .arg(step.memory.liveBytes)
+                           .arg(step.memory.peakBytes);
         return figures << qt(profile.run.modelFile) << qt(profile.run.inputs.at(0).text);
     }
 
@@ -63,25 +72,40 @@ private slots:
     void initTestCase()
     {
         for (const char *key : {"host", "user", "stranger"})
-            QCOMPARE(QProcess::execute(OPENSSH_FOLDER "/ssh-keygen", {"-q", "-t", "ed25519", "-N", "", "-f", m_folder.filePath(key)}), 0);
+            QCOMPARE(QProcess::execute(OPENSSH_FOLDER "/ssh-keygen",
+                                       {"-q", "-t", "ed25519", "-N", "", "-f", m_folder.filePath(key)}),
+                     0);
         QTcpServer free;
         QVERIFY(free.listen(QHostAddress::LocalHost));
         const quint16 port = free.serverPort();
         free.close();
-        QFile banner(m_folder.filePath("banner"));
-        QVERIFY(banner.open(QIODevice::WriteOnly) && banner.write("Authorised users only.\n") > 0 && banner.flush());
+        writeFile(m_folder.filePath("banner").toStdString(), "Authorised users only.\n");
 
         QStringList arguments{"-D", "-e", "-f", "/dev/null", "-h", m_folder.filePath("host")};
-        for (const QString &option : QStringList{QString("ListenAddress=127.0.0.1:%1").arg(port), "PidFile=none", "StrictModes=no",
-                                                 "AuthorizedKeysFile=" + m_folder.filePath("user.pub"), "Banner=" + banner.fileName(),
-                                                 "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "PerSourcePenalties=no",
-                                                 "SetEnv=XDG_CACHE_HOME=" + m_folder.filePath("cache")})
+        for (const QString &option :
+             QStringList{QString("ListenAddress=127.0.0.1:%1").arg(port), "PidFile=none", "StrictModes=no",
+                         "AuthorizedKeysFile=" + m_folder.filePath("user.pub"), "Banner=" + m_folder.filePath("banner"),
+                         "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "PerSourcePenalties=no",
+                         "SetEnv=XDG_CACHE_HOME=" + m_folder.filePath("cache")})
             arguments << "-o" << option;
-        // Started by root, sshd demands a system account of its own. As any other user it serves just that one.
-        QString program = OPENSSH_FOLDER "/sshd";
-        m_sshOptions = QString("-F /dev/null -p %1 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o IdentitiesOnly=yes "
-                               "-o IdentityAgent=none").arg(port);
-        m_sshd.start(program, arguments);
+        arguments.prepend(OPENSSH_FOLDER "/sshd");
+        // The one account is made up, so that nobody's shell or start-up files play a part.
+        const bool isRoot = ::geteuid() == 0;
+        const QString id = isRoot ? "1000:1000" : QString("%1:%2").arg(::geteuid()).arg(::getegid());
+        writeFile(m_folder.filePath("passwd").toStdString(),
+                  QString("tester:x:%1::%2:/bin/sh\n").arg(id, m_folder.path()).toStdString());
+        arguments = QStringList{"LD_PRELOAD=" OPENSSH_FOLDER "/../lib/libnss_wrapper.so", "NSS_WRAPPER_GROUP=/dev/null",
+                                "NSS_WRAPPER_PASSWD=" + m_folder.filePath("passwd")}
+                    + arguments;
+        // Started by root, sshd would demand a system account and folder of its own.
+        if (isRoot)
+            arguments = QStringList{"unshare", "--map-user=1000", "--map-group=1000", "env"} + arguments;
+        m_sshOptions =
+            QString(
+                "-F /dev/null -p %1 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o IdentitiesOnly=yes "
+                "-o IdentityAgent=none")
+                .arg(port);
+        m_sshd.start("env", arguments);
         const auto isListening = [&] {
             QTcpSocket probe;
             probe.connectToHost(QHostAddress::LocalHost, port);
@@ -101,7 +125,8 @@ private slots:
         const ModelSource source{modelFile("residual_traced")};
         const QStringList here = exactFigures(profileOf(source));
         QCOMPARE(exactFigures(profileOf(source, quick(), {.isolate = true})), here);
-        QCOMPARE(exactFigures(profileOf(source, quick(), script("printf \"Welcome\\nno line end\"; exec \"$@\""))), here);
+        QCOMPARE(exactFigures(profileOf(source, quick(), script("printf \"Welcome\\nno line end\"; exec \"$@\""))),
+                 here);
         QCOMPARE(exactFigures(profileOf(source, quick(), ssh())), here);
     }
 
@@ -126,10 +151,14 @@ private slots:
 
     void theFarSidesErrorsNameTheLocalFile()
     {
-        VERIFY_CONTAINS(problemOf([&] { makeEngine(ssh())->open({modelFile("damaged")}, {}); }).message, "damaged.pt\" is incomplete or damaged");
+        VERIFY_CONTAINS(problemOf([&] { makeEngine(ssh())->open({modelFile("damaged")}, {}); }).message,
+                        "damaged.pt\" is incomplete or damaged");
     }
 
-    void aModelThatPrintsDoesNoHarm() { QVERIFY(!profileOf({modelFile("stateful")}, quick({"4"}), ssh()).steps.empty()); }
+    void aModelThatPrintsDoesNoHarm()
+    {
+        QVERIFY(!profileOf({modelFile("stateful")}, quick({"4"}), ssh()).steps.empty());
+    }
 
     void aRefusedLogInSaysWhatToDo()
     {
@@ -143,7 +172,8 @@ private slots:
         Target target = ssh();
         target.remoteCli = "no-such-layerscope";
         VERIFY_CONTAINS(problemOf([&] { makeEngine(target)->machine({}); }).hint, "--remote-cli");
-        VERIFY_CONTAINS(problemOf([] { makeEngine({.launcher = "no-such-launcher x"})->machine({}); }).message, "Cannot start \"no-such-launcher\"");
+        VERIFY_CONTAINS(problemOf([] { makeEngine({.launcher = "no-such-launcher x"})->machine({}); }).message,
+                        "Cannot start \"no-such-launcher\"");
     }
 
     void nothingHangs()
@@ -153,7 +183,8 @@ private slots:
         VERIFY_CONTAINS(connecting("exec sleep 600", {.atStart = 200ms}).message, "did not answer");
         VERIFY_CONTAINS(connecting(hello + "exec sleep 600", {.later = 200ms}).message, "stopped answering");
         VERIFY_CONTAINS(connecting(hello + "echo '@layerscope {cut'; cat >/dev/null").message, "cannot be understood");
-        VERIFY_CONTAINS(connecting(R"(echo '@layerscope {"protocol": 99}'; cat >/dev/null)").message, "speaks protocol 99");
+        VERIFY_CONTAINS(connecting(R"(echo '@layerscope {"protocol": 99}'; cat >/dev/null)").message,
+                        "speaks protocol 99");
     }
 
     void aCrashIsAnErrorAndTheEngineStartsAgain()

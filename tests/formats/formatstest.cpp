@@ -23,7 +23,8 @@ class FormatsTest : public QObject
 
     static std::string everyView(const Views &views)
     {
-        return joined(viewNames(), "", [&](const std::string &view) { return report(views, {.view = view, .format = Format::Csv}); });
+        return joined(viewNames(), "",
+                      [&](const std::string &view) { return report(views, {.view = view, .format = Format::Csv}); });
     }
 
     static std::string withEntry(const std::string &name, const std::function<std::string(std::string)> &change)
@@ -39,9 +40,13 @@ class FormatsTest : public QObject
 private slots:
     void csvHasPlainNumbersAndInertText()
     {
-        QCOMPARE(report(m_views, {.view = "tree", .format = Format::Csv, .query = {.depth = 1}, .columns = {"path", "time", "time_pct", "settings"}}),
-                 "path,time_ns,time_pct,settings\r\n,1000,100.0000,\r\nstem,100,10.0000,\"3, 8\"\r\nblock,650,65.0000,\r\n"
-                 "idle,,,\r\n'=head,250,25.0000,\r\n");
+        QCOMPARE(
+            report(m_views, {.view = "tree",
+                             .format = Format::Csv,
+                             .query = {.depth = 1},
+                             .columns = {"path", "time", "time_pct", "settings"}}),
+            "path,time_ns,time_pct,settings\r\n,1000,100.0000,\r\nstem,100,10.0000,\"3, 8\"\r\nblock,650,65.0000,\r\n"
+            "idle,,,\r\n'=head,250,25.0000,\r\n");
     }
 
     void jsonHasNumbersAndNulls()
@@ -54,7 +59,8 @@ private slots:
     void textDrawsTheTreeAndFitsTheTerminal()
     {
         VERIFY_CONTAINS(report(m_views, {.view = "tree", .columns = {"path", "time"}}),
-                        "Layer        Time\n(model)   1.00 µs\n├─ stem    100 ns\n├─ block   650 ns\n│  └─ fc   600 ns\n├─ idle\n└─ =head   250 ns\n");
+                        "Layer        Time\n(model)   1.00 µs\n├─ stem    100 ns\n├─ block   650 ns\n│  └─ fc   600 "
+                        "ns\n├─ idle\n└─ =head   250 ns\n");
         for (const char *view : {"", "calls", "tree", "mixed", "summary"}) {
             const std::string text = report(m_views, {.view = view, .width = 50});
             for (const std::string_view line : split(text, '\n'))
@@ -89,13 +95,21 @@ private slots:
 
     void aDamagedProfileIsRefused()
     {
-        const auto messageFor = [](const std::string &bytes) { return problemOf([&] { decodeProfile(bytes, "x"); }).message; };
+        const auto messageFor = [](const std::string &bytes) {
+            return problemOf([&] { decodeProfile(bytes, "x"); }).message;
+        };
         const std::string whole = encodeProfile(smallProfile());
         for (std::size_t length = 0; length < whole.size(); length += 37)
             VERIFY_CONTAINS(messageFor(whole.substr(0, length)), "incomplete or damaged");
-        VERIFY_CONTAINS(messageFor(withEntry("steps/module", [](std::string bytes) { return bytes.replace(0, 1, "\x7f"); })), "do not fit");
-        VERIFY_CONTAINS(messageFor(withEntry("passes/step_ns", [](const std::string &bytes) { return bytes.substr(8); })), "do not fit");
-        VERIFY_CONTAINS(messageFor(withEntry("layerscope.json", [](const std::string &) { return R"({"version": 99})"; })), "newer Layerscope");
+        VERIFY_CONTAINS(
+            messageFor(withEntry("steps/module", [](std::string bytes) { return bytes.replace(0, 1, "\x7f"); })),
+            "do not fit");
+        VERIFY_CONTAINS(
+            messageFor(withEntry("passes/step_ns", [](const std::string &bytes) { return bytes.substr(8); })),
+            "do not fit");
+        VERIFY_CONTAINS(
+            messageFor(withEntry("layerscope.json", [](const std::string &) { return R"({"version": 99})"; })),
+            "newer Layerscope");
         VERIFY_CONTAINS(problemOf([] { loadProfile(modelFile("residual")); }).message, "not a Layerscope profile");
     }
 
@@ -112,7 +126,8 @@ private slots:
         QCOMPARE(readFile(folder / "before"), "old"); // never written in place
         QVERIFY(fs::is_symlink(folder / "link"));
         QCOMPARE(fs::status(folder / "real").permissions(), fs::perms::owner_read | fs::perms::owner_write);
-        VERIFY_CONTAINS(problemOf([&] { writeFile(folder / "missing" / "file", "x"); }).message, "folder does not exist");
+        VERIFY_CONTAINS(problemOf([&] { writeFile(folder / "missing" / "file", "x"); }).message,
+                        "folder does not exist");
         VERIFY_CONTAINS(problemOf([&] { checkWritable(folder); }).message, "is a directory");
         QCOMPARE(std::distance(fs::directory_iterator(folder), {}), 3);
     }
@@ -136,7 +151,8 @@ private slots:
         QCOMPARE(textsOf("m.pt", {{"config.txt", R"({"shape": [1, 3, 640, 480]})"}}), "[1,3,640,480]");
         QCOMPARE(textsOf("m.pt", {{"config.txt", "not JSON"}}), "");
         QCOMPARE(textsOf("m.pt", {{"metadata.json", R"({"network_data_format": {"inputs": {"image":
-            {"num_channels": 4, "spatial_shape": [96, 96, 48], "dtype": "float32"}}}})"}}), "float32[1,4,96,96,48]");
+            {"num_channels": 4, "spatial_shape": [96, 96, 48], "dtype": "float32"}}}})"}}),
+                 "float32[1,4,96,96,48]");
 
         const QTemporaryDir temporary;
         const fs::path folder = temporary.path().toStdString();

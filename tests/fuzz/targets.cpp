@@ -34,7 +34,8 @@ void inputText(std::string_view bytes)
     for (const ArgumentType &type : {optional, pair, {Kind::Dict, {{Kind::String, {}}, optional}}, {Kind::Any, {}}}) {
         InputSpec spec;
         // Without a declared type, a bare shape's canonical text is that of a list.
-        if (isAccepted([&] { spec = parseInput(bytes, type); }) && type.kind != Kind::Any && parseInput(toText(spec), type) != spec)
+        if (isAccepted([&] { spec = parseInput(bytes, type); }) && type.kind != Kind::Any
+            && parseInput(toText(spec), type) != spec)
             throw std::logic_error("the canonical text reads differently: " + toText(spec));
     }
 }
@@ -99,13 +100,15 @@ void protocol(std::string_view bytes)
 Seeds npySeeds()
 {
     const std::string header = "{'descr': '>f4', 'fortran_order': False, 'shape': (2, 3), }\n";
-    return {std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header + std::string(24, 'x')};
+    return {std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header
+            + std::string(24, 'x')};
 }
 
 Seeds protocolSeeds()
 {
     const ModelDescription model{"m.pt", smallProfile().modules, {{"forward", {{}}}}, {}};
-    return {"banner\n" + encodeMessage({{{"settings", Settings{.inputs = {"x"}, .threads = 2}}}, "data"}), encodeMessage({{{"result", model}}, {}})};
+    return {"banner\n" + encodeMessage({{{"settings", Settings{.inputs = {"x"}, .threads = 2}}}, "data"}),
+            encodeMessage({{{"result", model}}, {}})};
 }
 
 } // namespace
@@ -113,11 +116,15 @@ Seeds protocolSeeds()
 std::span<const FuzzTarget> fuzzTargets()
 {
     static const auto targets = std::to_array<FuzzTarget>({
-        {"input", inputText, [] { return Seeds{"int64[1,128]:0..30522", "(2.5, [none, 1x3×4:ones])", "{a: @x.npy, 'b\\'': torch.Size([2])}"}; }},
+        {"input", inputText,
+         [] {
+             return Seeds{"int64[1,128]:0..30522", "(2.5, [none, 1x3×4:ones])", "{a: @x.npy, 'b\\'': torch.Size([2])}"};
+         }},
         {"filter", filterText, [] { return Seeds{"type:conv time > 1.5 ms memory<=10MiB", "aten::add path=\"a b\""}; }},
         {"npy", [](std::string_view bytes) { isAccepted([&] { decodeNpy(std::string(bytes), "fuzzed"); }); }, npySeeds},
         {"profile", showEverything, [] { return Seeds{encodeProfile(smallProfile())}; }},
-        {"profile-content", profileContent, [] { return Seeds{joined(profileEntries(), "", [](const auto &entry) { return entry.second; })}; }},
+        {"profile-content", profileContent,
+         [] { return Seeds{joined(profileEntries(), "", [](const auto &entry) { return entry.second; })}; }},
         {"protocol", protocol, protocolSeeds},
     });
     return targets;

@@ -99,9 +99,11 @@ private:
         expectNear(summary.plainPass.median, passNs, 0.1, "A pass against CUDA's events, in ns");
         expectNear(root.timeNs, passNs, 0.1, "The layers' sum against CUDA's events, in ns");
         expectNear(root.kernelTimeNs, passNs, 0.1, "Kernel time against CUDA's events, in ns");
-        expect(root.hostTimeNs && root.hostTimeNs < root.timeNs.value_or(0) / 2, "No hook makes the host wait for the GPU");
+        expect(root.hostTimeNs && root.hostTimeNs < root.timeNs.value_or(0) / 2,
+               "No hook makes the host wait for the GPU");
         expectNear(summary.peakBytes.value_or(0) - views.profile().run.initialBytes,
-                   static_cast<double>(allocated().peak - before), 0, "The peak above the start against the allocator's, in bytes");
+                   static_cast<double>(allocated().peak - before), 0,
+                   "The peak above the start against the allocator's, in bytes");
         expect(views.profile().run.reservedBytes >= summary.peakBytes, "Reserved memory covers the peak");
     }
 
@@ -112,7 +114,8 @@ private:
         const at::Tensor input = at::ones({4}, m_device->handle());
         const std::int64_t before = allocated().current;
         const std::string message = failureOf(module, input);
-        expect(message.starts_with("Out of memory in Greedy at aten::repeat"), "Out of memory names its place: " + message);
+        expect(message.starts_with("Out of memory in Greedy at aten::repeat"),
+               "Out of memory names its place: " + message);
         expect(allocated().current == before, "Out of memory frees everything");
     }
 

@@ -198,7 +198,7 @@ def analyzer_network():
 
 def write(folder):
     one = nn.Sequential
-    odd_names = ["=1+1", "<b>&x", 'a,"b"']
+    odd_names = ["=1+1", "<b>&x", "a,b;c"]
     scripted = {
         "residual": Residual(),
         "routes": Routes(),

@@ -6,6 +6,8 @@
 
 TORCH_LIBRARY(testlibrary, library)
 {
-    library.def("own_product(Tensor a, Tensor b) -> Tensor", [](const at::Tensor &a, const at::Tensor &b) { return a.mul(b); });
-    library.def("crash(Tensor a, Tensor b) -> Tensor", [](const at::Tensor &, const at::Tensor &) -> at::Tensor { std::abort(); });
+    library.def("own_product(Tensor a, Tensor b) -> Tensor",
+                [](const at::Tensor &a, const at::Tensor &b) { return a.mul(b); });
+    library.def("crash(Tensor a, Tensor b) -> Tensor",
+                [](const at::Tensor &, const at::Tensor &) -> at::Tensor { std::abort(); });
 }

@@ -25,9 +25,11 @@ class InputTest : public QObject
         const auto below = [&](unsigned limit) { return static_cast<std::int64_t>(random() % limit); };
         switch (below(depth < 3 ? 7 : 4)) {
         case 0:
-            return {{Kind::Float, {}}, {.kind = InputSpec::Kind::Float, .real = static_cast<double>(below(2000) - 1000) / 7}};
+            return {{Kind::Float, {}},
+                    {.kind = InputSpec::Kind::Float, .real = static_cast<double>(below(2000) - 1000) / 7}};
         case 1:
-            return {{Kind::String, {}}, {.kind = InputSpec::Kind::String, .text = std::string("a,\"\\ ]:").substr(below(8))}};
+            return {{Kind::String, {}},
+                    {.kind = InputSpec::Kind::String, .text = std::string("a,\"\\ ]:").substr(below(8))}};
         case 2:
         case 3: {
             InputSpec tensor = InputSpec::tensor("int32", std::vector<std::int64_t>(below(4), below(300)));
@@ -51,8 +53,8 @@ class InputTest : public QObject
 private slots:
     void everySpellingOfAShapeReadsTheSame()
     {
-        for (const char *text : {"2x3x16", "2X3X16", "2×3×16", "2,3,16", "2 3 16", " [2, 3, 16] ", "(2,3,16,)", "2 x 3 x 16",
-                                 "torch.Size([2, 3, 16])", "2,\u00a03,\u00a016"})
+        for (const char *text : {"2x3x16", "2X3X16", "2×3×16", "2,3,16", "2 3 16", " [2, 3, 16] ", "(2,3,16,)",
+                                 "2 x 3 x 16", "torch.Size([2, 3, 16])", "2,\u00a03,\u00a016"})
             QCOMPARE(toText(parseInput(text, {})), "[2,3,16]");
         for (const char *text : {"float16[2]", "FP16 [ 2 ]", "torch.half[2]", "Torch.Float16(2,)"})
             QCOMPARE(toText(parseInput(text, {})), "float16[2]");
@@ -69,7 +71,8 @@ private slots:
         QCOMPARE(parseInput("None", optional).kind, InputSpec::Kind::None);
         QCOMPARE(parseInput("bool[]:ones", optional).fill, InputSpec::Fill::Ones);
         QCOMPARE(parseInput("@my data, v2.npy", {}).text, "my data, v2.npy");
-        QCOMPARE(toText(parseInput("{ a : 2x3, 'b c':int64[4] : 0 .. 100000 }", dict)), "{a: [2,3], \"b c\": int64[4]:0..100000}");
+        QCOMPARE(toText(parseInput("{ a : 2x3, 'b c':int64[4] : 0 .. 100000 }", dict)),
+                 "{a: [2,3], \"b c\": int64[4]:0..100000}");
     }
 
     void faultsAreNamed_data()
@@ -121,7 +124,9 @@ private slots:
 
     void wrongArgumentsAreNamed()
     {
-        const auto messageFor = [](const std::vector<std::string> &texts) { return problemOf([&] { chooseInputs(method(), texts); }).message; };
+        const auto messageFor = [](const std::vector<std::string> &texts) {
+            return problemOf([&] { chooseInputs(method(), texts); }).message;
+        };
         VERIFY_CONTAINS(messageFor({"idz=1"}), "no input named \"idz\"");
         VERIFY_CONTAINS(messageFor({"ids=1", "ids=2"}), "twice");
         VERIFY_CONTAINS(messageFor({"1", "2", "3", "4"}), "takes 3 inputs, not 4");

@@ -86,7 +86,8 @@ private Q_SLOTS:
 
     void outOfMemoryNamesTheLayerAndFreesEverything()
     {
-        const Problem problem = problemOf([] { measure(makeGradedModel({1, 1}, 256, simulatedDevice), at::ones({256, 256})); });
+        const Problem problem =
+            problemOf([] { measure(makeGradedModel({1, 1}, 256, simulatedDevice), at::ones({256, 256})); });
         QCOMPARE(problem.message, "Out of memory in 0 (Repeat), given 256×256: Tried to allocate 262144 bytes.");
         QCOMPARE(problem.cause, Cause::OutOfMemory);
         QCOMPARE(simulation().allocatedBytes, 0);
@@ -98,7 +99,8 @@ private Q_SLOTS:
         jit::Module module("Table");
         module.register_parameter("weight", at::ones({33, 4}).to(simulatedDevice), false);
         module.define("def forward(self, x):\n    return torch.embedding(self.weight, x)\n");
-        VERIFY_CONTAINS(problemOf([&] { measure(module, at::full({2}, 33, at::kLong)); }).message, "embedding of 33 rows");
+        VERIFY_CONTAINS(problemOf([&] { measure(module, at::full({2}, 33, at::kLong)); }).message,
+                        "embedding of 33 rows");
     }
 
     void weightsAndTracedDevicesMoveToTheDevice()

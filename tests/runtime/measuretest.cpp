@@ -36,7 +36,8 @@ private slots:
             QCOMPARE(stepNames(views.profile()), expected);
             QCOMPARE(rowAt(tree, "blocks.1.relu").calls, 2);
             QCOMPARE(rowAt(tree, "unused").calls, 0);
-            QCOMPARE(rowAt(tree, "stem").settings, "3, 8, kernel_size=(5, 5), stride=(4, 4), padding=(2, 2), bias=False");
+            QCOMPARE(rowAt(tree, "stem").settings,
+                     "3, 8, kernel_size=(5, 5), stride=(4, 4), padding=(2, 2), bias=False");
             QCOMPARE(rowAt(tree, "head").settings, "in_features=8, out_features=10, bias=True");
             QCOMPARE(rowAt(tree, "stem").outputShapes, "2×8×8×8");
             QCOMPARE(rowAt(tree, "stem").inputBytes, 2 * 3 * 32 * 32 * 4);
@@ -53,9 +54,11 @@ private slots:
     void loopsBranchesForksAndChoicesAreFollowed()
     {
         const Views views = measured("routes", quick({"2x4", "2", "2"}));
-        QCOMPARE(stepNames(views.profile()), (QStringList{"looped", "looped", "taken", "forked.0", "forked.1", ":stack", ":sum", "experts.2"}));
+        QCOMPARE(stepNames(views.profile()),
+                 (QStringList{"looped", "looped", "taken", "forked.0", "forked.1", ":stack", ":sum", "experts.2"}));
         VERIFY_CONTAINS(warningsOf(views), "forks");
-        QCOMPARE(stepNames(measured("routes", quick({"1x4", "0", "1"})).profile()).join(' '), "skipped forked.0 forked.1 :stack :sum experts.1");
+        QCOMPARE(stepNames(measured("routes", quick({"1x4", "0", "1"})).profile()).join(' '),
+                 "skipped forked.0 forked.1 :stack :sum experts.1");
     }
 
     void theStepsOfAPassAddUpToItExactly()
@@ -86,7 +89,8 @@ private slots:
         settings.mode = Mode::Autograd;
         settings.iterations = 1;
         QCOMPARE(memoryColumn(measured("analyzer", settings), &Memory::layerBytes, 1024),
-                 (Bytes{6400, 6400, 6400, 4800, 3200, 3200, 3200, 2400, 1600, 1600, 1600, 800, 800, 800, 1600, 1600, 1600, 1200, 3125, 3125, 3125, 0, 2, 2}));
+                 (Bytes{6400, 6400, 6400, 4800, 3200, 3200, 3200, 2400, 1600, 1600, 1600, 800,
+                        800,  800,  1600, 1600, 1600, 1200, 3125, 3125, 3125, 0,    2,    2}));
     }
 
     void countsAreTheTextbooks_data()

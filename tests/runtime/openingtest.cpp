@@ -8,7 +8,8 @@ class OpeningTest : public QObject
 {
     Q_OBJECT
 
-    static std::string failureOf(const char *model, std::vector<std::string> inputs, std::optional<std::int64_t> memoryLimit = {})
+    static std::string failureOf(const char *model, std::vector<std::string> inputs,
+                                 std::optional<std::int64_t> memoryLimit = {})
     {
         return problemOf([&] { profileOf({modelFile(model), {}, memoryLimit}, quick(inputs)); }).message;
     }
@@ -29,7 +30,8 @@ private slots:
         QTest::newRow("digits") << "float32[1,1,28,28] guessed";
         QTest::newRow("int8_conv") << "float32[1,4,224,224] guessed";
         QTest::newRow("policy") << "float32[128,1,11] guessed; (float32[2,1,7], float32[2,1,7]) inferred";
-        QTest::newRow("recommender") << "{numbers: float32[1,9], item: int64[1,128]:0..321} guessed; 0.5 file; none file";
+        QTest::newRow("recommender")
+            << "{numbers: float32[1,9], item: int64[1,128]:0..321} guessed; 0.5 file; none file";
     }
 
     void inputsAreProposed()
@@ -48,8 +50,10 @@ private slots:
 
     void realDataIsUsed()
     {
-        QCOMPARE(measured("words", quick({'@' + modelFile("ids.npy")})).table(View::Calls)->rows.at(1).outputShapes, "2×3×4");
-        VERIFY_CONTAINS(failureOf("words", {'@' + modelFile("bad_ids.npy")}), "the id 500 is outside its embedding of 77 rows");
+        QCOMPARE(measured("words", quick({'@' + modelFile("ids.npy")})).table(View::Calls)->rows.at(1).outputShapes,
+                 "2×3×4");
+        VERIFY_CONTAINS(failureOf("words", {'@' + modelFile("bad_ids.npy")}),
+                        "the id 500 is outside its embedding of 77 rows");
     }
 
     void repackedAndGpuFilesOpen()
@@ -111,7 +115,8 @@ private slots:
         VERIFY_CONTAINS(failureOf("residual", {"1x5x32x32"}), "in stem (Conv2d), given 1×5×32×32: ");
         VERIFY_CONTAINS(failureOf("divides", {"4", "0"}), "in Divides, given 4: integer division or modulo by zero");
         VERIFY_CONTAINS(failureOf("divides", {"4", "-1"}), "no negative divisors");
-        VERIFY_CONTAINS(failureOf("endless", {"2x2", "steps"}), "more than 1,000,000 steps in one pass: the loop in Endless at ");
+        VERIFY_CONTAINS(failureOf("endless", {"2x2", "steps"}),
+                        "more than 1,000,000 steps in one pass: the loop in Endless at ");
     }
 
     void memoryIsCapped()
@@ -134,7 +139,8 @@ private slots:
     {
         const auto engine = makeEngine({});
         engine->open({modelFile("memory")}, {});
-        for (const char *stage : {"Following the layers", "Warming up", "Timing", "Timing operators", "Measuring memory"}) {
+        for (const char *stage :
+             {"Following the layers", "Warming up", "Timing", "Timing operators", "Measuring memory"}) {
             std::stop_source stop;
             const Job job{stop.get_token(), [&](const Progress &progress) {
                               if (progress.stage == stage)

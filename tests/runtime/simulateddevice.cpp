@@ -46,7 +46,8 @@ public:
     void synchronizeStream(const c10::Stream & /*stream*/) const override { waitUntil(state.streamNs); }
     void synchronizeDevice(c10::DeviceIndex /*index*/) const override { waitUntil(state.streamNs); }
 
-    void record(void **event, const c10::Stream & /*stream*/, c10::DeviceIndex /*index*/, c10::EventFlag flag) const override
+    void record(void **event, const c10::Stream & /*stream*/, c10::DeviceIndex /*index*/,
+                c10::EventFlag flag) const override
     {
         TORCH_CHECK(flag == c10::EventFlag::BACKEND_DEFAULT, "this event cannot be timed");
         if (!*event) {
@@ -70,7 +71,8 @@ public:
     {
         const auto block = static_cast<std::int64_t>((bytes + 511) / 512 * 512);
         TORCH_CHECK_WITH(OutOfMemoryError, state.allocatedBytes + block <= Simulation::capacityBytes,
-                         "Simulated device out of memory. Tried to allocate ", block, " bytes. A long lecture follows.");
+                         "Simulated device out of memory. Tried to allocate ", block,
+                         " bytes. A long lecture follows.");
         auto *data = new std::vector<char>(block);
         report(data->data(), block);
         return {data->data(), data, release, simulatedDevice};
@@ -123,13 +125,15 @@ constexpr c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
 
 // NOLINTBEGIN(performance-unnecessary-value-param): the dispatcher fixes these signatures
 at::Tensor empty(c10::IntArrayRef sizes, std::optional<at::ScalarType> dtype, std::optional<at::Layout> /*layout*/,
-                 std::optional<at::Device> /*device*/, std::optional<bool> /*pinned*/, std::optional<at::MemoryFormat> format)
+                 std::optional<at::Device> /*device*/, std::optional<bool> /*pinned*/,
+                 std::optional<at::MemoryFormat> format)
 {
     return at::detail::empty_generic(sizes, allocator(), keys, dtype.value_or(at::kFloat), format);
 }
 
 at::Tensor emptyStrided(c10::IntArrayRef sizes, c10::IntArrayRef strides, std::optional<at::ScalarType> dtype,
-                        std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/, std::optional<bool> /*pinned*/)
+                        std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
+                        std::optional<bool> /*pinned*/)
 {
     return at::detail::empty_strided_generic(sizes, strides, allocator(), keys, dtype.value_or(at::kFloat));
 }
@@ -137,7 +141,8 @@ at::Tensor emptyStrided(c10::IntArrayRef sizes, c10::IntArrayRef strides, std::o
 
 at::Tensor onHost(const at::Tensor &tensor)
 {
-    return tensor.is_cpu() ? tensor : at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.scalar_type());
+    return tensor.is_cpu() ? tensor
+                           : at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.scalar_type());
 }
 
 at::Tensor copyFrom(const at::Tensor &source, const at::Tensor &destination, bool /*nonBlocking*/)

@@ -28,7 +28,8 @@ inline QStringList stepNames(const Profile &profile)
 {
     QStringList names;
     for (const Step &step : profile.steps)
-        names << qt(profile.modules[step.module].path) + (step.op == 0 ? "" : ':' + qt(profile.text(step.op)).section("::", 1));
+        names << qt(profile.modules[step.module].path)
+                     + (step.op == 0 ? "" : ':' + qt(profile.text(step.op)).section("::", 1));
     return names;
 }
 

@@ -8,10 +8,16 @@ namespace lscope::test {
 Profile smallProfile()
 {
     Profile profile;
-    profile.run = {.modelFile = "/models/small.pt", .method = "forward", .inputs = {{"x", "float32[1,4]", InputSource::Guessed}},
-                   .device = "cpu", .deviceName = "Test CPU", .threads = 2, .warmup = 1, .initialBytes = 10'000};
-    profile.modules = {{-1, "", "Net", "", 65, 260, 0, 0},       {0, "stem", "Conv2d", "3, 8", 30, 120, 30, 120},
-                       {0, "block", "Block", "", 20, 80, 0, 0},  {2, "fc", "Linear", "", 20, 80, 20, 80},
+    profile.run = {.modelFile = "/models/small.pt",
+                   .method = "forward",
+                   .inputs = {{"x", "float32[1,4]", InputSource::Guessed}},
+                   .device = "cpu",
+                   .deviceName = "Test CPU",
+                   .threads = 2,
+                   .warmup = 1,
+                   .initialBytes = 10'000};
+    profile.modules = {{-1, "", "Net", "", 65, 260, 0, 0},      {0, "stem", "Conv2d", "3, 8", 30, 120, 30, 120},
+                       {0, "block", "Block", "", 20, 80, 0, 0}, {2, "fc", "Linear", "", 20, 80, 20, 80},
                        {0, "idle", "Linear", "", 5, 20, 5, 20}, {0, "=head", "Linear", "", 10, 40, 10, 40}};
     linkModules(profile.modules);
     TextPool texts(profile.texts);
@@ -19,7 +25,8 @@ Profile smallProfile()
     const TextId add = texts.add("aten::add_");
     const TextId linear = texts.add("aten::linear");
     const TextId relu = texts.add("aten::relu");
-    profile.calls = {{0, 0, 5, tensors}, {1, 0, 1, tensors}, {2, 1, 4, tensors}, {3, 1, 2, tensors}, {3, 3, 4, tensors}, {5, 4, 5, tensors}};
+    profile.calls = {{0, 0, 5, tensors}, {1, 0, 1, tensors}, {2, 1, 4, tensors},
+                     {3, 1, 2, tensors}, {3, 3, 4, tensors}, {5, 4, 5, tensors}};
     profile.steps = {{1, 0, texts.add("3, 8"), texts.add("net.py:7"), tensors, {1000, 0, 11'000, 11'000}},
                      {3, 0, 0, 0, tensors, {200, 800, 11'200, 12'000}},
                      {2, add, 0, 0, tensors, {0, 0, 10'200, 11'200}},

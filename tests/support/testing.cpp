@@ -65,5 +65,10 @@ int main(int argc, char **argv)
         return 2;
     }
     const std::unique_ptr<QObject> test(found->second());
-    return QTest::qExec(test.get(), arguments);
+    try {
+        return QTest::qExec(test.get(), arguments);
+    } catch (const std::exception &error) {
+        std::cerr << "The test threw: " << error.what() << '\n';
+        return 1;
+    }
 }

@@ -84,7 +84,7 @@ void Driver::choose(const QString &comboBox, const QString &item)
     auto &box = find<QComboBox>(comboBox);
     QTest::mouseClick(&box, Qt::LeftButton);
     box.view()->setCurrentIndex(box.model()->index(box.findText(item), 0));
-    QTest::keyClick(box.view(), Qt::Key_Return);
+    QTest::keyPress(box.view(), Qt::Key_Return); // the box may be disabled before the key is released
 }
 
 void Driver::answerFileDialog(const QString &file)
@@ -160,8 +160,9 @@ void Driver::clickHeader(const QString &title)
 {
     const QHeaderView *header = table().horizontalHeader();
     const int section = sectionOf(title);
-    QTest::mouseClick(header->viewport(), Qt::LeftButton, {},
-                      {header->sectionViewportPosition(section) + header->sectionSize(section) / 2, header->height() / 2});
+    QTest::mouseClick(
+        header->viewport(), Qt::LeftButton, {},
+        {header->sectionViewportPosition(section) + header->sectionSize(section) / 2, header->height() / 2});
 }
 
 void Driver::clickRow(int row, Qt::KeyboardModifiers modifiers)
@@ -210,7 +211,8 @@ QList<int> Driver::selectedRows() const
 QString Driver::selectedModule() const
 {
     const QModelIndexList selected = tree().selectionModel()->selectedRows();
-    return selected.isEmpty() ? "nothing" : qt(document.moduleTable()->modules->at(TreeModel::moduleAt(selected.front())).path);
+    return selected.isEmpty() ? "nothing"
+                              : qt(document.moduleTable()->modules->at(TreeModel::moduleAt(selected.front())).path);
 }
 
 QString Driver::textOf(const QString &name) const

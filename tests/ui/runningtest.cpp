@@ -267,7 +267,8 @@ private slots:
         QTRY_VERIFY(QApplication::activePopupWidget());
         QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_D);
         m_app->waitFor([] { return QApplication::activeModalWidget() != nullptr; });
-        VERIFY_CONTAINS(m_app->find<QDialog>({}).findChild<QAbstractScrollArea *>()->property("plainText").toString(), "An allocation of");
+        VERIFY_CONTAINS(m_app->find<QDialog>({}).findChild<QAbstractScrollArea *>()->property("plainText").toString(),
+                        "An allocation of");
     }
 };
 

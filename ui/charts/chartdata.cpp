@@ -47,7 +47,9 @@ ChartData::ChartData(ChartKind kind, const Table &calls)
 
 QString ChartData::valueText(std::int32_t number) const
 {
-    const auto text = [&](const std::vector<Figure> &values) { return toQt(displayText(toCell(values[number]), unit)); };
+    const auto text = [&](const std::vector<Figure> &values) {
+        return toQt(displayText(toCell(values[number]), unit));
+    };
     if (!bars[number])
         return number == 0 ? QString() : QObject::tr("not measured");
     return line.empty() ? text(bars) : QObject::tr("live %1, peak %2").arg(text(line), text(bars));

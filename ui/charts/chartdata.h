@@ -22,8 +22,8 @@ struct ChartData
     Unit unit = Unit::Bytes;
     QColor Colors::*color = &Colors::memory;
     std::vector<Figure> bars;
-    std::vector<Figure> line; // cumulative memory only: live, over the bars of each step's peak
-    std::int64_t baseline = 0; // where the bars start
+    std::vector<Figure> line;     // cumulative memory only: live, over the bars of each step's peak
+    std::int64_t baseline = 0;    // where the bars start
     std::int32_t peakNumber = -1; // the step to call out, if any
 
     StepRange wholeRange() const { return {-0.5, static_cast<double>(bars.size()) - 0.5}; }

@@ -34,7 +34,8 @@ QStringList captionOf(const ChartState &state)
 {
     const Profile &profile = *state.calls()->profile;
     const Run &run = profile.run;
-    const std::string inputs = joined(run.inputs, ", ", [](const Input &input) { return input.name + ": " + input.text; });
+    const std::string inputs =
+        joined(run.inputs, ", ", [](const Input &input) { return input.name + ": " + input.text; });
     return {QFileInfo(toQt(run.modelFile)).fileName() + (inputs.empty() ? "" : " · " + toQt(inputs)),
             toQt(std::format("{} on {} ({}), {} · medians of {}{}", nameOf(run.mode), run.device, run.deviceName,
                              counted(run.threads, "thread"), counted(profile.iterations(), "pass"),
@@ -49,14 +50,17 @@ void paintFigure(QPainter &painter, const ChartState &state, std::span<const Cha
     font.setHintingPreference(QFont::PreferNoHinting);
     painter.fillRect(QRect(QPoint(), figureSize(kinds)), colors.base);
     for (const ChartKind kind : kinds) {
-        StepChart().paint(painter, state.data(kind), state.matching(), {QSizeF(figureWidth, chartHeight), state.range(), &colors, font, 2});
+        StepChart().paint(painter, state.data(kind), state.matching(),
+                          {QSizeF(figureWidth, chartHeight), state.range(), &colors, font, 2});
         painter.translate(0, chartHeight);
     }
     font.setPixelSize(10);
     painter.setFont(font);
     painter.setPen(colors.muted);
     for (int baseline = 15; const QString &line : captionOf(state)) {
-        painter.drawText(13, baseline, QFontMetrics(font).elidedText(toQt(printable(line.toStdString())), Qt::ElideRight, figureWidth - 26));
+        painter.drawText(
+            13, baseline,
+            QFontMetrics(font).elidedText(toQt(printable(line.toStdString())), Qt::ElideRight, figureWidth - 26));
         baseline += 14;
     }
 }

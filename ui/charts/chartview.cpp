@@ -55,8 +55,11 @@ std::int32_t ChartView::numberAt(QPointF position) const
     // Where steps are thinner than a pixel, the user is pointing at the tallest one nearby.
     const std::vector<Figure> &bars = m_state.data(m_kind).bars;
     const double reach = stepAt(1) - stepAt(0) > 1 ? 1.5 : 0;
-    const auto barAt = [&](double x) { return bars.begin() + std::clamp<long>(std::lround(stepAt(x)), 0, std::ssize(bars) - 1); };
-    return static_cast<std::int32_t>(std::max_element(barAt(position.x() - reach), barAt(position.x() + reach) + 1) - bars.begin());
+    const auto barAt = [&](double x) {
+        return bars.begin() + std::clamp<long>(std::lround(stepAt(x)), 0, std::ssize(bars) - 1);
+    };
+    return static_cast<std::int32_t>(std::max_element(barAt(position.x() - reach), barAt(position.x() + reach) + 1)
+                                     - bars.begin());
 }
 
 QString ChartView::hoverText() const
@@ -129,7 +132,8 @@ void ChartView::paintCrosshair(QPainter &painter) const
     const QRectF title = StepChart::axisTitleAreaOf(look());
     painter.fillRect(title, colors.base);
     painter.setPen(colors.text);
-    painter.drawText(title, Qt::AlignCenter | Qt::TextDontClip, tr("Step %1").arg(m_state.hovered()) + (value.isEmpty() ? "" : ": " + value));
+    painter.drawText(title, Qt::AlignCenter | Qt::TextDontClip,
+                     tr("Step %1").arg(m_state.hovered()) + (value.isEmpty() ? "" : ": " + value));
     if (m_pointer)
         paintLabel(painter, *m_pointer);
 }
@@ -142,7 +146,8 @@ void ChartView::paintLabel(QPainter &painter, QPointF pointer) const
         line = fontMetrics().elidedText(line, Qt::ElideLeft, width() - 24);
     const QString text = lines.join('\n');
     QRectF box(QPointF(), QSizeF(fontMetrics().size(0, text)) + QSizeF(14, 8));
-    const double left = pointer.x() + 10 + box.width() < width() - 4 ? pointer.x() + 10 : std::max(pointer.x() - 10 - box.width(), 4.0);
+    const double left =
+        pointer.x() + 10 + box.width() < width() - 4 ? pointer.x() + 10 : std::max(pointer.x() - 10 - box.width(), 4.0);
     box.moveTo(std::floor(left) + 0.5, std::floor(std::max(pointer.y() - box.height() - 8, 2.0)) + 0.5);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(colors.control);
@@ -222,7 +227,8 @@ void ChartView::keyPressEvent(QKeyEvent *event)
     const StepRange range = m_state.range();
     const auto last = static_cast<std::int32_t>(m_state.calls()->rows.size() - 1);
     const bool hasSelection = !m_state.selected().empty();
-    const auto current = static_cast<std::int32_t>(std::lround(hasSelection ? m_state.selected().front().from + 0.5 : range.from));
+    const auto current =
+        static_cast<std::int32_t>(std::lround(hasSelection ? m_state.selected().front().from + 0.5 : range.from));
     switch (event->key()) {
     case Qt::Key_Left:
     case Qt::Key_Right: {

@@ -26,7 +26,8 @@ QAreaSeries *addBars(QChart *chart)
 }
 
 // One outline for all bars: a bar series is as slow as a line, and cannot share a value axis.
-void setBars(QAreaSeries *series, const std::vector<Bucket> &buckets, Figure Bucket::*height, double baseline, double factor, double gap)
+void setBars(QAreaSeries *series, const std::vector<Bucket> &buckets, Figure Bucket::*height, double baseline,
+             double factor, double gap)
 {
     QList<QPointF> outline;
     for (const Bucket &bucket : buckets) {
@@ -98,7 +99,8 @@ StepChart::StepChart()
 QRectF StepChart::plotAreaOf(const Look &look)
 {
     const double em = look.font.pixelSize();
-    return QRectF(QPointF(), look.size).adjusted(std::round(3.7 * em), std::round(2.9 * em), -std::round(1.2 * em), -std::round(3.2 * em));
+    return QRectF(QPointF(), look.size)
+        .adjusted(std::round(3.7 * em), std::round(2.9 * em), -std::round(1.2 * em), -std::round(3.2 * em));
 }
 
 QRectF StepChart::axisTitleAreaOf(const Look &look)
@@ -126,7 +128,8 @@ StepChart::Scale StepChart::setUpAxes(const ChartData &data, const std::vector<B
 
     Scale scale{scaleFor(data.unit, top)};
     // Weights can dwarf everything else, so the axis starts just under them. The peak's label needs room above.
-    const double span = std::max((top - baseline) * (data.peakNumber < 0 ? 1.02 : 1.18), top * 1e-3) / scale.unit.factor;
+    const double span =
+        std::max((top - baseline) * (data.peakNumber < 0 ? 1.02 : 1.18), top * 1e-3) / scale.unit.factor;
     double interval = roundInterval(span, plot.height() / (1.7 * em));
     if (scale.unit.factor == 1)
         interval = std::max(interval, 1.0);
@@ -144,10 +147,12 @@ StepChart::Scale StepChart::setUpAxes(const ChartData &data, const std::vector<B
         axis->setGridLinePen(QPen(look.colors->border, 1));
         axis->setLinePen(QPen(look.colors->control, 1));
     };
-    m_yAxis->setLabelFormat(QString("%.%1f").arg(std::max(0, static_cast<int>(std::ceil(-std::log10(interval) - 1e-9)))));
+    m_yAxis->setLabelFormat(
+        QString("%.%1f").arg(std::max(0, static_cast<int>(std::ceil(-std::log10(interval) - 1e-9)))));
     setAxis(m_yAxis, scale.low, scale.high, interval);
     const double labelWidth = (std::log10(std::max(look.range.to, 1.0)) + 5) * 0.6 * em;
-    setAxis(m_xAxis, look.range.from, look.range.to, std::max(roundInterval(look.range.length(), plot.width() / labelWidth), 1.0));
+    setAxis(m_xAxis, look.range.from, look.range.to,
+            std::max(roundInterval(look.range.length(), plot.width() / labelWidth), 1.0));
     return scale;
 }
 
@@ -173,7 +178,8 @@ void StepChart::paint(QPainter &painter, const ChartData &data, const Mask &mark
     m_bars->setBrush(data.line.empty() ? color : withOpacity(color, peakBarOpacity));
     for (QAreaSeries *bars : {m_dimBars, m_bars})
         bars->setPen(QPen(Qt::transparent, 0, Qt::NoPen));
-    const QList<QPointF> line = linePoints(thinned(data.line, {}, {look.range.from - 1, look.range.to + 1}, mostBuckets), factor);
+    const QList<QPointF> line =
+        linePoints(thinned(data.line, {}, {look.range.from - 1, look.range.to + 1}, mostBuckets), factor);
     m_line->replace(line);
     // A wide pen is many times slower to draw, and a dense line has no room for one.
     m_line->setPen(QPen(color, static_cast<double>(line.size()) > plot.width() / 1.5 ? 1 : 1.5));
@@ -220,7 +226,8 @@ void StepChart::paintHeader(QPainter &painter, const ChartData &data, const Scal
             break;
         painter.drawText(QPointF(x, textLine), name);
         const double height = isPeak ? 0.7 * em : 2;
-        painter.fillRect(QRectF(x - 1.1 * em, textLine - 0.3 * em - height / 2, 0.8 * em, height), isPeak ? withOpacity(color, peakBarOpacity) : color);
+        painter.fillRect(QRectF(x - 1.1 * em, textLine - 0.3 * em - height / 2, 0.8 * em, height),
+                         isPeak ? withOpacity(color, peakBarOpacity) : color);
         x -= 1.8 * em;
     }
 }
@@ -235,7 +242,8 @@ void StepChart::paintPeak(QPainter &painter, const ChartData &data, const Scale 
     const QPointF point(xOf(data.peakNumber, look), plot.bottom() - share * plot.height());
     const QString text = toQt(formattedBytes(bytes));
     QRectF label(QPointF(), QFontMetricsF(painter.font()).size(0, text) + QSizeF(4, 0));
-    label.moveBottomLeft({std::max(plot.left(), std::min(point.x() - label.width() / 2, plot.right() - label.width())), point.y() - 4});
+    label.moveBottomLeft(
+        {std::max(plot.left(), std::min(point.x() - label.width() / 2, plot.right() - label.width())), point.y() - 4});
     painter.fillRect(label, withOpacity(look.colors->base, 0.85));
     painter.setPen(look.colors->text);
     painter.drawText(label, Qt::AlignCenter, text);

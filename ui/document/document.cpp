@@ -86,7 +86,8 @@ void Document::openModel(const QString &file, const Target &target, bool keepsRe
         std::unique_ptr<Engine> moved = target == m_engineTarget ? nullptr : makeEngine(target);
         Engine &chosen = moved ? *moved : *engine;
         const Machine machine = chosen.machine(job);
-        const auto model = file.isEmpty() ? nullptr : std::make_shared<const ModelDescription>(chosen.open(source, job));
+        const auto model =
+            file.isEmpty() ? nullptr : std::make_shared<const ModelDescription>(chosen.open(source, job));
         const auto modules = model ? structureTable(model) : nullptr;
         if (moved)
             engine = std::move(moved);
@@ -113,7 +114,8 @@ void Document::profile(const Settings &settings)
     m_worker.start([this, settings](std::unique_ptr<Engine> &engine, const Job &job) {
         const auto profile = std::make_shared<const Profile>(engine->profile(settings, job));
         return [this, profile, views = prepared(profile)] {
-            show(views, views->table(View::Tree), carriedOver(m_selection.subject(), *m_moduleTable->modules, *profile));
+            show(views, views->table(View::Tree),
+                 carriedOver(m_selection.subject(), *m_moduleTable->modules, *profile));
             m_worker.startQuietly([profile, file = preferences::lastProfileFile().toStdString()](Engine &) {
                 saveProfile(*profile, file);
             });

@@ -73,7 +73,9 @@ Theme::Choice theme()
 
 void setTheme(Theme::Choice choice)
 {
-    QSettings().setValue("theme", choice == Theme::Choice::Light ? "light" : choice == Theme::Choice::Dark ? "dark" : "system");
+    QSettings().setValue("theme", choice == Theme::Choice::Light  ? "light"
+                                  : choice == Theme::Choice::Dark ? "dark"
+                                                                  : "system");
 }
 
 std::vector<Target> launchers()

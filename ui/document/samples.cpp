@@ -12,7 +12,8 @@ namespace lscope {
 
 std::span<const Sample> samples()
 {
-    static constexpr auto all = std::to_array<Sample>({{"Residual CNN", "residual-cnn.pt"}, {"Transformer", "transformer.pt"}});
+    static constexpr auto all =
+        std::to_array<Sample>({{"Residual CNN", "residual-cnn.pt"}, {"Transformer", "transformer.pt"}});
     return all;
 }
 

@@ -48,7 +48,7 @@ private:
 
     QThreadPool m_pool;
     QFutureWatcher<Delivery> m_watcher;
-    QTimer m_progressTimer; // polled, so that a fast model's reports cost its timings nothing
+    QTimer m_progressTimer;           // polled, so that a fast model's reports cost its timings nothing
     std::unique_ptr<Engine> m_engine; // the worker's thread only
     std::stop_source m_stop;
     Task m_next;

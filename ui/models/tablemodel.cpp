@@ -41,7 +41,8 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
         m_related.clear();
     }
     m_rowIds = std::move(rowIds);
-    m_isOutline = m_table && m_table->view == View::Tree && query.sort.empty() && m_rowIds.size() == m_table->rows.size();
+    m_isOutline =
+        m_table && m_table->view == View::Tree && query.sort.empty() && m_rowIds.size() == m_table->rows.size();
     endResetModel();
 }
 
@@ -63,7 +64,8 @@ int TableModel::rowFor(const Subject &subject) const
 
 int TableModel::firstRelatedRow() const
 {
-    const auto found = std::ranges::find_if(m_rowIds, [&](std::int32_t id) { return !m_related.empty() && m_related[id]; });
+    const auto found =
+        std::ranges::find_if(m_rowIds, [&](std::int32_t id) { return !m_related.empty() && m_related[id]; });
     return found == m_rowIds.end() ? -1 : static_cast<int>(found - m_rowIds.begin());
 }
 

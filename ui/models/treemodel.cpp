@@ -31,7 +31,8 @@ void TreeModel::show(std::shared_ptr<const Table> table)
 
 QModelIndex TreeModel::indexOf(std::int32_t module) const
 {
-    return module < 0 || module >= std::ssize(m_children) ? QModelIndex() : createIndex(m_rowInParent[module], 0, module);
+    return module < 0 || module >= std::ssize(m_children) ? QModelIndex()
+                                                          : createIndex(m_rowInParent[module], 0, module);
 }
 
 QModelIndex TreeModel::index(int row, int column, const QModelIndex &parent) const
@@ -68,7 +69,9 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
     if (role == Qt::ForegroundRole)
         return neverRan ? Theme::colors().faint : QVariant();
     if (role == Qt::ToolTipRole) {
-        const QString cost = neverRan ? tr("\nNever ran") : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs)) : QString();
+        const QString cost = neverRan     ? tr("\nNever ran")
+                             : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs))
+                                          : QString();
         return plainTooltip(QString("%1 (%2)%3").arg(toQt(pathLabelOf(row)), toQt(module.type), cost));
     }
     if (index.column() == 1)

@@ -52,7 +52,8 @@ private:
 QPalette paletteOf(const Colors &colors)
 {
     QPalette palette(colors.window);
-    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::HighlightedText, QPalette::ToolTipText}) {
+    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::HighlightedText,
+                            QPalette::ToolTipText}) {
         palette.setColor(role, colors.text);
         palette.setColor(QPalette::Disabled, role, colors.faint);
     }
@@ -69,12 +70,14 @@ QPalette paletteOf(const Colors &colors)
 QString styleSheetOf(const Colors &colors)
 {
     const std::initializer_list<std::pair<const char *, QColor>> names{
-        {"window", colors.window},   {"base", colors.base},           {"hover", colors.hover},
-        {"border", colors.border},   {"control", colors.control},     {"text", colors.text},
-        {"muted", colors.muted},     {"faint", colors.faint},         {"accent", colors.accent},
-        {"onAccent", colors.onAccent}, {"selection", colors.selection}, {"related", colors.related},
-        {"warning", colors.warning}, {"warningBack", colors.warningBack}, {"error", colors.error},
-        {"errorBack", colors.errorBack},
+        {"window", colors.window},       {"base", colors.base},
+        {"hover", colors.hover},         {"border", colors.border},
+        {"control", colors.control},     {"text", colors.text},
+        {"muted", colors.muted},         {"faint", colors.faint},
+        {"accent", colors.accent},       {"onAccent", colors.onAccent},
+        {"selection", colors.selection}, {"related", colors.related},
+        {"warning", colors.warning},     {"warningBack", colors.warningBack},
+        {"error", colors.error},         {"errorBack", colors.errorBack},
     };
     QString sheet = resource(":/layerscope.qss");
     for (const auto &[name, color] : names)

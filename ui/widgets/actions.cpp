@@ -53,13 +53,15 @@ void addFileMenu(Actions &actions, QMenu *menu)
     actions.exportMenu->addActions({actions.exportCharts, oneChart->menuAction()});
     actions.exportMenu->addSeparator();
     actions.exportMenu->addAction(actions.save);
-    actions.needingProfile << actions.save << actions.exportTable << actions.exportCharts << oneChart->menuAction() << actions.copyRows;
+    actions.needingProfile << actions.save << actions.exportTable << actions.exportCharts << oneChart->menuAction()
+                           << actions.copyRows;
 }
 
 void addViewMenu(Actions &actions, QMenu *menu)
 {
     for (std::size_t view = 0; view < Names<View>::all.size(); ++view)
-        actions.views.append(menu->addAction(toQt(infoOf(static_cast<View>(view)).title), QKeySequence(QString("Ctrl+%1").arg(view + 1))));
+        actions.views.append(menu->addAction(toQt(infoOf(static_cast<View>(view)).title),
+                                             QKeySequence(QString("Ctrl+%1").arg(view + 1))));
     menu->addSeparator();
     actions.filter = add(menu, "filter", tr("&Filter"), "Ctrl+F");
     actions.clearSelection = add(menu, "clearSelection", tr("Select &Nothing"), "Ctrl+Shift+A");
@@ -76,7 +78,8 @@ void addViewMenu(Actions &actions, QMenu *menu)
         actions.themes.back()->setCheckable(true);
     }
     actions.resetLayout = add(menu, "resetLayout", tr("&Reset Layout"));
-    actions.needingProfile << actions.views << actions.filter << actions.zoomIn << actions.zoomOut << actions.showAllSteps;
+    actions.needingProfile << actions.views << actions.filter << actions.zoomIn << actions.zoomOut
+                           << actions.showAllSteps;
 }
 
 } // namespace

@@ -17,9 +17,11 @@ ChartPanel::ChartPanel(Document &document)
     auto *layout = makeLayout<QHBoxLayout>(this, {}, 0);
     for (const ChartKind kind : allChartKinds) {
         auto *view = new ChartView(kind, m_state, document.selection());
-        view->setStatusTip(tr("Click selects a step. Scroll or drag to zoom; then drag to pan. Double-click shows all steps."));
+        view->setStatusTip(
+            tr("Click selects a step. Scroll or drag to zoom; then drag to pan. Double-click shows all steps."));
         view->setContextMenuPolicy(Qt::CustomContextMenu);
-        connect(view, &QWidget::customContextMenuRequested, this, [this, view](QPoint at) { showMenu(view->kind(), view->mapToGlobal(at)); });
+        connect(view, &QWidget::customContextMenuRequested, this,
+                [this, view](QPoint at) { showMenu(view->kind(), view->mapToGlobal(at)); });
         layout->addWidget(view, 1);
     }
     m_showAll->setParent(this);
@@ -28,10 +30,10 @@ ChartPanel::ChartPanel(Document &document)
     connect(m_showAll, &QPushButton::clicked, &m_state, &ChartState::resetZoom);
     connect(&m_state, &ChartState::pictureChanged, this, [this] { m_showAll->setVisible(m_state.isZoomed()); });
 
-    connect(&document, &Document::resultsChanged, this, [this, &document] {
-        m_state.show(document.views() ? document.views()->table(View::Calls) : nullptr);
-    });
-    connect(&document.selection(), &Selection::changed, this, [this, &document] { m_state.select(document.selection().subject()); });
+    connect(&document, &Document::resultsChanged, this,
+            [this, &document] { m_state.show(document.views() ? document.views()->table(View::Calls) : nullptr); });
+    connect(&document.selection(), &Selection::changed, this,
+            [this, &document] { m_state.select(document.selection().subject()); });
 }
 
 void ChartPanel::resizeEvent(QResizeEvent * /*event*/)
@@ -45,7 +47,8 @@ void ChartPanel::showMenu(ChartKind kind, QPoint position)
     auto *menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addAction(tr("&Export This Chart…"), this, [this, kind] { emit exportRequested(kind); });
-    menu->addAction(tr("&Copy Image"), this, [this, kind] { QApplication::clipboard()->setImage(chartImage(m_state, {&kind, 1})); });
+    menu->addAction(tr("&Copy Image"), this,
+                    [this, kind] { QApplication::clipboard()->setImage(chartImage(m_state, {&kind, 1})); });
     menu->addSeparator();
     menu->addAction(tr("Show &All Steps"), &m_state, &ChartState::resetZoom)->setEnabled(m_state.isZoomed());
     menu->popup(position);

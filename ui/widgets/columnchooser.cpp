@@ -32,7 +32,8 @@ void ColumnChooser::apply()
     settings.beginGroup(settingsGroup());
     for (int section = 0; const Column *column : m_model.columns()) {
         const QVariant chosen = settings.value(toQt(column->name));
-        const bool isShown = chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && hasSomethingToSay(table, *column);
+        const bool isShown =
+            chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && hasSomethingToSay(table, *column);
         m_view.setColumnHidden(section, !isShown);
         if (isShown)
             fitWidth(section);
@@ -51,7 +52,10 @@ void ColumnChooser::fitWidth(int section)
     for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples)
         width = std::max(width, m_view.itemDelegate()->sizeHint(option, m_model.index(row, section)).width());
     // Names that are cut still leave the figures in sight.
-    const int characters = column.name == "path" ? 34 : column.name == "type" ? 17 : column.name == "settings" || column.name == "source" ? 70 : 26;
+    const int characters = column.name == "path"                                  ? 34
+                           : column.name == "type"                                ? 17
+                           : column.name == "settings" || column.name == "source" ? 70
+                                                                                  : 26;
     m_view.setColumnWidth(section, std::min(width, characters * m_view.fontMetrics().horizontalAdvance('x')));
 }
 

@@ -42,14 +42,19 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
     const QVariant alignment = index.data(Qt::TextAlignmentRole);
     const QVariant color = index.data(Qt::ForegroundRole);
     const QString text = option.fontMetrics.elidedText(
-        index.data().toString(), elide.isValid() ? static_cast<Qt::TextElideMode>(elide.toInt()) : Qt::ElideRight, room.width());
+        index.data().toString(), elide.isValid() ? static_cast<Qt::TextElideMode>(elide.toInt()) : Qt::ElideRight,
+        room.width());
     painter->setPen(color.isValid() && !isSelected ? color.value<QColor>() : colors.text);
-    painter->drawText(room, static_cast<int>(alignment.isValid() ? alignment.value<Qt::Alignment>() : Qt::AlignVCenter) | Qt::TextSingleLine, text);
+    painter->drawText(room,
+                      static_cast<int>(alignment.isValid() ? alignment.value<Qt::Alignment>() : Qt::AlignVCenter)
+                          | Qt::TextSingleLine,
+                      text);
 
     room.setLeft(room.left() + option.fontMetrics.horizontalAdvance(text) + padding);
     if (const QString note = index.data(NoteRole).toString(); !note.isEmpty() && room.width() > 3 * padding) {
         painter->setPen(color.isValid() ? color.value<QColor>() : colors.muted);
-        painter->drawText(room, Qt::AlignVCenter | Qt::TextSingleLine, option.fontMetrics.elidedText(note, Qt::ElideRight, room.width()));
+        painter->drawText(room, Qt::AlignVCenter | Qt::TextSingleLine,
+                          option.fontMetrics.elidedText(note, Qt::ElideRight, room.width()));
     }
     painter->restore();
 }
@@ -57,7 +62,8 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
 QSize CostDelegate::sizeHint(const QStyleOptionViewItem &option, const QModelIndex &index) const
 {
     const int extra = indentOf(index) + (index.data(BarRole).isValid() ? barAllowance : 0);
-    return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2 + extra, rowHeight(option.fontMetrics)};
+    return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2 + extra,
+            rowHeight(option.fontMetrics)};
 }
 
 } // namespace lscope

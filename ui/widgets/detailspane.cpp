@@ -15,7 +15,10 @@ namespace {
 class Page
 {
 public:
-    void title(std::string_view text) { block(QString("<span style='font-size:large; font-weight:600'>%1</span>").arg(escaped(text))); }
+    void title(std::string_view text)
+    {
+        block(QString("<span style='font-size:large; font-weight:600'>%1</span>").arg(escaped(text)));
+    }
     void heading(const QString &text) { block(QString("<span style='font-weight:600'>%1</span>").arg(text), 10); }
 
     void note(std::string_view text)
@@ -27,7 +30,8 @@ public:
     void pair(std::string_view name, std::string_view value)
     {
         if (!value.empty())
-            m_rows += QString("<tr><td>%1</td><td align='right' style='padding-left:8px'>%2</td></tr>").arg(muted(escaped(name)), escaped(value));
+            m_rows += QString("<tr><td>%1</td><td align='right' style='padding-left:8px'>%2</td></tr>")
+                          .arg(muted(escaped(name)), escaped(value));
     }
 
     QString html()
@@ -38,7 +42,10 @@ public:
 
 private:
     static QString escaped(std::string_view text) { return toQt(text).toHtmlEscaped(); }
-    static QString muted(const QString &html) { return QString("<span style='color:%1'>%2</span>").arg(Theme::colors().muted.name(), html); }
+    static QString muted(const QString &html)
+    {
+        return QString("<span style='color:%1'>%2</span>").arg(Theme::colors().muted.name(), html);
+    }
 
     void block(const QString &html, int spaceAbove = 0)
     {
@@ -49,7 +56,8 @@ private:
     void closeTable()
     {
         if (!m_rows.isEmpty())
-            m_html += "<table width='100%' cellspacing='0' cellpadding='1' style='margin-top:6px'>" + std::exchange(m_rows, {}) + "</table>";
+            m_html += "<table width='100%' cellspacing='0' cellpadding='1' style='margin-top:6px'>"
+                      + std::exchange(m_rows, {}) + "</table>";
     }
 
     QString m_html;
@@ -80,7 +88,8 @@ void describeRow(Page &page, const Table &table, const Row &row)
         page.note("It never ran.");
     for (const Column *column : columnsOf(table)) {
         // Outside the tree, a row's figures are its own anyway.
-        const bool isRepeated = column->name.starts_with("self_") && (table.view != View::Tree || row.selfTimeNs == row.timeNs);
+        const bool isRepeated =
+            column->name.starts_with("self_") && (table.view != View::Tree || row.selfTimeNs == row.timeNs);
         if (!isRepeated && !contains(" path type op settings source ", std::format(" {} ", column->name)))
             page.pair(column->title, displayText(row, *column));
     }
@@ -93,7 +102,8 @@ void listParts(Page &page, const QString &heading, const std::vector<Part> &part
         page.heading(heading);
     for (const Part &part : std::span(parts).first(std::min(parts.size(), mostShown))) {
         if (withTimes)
-            page.pair(shortened(part.name, 70) + (part.count > 1 ? std::format(" ×{}", part.count) : ""), part.timeNs ? formattedTime(*part.timeNs) : "–");
+            page.pair(shortened(part.name, 70) + (part.count > 1 ? std::format(" ×{}", part.count) : ""),
+                      part.timeNs ? formattedTime(*part.timeNs) : "–");
         else
             page.note(part.name);
     }

@@ -19,22 +19,24 @@ Exporter::Exporter(Document &document, ResultsPage &results)
     , m_results(results)
 {}
 
-void Exporter::ask(const QString &title, const QStringList &filters, const QString &nameEnding, const std::function<void(const QString &)> &write)
+void Exporter::ask(const QString &title, const QStringList &filters, const QString &nameEnding,
+                   const std::function<void(const QString &)> &write)
 {
     const QFileInfo model(toQt(m_document.views()->profile().run.modelFile));
-    askForFileToWrite(&m_results, title, filters, model.completeBaseName() + nameEnding, [this, model, write](const QString &file) {
-        try {
-            // A file can finish opening while the dialog is up.
-            if (!m_document.views())
-                throw Error("Nothing was written, because another model has been opened.", "Profile it first.");
-            if (model.exists() && QFileInfo(file) == model)
-                throw Error("That file is the model itself, so it was left as it is.", "Choose another name.");
-            write(file);
-            emit written(file);
-        } catch (...) {
-            emit failed(currentProblem());
-        }
-    });
+    askForFileToWrite(
+        &m_results, title, filters, model.completeBaseName() + nameEnding, [this, model, write](const QString &file) {
+            try {
+                // A file can finish opening while the dialog is up.
+                if (!m_document.views())
+                    throw Error("Nothing was written, because another model has been opened.", "Profile it first.");
+                if (model.exists() && QFileInfo(file) == model)
+                    throw Error("That file is the model itself, so it was left as it is.", "Choose another name.");
+                write(file);
+                emit written(file);
+            } catch (...) {
+                emit failed(currentProblem());
+            }
+        });
 }
 
 void Exporter::saveProfile()
@@ -53,7 +55,8 @@ void Exporter::exportCharts(const std::vector<ChartKind> &kinds)
 {
     const ChartState &state = m_results.charts().state();
     const QString name = kinds.size() == 1 ? state.data(kinds.front()).title.toLower().replace(' ', '-') : "charts";
-    ask(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"), {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
+    ask(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"),
+        {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
         [&state, kinds](const QString &file) { lscope::exportCharts(state, kinds, file); });
 }
 

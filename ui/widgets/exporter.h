@@ -24,7 +24,8 @@ signals:
     void failed(const lscope::Problem &problem);
 
 private:
-    void ask(const QString &title, const QStringList &filters, const QString &nameEnding, const std::function<void(const QString &)> &write);
+    void ask(const QString &title, const QStringList &filters, const QString &nameEnding,
+             const std::function<void(const QString &)> &write);
 
     Document &m_document;
     ResultsPage &m_results;

@@ -33,13 +33,15 @@ void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &
     dialog->open();
 }
 
-void askForFileToWrite(QWidget *parent, const QString &title, const QStringList &filters, const QString &suggestion, const FileChosen &chosen)
+void askForFileToWrite(QWidget *parent, const QString &title, const QStringList &filters, const QString &suggestion,
+                       const FileChosen &chosen)
 {
     QFileDialog *dialog = makeDialog(parent, title, filters, chosen);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(endingOf(filters.front()));
     dialog->selectFile(suggestion + '.' + dialog->defaultSuffix());
-    QObject::connect(dialog, &QFileDialog::filterSelected, dialog, [dialog](const QString &filter) { dialog->setDefaultSuffix(endingOf(filter)); });
+    QObject::connect(dialog, &QFileDialog::filterSelected, dialog,
+                     [dialog](const QString &filter) { dialog->setDefaultSuffix(endingOf(filter)); });
     dialog->open();
 }
 

@@ -14,6 +14,7 @@ using FileChosen = std::function<void(const QString &file)>;
 void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &filters, const FileChosen &chosen);
 
 // A name without an ending gets that of the chosen filter.
-void askForFileToWrite(QWidget *parent, const QString &title, const QStringList &filters, const QString &suggestion, const FileChosen &chosen);
+void askForFileToWrite(QWidget *parent, const QString &title, const QStringList &filters, const QString &suggestion,
+                       const FileChosen &chosen);
 
 } // namespace lscope

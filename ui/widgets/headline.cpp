@@ -63,21 +63,25 @@ void Headline::refresh()
     QWidget *where = nullptr;
     if (views && summary.peakStep >= 0) {
         const Row &peak = views->table(View::Calls)->rows[summary.peakStep + 1];
-        QPushButton *link = makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedAtStart(labelOf(peak), 44))))));
+        QPushButton *link =
+            makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedAtStart(labelOf(peak), 44))))));
         link->setObjectName("peakLink");
         link->setStyleSheet("padding: 0; border-width: 0; min-height: 0");
-        connect(link, &QPushButton::clicked, this, [this, subject = peak.subject] { m_document.selection().select(subject); });
+        connect(link, &QPushButton::clicked, this,
+                [this, subject = peak.subject] { m_document.selection().select(subject); });
         where = link;
     }
     addFigure("headlinePeak", shown(summary.peakBytes, Unit::Bytes),
               where ? where : caption(views && !summary.peakBytes ? tr("peak not measured") : tr("peak memory")),
               tr("The most tensor memory alive at one time, weights and inputs included."));
 
-    addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–", caption(tr("multiply-accumulates")),
+    addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–",
+              caption(tr("multiply-accumulates")),
               tr("Multiply-accumulates of convolutions and matrix products, for the whole batch. One is two FLOPs."));
 
     const Row &root = m_document.moduleTable()->rows.front();
-    addFigure("headlineParams", shown(root.params, Unit::Count), caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
+    addFigure("headlineParams", shown(root.params, Unit::Count),
+              caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
               tr("Learnable values. A shared tensor counts once; buffers don't count."));
 
     const bool isNoise = summary.overheadPct && spread && std::abs(*summary.overheadPct) < *spread;

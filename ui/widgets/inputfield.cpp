@@ -50,7 +50,8 @@ InputField::InputField(Argument argument, const QString &typed)
     m_edit->setObjectName("input:" + name());
     m_edit->setAccessibleName(tr("Input %1").arg(name()));
     m_edit->setToolTip(plainTooltip(tr("%1: %2\nA tensor is written like float32[1,3,224,224], 8x3x224x224, "
-                                       "int64[1,128]:0..30522 or @batch.npy.").arg(name(), toQt(toText(m_argument.type)))));
+                                       "int64[1,128]:0..30522 or @batch.npy.")
+                                        .arg(name(), toQt(toText(m_argument.type)))));
     m_edit->setText(typed);
     m_source->setObjectName("source:" + name());
     if (m_argument.type.kind == ArgumentType::Kind::Tensor) {
@@ -103,7 +104,8 @@ void InputField::check()
     const InputSource source = m_isTyped ? InputSource::Given : m_argument.proposal.source;
     const bool isMissing = !m_isTyped && m_argument.proposal.text.empty();
     m_source->setText(isMissing ? tr("needed") : source == InputSource::File ? tr("from file") : toQt(nameOf(source)));
-    m_source->setToolTip(plainTooltip(isMissing ? tr("The file does not say what this input should be.") : explanationOf(source)));
+    m_source->setToolTip(
+        plainTooltip(isMissing ? tr("The file does not say what this input should be.") : explanationOf(source)));
     setStyleProperty(m_source, "role", source == InputSource::Guessed ? "guess" : "tag");
     setStyleProperty(m_edit, "invalid", !m_fault.isEmpty());
     emit checked();

@@ -103,7 +103,8 @@ void InputsPanel::takeConfirmedInputs()
 
 QString InputsPanel::fault() const
 {
-    const auto found = std::ranges::find_if(m_fields, [](const InputField *field) { return !field->fault().isEmpty(); });
+    const auto found =
+        std::ranges::find_if(m_fields, [](const InputField *field) { return !field->fault().isEmpty(); });
     return found == m_fields.end() ? QString() : (*found)->fault();
 }
 

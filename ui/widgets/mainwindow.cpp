@@ -78,7 +78,8 @@ MainWindow::MainWindow(Document &document)
 void MainWindow::connectOpening()
 {
     connect(m_actions.open, &QAction::triggered, this, [this] {
-        askForFileToOpen(this, tr("Open a Model or a Profile"), {tr("Models and profiles (*.pt *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
+        askForFileToOpen(this, tr("Open a Model or a Profile"),
+                         {tr("Models and profiles (*.pt *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
                          [this](const QString &file) { m_document.open(file); });
     });
     connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {
@@ -111,13 +112,16 @@ void MainWindow::connectExports()
     const auto exportOne = [exporter](ChartKind kind) { exporter->exportCharts({kind}); };
     connect(m_actions.save, &QAction::triggered, exporter, &Exporter::saveProfile);
     connect(m_actions.exportTable, &QAction::triggered, exporter, &Exporter::exportTable);
-    connect(m_actions.exportCharts, &QAction::triggered, exporter, [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
+    connect(m_actions.exportCharts, &QAction::triggered, exporter,
+            [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
     for (const ChartKind kind : allChartKinds)
-        connect(m_actions.exportOneChart[static_cast<int>(kind)], &QAction::triggered, exporter, [=] { exportOne(kind); });
+        connect(m_actions.exportOneChart[static_cast<int>(kind)], &QAction::triggered, exporter,
+                [=] { exportOne(kind); });
     connect(&m_results->charts(), &ChartPanel::exportRequested, exporter, exportOne);
     connect(m_actions.copyRows, &QAction::triggered, &m_results->table(), &TablePanel::copyRows);
     connect(exporter, &Exporter::failed, m_notices, &Notices::showProblem);
-    connect(exporter, &Exporter::written, this, [this](const QString &file) { statusBar()->showMessage(tr("Wrote %1").arg(file), 8000); });
+    connect(exporter, &Exporter::written, this,
+            [this](const QString &file) { statusBar()->showMessage(tr("Wrote %1").arg(file), 8000); });
 }
 
 void MainWindow::connectViews()
@@ -125,7 +129,8 @@ void MainWindow::connectViews()
     TablePanel &table = m_results->table();
     ChartState &charts = m_results->charts().state();
     for (int view = 0; view < m_actions.views.size(); ++view)
-        connect(m_actions.views[view], &QAction::triggered, &table, [&table, view] { table.showView(static_cast<View>(view)); });
+        connect(m_actions.views[view], &QAction::triggered, &table,
+                [&table, view] { table.showView(static_cast<View>(view)); });
     connect(m_actions.filter, &QAction::triggered, &table, &TablePanel::focusFilter);
     connect(m_actions.clearSelection, &QAction::triggered, this, [this] { m_document.selection().select({}); });
     connect(m_actions.zoomIn, &QAction::triggered, &charts, [&charts] { charts.zoom(2, charts.focus()); });
@@ -144,11 +149,13 @@ void MainWindow::connectViews()
 void MainWindow::connectHelp()
 {
     connect(m_actions.diagnose, &QAction::triggered, &m_document, &Document::diagnose);
-    connect(&m_document, &Document::diagnosed, this, [this](const Diagnosis &diagnosis) { showTextDialog(this, tr("Devices"), toQt(diagnosis.text)); });
+    connect(&m_document, &Document::diagnosed, this,
+            [this](const Diagnosis &diagnosis) { showTextDialog(this, tr("Devices"), toQt(diagnosis.text)); });
     connect(m_actions.about, &QAction::triggered, this, [this] {
         QMessageBox::about(this, tr("About Layerscope"),
                            tr("<h3>Layerscope %1</h3><p>Time, memory and MACs for every layer of a PyTorch model.</p>"
-                              "<p>Made with libtorch and Qt %2.</p>").arg(LAYERSCOPE_VERSION, qVersion()));
+                              "<p>Made with libtorch and Qt %2.</p>")
+                               .arg(LAYERSCOPE_VERSION, qVersion()));
     });
 }
 

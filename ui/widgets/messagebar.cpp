@@ -49,7 +49,9 @@ MessageBar::MessageBar(const char *name)
 void MessageBar::showMessage(Severity severity, const QString &text, const QString &hint)
 {
     const char *name = severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "info";
-    const auto color = severity == Severity::Error ? &Colors::error : severity == Severity::Warning ? &Colors::warning : &Colors::accent;
+    const auto color = severity == Severity::Error     ? &Colors::error
+                       : severity == Severity::Warning ? &Colors::warning
+                                                       : &Colors::accent;
     setStyleProperty(this, "severity", name);
     m_icon->setPixmap(Theme::icon(name, color).pixmap(QSize(16, 16), devicePixelRatioF()));
     m_text->setText(text);
@@ -68,7 +70,8 @@ void MessageBar::showProblem(const Problem &problem)
     m_code->setCode(toQt(problem.python));
     m_code->setVisible(!problem.python.empty());
     if (!problem.details.empty())
-        addButton(tr("Details"), [this, details = toQt(problem.details)] { showTextDialog(this, tr("Details"), details); });
+        addButton(tr("Details"),
+                  [this, details = toQt(problem.details)] { showTextDialog(this, tr("Details"), details); });
 }
 
 void MessageBar::addButton(const QString &text, const std::function<void()> &action)

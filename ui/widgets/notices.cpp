@@ -46,7 +46,8 @@ void Notices::offerRecovery()
                            tr("In a separate process, a model cannot take the window with it."));
     if (const QString last = preferences::lastProfileFile(); QFileInfo::exists(last))
         m_problem->addButton(tr("Open the Last Profile"), [this, last] { m_document.open(last); });
-    m_problem->addButton(tr("Open It in a Separate Process"), [this, model] { m_document.open(model, {.isolate = true}); });
+    m_problem->addButton(tr("Open It in a Separate Process"),
+                         [this, model] { m_document.open(model, {.isolate = true}); });
 }
 
 void Notices::showWarnings()
@@ -61,7 +62,8 @@ void Notices::showWarnings()
         return m_warnings->hide();
     m_warnings->showMessage(MessageBar::Severity::Warning, warnings.mid(0, mostShown).join('\n'));
     if (warnings.size() > mostShown)
-        m_warnings->addButton(tr("Show All %1").arg(warnings.size()), [this, warnings] { showTextDialog(this, tr("Warnings"), warnings.join("\n\n")); });
+        m_warnings->addButton(tr("Show All %1").arg(warnings.size()),
+                              [this, warnings] { showTextDialog(this, tr("Warnings"), warnings.join("\n\n")); });
 }
 
 } // namespace lscope

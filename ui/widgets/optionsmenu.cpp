@@ -47,11 +47,15 @@ std::optional<bool> switchIn(const QComboBox *box)
 
 OptionsMenu::OptionsMenu(QWidget *parent)
     : QMenu(parent)
-    , m_threads(makeCount("threads", 1, maxThreads, tr("CPU threads within an operator. Automatic is libtorch's choice.")))
-    , m_warmup(makeCount("warmup", 0, maxPasses, tr("Passes that are thrown away. Automatic runs until the time is steady.")))
+    , m_threads(
+          makeCount("threads", 1, maxThreads, tr("CPU threads within an operator. Automatic is libtorch's choice.")))
+    , m_warmup(makeCount("warmup", 0, maxPasses,
+                         tr("Passes that are thrown away. Automatic runs until the time is steady.")))
     , m_iterations(makeCount("iterations", 1, maxPasses, tr("Passes that are timed. Automatic takes a few seconds.")))
-    , m_tf32(makeSwitch("tf32", tr("On a GPU: faster, less precise float32 products. By default, for convolutions only.")))
-    , m_cudnnBenchmark(makeSwitch("cudnnBenchmark", tr("On a GPU: let cuDNN try its algorithms and keep the fastest. Off by default.")))
+    , m_tf32(
+          makeSwitch("tf32", tr("On a GPU: faster, less precise float32 products. By default, for convolutions only.")))
+    , m_cudnnBenchmark(makeSwitch("cudnnBenchmark",
+                                  tr("On a GPU: let cuDNN try its algorithms and keep the fastest. Off by default.")))
 {
     auto *panel = new QWidget;
     auto *form = makeLayout<QFormLayout>(panel, {12, 10, 12, 10}, 8);

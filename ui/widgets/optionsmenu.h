@@ -22,7 +22,10 @@ public:
 
 protected:
     // A menu would move between its actions on Tab, and here there is only one.
-    bool focusNextPrevChild(bool next) override { return QWidget::focusNextPrevChild(next); } // NOLINT(bugprone-parent-virtual-call)
+    bool focusNextPrevChild(bool next) override
+    {
+        return QWidget::focusNextPrevChild(next);
+    } // NOLINT(bugprone-parent-virtual-call)
 
 private:
     QSpinBox *m_threads;

@@ -67,8 +67,9 @@ void ResultsPage::refresh()
 {
     const bool isMeasuring = m_document.worker().isBusy() && !m_document.isOpening();
     m_placeholderTitle->setText(isMeasuring ? tr("Measuring…") : tr("Ready to profile"));
-    m_placeholderText->setText(isMeasuring ? tr("Times are truest while the machine does nothing else. Esc cancels.")
-                                           : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
+    m_placeholderText->setText(isMeasuring
+                                   ? tr("Times are truest while the machine does nothing else. Esc cancels.")
+                                   : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
     m_measurements->setCurrentIndex(m_document.views() ? 1 : 0);
 }
 

@@ -17,7 +17,9 @@ namespace {
 
 QString deviceTitle(const DeviceInfo &device)
 {
-    return device.id == "cpu" ? "CPU" : toQt(device.id).toUpper().replace(':', ' ') + " · " + toQt(device.name).remove("NVIDIA ");
+    return device.id == "cpu"
+               ? "CPU"
+               : toQt(device.id).toUpper().replace(':', ' ') + " · " + toQt(device.name).remove("NVIDIA ");
 }
 
 QComboBox *makeModeBox()
@@ -26,7 +28,8 @@ QComboBox *makeModeBox()
     box->setObjectName("mode");
     box->setAccessibleName(RunBar::tr("Mode"));
     box->addItems({RunBar::tr("Inference"), RunBar::tr("Autograd")});
-    box->setToolTip(plainTooltip(RunBar::tr("Inference runs without gradients.\nAutograd keeps what a backward pass would need.")));
+    box->setToolTip(
+        plainTooltip(RunBar::tr("Inference runs without gradients.\nAutograd keeps what a backward pass would need.")));
     return box;
 }
 
@@ -77,7 +80,8 @@ RunBar::RunBar(Document &document, const Actions &actions)
     row->addSpacing(8);
     row->addWidget(m_inputs, 1, Qt::AlignTop);
     row->addSpacing(8);
-    for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device, m_mode, m_optionsButton, m_run, exporting}) {
+    for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device,
+                                                             m_mode, m_optionsButton, m_run, exporting}) {
         control->setFixedHeight(open->sizeHint().height());
         row->addWidget(control, 0, Qt::AlignTop);
     }
@@ -87,7 +91,8 @@ RunBar::RunBar(Document &document, const Actions &actions)
 
     connect(open, &QPushButton::clicked, actions.open, &QAction::trigger);
     connect(actions.save, &QAction::enabledChanged, exporting, &QWidget::setEnabled);
-    connect(m_run, &QPushButton::clicked, this, [this] { m_document.worker().isBusy() ? m_document.worker().cancel() : profile(); });
+    connect(m_run, &QPushButton::clicked, this,
+            [this] { m_document.worker().isBusy() ? m_document.worker().cancel() : profile(); });
     connect(m_inputs, &InputsPanel::submitted, this, &RunBar::profile);
     connect(m_inputs, &InputsPanel::checked, this, &RunBar::refresh);
     connect(m_device, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
@@ -150,7 +155,8 @@ void RunBar::showDevices()
     }
     m_device->setCurrentIndex(isSameList ? std::max(m_device->findData(chosen), 0) : 0);
     m_device->view()->setMinimumWidth(m_device->view()->sizeHintForColumn(0) + 24);
-    m_device->setToolTip(plainTooltip((tr("The device that the model runs on.") + '\n' + toQt(machine.note)).trimmed()));
+    m_device->setToolTip(
+        plainTooltip((tr("The device that the model runs on.") + '\n' + toQt(machine.note)).trimmed()));
     refresh();
 }
 
@@ -171,7 +177,9 @@ void RunBar::refresh()
     m_run->setEnabled(isBusy || (hasModel && fault.isEmpty()) || (isSavedProfile && QFileInfo(modelFile).isFile()));
     m_run->setText(isBusy ? tr("Cancel") : isSavedProfile ? tr("Open Model") : tr("Profile"));
     m_run->setIcon(isBusy ? Theme::icon("stop") : isSavedProfile ? QIcon() : Theme::icon("play", &Colors::onAccent));
-    m_run->setToolTip(plainTooltip(isBusy ? tr("Cancel (Esc)") : isSavedProfile ? tr("This is a saved profile of %1").arg(modelFile) : tr("Measure every layer (Ctrl+R)")));
+    m_run->setToolTip(plainTooltip(isBusy           ? tr("Cancel (Esc)")
+                                   : isSavedProfile ? tr("This is a saved profile of %1").arg(modelFile)
+                                                    : tr("Measure every layer (Ctrl+R)")));
     setStyleProperty(m_run, "primary", !isBusy && !isSavedProfile);
 }
 

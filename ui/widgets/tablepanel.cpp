@@ -66,8 +66,9 @@ QLayout *TablePanel::makeToolRow()
     m_filter->setObjectName("filter");
     m_filter->setAccessibleName(tr("Filter"));
     m_filter->setPlaceholderText(tr("Filter, such as type:conv time>1ms"));
-    m_filter->setToolTip(plainTooltip(tr("Text matches a layer's path, type or operator. Conditions take any column:\n"
-                                         "type:conv   time>1ms   memory>10MiB   macs>=1G\nAll terms must hold. (Ctrl+F)")));
+    m_filter->setToolTip(
+        plainTooltip(tr("Text matches a layer's path, type or operator. Conditions take any column:\n"
+                        "type:conv   time>1ms   memory>10MiB   macs>=1G\nAll terms must hold. (Ctrl+F)")));
     m_filter->setClearButtonEnabled(true);
     m_filter->addAction(Theme::icon("search", &Colors::muted), QLineEdit::LeadingPosition);
     m_filter->setMaximumWidth(m_filter->fontMetrics().averageCharWidth() * 56);
@@ -118,7 +119,8 @@ void TablePanel::setUpTable()
     disconnect(header, &QHeaderView::sectionPressed, m_view, nullptr); // it would select the column
     disconnect(header, &QHeaderView::sectionEntered, m_view, nullptr);
     connect(header, &QHeaderView::sectionClicked, this, &TablePanel::sortBy);
-    connect(header, &QWidget::customContextMenuRequested, this, [this, header](QPoint at) { m_columns->popup(header->mapToGlobal(at)); });
+    connect(header, &QWidget::customContextMenuRequested, this,
+            [this, header](QPoint at) { m_columns->popup(header->mapToGlobal(at)); });
 
     auto *sort = new QAction(tr("Sort by This Column"), m_view);
     sort->setShortcut(Qt::Key_S);
@@ -130,7 +132,8 @@ void TablePanel::setUpTable()
     m_view->setContextMenuPolicy(Qt::ActionsContextMenu);
 
     connect(m_view, &QTableView::clicked, this, &TablePanel::selectRow);
-    connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] { selectRow(m_view->currentIndex()); });
+    connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this] { selectRow(m_view->currentIndex()); });
     connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &TablePanel::selectRow);
 }
 
@@ -180,7 +183,8 @@ void TablePanel::applyQuery()
     const Columns &columns = m_model.columns();
     const auto sorted = std::ranges::find(columns, query.sort, &Column::name);
     const bool isDescending = sorted != columns.end() && ((*sorted)->unit == Unit::Text) == query.reversed;
-    m_view->horizontalHeader()->setSortIndicator(sorted == columns.end() ? -1 : static_cast<int>(sorted - columns.begin()),
+    m_view->horizontalHeader()->setSortIndicator(sorted == columns.end() ? -1
+                                                                         : static_cast<int>(sorted - columns.begin()),
                                                  isDescending ? Qt::DescendingOrder : Qt::AscendingOrder);
     emit matchingStepsChanged(m_table && !query.filter.empty() ? stepsOf(*m_table, m_model.rowIds()) : Mask());
     followSelection();
@@ -202,7 +206,8 @@ void TablePanel::sortBy(int section)
     const int scrolledTo = m_view->horizontalScrollBar()->value();
     applyQuery();
     const QScopedValueRollback syncing(m_isSyncing, true);
-    m_view->selectionModel()->setCurrentIndex(m_model.index(std::max(m_view->currentIndex().row(), 0), section), QItemSelectionModel::NoUpdate);
+    m_view->selectionModel()->setCurrentIndex(m_model.index(std::max(m_view->currentIndex().row(), 0), section),
+                                              QItemSelectionModel::NoUpdate);
     m_view->scrollToTop();
     m_view->horizontalScrollBar()->setValue(scrolledTo);
 }
@@ -226,12 +231,15 @@ void TablePanel::followSelection()
     const int row = m_model.rowFor(subject);
     m_view->clearSelection();
     // A column that is in sight, so that only the rows scroll.
-    const QModelIndex index = m_model.index(row >= 0 ? row : m_model.firstRelatedRow(), std::max(m_view->columnAt(0), 0));
+    const QModelIndex index =
+        m_model.index(row >= 0 ? row : m_model.firstRelatedRow(), std::max(m_view->columnAt(0), 0));
     if (!index.isValid())
         return;
     const int scrolledTo = m_view->horizontalScrollBar()->value();
-    const bool isInSight = m_view->viewport()->rect().contains(0, m_view->rowViewportPosition(index.row()) + m_view->rowHeight(0) - 1);
-    m_view->selectionModel()->setCurrentIndex(index, row >= 0 ? QItemSelectionModel::Select | QItemSelectionModel::Rows : QItemSelectionModel::NoUpdate);
+    const bool isInSight =
+        m_view->viewport()->rect().contains(0, m_view->rowViewportPosition(index.row()) + m_view->rowHeight(0) - 1);
+    m_view->selectionModel()->setCurrentIndex(index, row >= 0 ? QItemSelectionModel::Select | QItemSelectionModel::Rows
+                                                              : QItemSelectionModel::NoUpdate);
     if (!isInSight)
         m_view->scrollTo(index, row >= 0 ? QAbstractItemView::PositionAtCenter : QAbstractItemView::PositionAtTop);
     m_view->horizontalScrollBar()->setValue(scrolledTo);
@@ -267,7 +275,8 @@ bool TablePanel::eventFilter(QObject *watched, QEvent *event)
         copyRows(); // the view itself would copy one cell
     } else if (watched == m_filter && key->key() == Qt::Key_Escape) {
         m_filter->clear();
-    } else if (watched == m_filter && (key->key() == Qt::Key_Down || key->key() == Qt::Key_Return || key->key() == Qt::Key_Enter)) {
+    } else if (watched == m_filter
+               && (key->key() == Qt::Key_Down || key->key() == Qt::Key_Return || key->key() == Qt::Key_Enter)) {
         applyQuery();
         m_view->setFocus();
         if (!m_view->selectionModel()->hasSelection())

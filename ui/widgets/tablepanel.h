@@ -51,7 +51,7 @@ private:
 
     Document &m_document;
     TableModel m_model;
-    std::shared_ptr<const Table> m_table; // what the model is to show
+    std::shared_ptr<const Table> m_table;               // what the model is to show
     std::array<Query, Names<View>::all.size()> m_sorts; // each tab keeps its own order
     QTabBar *m_tabs;
     QLineEdit *m_filter;

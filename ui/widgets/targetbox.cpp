@@ -71,9 +71,11 @@ void TargetBox::askForLauncher()
     auto *program = new QLineEdit(toQt(last.remoteCli));
     program->setObjectName("remoteCli");
     program->setPlaceholderText(tr("layerscope-cli, on its PATH"));
-    QLabel *help = makeLabel(tr("Layerscope runs the launcher, followed by “layerscope-cli serve”, and sends the model through it. "
-                                "It must start without asking for a password. Examples:\n\n"
-                                "ssh gpu1\nsrun --gres=gpu:1\nkubectl exec -i pod --"), "muted");
+    QLabel *help = makeLabel(
+        tr("Layerscope runs the launcher, followed by “layerscope-cli serve”, and sends the model through it. "
+           "It must start without asking for a password. Examples:\n\n"
+           "ssh gpu1\nsrun --gres=gpu:1\nkubectl exec -i pod --"),
+        "muted");
     help->setWordWrap(true);
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     QPushButton *accept = buttons->addButton(tr("Connect"), QDialogButtonBox::AcceptRole);
@@ -86,7 +88,8 @@ void TargetBox::askForLauncher()
     form->addRow(tr("&Program there"), program);
     form->addRow(help);
     form->addRow(buttons);
-    connect(launcher, &QLineEdit::textChanged, accept, [accept](const QString &text) { accept->setEnabled(!text.trimmed().isEmpty()); });
+    connect(launcher, &QLineEdit::textChanged, accept,
+            [accept](const QString &text) { accept->setEnabled(!text.trimmed().isEmpty()); });
     connect(buttons, &QDialogButtonBox::accepted, dialog, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
     connect(dialog, &QDialog::accepted, this, [this, launcher, program] {
