@@ -30,13 +30,15 @@ Memory Ledger::during(std::size_t from, std::size_t begin, std::size_t end) cons
     std::int64_t scratch = 0;
     for (std::size_t index = from; index < end; ++index) {
         const Entry &entry = m_entries[index];
-        if (entry.partner >= from && entry.partner < end)
+        if (entry.change > 0)
+            memory.peakBytes = std::max(memory.peakBytes, m_liveBytes[index + 1]);
+        if (index < begin)
+            continue;
+        if (entry.partner >= begin && entry.partner < end)
             scratch += entry.change;
         else if (entry.change > 0)
             memory.layerBytes += entry.change;
         memory.scratchBytes = std::max(memory.scratchBytes, scratch);
-        if (entry.change > 0)
-            memory.peakBytes = std::max(memory.peakBytes, m_liveBytes[index + 1]);
     }
     return memory;
 }

@@ -19,8 +19,8 @@ class Ledger
 public:
     Ledger(const std::vector<AllocatorEvent> &events, std::int64_t initialBytes);
 
-    // A step answers for everything since the previous step (`from`). Its peak counts what was alive
-    // when it began (`begin`), not what the bookkeeping before it had yet to free.
+    // The figures of a call from `begin` to `end`. Its peak also covers the bookkeeping before it, which
+    // started at `from`, so that the highest point of a pass lies in some step.
     Memory during(std::size_t from, std::size_t begin, std::size_t end) const;
 
 private:

@@ -48,6 +48,9 @@ private slots:
         QCOMPARE(second.peakBytes, 1200);
         QCOMPARE(ledger.during(0, 0, 1).layerBytes, 100);
         QCOMPARE(ledger.during(6, 7, 8).peakBytes, 1030);
+        const Memory afterBookkeeping = ledger.during(1, 6, 8);
+        QVERIFY(afterBookkeeping.layerBytes == 0 && afterBookkeeping.scratchBytes == 0);
+        QCOMPARE(afterBookkeeping.peakBytes, 1200);
     }
 
     void anotherRouteCountsOnlyWhereItMatches()

@@ -130,7 +130,7 @@ StepChart::Scale StepChart::setUpAxes(const ChartData &data, const std::vector<B
     // Weights can dwarf everything else, so the axis starts just under them. The peak's label needs room above.
     const double span =
         std::max((top - baseline) * (data.peakNumber < 0 ? 1.02 : 1.18), top * 1e-3) / scale.unit.factor;
-    double interval = roundInterval(span, plot.height() / (1.7 * em));
+    double interval = roundInterval(span, plot.height() / (2 * em));
     if (scale.unit.factor == 1)
         interval = std::max(interval, 1.0);
     scale.low = std::max(baseline / scale.unit.factor - 0.12 * span, 0.0);

@@ -52,10 +52,9 @@ void ColumnChooser::fitWidth(int section)
     for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples)
         width = std::max(width, m_view.itemDelegate()->sizeHint(option, m_model.index(row, section)).width());
     // Names that are cut still leave the figures in sight.
-    const int characters = column.name == "path"                                  ? 34
-                           : column.name == "type"                                ? 17
-                           : column.name == "settings" || column.name == "source" ? 70
-                                                                                  : 26;
+    const bool isLong = column.name == "settings" || column.name == "source";
+    const bool isBeside = m_model.table()->view == View::Calls && (column.name == "type" || column.name == "op");
+    const int characters = isLong ? 70 : isBeside ? 16 : 38;
     m_view.setColumnWidth(section, std::min(width, characters * m_view.fontMetrics().horizontalAdvance('x')));
 }
 

@@ -20,6 +20,7 @@ class InputsPanel : public QWidget
 public:
     explicit InputsPanel(Document &document);
 
+    std::size_t fieldCount() const { return m_fields.size(); }
     QString fault() const; // of the first field that cannot be read
     void addTo(Settings &settings) const;
     void remember() const;

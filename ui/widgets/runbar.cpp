@@ -57,6 +57,8 @@ RunBar::RunBar(Document &document, const Actions &actions)
     , m_optionsButton(makeOptionsButton(m_options))
     , m_run(new QPushButton)
     , m_fault(new ElidedLabel("error"))
+    , m_besideOpen(makeLayout<QHBoxLayout>(nullptr, {8, 0, 8, 0}, 0))
+    , m_ownRow(makeLayout<QHBoxLayout>(nullptr, {2, 0, 0, 0}, 0))
 {
     auto *open = new QPushButton(Theme::icon("open"), tr("Open"));
     open->setObjectName("open");
@@ -77,9 +79,8 @@ RunBar::RunBar(Document &document, const Actions &actions)
 
     auto *row = makeLayout<QHBoxLayout>(nullptr, {}, 6);
     row->addWidget(open, 0, Qt::AlignTop);
-    row->addSpacing(8);
-    row->addWidget(m_inputs, 1, Qt::AlignTop);
-    row->addSpacing(8);
+    row->addLayout(m_besideOpen, 1);
+    m_besideOpen->addStretch();
     for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device,
                                                              m_mode, m_optionsButton, m_run, exporting}) {
         control->setFixedHeight(open->sizeHint().height());
@@ -87,7 +88,9 @@ RunBar::RunBar(Document &document, const Actions &actions)
     }
     auto *layout = makeLayout<QVBoxLayout>(this, {10, 5, 10, 8}, 6);
     layout->addLayout(row);
+    layout->addLayout(m_ownRow);
     layout->addWidget(m_fault);
+    m_besideOpen->addWidget(m_inputs, 1);
 
     connect(open, &QPushButton::clicked, actions.open, &QAction::trigger);
     connect(actions.save, &QAction::enabledChanged, exporting, &QWidget::setEnabled);
@@ -160,8 +163,25 @@ void RunBar::showDevices()
     refresh();
 }
 
+void RunBar::resizeEvent(QResizeEvent * /*event*/)
+{
+    placeInputs();
+}
+
+// The inputs get a row of their own unless one field fits beside the buttons.
+void RunBar::placeInputs()
+{
+    const bool fits = m_inputs->fieldCount() <= 1 && width() >= fontMetrics().horizontalAdvance('x') * 170;
+    QBoxLayout *place = fits || m_inputs->fieldCount() == 0 ? m_besideOpen : m_ownRow;
+    if (place->indexOf(m_inputs) >= 0)
+        return;
+    (place == m_ownRow ? m_besideOpen : m_ownRow)->removeWidget(m_inputs);
+    place->addWidget(m_inputs, 1);
+}
+
 void RunBar::refresh()
 {
+    placeInputs();
     const bool isBusy = m_document.worker().isBusy();
     const bool hasModel = m_document.model() != nullptr;
     const bool isSavedProfile = m_document.views() && !hasModel;

@@ -4,6 +4,7 @@
 
 #include <QFrame>
 
+class QBoxLayout;
 class QComboBox;
 class QLabel;
 class QPushButton;
@@ -26,7 +27,11 @@ public:
     void profile();
     void rememberInputs() const;
 
+protected:
+    void resizeEvent(QResizeEvent *event) override;
+
 private:
+    void placeInputs();
     void showDevices();
     void refresh();
 
@@ -39,6 +44,8 @@ private:
     QWidget *m_optionsButton;
     QPushButton *m_run;
     QLabel *m_fault;
+    QBoxLayout *m_besideOpen;
+    QBoxLayout *m_ownRow;
     bool m_profilesWhenOpen = false;
 };
 

@@ -15,11 +15,11 @@ TreePanel::TreePanel(Document &document)
     setModel(&m_model);
     setItemDelegate(new CostDelegate(this));
     setUniformRowHeights(true);
-    setIndentation(14);
+    setIndentation(13);
     header()->setStretchLastSection(false);
     header()->setSectionsMovable(false);
     header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    header()->resizeSection(1, fontMetrics().horizontalAdvance("100.0%") + 34);
+    header()->resizeSection(1, fontMetrics().horizontalAdvance("100.0%") + 24);
 
     connect(&document, &Document::resultsChanged, this, [this, &document] { m_model.show(document.moduleTable()); });
     connect(&m_model, &QAbstractItemModel::modelReset, this, &TreePanel::expandFirstLevels);
