@@ -8,6 +8,7 @@ dependencies:
   - numpy
   - openssh
   - nss_wrapper
+  - clang=22
   - clang-tools=22
   - clang-format=22
   - ruff
