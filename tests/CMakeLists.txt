@@ -53,7 +53,7 @@ add_test_program(layerscope_tests
     layeringtest.cpp profile/inputtest.cpp analysis/viewstest.cpp analysis/querytest.cpp formats/formatstest.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp cli/clitest.cpp
-    ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp)
+    ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)
 target_link_libraries(layerscope_tests PRIVATE layerscope_ui Qt6::Network)
 target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <format> <filesystem>)
 

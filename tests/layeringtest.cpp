@@ -44,7 +44,7 @@ private slots:
 
     void includesRunOneWay()
     {
-        QFETCH(QString, allowed);
+        QFETCH(const QString, allowed);
         const QString folder = QTest::currentDataTag();
         const QStringList targets = allowed.split(' ') << folder.section('/', 1) << "";
         int includes = 0;

@@ -132,7 +132,7 @@ const Column *findColumn(std::string_view name)
     else if (wanted == "layer")
         wanted = "path";
     for (const char *suffix : {"", "_ns", "_bytes"}) {
-        const auto found = std::ranges::find(columns, wanted + suffix, &Column::name);
+        const auto *found = std::ranges::find(columns, wanted + suffix, &Column::name);
         if (found != columns.end())
             return &*found;
     }
@@ -143,7 +143,7 @@ const Column &columnIn(const Table &table, std::string_view name)
 {
     const Column *column = findColumn(name);
     const Columns available = columnsOf(table);
-    if (!column || std::ranges::find(available, column) == available.end()) {
+    if (std::ranges::find(available, column) == available.end()) {
         const auto columnName = [](const Column *known) { return known->name; };
         throw Error::usage(std::format("The {} view has no column {}.", nameOf(table.view), inQuotes(name)),
                            std::format("It has: {}.", joined(available, ", ", columnName)));

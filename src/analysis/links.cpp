@@ -94,9 +94,9 @@ std::int32_t rowOf(const Table &table, const Subject &subject)
     if (table.view == View::Tree && subject.module >= 0 && subject.kind != Kind::Type)
         return subject.module;
     const Mask related = relatedRows(table, subject);
-    if (std::count(related.begin(), related.end(), true) != 1)
+    if (std::ranges::count(related, true) != 1)
         return -1;
-    return static_cast<std::int32_t>(std::find(related.begin(), related.end(), true) - related.begin());
+    return static_cast<std::int32_t>(std::ranges::find(related, true) - related.begin());
 }
 
 View homeViewOf(const Subject &subject)

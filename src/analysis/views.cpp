@@ -76,27 +76,34 @@ void setShares(Table &table)
     }
 }
 
+// Times are left out: their totals are real sums already.
+constexpr std::array amounts{&Row::layerBytes, &Row::selfLayerBytes, &Row::inputBytes, &Row::outputBytes,
+                             &Row::macs,       &Row::selfMacs,       &Row::macBytes,   &Row::kernelTimeNs};
+
+void multiply(Figure &value, std::int64_t factor)
+{
+    std::int64_t product = 0;
+    if (value)
+        value = __builtin_mul_overflow(*value, factor, &product) ? Figure() : product;
+}
+
+void divide(Figure &value, std::int64_t divisor)
+{
+    if (value)
+        value = *value / divisor + (*value % divisor * 2 >= divisor ? 1 : 0);
+}
+
 void applyValues(Row &row, Values values, std::int64_t iterations)
 {
-    const auto amounts = {&row.layerBytes, &row.selfLayerBytes, &row.inputBytes, &row.outputBytes,
-                          &row.macs,       &row.selfMacs,       &row.macBytes,   &row.kernelTimeNs};
-    const auto times = {&row.timeNs, &row.selfTimeNs, &row.hostTimeNs};
     if (values == Values::Total) {
-        // The times are real sums already.
-        for (const auto &figures : {amounts, {&row.calls}}) {
-            for (Figure *value : figures) {
-                std::int64_t total = 0;
-                if (*value)
-                    *value = __builtin_mul_overflow(**value, iterations, &total) ? Figure() : total;
-            }
-        }
+        multiply(row.calls, iterations);
+        for (const auto amount : amounts)
+            multiply(row.*amount, iterations);
     } else if (const std::int64_t calls = row.calls.value_or(0); values == Values::Call && calls > 1) {
-        for (const auto &figures : {amounts, times}) {
-            for (Figure *value : figures) {
-                if (*value)
-                    *value = **value / calls + (**value % calls * 2 >= calls ? 1 : 0);
-            }
-        }
+        for (const auto amount : amounts)
+            divide(row.*amount, calls);
+        for (const auto time : {&Row::timeNs, &Row::selfTimeNs, &Row::hostTimeNs})
+            divide(row.*time, calls);
     }
 }
 

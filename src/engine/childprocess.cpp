@@ -120,7 +120,7 @@ ChildProcess::ChildProcess(const std::vector<std::string> &command)
     m_errors = errors[0];
 }
 
-ChildProcess::~ChildProcess()
+ChildProcess::~ChildProcess() // NOLINT(bugprone-exception-escape): only if a short text cannot be allocated
 {
     stop();
 }

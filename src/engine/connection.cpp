@@ -85,7 +85,7 @@ std::optional<Message> Connection::receive()
         fail("ended with " + ending,
              "If the model crashed it, try another input or the CPU. If the link dropped, try again.");
     }
-    const std::string words = lowered(lastWords());
+    const std::string words = lowered(m_reader.noise() + m_process.errorOutput());
     const bool isLogIn =
         contains(words, "permission denied (") || contains(words, "host key") || contains(words, "password");
     const bool isMissing = contains(words, "not found") || contains(words, "no such file");

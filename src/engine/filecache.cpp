@@ -20,7 +20,8 @@ fs::path cacheFolder()
     const char *cache = std::getenv("XDG_CACHE_HOME");
     const char *home = std::getenv("HOME");
     // NOLINTEND(concurrency-mt-unsafe)
-    const fs::path base = cache && *cache ? fs::path(cache) : fs::path(home && *home ? home : ".") / ".cache";
+    const fs::path base =
+        cache && *cache != '\0' ? fs::path(cache) : fs::path(home && *home != '\0' ? home : ".") / ".cache";
     return fs::absolute(base / "layerscope" / "received");
 }
 

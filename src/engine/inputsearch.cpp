@@ -68,10 +68,16 @@ std::vector<Shape> shapesIn(std::string_view text)
     return shapes;
 }
 
+// The last dimension but one is a side whether the channels come first or last.
+std::int64_t sideOf(const Shape &shape)
+{
+    return shape[shape.size() - (shape.size() > 3 ? 2 : 1)];
+}
+
 void setSides(Shape &shape, std::int64_t side)
 {
     if (shape.size() > 2)
-        std::fill(shape.begin() + (shape.size() == 3 && shape[0] > 1 ? 1 : 2), shape.end(), side);
+        std::replace(shape.begin() + 1, shape.end(), sideOf(shape), side);
 }
 
 // Makes the inputs that differ from the given ones in one way, the likeliest first.
@@ -182,7 +188,7 @@ private:
                 if (shape.size() < 2)
                     return;
                 const bool isImage = shape.size() > 3;
-                const double side = static_cast<double>(shape.back())
+                const double side = static_cast<double>(sideOf(shape))
                                     * std::pow(ratio, isImage ? 1.0 / static_cast<double>(shape.size() - 2) : 1);
                 auto size = static_cast<std::int64_t>(std::clamp(std::round(side), 1.0, mostElements));
                 if (!isImage) {
@@ -191,7 +197,7 @@ private:
                 }
                 // Unpadded convolutions trim the edges, so the right side is only near the scaled one.
                 const auto distance = [&](std::int64_t other) {
-                    return other == shape.back() || (other > shape.back()) != (ratio > 1)
+                    return other == sideOf(shape) || (other > sideOf(shape)) != (ratio > 1)
                                ? 1e9
                                : std::abs(std::log(static_cast<double>(other) / side));
                 };
@@ -232,7 +238,7 @@ public:
 
     void expand(const Candidate &tried, const Trial &trial)
     {
-        m_seen.insert(keyOf(tried.inputs));
+        m_tried.insert(keyOf(tried.inputs));
         const int stalls = trial.progress > tried.parentProgress ? 0 : tried.stalls + 1;
         if (trial.progress < tried.parentProgress || stalls > 3)
             return;
@@ -244,21 +250,25 @@ public:
 
     std::optional<Candidate> next()
     {
-        if (m_queue.empty())
-            return std::nullopt;
-        return std::move(m_queue.extract(m_queue.begin()).mapped());
+        while (!m_queue.empty()) {
+            Candidate candidate = std::move(m_queue.extract(m_queue.begin()).mapped());
+            if (m_tried.insert(keyOf(candidate.inputs)).second)
+                return candidate;
+        }
+        return std::nullopt;
     }
 
 private:
     void add(std::vector<Inputs> found, const Trial &trial, int stalls, int rank)
     {
         for (Inputs &inputs : found) {
-            if (isModest(inputs) && m_seen.insert(keyOf(inputs)).second)
-                m_queue.insert({{~trial.progress, rank, m_seen.size()}, {std::move(inputs), trial.progress, stalls}});
+            if (isModest(inputs))
+                m_queue.insert({{~trial.progress, rank, ++m_added}, {std::move(inputs), trial.progress, stalls}});
         }
     }
 
-    std::set<std::string> m_seen;
+    std::set<std::string> m_tried;
+    std::size_t m_added = 0;
     std::map<std::tuple<std::size_t, int, std::size_t>, Candidate> m_queue;
 };
 

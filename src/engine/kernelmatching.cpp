@@ -2,12 +2,32 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace lscope {
+namespace {
+
+// A launch and its kernel share an id.
+std::size_t countLostKernels(const std::vector<TraceEvent> &events)
+{
+    std::unordered_set<std::uint64_t> onDevice;
+    for (const TraceEvent &event : events) {
+        if (event.isOnDevice)
+            onDevice.insert(event.id);
+    }
+    return std::ranges::count_if(events, [&](const TraceEvent &event) {
+        const bool isLaunch = event.name.starts_with("cudaLaunchKernel") || event.name.starts_with("cuLaunchKernel");
+        return isLaunch && !onDevice.contains(event.id);
+    });
+}
+
+} // namespace
 
 std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::size_t stepCount)
 {
     std::ranges::stable_sort(events, {}, &TraceEvent::startNs);
+    const auto start = std::ranges::find(events, passStartName, &TraceEvent::name);
+    events.erase(events.begin(), start);
     std::vector<std::int64_t> stepEnds;
     std::unordered_map<std::uint64_t, const TraceEvent *> operators;
     for (const TraceEvent &event : events) {
@@ -22,7 +42,7 @@ std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::siz
     if (stepEnds.empty() || stepEnds.size() != stepCount)
         return std::nullopt;
 
-    KernelMatch match;
+    KernelMatch match{.lostKernels = countLostKernels(events)};
     for (const TraceEvent &event : events) {
         if (!event.isOnDevice)
             continue;

@@ -18,7 +18,8 @@ struct TraceEvent
     std::uint64_t launcherId = 0; // of the innermost operator that launched it; 0 for an operator itself
 };
 
-// The name of the host event that ends each step.
+// The host events that start the pass, once the device is idle, and that end each of its steps.
+inline constexpr const char *passStartName = "layerscope::pass_start";
 inline constexpr const char *stepEndName = "layerscope::step_end";
 
 struct MatchedKernel
@@ -32,10 +33,11 @@ struct KernelMatch
 {
     std::vector<MatchedKernel> kernels; // by step, then by start
     std::int64_t unmatchedNs = 0;       // in kernels that no known operator launched
+    std::size_t lostKernels = 0;        // launched, but missing from the trace
 };
 
 // A kernel belongs to the step that launched it, however much later it ran. Nothing if the trace does
-// not have one end for each step.
+// not have a start, and one end for each step.
 std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::size_t stepCount);
 
 } // namespace lscope

@@ -96,8 +96,7 @@ bool isUsable(const std::vector<InputSpec> &inputs)
 std::vector<InputSpec> recordedInputs(const std::filesystem::path &modelFile,
                                       const std::map<std::string, std::string> &extraFiles)
 {
-    const std::function<std::vector<InputSpec>()> readers[] = {
-        // NOLINT(modernize-avoid-c-arrays)
+    const std::initializer_list<std::function<std::vector<InputSpec>()>> readers{
         [&] { return fromYolo(parsedJson(extraFiles.at("config.txt"))); },
         [&] { return fromMonai(parsedJson(extraFiles.at("metadata.json"))); },
         [&] {

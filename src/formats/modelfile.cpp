@@ -1,8 +1,10 @@
 #include "formats/modelfile.h"
 
 #include "formats/files.h"
+#include "formats/picklescan.h"
 #include "formats/wrongfiles.h"
 #include "formats/zip.h"
+#include "profile/model.h"
 #include "profile/strings.h"
 
 #include <algorithm>
@@ -52,6 +54,9 @@ ModelFile examineArchive(const std::filesystem::path &file)
     if (folders.size() != 1)
         throw explainOtherArchive(file, archive);
     ModelFile model{.folder = folders.front(), .isArchive = true};
+    // Before libtorch sees it: loading takes minutes at a depth of some thousands.
+    const ObjectCensus objects = countPickledObjects(archive.read(model.folder + "data.pkl"));
+    checkModuleLimits(objects.count, objects.deepest);
     // libtorch takes the first entry's top folder for the model's.
     model.needsRepacking =
         std::ranges::count(model.folder, '/') != 1 || !archive.names().front().starts_with(model.folder);

@@ -60,17 +60,13 @@ std::optional<std::string> dtypeOf(char kind, std::size_t itemBytes)
     return itemBytes > 16 ? std::nullopt : canonicalDtype(std::format("{}{}", family, itemBytes * 8));
 }
 
-std::size_t littleEndian(std::string_view bytes)
+[[noreturn]] void fail(const std::string &reason)
 {
-    std::size_t value = 0;
-    for (std::size_t i = bytes.size(); i-- > 0;)
-        value = value << 8U | static_cast<unsigned char>(bytes[i]);
-    return value;
+    throw Scanner::Fault(0, reason);
 }
 
 NpyArray decode(std::string bytes)
 {
-    const auto fail = [](const std::string &reason) { throw Scanner::Fault(0, reason); };
     if (bytes.starts_with("PK"))
         fail("it is an archive, such as .npz or what torch.save writes");
     if (!bytes.starts_with(magic) || bytes.size() < magic.size() + 6)

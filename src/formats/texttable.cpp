@@ -33,12 +33,12 @@ std::size_t totalWidth(const std::vector<TextColumn> &columns, std::size_t textL
 void fit(std::vector<TextColumn> &columns, std::size_t width)
 {
     while (totalWidth(columns, std::max(comfortableText, width * 2 / 5)) > width) {
-        const auto least = std::max_element(columns.rbegin(), columns.rend(), [](const auto &a, const auto &b) {
-            return a.field.priority < b.field.priority;
+        const auto least = std::ranges::max_element(columns, {}, [](const TextColumn &column) {
+            return std::pair(column.field.priority, &column); // of equals, the rightmost
         });
         if (least->field.priority == 0)
             break;
-        columns.erase(std::next(least).base());
+        columns.erase(least);
     }
     std::size_t limit = width;
     while (limit > narrowestText && totalWidth(columns, limit) > width)

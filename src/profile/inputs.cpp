@@ -36,7 +36,7 @@ void complete(InputSpec &spec, const InputSpec *proposal)
         complete(spec.items[i], counterpart(spec, i, proposal));
     if (spec.kind != InputSpec::Kind::Tensor)
         return;
-    const bool isProposed = proposal && proposal->kind == InputSpec::Kind::Tensor;
+    const bool isProposed = proposal != nullptr && proposal->kind == InputSpec::Kind::Tensor;
     if (spec.dtype.empty()) {
         const bool hasFractions = spec.low != std::floor(spec.low) || spec.high != std::floor(spec.high);
         spec.dtype = isProposed && !(hasFractions && isIntegerDtype(proposal->dtype)) ? proposal->dtype : "float32";

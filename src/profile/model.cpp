@@ -1,6 +1,7 @@
 #include "profile/model.h"
 
 #include "profile/error.h"
+#include "profile/limits.h"
 #include "profile/strings.h"
 
 #include <algorithm>
@@ -8,6 +9,15 @@
 #include <utility>
 
 namespace lscope {
+
+void checkModuleLimits(std::size_t count, int depth)
+{
+    const char *hint = "Save and profile a part of it.";
+    if (count > maxModules)
+        throw Error(std::format("The model has more than {} modules.", withThousands(maxModules)), hint);
+    if (depth > maxModuleDepth)
+        throw Error(std::format("The model nests its modules more than {} deep.", withThousands(maxModuleDepth)), hint);
+}
 
 bool linkModules(std::vector<Module> &modules)
 {

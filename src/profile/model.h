@@ -26,6 +26,9 @@ struct Module
     std::int32_t subtreeEnd = 0; // the module's descendants are the indices before this
 };
 
+// Throws if the model is beyond the limits.
+void checkModuleLimits(std::size_t count, int depth);
+
 // Derives paths, depths and subtrees from names and parents. False if the list is not depth first.
 bool linkModules(std::vector<Module> &modules);
 

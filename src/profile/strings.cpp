@@ -116,6 +116,14 @@ std::string printable(std::string_view text)
     return result;
 }
 
+std::size_t littleEndian(std::string_view bytes)
+{
+    std::size_t value = 0;
+    for (std::size_t i = bytes.size(); i-- > 0;)
+        value = value << 8U | static_cast<unsigned char>(bytes[i]);
+    return value;
+}
+
 std::string counted(std::size_t count, std::string_view noun)
 {
     std::string text = withThousands(static_cast<long long>(count)) + ' ' + std::string(noun);

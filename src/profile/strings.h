@@ -32,6 +32,9 @@ std::string inQuotes(std::string_view text);
 // Control characters become spaces, so that a model's text cannot steer a terminal.
 std::string printable(std::string_view text);
 
+// The number in up to eight raw bytes.
+std::size_t littleEndian(std::string_view bytes);
+
 // "1 layer", "1,200 layers"
 std::string counted(std::size_t count, std::string_view noun);
 std::string withThousands(long long number);

@@ -23,8 +23,8 @@ std::string gpuName(int index)
     const auto getName = reinterpret_cast<int (*)(char *, int, int)>(function("cuDeviceGetName"));
     std::array<char, 256> name{};
     int device = 0;
-    const bool isNamed = initialize && getDevice && getName && initialize(0) == 0 && getDevice(&device, index) == 0
-                         && getName(name.data(), name.size() - 1, device) == 0;
+    const bool isNamed = initialize != nullptr && getDevice != nullptr && getName != nullptr && initialize(0) == 0
+                         && getDevice(&device, index) == 0 && getName(name.data(), name.size() - 1, device) == 0;
     return isNamed ? name.data() : "GPU";
 }
 

@@ -13,6 +13,12 @@ struct Caught
     bool isOutOfMemory = false;
 };
 
+template<typename Kind>
+bool isA(const std::exception &error)
+{
+    return dynamic_cast<const Kind *>(&error) != nullptr;
+}
+
 // An Error already says what it should, so it passes.
 Caught caught()
 {
@@ -22,22 +28,20 @@ Caught caught()
         throw;
     } catch (const c10::Error &error) {
         const std::string_view text = error.what_without_backtrace();
-        const bool isOutOfMemory =
-            dynamic_cast<const c10::OutOfMemoryError *>(&error) || contains(text, "can't allocate memory");
+        const bool isOutOfMemory = isA<c10::OutOfMemoryError>(error) || contains(text, "can't allocate memory");
         return {std::string(firstLine(text)), std::string(text), isOutOfMemory};
     } catch (const std::exception &error) {
         const std::string_view text = trimmed(error.what());
         // After a TorchScript traceback, the useful line is the last.
         const std::size_t start = contains(text, "Traceback of TorchScript") ? text.rfind('\n') + 1 : 0;
-        const bool isOutOfMemory =
-            dynamic_cast<const std::bad_alloc *>(&error) || dynamic_cast<const OverLimit *>(&error);
+        const bool isOutOfMemory = isA<std::bad_alloc>(error) || isA<OverLimit>(error);
         return {std::string(firstLine(text.substr(start))), std::string(text), isOutOfMemory};
     }
 }
 
 std::string sentence(std::string_view reason)
 {
-    std::string text = printable(shortened(reason.empty() ? "it gave no reason" : reason, 320));
+    const std::string text = printable(shortened(reason.empty() ? "it gave no reason" : reason, 320));
     return text.ends_with('.') || text.ends_with('!') || text.ends_with('?') ? text : text + '.';
 }
 

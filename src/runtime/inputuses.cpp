@@ -17,6 +17,16 @@ constexpr std::string_view keepsShape =
     "neg abs log log1p exp sqrt pow clamp clamp_ relu relu_ tanh sigmoid nan_to_num quantize_per_tensor dequantize "
     "requires_grad_ to_mkldnn masked_fill batch_norm instance_norm flip";
 
+std::vector<std::int64_t> integersIn(const IValue &list)
+{
+    std::vector<std::int64_t> integers;
+    if (list.isIntList())
+        return list.toIntVector();
+    for (const IValue &item : list.isTuple() ? list.toTupleRef().elements().asArrayRef() : IValues())
+        integers.push_back(item.isInt() ? item.toInt() : -1);
+    return integers;
+}
+
 class Tracer
 {
 public:
@@ -39,6 +49,7 @@ private:
         Use *use = nullptr;
         bool isDirect = true;
         int droppedDimensions = 0;
+        std::vector<std::int64_t> permutation;
     };
 
     void visitBlock(jit::Block *block)
@@ -46,7 +57,7 @@ private:
         for (Node *node : block->nodes()) {
             if (!node->blocks().empty())
                 visitControlFlow(node);
-            else if (ScopedGraph::siteOf(node) >= 0 && node->maybeSchema() && !node->outputs().empty())
+            else if (ScopedGraph::siteOf(node) >= 0 && node->maybeSchema() != nullptr && !node->outputs().empty())
                 visitOperator(node);
             else if (!node->outputs().empty())
                 visitBookkeeping(node);
@@ -119,7 +130,7 @@ private:
             return;
         const Trail trail = m_trails.at(*trailed);
         const c10::TypeKind container = (*trailed)->type()->kind();
-        const bool isArgumentContainer = m_built.count(*trailed) == 0 && container != c10::TypeKind::TensorType;
+        const bool isArgumentContainer = !m_built.contains(*trailed) && container != c10::TypeKind::TensorType;
         if (isArgumentContainer && trailed == inputs.begin() && takePart(node, *trail.use, container))
             return;
         // Containers that the code builds simply carry the trail of what went in first.
@@ -167,7 +178,7 @@ private:
 
         bool isConsumer = false;
         for (std::size_t i = 0; i < values.size(); ++i) {
-            Demand demand = demandOf(arguments, i);
+            const Demand demand = demandOf(arguments, i);
             if (demand.kind == Kind::Unknown)
                 continue;
             isConsumer = true;
@@ -190,7 +201,8 @@ private:
         const auto trail = m_trails.find(value);
         if (trail == m_trails.end() || trail->second.use->demand.kind != Kind::Unknown)
             return;
-        demand.isDirect = trail->second.isDirect;
+        demand.isDirect = demand.isDirect && trail->second.isDirect;
+        demand.permutation = trail->second.permutation;
         demand.droppedDimensions = trail->second.droppedDimensions;
         trail->second.use->demand = std::move(demand);
     }
@@ -205,6 +217,8 @@ private:
             if (found == m_trails.end())
                 continue;
             Trail trail = found->second;
+            if (name == "permute" && trail.isDirect)
+                trail.permutation = integersIn(known(node->input(1)));
             trail.isDirect &= isOneOf(name, keepsShape);
             trail.droppedDimensions += isOneOf(name, "select unbind squeeze")        ? 1
                                        : isOneOf(name, "unsqueeze unsqueeze_ stack") ? -1
@@ -241,6 +255,12 @@ private:
                 return {};
             return {.kind = Kind::Ids, .size = table.front().shape.front(), .rank = 2, .dtype = "int64"};
         }
+        if (name == "stft" && index == 0) // a waveform without a channel dimension
+            return {.kind = Kind::Features,
+                    .size = customaryAudioSamples,
+                    .rank = 2,
+                    .dtype = "float32",
+                    .isDirect = false};
         if (contains(name, "lstm") || contains(name, "gru") || contains(name, "rnn_"))
             return recurrentDemand(arguments, index);
         const std::size_t operand = name == "addmm" ? 1 : 0;

@@ -5,6 +5,8 @@
 
 namespace lscope {
 
+inline constexpr std::int64_t customaryAudioSamples = 16000;
+
 // What the first operator that consumes a tensor demands of it.
 struct Demand
 {
@@ -21,6 +23,7 @@ struct Demand
     std::int64_t rank = 0;
     std::vector<std::int64_t> shape;
     std::string dtype;
+    std::vector<std::int64_t> permutation; // that the dimensions went through on the way, if any
     bool isTimeFirst = false;
     bool isDirect = true;      // nothing on the way changed the shape
     int droppedDimensions = 0; // by indexing on the way; negative if some were added

@@ -84,15 +84,15 @@ private:
     IValue makeContainer(const InputSpec &spec, const c10::TypePtr &type)
     {
         if (spec.kind == Kind::List) {
-            c10::impl::GenericList list(elementType(type, 0));
+            const c10::impl::GenericList list(elementType(type, 0));
             for (const InputSpec &item : spec.items)
                 list.push_back(make(item, list.elementType()));
             return list;
         }
         if (spec.kind == Kind::Dict) {
-            c10::impl::GenericDict dict(type->kind() == TypeKind::DictType ? elementType(type, 0)
-                                                                           : c10::StringType::get(),
-                                        elementType(type, 1));
+            const c10::impl::GenericDict dict(type->kind() == TypeKind::DictType ? elementType(type, 0)
+                                                                                 : c10::StringType::get(),
+                                              elementType(type, 1));
             for (std::size_t i = 0; i < spec.items.size(); ++i)
                 dict.insert(make(spec.keys[i], dict.keyType()), make(spec.items[i], dict.valueType()));
             return dict;

@@ -11,7 +11,14 @@ namespace {
 namespace kineto = torch::autograd::profiler;
 namespace profiler = torch::profiler::impl;
 
-// Puts the end of each step into the trace, on the trace's own clock.
+// Puts a moment into the trace, on the trace's own clock.
+void note(const char *name)
+{
+    at::RecordFunction event(at::RecordScope::FUNCTION);
+    if (event.isActive())
+        event.before(name);
+}
+
 class StepEnds final : public Hooks
 {
 public:
@@ -20,9 +27,7 @@ public:
     void mark(std::int32_t site) override
     {
         route.push_back(site);
-        at::RecordFunction end(at::RecordScope::FUNCTION);
-        if (end.isActive())
-            end.before(stepEndName);
+        note(stepEndName);
     }
 
     Route route;
@@ -66,17 +71,36 @@ void measureKernels(const Bench &bench, Profile &profile)
         profile.run.warnings.push_back(std::format("Kernel times were not measured: {}", reason));
     };
     const Program program = Program::marking(bench.scoped, bench.outline.steps.markedSites);
-    jit::Stack stack = bench.nextArguments();
     StepEnds ends(bench.job.stop);
+    // CUPTI can lose the first kernels of a trace, so only the second pass counts.
+    const auto runTwice = [&] {
+        for (const bool counts : {false, true}) {
+            jit::Stack stack = bench.nextArguments();
+            bench.device.synchronize();
+            ends.route.clear();
+            if (counts)
+                note(passStartName);
+            program.run(stack);
+        }
+    };
+    // Kineto leaves CUPTI attached, and detaching it is known to hang.
+    static bool hasTraced = false;
+    if (bench.device.handle().is_cuda() && std::exchange(hasTraced, true)) {
+        profile.run.warnings.emplace_back(
+            "An earlier run left CUPTI attached to this process, which slows launches. Host times, "
+            "and the times of layers that wait for launches, are truest in a new process.");
+    }
     std::optional<KernelMatch> match;
     try {
-        match = matchKernels(traced(bench.device, [&] { program.run(stack); }), profile.steps.size());
+        match = matchKernels(traced(bench.device, runTwice), profile.steps.size());
     } catch (const c10::Error &error) {
         // Everything else has been measured by now, and is worth keeping.
         return giveUp(printable(firstLine(error.what_without_backtrace())));
     }
     if (!match || ends.route != bench.outline.steps.route)
         return giveUp("the trace does not follow the steps of the first pass.");
+    if (match->lostKernels > 0)
+        return giveUp(std::format("CUPTI lost the records of {}.", counted(match->lostKernels, "kernel")));
     if (match->kernels.empty())
         return giveUp("Kineto saw no kernels. It needs CUPTI, and no other profiler may be attached.");
     if (match->unmatchedNs > 0) {

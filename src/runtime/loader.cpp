@@ -23,7 +23,7 @@ namespace {
 void loadLibrary(const std::string &file)
 {
     checkReadable(file);
-    if (dlopen(std::filesystem::absolute(file).c_str(), RTLD_LAZY | RTLD_GLOBAL))
+    if (dlopen(std::filesystem::absolute(file).c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr)
         return;
     const char *reason = dlerror(); // NOLINT(concurrency-mt-unsafe): per thread in glibc
     throw Error(std::format("Cannot load the library {}: {}", inQuotes(file), printable(shortenedAtStart(reason, 200))),

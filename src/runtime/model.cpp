@@ -1,8 +1,5 @@
 #include "runtime/model.h"
 
-#include "profile/error.h"
-#include "profile/limits.h"
-#include "profile/strings.h"
 #include "runtime/parameters.h"
 
 namespace lscope {
@@ -17,11 +14,7 @@ Model::Model(const jit::Module &root)
 
 void Model::add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth)
 {
-    if (depth > maxModuleDepth || m_modules.size() >= maxModules) {
-        throw Error(std::format("The model has more than {} modules, or nests them more than {} deep.",
-                                withThousands(maxModules), withThousands(maxModuleDepth)),
-                    "Save and profile a part of it.");
-    }
+    checkModuleLimits(m_modules.size() + 1, depth);
     const auto index = static_cast<std::int32_t>(m_modules.size());
     const c10::ClassTypePtr type = object->type();
     const auto &typeName = type->name();

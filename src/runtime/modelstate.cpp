@@ -113,7 +113,7 @@ void ModelState::saveWhatIsWritten(const Site &site, IValues arguments)
         return;
     const std::vector<c10::Argument> &declared = site.schema->arguments();
     for (std::size_t i = 0; i < std::min(declared.size(), arguments.size()); ++i) {
-        const bool isWritten = declared[i].alias_info() && declared[i].alias_info()->isWrite();
+        const bool isWritten = declared[i].alias_info() != nullptr && declared[i].alias_info()->isWrite();
         if (isWritten || (declared[i].name().starts_with("running_") && updatesStatistics({*site.schema, arguments})))
             forEachTensor(arguments[i], [this](const at::Tensor &tensor) { save(tensor); });
     }
@@ -145,10 +145,10 @@ void ModelState::restore()
         refill(saved.value, saved.content);
         saved.object->setSlot(saved.slot, saved.value);
     }
-    for (auto &[key, saved] : m_savedStorages) {
+    for (const auto &[key, saved] : m_savedStorages) {
         asBytes(saved.storage).narrow(0, 0, saved.bytes.numel()).copy_(saved.bytes);
-        for (SavedTensor &was : saved.tensors) {
-            at::Tensor &tensor = was.tensor;
+        for (const SavedTensor &was : saved.tensors) {
+            const at::Tensor &tensor = was.tensor;
             if (!was.requiresGrad && tensor.requires_grad() && !tensor.is_view())
                 tensor.detach_();
             if (tensor.sizes() != was.sizes || tensor.strides() != was.strides || tensor.storage_offset() != was.offset

@@ -14,7 +14,7 @@ using Shape = std::vector<std::int64_t>;
 // Customary sizes for what nothing in the file fixes.
 constexpr std::int64_t imageSide = 224;
 constexpr std::int64_t volumeSide = 64;
-constexpr std::int64_t audioSamples = 16000;
+constexpr std::int64_t featureMapSide = 8;
 constexpr std::int64_t tokens = 128;
 
 bool isMask(std::string_view name)
@@ -26,6 +26,18 @@ const Use &partOf(const Use &use, std::size_t index)
 {
     static const Use unused;
     return index < use.parts.size() ? use.parts[index] : unused;
+}
+
+Shape beforePermuting(const Shape &shape, const Shape &permutation)
+{
+    Shape order(shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (!std::ranges::is_permutation(permutation, order))
+        return shape;
+    Shape before(shape.size());
+    for (std::size_t i = 0; i < shape.size(); ++i)
+        before[permutation[i]] = shape[i];
+    return before;
 }
 
 // The sides that an attribute such as image_size gives, on the root or on the layers near it.
@@ -47,12 +59,22 @@ Shape declaredSides(const Model &model)
     return {};
 }
 
+std::deque<Use> usesOf(const Model &model, const jit::Method &method)
+{
+    try {
+        return traceArguments(model, inlineMethod(model, method.name(), c10::kCPU));
+    } catch (const std::exception &) {
+        // One odd method must not keep the file from opening. Its inputs are then plain guesses.
+        return std::deque<Use>(method.num_inputs());
+    }
+}
+
 // Proposes the arguments of one method, in order.
 class Proposer
 {
 public:
-    Proposer(const Model &model, const std::string &method)
-        : m_uses(traceArguments(model, inlineMethod(model, method, c10::kCPU)))
+    Proposer(const Model &model, const jit::Method &method)
+        : m_uses(usesOf(model, method))
         , m_sides(declaredSides(model))
     {}
 
@@ -124,9 +146,11 @@ private:
         if (demand.kind == Demand::Kind::Features)
             return demand.isTimeFirst ? Shape{tokens, 1, demand.size} : Shape{1, tokens, demand.size};
         // One or two channels along one dimension are a waveform; more are features over time.
-        const std::int64_t length = demand.size <= 2 ? audioSamples : tokens;
+        const std::int64_t length = demand.size <= 2 ? customaryAudioSamples : tokens;
         Shape shape{1, demand.size};
-        shape.resize(2 + demand.rank, demand.rank == 1 ? length : demand.rank == 2 ? imageSide : volumeSide);
+        // No picture has dozens of channels: this is a decoder or a head.
+        const std::int64_t side = demand.size > 16 ? featureMapSide : demand.rank == 2 ? imageSide : volumeSide;
+        shape.resize(2 + demand.rank, demand.rank == 1 ? length : side);
         return shape;
     }
 
@@ -151,6 +175,7 @@ private:
                     .kind = Demand::Kind::Features, .size = tokens, .rank = 2, .dtype = "float32", .isDirect = false};
         }
         InputSpec tensor = InputSpec::tensor(demand.dtype, shapeFor(demand));
+        tensor.shape = beforePermuting(tensor.shape, demand.permutation);
         if (demand.droppedDimensions > 0)
             tensor.shape.insert(tensor.shape.begin(), tokens);
         else if (demand.droppedDimensions < 0 && tensor.shape.size() > 1)
@@ -241,7 +266,7 @@ std::vector<Method> describeMethods(const Model &model, const LoadedFile &file)
         const auto declared = std::span(method.function().getSchema().arguments()).subspan(1);
         const auto record = file.recordedInputs.find(method.name());
         const auto recorded = record == file.recordedInputs.end() ? std::span<const InputSpec>() : record->second;
-        Proposer proposer(model, method.name());
+        Proposer proposer(model, method);
         Method described{method.name(), {}};
         for (std::size_t i = 0; i < declared.size(); ++i) {
             const ArgumentType type = argumentTypeOf(*declared[i].type());

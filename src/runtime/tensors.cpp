@@ -80,13 +80,13 @@ void forEachCustomObject(const IValue &value, const std::function<void(const Obj
 IValue withNewContainers(const IValue &value)
 {
     if (value.isList()) {
-        c10::impl::GenericList copy(value.toList().elementType());
+        const c10::impl::GenericList copy(value.toList().elementType());
         for (const IValue &item : value.toListRef())
             copy.push_back(withNewContainers(item));
         return copy;
     }
     if (value.isGenericDict()) {
-        c10::impl::GenericDict copy = value.toGenericDict().copy();
+        const c10::impl::GenericDict copy = value.toGenericDict().copy();
         for (const auto &entry : copy)
             entry.setValue(withNewContainers(entry.value()));
         return copy;
@@ -147,13 +147,13 @@ std::string shapesOf(IValues values)
 
 std::string dtypeName(at::ScalarType type)
 {
-    const auto found = std::ranges::find_if(dtypes, [&](const auto &entry) { return entry.second == type; });
+    const auto *found = std::ranges::find_if(dtypes, [&](const auto &entry) { return entry.second == type; });
     return found == dtypes.end() ? lowered(c10::toString(type)) : std::string(found->first);
 }
 
 at::ScalarType dtypeNamed(std::string_view name)
 {
-    const auto found = std::ranges::find_if(dtypes, [&](const auto &entry) { return entry.first == name; });
+    const auto *found = std::ranges::find_if(dtypes, [&](const auto &entry) { return entry.first == name; });
     if (found == dtypes.end())
         throw Error::usage(std::format("An input cannot have the type {}.", inQuotes(name)),
                            "Use a type such as float32.");

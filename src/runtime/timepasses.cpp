@@ -80,6 +80,22 @@ void append(Samples &samples, const std::vector<std::int64_t> &times)
     samples.ns.insert(samples.ns.end(), times.begin(), times.end());
 }
 
+// Returns the number of passes.
+int warmUp(const Bench &bench, Stopwatch &stopwatch, const Program &hooked, const Program &plain,
+           std::optional<int> wanted)
+{
+    std::vector<std::int64_t> passNs;
+    for (const std::int64_t start = hostNowNs(); wanted != 0;) {
+        const double done =
+            wanted ? static_cast<double>(passNs.size()) / *wanted : warmupDone(passNs, secondsSince(start));
+        if (done >= 1)
+            break;
+        bench.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
+        passNs.push_back(sumOf(stopwatch.run(passNs.size() % 2 == 0 ? hooked : plain).deviceNs));
+    }
+    return static_cast<int>(passNs.size());
+}
+
 } // namespace
 
 jit::Stack Bench::nextArguments() const
@@ -101,17 +117,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
     const Program plain = Program::plain(bench.scoped, slowSites);
     Stopwatch stopwatch(bench, bench.outline.steps.route);
 
-    std::vector<std::int64_t> warmupNs;
-    for (const std::int64_t start = hostNowNs();;) {
-        const double done = !settings.warmup       ? warmupDone(warmupNs, secondsSince(start))
-                            : *settings.warmup > 0 ? static_cast<double>(warmupNs.size()) / *settings.warmup
-                                                   : 1;
-        if (done >= 1)
-            break;
-        bench.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
-        warmupNs.push_back(sumOf(stopwatch.run(warmupNs.size() % 2 == 0 ? hooked : plain).deviceNs));
-    }
-    profile.run.warmup = static_cast<int>(warmupNs.size());
+    profile.run.warmup = warmUp(bench, stopwatch, hooked, plain, settings.warmup);
 
     std::size_t strayPasses = 0;
     for (const std::int64_t start = hostNowNs();;) {

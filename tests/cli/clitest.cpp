@@ -107,9 +107,9 @@ private slots:
 
     void failuresAreShortAndHaveTheirCode()
     {
-        QFETCH(QStringList, arguments);
-        QFETCH(int, code);
-        QFETCH(QString, message);
+        QFETCH(const QStringList, arguments);
+        QFETCH(const int, code);
+        QFETCH(const QString, message);
         const Result result = run(arguments);
         VERIFY_CONTAINS(result.errors, message);
         QCOMPARE(result.code, code);

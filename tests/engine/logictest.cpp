@@ -76,6 +76,9 @@ private slots:
                                          kernel("stray", 700, 9, 77),
                                          kernel("range", 500, 200, 6),
                                          host("aten::linear", 10, 1),
+                                         host(passStartName, 8, 8),
+                                         host(stepEndName, 5, 7),
+                                         kernel("earlier pass", 6, 1, 9),
                                          host("aten::addmm", 12, 2),
                                          {"cudaLaunchKernel", false, 13, 1, 4, 2},
                                          host(stepEndName, 20, 3),
@@ -88,7 +91,8 @@ private slots:
         QVERIFY(match.kernels[0].step == 0 && match.kernels[0].name == "late" && match.kernels[0].timeNs == 70);
         QVERIFY(match.kernels[1].step == 1 && match.kernels[1].name == "second");
         QCOMPARE(match.unmatchedNs, 9);
-        QVERIFY(!matchKernels({host(stepEndName, 20, 3)}, 2));
+        QCOMPARE(match.lostKernels, 1U); // no kernel has the launch's id
+        QVERIFY(!matchKernels({host(passStartName, 8, 8), host(stepEndName, 20, 3)}, 2));
     }
 
     void theSearchLearnsFromTheMessage()

@@ -39,7 +39,7 @@ private slots:
 
     void parsersRefuseOrSurviveAnything()
     {
-        QFETCH(int, index);
+        QFETCH(const int, index);
         const FuzzTarget &target = fuzzTargets()[index];
         std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed): repeatable
         for (const std::string &seed : target.seeds()) {

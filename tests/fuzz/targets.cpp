@@ -3,6 +3,7 @@
 #include "engine/childprocess.h"
 #include "engine/protocol.h"
 #include "formats/npy.h"
+#include "formats/picklescan.h"
 #include "formats/profilefile.h"
 #include "formats/report.h"
 #include "formats/zip.h"
@@ -122,6 +123,11 @@ std::span<const FuzzTarget> fuzzTargets()
          }},
         {"filter", filterText, [] { return Seeds{"type:conv time > 1.5 ms memory<=10MiB", "aten::add path=\"a b\""}; }},
         {"npy", [](std::string_view bytes) { isAccepted([&] { decodeNpy(std::string(bytes), "fuzzed"); }); }, npySeeds},
+        {"pickle", [](std::string_view bytes) { countPickledObjects(bytes); },
+         [] {
+             return Seeds{"\x80\x02"
+                          "cm\nM\nq\x01)\x81}(K\x05\x8a\x01zXub."};
+         }},
         {"profile", showEverything, [] { return Seeds{encodeProfile(smallProfile())}; }},
         {"profile-content", profileContent,
          [] { return Seeds{joined(profileEntries(), "", [](const auto &entry) { return entry.second; })}; }},

@@ -71,7 +71,7 @@ private:
     void comparesWithCuda()
     {
         const at::NoGradGuard noGradients;
-        jit::Module module = makeGradedModel({2, 4, 8}, side, m_device->handle());
+        const jit::Module module = makeGradedModel({2, 4, 8}, side, m_device->handle());
         const at::Tensor input = at::ones({side, side}, m_device->handle());
         const Views views(profile(module, input));
         const Summary summary = summaryOf(views);

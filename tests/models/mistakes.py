@@ -59,6 +59,11 @@ def write(folder):
         change = replacing(".py", b"torch.maximum(", f"ops.testlibrary.{name}(".encode())
         rewrite(folder / "custom.pt", folder / f"{name}.pt", change=change)
 
+    # The objects of 1,100 modules, each inside the last. The refusal comes before anything reads their classes.
+    opening, closing = b"c__torch__\nM\n)\x81}(X\x01\0\0\0m", b"ub"
+    deep = b"\x80\x02" + opening * 1100 + b"N" + closing * 1100 + b"."
+    rewrite(good, folder / "too_deep.pt", change=lambda name, data: deep if name.endswith("/data.pkl") else data)
+
     module = torch.jit.load(good)
     module._save_for_lite_interpreter(str(folder / "mobile.pt"))
     module._save_for_lite_interpreter(str(folder / "flatbuffer.pt"), _use_flatbuffer=True)

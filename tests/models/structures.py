@@ -171,6 +171,22 @@ class Sized(nn.Sequential):
         self.image_size = 40
 
 
+class Frames(nn.Module):
+    """Takes its channels last, and only frames of 84 by 84."""
+
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(4, 2, 8, 4), nn.Flatten(), nn.Linear(2 * 20 * 20, 3))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.layers(frames.permute(0, 3, 1, 2) / 255)
+
+
+class Spectrum(nn.Module):
+    def forward(self, sound: Tensor) -> Tensor:
+        return torch.stft(sound, 400, return_complex=True).abs()
+
+
 class MakesOnes(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return x + torch.ones(4, device=x.device)
@@ -214,6 +230,8 @@ def write(folder):
         "codec": Codec(),
         "sized": Sized(),
         "custom": Custom(),
+        "frames": Frames(),
+        "spectrum": Spectrum(),
         "words": one(nn.Embedding(77, 4)),
         "audio": one(nn.Conv1d(1, 2, 400, 160)),
         "digits": one(nn.Conv2d(1, 4, 5), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(4 * 12 * 12, 10)),

@@ -91,8 +91,8 @@ private slots:
 
     void faultsAreNamed()
     {
-        QFETCH(QString, text);
-        QFETCH(QString, message);
+        QFETCH(const QString, text);
+        QFETCH(const QString, message);
         const Problem problem = problemOf([&] { parseInput(text.toStdString(), {}); });
         VERIFY_CONTAINS(problem.message, message);
         QCOMPARE(problem.kind, ProblemKind::Usage);

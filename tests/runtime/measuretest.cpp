@@ -103,7 +103,7 @@ private slots:
 
     void countsAreTheTextbooks()
     {
-        QFETCH(QString, expected);
+        QFETCH(const QString, expected);
         const Json right = Json::parse(expected.toStdString());
         const std::string name = QTest::currentDataTag();
         const Views views = measured(name, quick(right["inputs"]));

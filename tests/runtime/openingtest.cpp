@@ -28,6 +28,8 @@ private slots:
         QTest::newRow("words") << "int64[1,128]:0..77 guessed";
         QTest::newRow("audio") << "float32[1,1,16000] guessed";
         QTest::newRow("digits") << "float32[1,1,28,28] guessed";
+        QTest::newRow("frames") << "float32[1,84,84,4] guessed";
+        QTest::newRow("spectrum") << "float32[1,16000] guessed";
         QTest::newRow("int8_conv") << "float32[1,4,224,224] guessed";
         QTest::newRow("policy") << "float32[128,1,11] guessed; (float32[2,1,7], float32[2,1,7]) inferred";
         QTest::newRow("recommender")
@@ -36,7 +38,7 @@ private slots:
 
     void inputsAreProposed()
     {
-        QFETCH(QString, expected);
+        QFETCH(const QString, expected);
         const auto engine = makeEngine({});
         engine->open({modelFile(QTest::currentDataTag())}, {});
         const auto describe = [](const Input &input) { return input.text + ' ' + std::string(nameOf(input.source)); };
@@ -84,14 +86,15 @@ private slots:
         QTest::newRow("damaged") << "fails its checksum" << false;
         QTest::newRow("newer") << "newer format" << false;
         QTest::newRow("newer_operator") << "aten::mean_of_tomorrow," << false;
+        QTest::newRow("too_deep") << "more than 1,000 deep" << false;
         QTest::newRow("absent") << "does not exist" << false;
         QTest::newRow(".") << "is a folder" << false;
     }
 
     void aWrongFileIsNamed()
     {
-        QFETCH(QString, message);
-        QFETCH(bool, hasPython);
+        QFETCH(const QString, message);
+        QFETCH(const bool, hasPython);
         const auto engine = makeEngine({});
         engine->open({modelFile("words")}, {});
         const Problem problem = problemOf([&] { engine->open({modelFile(QTest::currentDataTag())}, {}); });

@@ -28,6 +28,7 @@ struct Simulation
 // Registers the device at the first call.
 Simulation &simulation();
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): index 0 is valid
 inline const c10::Device simulatedDevice(c10::kPrivateUse1, 0);
 
 } // namespace lscope::test

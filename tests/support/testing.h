@@ -12,9 +12,15 @@ namespace lscope::test {
 bool registerTest(const QMetaObject &type, QObject *(*make)()) noexcept;
 
 template<typename Test>
+QObject *makeTest()
+{
+    return new Test;
+}
+
+template<typename Test>
 bool registerTest() noexcept
 {
-    return registerTest(Test::staticMetaObject, []() -> QObject * { return new Test; });
+    return registerTest(Test::staticMetaObject, makeTest<Test>);
 }
 
 // A file that tests/models/make_models.py wrote.

@@ -24,17 +24,20 @@ namespace lscope::test {
 
 void startWindowTest()
 {
-    // The offscreen platform warns of every window function that it lacks.
-    QTest::failOnWarning(QRegularExpression("^(?!This plugin does not support)"));
+    // Neither of these is the product's: the offscreen platform warns of every window function that it
+    // lacks, and Qt Test of a key whose widget was disabled by that very key.
+    QTest::failOnWarning(QRegularExpression("^(?!This plugin does not support|Keyboard event not accepted)"));
     QSettings().clear();
     QFile::remove(preferences::lastProfileFile());
     Theme::instance().choose(Theme::Choice::Light);
 }
 
-Driver::Driver()
+Driver::Driver(Models models)
 {
-    for (QAbstractItemModel *model : {table().model(), tree().model()})
-        new QAbstractItemModelTester(model, QAbstractItemModelTester::FailureReportingMode::QtTest, model);
+    for (QAbstractItemModel *model : {table().model(), tree().model()}) {
+        if (models == Models::Checked)
+            new QAbstractItemModelTester(model, QAbstractItemModelTester::FailureReportingMode::QtTest, model);
+    }
     window.resize(1280, 720);
     window.show();
     waitFor([&] { return window.isActiveWindow(); });
@@ -84,7 +87,7 @@ void Driver::choose(const QString &comboBox, const QString &item)
     auto &box = find<QComboBox>(comboBox);
     QTest::mouseClick(&box, Qt::LeftButton);
     box.view()->setCurrentIndex(box.model()->index(box.findText(item), 0));
-    QTest::keyPress(box.view(), Qt::Key_Return); // the box may be disabled before the key is released
+    QTest::keyClick(box.view(), Qt::Key_Return);
 }
 
 void Driver::answerFileDialog(const QString &file)

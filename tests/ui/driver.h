@@ -16,7 +16,9 @@ namespace lscope::test {
 class Driver
 {
 public:
-    Driver();
+    enum class Models : std::uint8_t { Checked, Unchecked };
+
+    explicit Driver(Models models = Models::Checked);
 
     template<typename Widget>
     Widget &find(const QString &name) const

@@ -56,7 +56,7 @@ private slots:
 
     void aSampleGivesAResultInTwoClicks()
     {
-        QFETCH(QString, params);
+        QFETCH(const QString, params);
         m_app->click(QTest::currentDataTag());
         m_app->waitUntilIdle();
         QCOMPARE(m_app->textOf("headlineParams"), params);

@@ -50,7 +50,7 @@ double ChartView::stepAt(double x) const
 
 std::int32_t ChartView::numberAt(QPointF position) const
 {
-    if (!m_state.calls() || !StepChart::plotAreaOf(look()).adjusted(0, -6, 0, 6).contains(position))
+    if (m_state.calls() == nullptr || !StepChart::plotAreaOf(look()).adjusted(0, -6, 0, 6).contains(position))
         return -1;
     // Where steps are thinner than a pixel, the user is pointing at the tallest one nearby.
     const std::vector<Figure> &bars = m_state.data(m_kind).bars;

@@ -4,6 +4,7 @@
 #include <QFile>
 #include <QIconEngine>
 #include <QPainter>
+#include <QPalette>
 #include <QRegularExpression>
 #include <QStyleHints>
 #include <QSvgRenderer>

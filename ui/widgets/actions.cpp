@@ -43,7 +43,8 @@ void addFileMenu(Actions &actions, QMenu *menu)
     QMenu *oneChart = menu->addMenu(tr("Export O&ne Chart"));
     for (const char *title : {"&Layer Memory…", "&Cumulative Memory…", "Execution &Time…"})
         actions.exportOneChart.append(oneChart->addAction(tr(title)));
-    actions.copyRows = add(menu, "copyRows", tr("Cop&y Rows"), "Ctrl+C");
+    actions.copyRows =
+        add(menu, "copyRows", tr("Cop&y Rows\tCtrl+C")); // the table takes the key, so text elsewhere keeps it
     menu->addSeparator();
     actions.quit = add(menu, "quit", tr("&Quit"), "Ctrl+Q");
 

@@ -51,7 +51,8 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
                       text);
 
     room.setLeft(room.left() + option.fontMetrics.horizontalAdvance(text) + padding);
-    if (const QString note = index.data(NoteRole).toString(); !note.isEmpty() && room.width() >= std::min(7 * padding, option.fontMetrics.horizontalAdvance(note))) {
+    if (const QString note = index.data(NoteRole).toString();
+        !note.isEmpty() && room.width() >= std::min(7 * padding, option.fontMetrics.horizontalAdvance(note))) {
         painter->setPen(color.isValid() ? color.value<QColor>() : colors.muted);
         painter->drawText(room, Qt::AlignVCenter | Qt::TextSingleLine,
                           option.fontMetrics.elidedText(note, Qt::ElideRight, room.width()));

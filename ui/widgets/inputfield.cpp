@@ -53,6 +53,8 @@ InputField::InputField(Argument argument, const QString &typed)
                                        "int64[1,128]:0..30522 or @batch.npy.")
                                         .arg(name(), toQt(toText(m_argument.type)))));
     m_edit->setText(typed);
+    setFocusProxy(m_edit);
+    setFocusPolicy(Qt::StrongFocus);
     m_source->setObjectName("source:" + name());
     if (m_argument.type.kind == ArgumentType::Kind::Tensor) {
         QAction *choose = m_edit->addAction(Theme::icon("file", &Colors::muted), QLineEdit::TrailingPosition);

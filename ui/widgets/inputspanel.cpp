@@ -89,6 +89,7 @@ void InputsPanel::addField(const Argument &argument, const QString &typed, std::
     m_grid->setColumnStretch(index % 2, 1);
     connect(field, &InputField::checked, this, &InputsPanel::checked);
     connect(field, &InputField::submitted, this, &InputsPanel::submitted);
+    setTabOrder(m_fields.empty() ? static_cast<QWidget *>(m_method) : m_fields.back(), field);
     m_fields.push_back(field);
 }
 

@@ -22,10 +22,8 @@ public:
 
 protected:
     // A menu would move between its actions on Tab, and here there is only one.
-    bool focusNextPrevChild(bool next) override
-    {
-        return QWidget::focusNextPrevChild(next);
-    } // NOLINT(bugprone-parent-virtual-call)
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call)
+    bool focusNextPrevChild(bool next) override { return QWidget::focusNextPrevChild(next); }
 
 private:
     QSpinBox *m_threads;

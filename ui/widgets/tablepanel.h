@@ -34,11 +34,10 @@ public:
     // The selected rows, or all if none is, with the columns that are shown.
     void copyRows();
 
+    bool eventFilter(QObject *watched, QEvent *event) override;
+
 signals:
     void matchingStepsChanged(const lscope::Mask &steps); // empty without a filter
-
-protected:
-    bool eventFilter(QObject *watched, QEvent *event) override;
 
 private:
     QLayout *makeToolRow();

@@ -77,7 +77,7 @@ public:
     void print(std::ostream &out, const std::string &view = {}, const ViewOptions &options = {}) const;
 
 private:
-    friend Profile profile(const torch::jit::Module &, std::vector<c10::IValue>, const Options &);
+    friend Profile profile(const torch::jit::Module &module, std::vector<c10::IValue> inputs, const Options &options);
     struct Data;
 
     explicit Profile(std::shared_ptr<const Data> data);
