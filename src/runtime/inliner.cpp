@@ -3,6 +3,8 @@
 #include "runtime/operatorkinds.h"
 #include "runtime/scopedgraph.h"
 
+#include <ranges>
+
 namespace lscope {
 namespace {
 
@@ -29,6 +31,7 @@ public:
         m_moduleOf[m_self] = 0;
         for (Value *output : callModule(0, method, inputs, {}))
             m_graph.registerOutput(output);
+        sinkModuleLookups();
         return std::move(m_result);
     }
 
@@ -183,8 +186,29 @@ private:
         std::int32_t module = moduleOf(node->input());
         if (module >= 0 && node->kind() == c10::prim::GetAttr)
             module = m_model.child(module, node->s(c10::attr::name));
-        if (module >= 0)
+        if (module >= 0) {
             m_moduleOf[node->output()] = module;
+            m_moduleLookups.push_back(node);
+        }
+    }
+
+    // A parent looks up all its children before it calls the first, which would be charged for them all.
+    void sinkModuleLookups()
+    {
+        for (Node *lookup : m_moduleLookups | std::views::reverse) {
+            Node *firstUser = nullptr;
+            for (const jit::Use &use : lookup->output()->uses()) {
+                Node *user = use.user;
+                while (user->owningBlock() != lookup->owningBlock())
+                    user = user->owningBlock()->owningNode();
+                if (!firstUser || user->isBefore(firstUser))
+                    firstUser = user;
+            }
+            if (firstUser)
+                lookup->moveBefore(firstUser);
+            else
+                lookup->destroy();
+        }
     }
 
     ValueList copyMethodCall(Node *node, const ValueList &inputs, Frame &frame)
@@ -273,6 +297,7 @@ private:
     jit::Graph &m_graph = *m_result.graph;
     Value *m_self = nullptr;
     std::unordered_map<const Value *, std::int32_t> m_moduleOf;
+    std::vector<Node *> m_moduleLookups;
     std::vector<std::int32_t> m_dispatching; // a module cannot be a candidate inside its own code
     OperatorFilter m_operators;
 };

@@ -80,9 +80,4 @@ Program Program::plain(const ScopedGraph &scoped, const std::vector<bool> &sites
     return {scoped, afterEachOf(sites, hookOperators().checkpoint)};
 }
 
-void Program::run(jit::Stack &stack) const
-{
-    jit::InterpreterState(*m_code).run(stack);
-}
-
 } // namespace lscope

@@ -17,7 +17,11 @@ public:
     static Program plain(const ScopedGraph &scoped, const std::vector<bool> &sites);
 
     // Replaces the arguments on the stack by the result.
-    void run(jit::Stack &stack) const;
+    void run(jit::Stack &stack) const { interpreter().run(stack); }
+
+    // For one run. A timed pass makes and destroys it off the clock: with many hooks its registers are
+    // a large block, and the heap's tidying up for that would be charged to the first and last steps.
+    jit::InterpreterState interpreter() const { return {*m_code}; }
 
 private:
     using Placer = std::function<void(jit::Node *node, std::int32_t site)>;

@@ -49,8 +49,9 @@ public:
         m_bench.job.throwIfStopped();
         jit::Stack stack = m_bench.nextArguments();
         m_taken.clear();
+        jit::InterpreterState interpreter = program.interpreter();
         m_clock->start();
-        program.run(stack);
+        interpreter.run(stack);
         return m_clock->stop();
     }
 

@@ -113,6 +113,19 @@ private Q_SLOTS:
         }
     }
 
+    void aChildIsLookedUpInItsOwnStep()
+    {
+        const Model model(loadModel({modelFile("digits")}, c10::kCPU, {}).module);
+        QStringList order;
+        forEachNode(inlineMethod(model, "forward", c10::kCPU).graph->block(), [&](const jit::Node *node) {
+            if (node->kind() == ScopedGraph::leave())
+                order << "end";
+            else if (node->kind() == c10::prim::GetAttr && node->output()->type()->is_module())
+                order << qt(node->s(c10::attr::name));
+        });
+        QCOMPARE(order.join(' '), "0 end end end 3 end end"); // only the two layers with weights need theirs
+    }
+
     void gpuSwitchesAreSetRecordedAndPutBack()
     {
         const auto switches = [] {
