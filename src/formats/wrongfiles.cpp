@@ -30,10 +30,17 @@ Error weightsOnly(const std::filesystem::path &file, std::string_view what, std:
 
 Error explainPickle(const std::filesystem::path &file, std::string_view pickle)
 {
-    if (contains(pickle, "_modules")) {
-        return thisIs(file, "is a module pickled by torch.save: it names Python classes, but does not hold their code",
-                      "In Python, where those classes can be imported, save it as TorchScript:",
-                      std::format("model = torch.load(path, weights_only=False)\n{}", traceAndSave));
+    // Whole strings, with their opcode and length: a weight's name can end in _modules too.
+    // The old format names the module's class long before its attributes.
+    if (contains(pickle, "X\x08\0\0\0_modules"sv) || contains(pickle, "(X\x06\0\0\0module"sv)) {
+        const bool isCheckpoint = contains(pickle, "X\x05\0\0\0epoch"sv);
+        return thisIs(
+            file,
+            std::format("is a {}module pickled by torch.save: it names Python classes, but does not hold their code",
+                        isCheckpoint ? "checkpoint with a " : ""),
+            "In Python, where those classes can be imported, save it as TorchScript:",
+            std::format("model = torch.load(path, weights_only=False){}\n{}", isCheckpoint ? "[\"model\"]" : "",
+                        traceAndSave));
     }
     for (const std::string_view key : {"model_state_dict", "state_dict"}) {
         if (contains(pickle, key))

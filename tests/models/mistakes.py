@@ -25,10 +25,12 @@ def write(folder):
     whole = good.read_bytes()
     layer = nn.Linear(3, 3)
 
-    torch.save(layer.state_dict(), folder / "state_dict.pt")
+    torch.save(layer.state_dict(prefix="sub_modules."), folder / "state_dict.pt")
     torch.save(layer.state_dict(), folder / "legacy.pt", _use_new_zipfile_serialization=False)
     torch.save({"epoch": 3, "state_dict": layer.state_dict()}, folder / "checkpoint.pt")
     torch.save(layer, folder / "pickled.pt")
+    torch.save(layer, folder / "pickled_legacy.pt", _use_new_zipfile_serialization=False)
+    torch.save({"epoch": 3, "model": layer}, folder / "pickled_checkpoint.pt")
     torch.export.save(torch.export.export(layer, (torch.rand(3),)), folder / "exported.pt2")
     with zipfile.ZipFile(good) as archive:
         weights = max(archive.infolist(), key=lambda entry: entry.file_size * ("/data/" in entry.filename))

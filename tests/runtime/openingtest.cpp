@@ -73,6 +73,8 @@ private slots:
         QTest::newRow("legacy") << "from torch.save" << true;
         QTest::newRow("checkpoint") << "training checkpoint" << true;
         QTest::newRow("pickled") << "module pickled" << true;
+        QTest::newRow("pickled_legacy") << "is a module pickled" << true;
+        QTest::newRow("pickled_checkpoint") << "checkpoint with a module" << true;
         QTest::newRow("safetensors") << "a safetensors file" << true;
         QTest::newRow("onnx") << "an ONNX model" << true;
         QTest::newRow("exported.pt2") << "torch.export" << true;

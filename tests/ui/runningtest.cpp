@@ -171,7 +171,7 @@ private slots:
     {
         startEndlessRun();
         restart();
-        QCOMPARE(m_app->textOf("problemBar"), "");
+        QVERIFY(!m_app->window.findChild<QWidget *>("recoveryBar"));
     }
 
     void layoutInputsAndTheLastProfileAreRemembered()
@@ -226,13 +226,11 @@ private slots:
         QVERIFY(dead.waitForFinished());
         QSettings().setValue(QString("running/%1").arg(deadId), qt(modelFile("digits")));
         restart();
-        VERIFY_CONTAINS(m_app->textOf("problemBar"), "ended unexpectedly while it ran digits.pt");
+        VERIFY_CONTAINS(m_app->textOf("recoveryBar"), "ended unexpectedly while it ran digits.pt");
         m_app->click("Open the Last Profile");
         m_app->waitUntilIdle();
         QCOMPARE(m_app->column("Type").last(), "Embedding");
 
-        QSettings().setValue(QString("running/%1").arg(deadId), qt(modelFile("digits")));
-        restart();
         m_app->click("Open It in a Separate Process");
         m_app->waitUntilIdle();
         QCOMPARE(m_app->find<QComboBox>("target").currentText(), "Separate process");

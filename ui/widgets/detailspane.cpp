@@ -69,7 +69,7 @@ void describeRun(Page &page, const Views &views)
     page.title(views.profile().modules.front().type);
     page.note(QFileInfo(toQt(views.profile().run.modelFile)).fileName().toStdString());
     for (const Input &input : views.profile().run.inputs)
-        page.pair(input.name, input.text);
+        page.note(input.name + ": " + input.text);
     for (const Fact &fact : factsOf(views)) {
         if (fact.key != "model" && fact.key != "warning")
             page.pair(fact.title, displayText(fact.cell(), fact.unit));

@@ -41,13 +41,18 @@ void Notices::offerRecovery()
     const QString model = preferences::takeCrashedModel();
     if (model.isEmpty())
         return;
-    m_problem->showMessage(MessageBar::Severity::Warning,
-                           tr("Layerscope ended unexpectedly while it ran %1.").arg(QFileInfo(model).fileName()),
-                           tr("In a separate process, a model cannot take the window with it."));
+    // A bar of its own, which a file from the command line does not clear away.
+    auto *bar = new MessageBar("recoveryBar");
+    layout()->addWidget(bar);
+    bar->showMessage(MessageBar::Severity::Warning,
+                     tr("Layerscope ended unexpectedly while it ran %1.").arg(QFileInfo(model).fileName()),
+                     tr("In a separate process, a model cannot take the window with it."));
     if (const QString last = preferences::lastProfileFile(); QFileInfo::exists(last))
-        m_problem->addButton(tr("Open the Last Profile"), [this, last] { m_document.open(last); });
-    m_problem->addButton(tr("Open It in a Separate Process"),
-                         [this, model] { m_document.open(model, {.isolate = true}); });
+        bar->addButton(tr("Open the Last Profile"), [this, last] { m_document.open(last); });
+    bar->addButton(tr("Open It in a Separate Process"), [this, bar, model] {
+        bar->hide();
+        m_document.open(model, {.isolate = true});
+    });
 }
 
 void Notices::showWarnings()
