@@ -13,8 +13,9 @@ std::vector<Bucket> thinned(std::span<const Figure> values, const Mask &marked, 
     const auto width = std::max(static_cast<std::int32_t>(std::ceil(range.length() / std::max(mostBuckets, 1))), 1);
     std::vector<Bucket> buckets;
     for (std::int32_t number = first; number <= last; ++number) {
-        // Edges at multiples of the width keep the picture still while it pans.
-        if (buckets.empty() || number % width == 0)
+        // Edges at multiples of the width keep the picture still while it pans. What is left over at either
+        // end joins its neighbour, because a spike in a sliver would be too faint to see.
+        if (buckets.empty() || (number % width == 0 && number - first >= width && last - number + 1 >= width))
             buckets.push_back({.first = number});
         Bucket &bucket = buckets.back();
         bucket.last = number;

@@ -83,7 +83,8 @@ private slots:
         Mask marked(100'000, true);
         marked[31'336] = false;
         const std::vector<Bucket> buckets = thinned(values, marked, {-0.5, 100'000.5}, 300);
-        QVERIFY(buckets.size() <= 301);
+        QVERIFY(buckets.size() <= 300);
+        QVERIFY(buckets.back().last - buckets.back().first >= buckets.front().last);
         const Bucket spike = std::ranges::max(buckets, {}, &Bucket::highest);
         QCOMPARE(spike.highest, 900);
         QCOMPARE(spike.lowest, 1);

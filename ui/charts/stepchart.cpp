@@ -100,7 +100,7 @@ QRectF StepChart::plotAreaOf(const Look &look)
 {
     const double em = look.font.pixelSize();
     return QRectF(QPointF(), look.size)
-        .adjusted(std::round(3.7 * em), std::round(2.9 * em), -std::round(1.2 * em), -std::round(3.2 * em));
+        .adjusted(std::round(3.7 * em), std::round(2.9 * em), -std::round(1.8 * em), -std::round(3.2 * em));
 }
 
 QRectF StepChart::axisTitleAreaOf(const Look &look)
