@@ -2,6 +2,7 @@
 
 #include "profile/strings.h"
 
+#include <cmath>
 #include <format>
 
 namespace lscope {
@@ -19,6 +20,27 @@ Fact numberFact(std::string_view key, std::string_view title, Unit unit, std::op
 Fact textFact(std::string_view key, std::string_view title, std::string_view value)
 {
     return {key, title, Unit::Text, std::string(value)};
+}
+
+// Each hooked pass against the plain one beside it, so that a machine that drifts affects both alike.
+void setOverhead(Summary &summary, const Profile &profile)
+{
+    constexpr double partsPerPercent = 1e4;
+    std::vector<std::int64_t> ratios;
+    for (std::size_t pass = 0; pass < profile.iterations(); ++pass) {
+        if (const auto percent = percentOf(profile.hookedPassNs[pass], profile.plainPassNs[pass]))
+            ratios.push_back(std::llround(std::min(*percent, 1e9) * partsPerPercent));
+    }
+    const Statistic ratio = statisticOf(ratios);
+    if (!ratio.median)
+        return;
+    const double overhead = static_cast<double>(*ratio.median) / partsPerPercent - 100;
+    summary.overheadPct = overhead;
+    if (ratio.spreadPct) {
+        // For normal noise, this is three standard errors of the median.
+        const double marginPct = 5.6 * *ratio.spreadPct / std::sqrt(static_cast<double>(ratios.size()));
+        summary.isOverheadNoise = overhead <= marginPct;
+    }
 }
 
 std::vector<std::string> uncountedOperatorWarnings(const Views &views)
@@ -46,8 +68,7 @@ Summary summaryOf(const Views &views)
                     .macs = profile.steps.empty() ? 0 : root.macs,
                     .hasUncountedMacs = root.hasUncountedMacs,
                     .warnings = profile.run.warnings};
-    if (const auto ratio = percentOf(summary.hookedPass.median, summary.plainPass.median))
-        summary.overheadPct = *ratio - 100;
+    setOverhead(summary, profile);
 
     summary.peakBytes = figure(profile.run.initialBytes);
     for (std::int32_t index = 0; index < std::ssize(profile.steps); ++index) {

@@ -14,6 +14,7 @@ struct Summary
     Statistic plainPass;
     Statistic hookedPass;
     std::optional<double> overheadPct; // what the hooks add to a pass; noise can make it negative
+    bool isOverheadNoise = true;       // it cannot be told from zero
     Figure peakBytes;
     std::int32_t peakStep = -1; // -1 if no step rises above the start
     Figure macs;

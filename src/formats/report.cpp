@@ -111,7 +111,10 @@ std::string overview(const Views &views, ReportOptions options)
     std::string time = displayText(toCell(summary.plainPass.median), Unit::Nanoseconds);
     if (summary.plainPass.spreadPct)
         time += std::format(" ±{:.1f}%", *summary.plainPass.spreadPct);
-    line("Time", summary.overheadPct ? std::format("{}, hooks {}", time, overheadText(*summary.overheadPct)) : time);
+    if (summary.overheadPct)
+        time += std::format(", hooks {}{}", overheadText(*summary.overheadPct),
+                            summary.isOverheadNoise ? " (within the noise)" : "");
+    line("Time", time);
     if (summary.peakBytes) {
         const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
         line("Memory",

@@ -109,10 +109,20 @@ private slots:
     {
         const Summary summary = summaryOf(m_views);
         QCOMPARE(summary.plainPass.median, 800);
-        QCOMPARE(summary.overheadPct, 25.0);
+        QCOMPARE(summary.overheadPct, 22.5); // the middle pair: 980 against 800
+        QVERIFY(summary.isOverheadNoise);
         QCOMPARE(summary.peakBytes, 12'000);
         QCOMPARE(summary.peakStep, 1);
         QVERIFY(summary.warnings.empty());
+    }
+
+    void driftIsNotTakenForOverhead()
+    {
+        Profile profile = smallProfile();
+        profile.plainPassNs = {1000, 1000, 2000};
+        profile.hookedPassNs = {1010, 2020, 2020}; // the machine slowed down within the second pair
+        const Summary summary = summaryOf(viewsOf(profile));
+        QCOMPARE(summary.overheadPct, 1.0);
     }
 
     void aPeakThatWasNotMeasuredIsNotTheInitialState()

@@ -74,7 +74,7 @@ private slots:
         QCOMPARE(m_app->textOf("headlineTime"), "800 ns");
         QCOMPARE(m_app->textOf("headlinePeak"), "11.7 KiB");
         QCOMPARE(m_app->textOf("headlineMacs"), "6.50 kMAC");
-        QCOMPARE(m_app->textOf("headlineHooks"), "+25.0%");
+        QCOMPARE(m_app->textOf("headlineHooks"), "+22.5%");
         m_app->click("peak at block.fc");
         QCOMPARE(m_app->selectedRows(), QList{2});
     }

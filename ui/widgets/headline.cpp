@@ -84,7 +84,7 @@ void Headline::refresh()
               caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
               tr("Learnable values. A shared tensor counts once; buffers don't count."));
 
-    const bool isNoise = summary.overheadPct && spread && std::abs(*summary.overheadPct) < *spread;
+    const bool isNoise = summary.overheadPct && summary.isOverheadNoise;
     addFigure("headlineHooks", summary.overheadPct ? toQt(overheadText(*summary.overheadPct)) : "–",
               caption(isNoise ? tr("hooks, within the noise") : tr("added by hooks")),
               tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
