@@ -213,9 +213,10 @@ std::optional<InputSpec> specOf(const IValue &value)
     return isComplete ? std::optional(spec) : std::nullopt;
 }
 
-std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const c10::FunctionSchema &schema,
+std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Model &model, const std::string &method,
                                const Device &device, std::optional<std::int64_t> memoryLimit)
 {
+    const c10::FunctionSchema &schema = model.root().get_method(method).function().getSchema();
     const auto host = makeCpuDevice();
     const MemoryGuard guard(*host, device.handle().is_cpu() ? memoryLimit : std::nullopt, 0);
     InputMaker maker(device.handle());

@@ -2,6 +2,7 @@
 
 #include "profile/inputs.h"
 #include "runtime/memoryguard.h"
+#include "runtime/model.h"
 
 // Between input recipes and libtorch's values.
 namespace lscope {
@@ -12,7 +13,7 @@ ArgumentType argumentTypeOf(const c10::Type &type);
 std::optional<InputSpec> specOf(const IValue &value);
 
 // The same recipes always give the same values.
-std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const c10::FunctionSchema &schema,
+std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Model &model, const std::string &method,
                                const Device &device, std::optional<std::int64_t> memoryLimit);
 
 } // namespace lscope

@@ -48,7 +48,7 @@ void readTracedInputs(std::istream &stream, LoadedFile &loaded)
     caffe2::serialize::PyTorchStreamReader reader(&stream);
     if (!reader.hasRecord("traced_inputs.pkl"))
         return;
-    const auto types = [unit = loaded.module._ivalue()->compilation_unit()](const c10::QualifiedName &name) {
+    const auto types = [unit = loaded.model->object(0)->compilation_unit()](const c10::QualifiedName &name) {
         const c10::TypePtr declared = unit->get_type(name);
         return c10::StrongTypePtr(unit, declared ? declared : jit::Unpickler::defaultTypeParser(name.qualifiedName()));
     };
@@ -80,7 +80,7 @@ void takeRanges(InputSpec &spec, const IValue &value)
 void readBundledInputs(LoadedFile &loaded)
 {
     constexpr std::string_view prefix = "get_all_bundled_inputs_for_";
-    for (const jit::Method &method : loaded.module.get_methods()) {
+    for (const jit::Method &method : loaded.model->root().get_methods()) {
         if (!method.name().starts_with(prefix))
             continue;
         const IValue all = method({});
@@ -117,7 +117,9 @@ LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &j
             stream = std::make_unique<std::istringstream>(repacked(source.file, file));
         else
             stream = std::make_unique<std::ifstream>(source.file, std::ios::binary);
-        loaded.module = jit::load(*stream, device);
+        const jit::Module module = jit::load(*stream, device);
+        job.report("Reading its layers");
+        loaded.model = std::make_unique<Model>(module);
     } catch (...) {
         rethrowLoadFailure(source.file);
     }

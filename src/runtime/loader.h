@@ -2,12 +2,13 @@
 
 #include "profile/inputspec.h"
 #include "runtime/device.h"
+#include "runtime/model.h"
 
 namespace lscope {
 
 struct LoadedFile
 {
-    jit::Module module;
+    std::unique_ptr<Model> model;
     // The inputs that the file records, by method: traced shapes, bundled inputs or an exporter's metadata.
     std::map<std::string, std::vector<InputSpec>> recordedInputs;
 };

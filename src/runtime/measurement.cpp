@@ -15,7 +15,7 @@ Measurement::Measurement(const Model &model, const std::string &method, const De
     , m_memoryLimit(memoryLimit)
     , m_job(job)
     , m_process(device, settings)
-    , m_scoped(inlineMethod(model, method, device.handle()))
+    , m_scoped(scopedGraphOf(model, method, device.handle()))
     , m_observing(Program::observing(m_scoped))
     , m_mode(settings.mode.value_or(Mode::Inference))
 {}

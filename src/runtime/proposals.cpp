@@ -257,8 +257,9 @@ bool isWorthProfiling(const std::string &name)
 
 } // namespace
 
-std::vector<Method> describeMethods(const Model &model, const LoadedFile &file)
+std::vector<Method> describeMethods(const LoadedFile &file)
 {
+    const Model &model = *file.model;
     std::vector<Method> methods;
     for (const jit::Method &method : model.root().get_methods()) {
         if (!isWorthProfiling(method.name()))

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "runtime/loader.h"
-#include "runtime/model.h"
 
 namespace lscope {
 
 // The methods worth profiling, each with a proposed input for every argument. Runs nothing.
-std::vector<Method> describeMethods(const Model &model, const LoadedFile &file);
+std::vector<Method> describeMethods(const LoadedFile &file);
 
 } // namespace lscope

@@ -56,6 +56,11 @@ std::int32_t ScopedGraph::siteOf(const jit::Node *node)
     return node->hasAttribute(siteAttribute()) ? static_cast<std::int32_t>(node->i(siteAttribute())) : -1;
 }
 
+ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device)
+{
+    return inlineMethod(model, method, device);
+}
+
 std::string sourceLineOf(const jit::SourceRange &range)
 {
     const jit::SourceRange original = range.findSourceRangeThatGenerated().value_or(range);

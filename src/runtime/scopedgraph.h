@@ -32,7 +32,10 @@ struct ScopedGraph
     static std::int32_t siteOf(const jit::Node *node); // -1 if it has none
 };
 
-// Inlines every call of a TorchScript method. Devices that are written into the code become `device`.
+// By the reader of the model's kind of file. Devices that are written into the code become `device`.
+ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device);
+
+// Inlines every call of a TorchScript method.
 ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device);
 
 // "file.py:12", or nothing if the model file does not record it.

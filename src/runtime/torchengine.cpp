@@ -49,14 +49,11 @@ public:
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {
-        const LoadedFile file = loadModel(source, c10::kCPU, job);
-        job.report("Reading its layers");
-        std::unique_ptr<Model> model;
+        LoadedFile file = loadModel(source, c10::kCPU, job);
         ModelDescription description{.file = std::filesystem::absolute(source.file).lexically_normal()};
         try {
-            model = std::make_unique<Model>(file.module);
-            description.modules = model->modules();
-            description.methods = describeMethods(*model, file);
+            description.modules = file.model->modules();
+            description.methods = describeMethods(file);
         } catch (...) {
             rethrowLoadFailure(source.file);
         }
@@ -64,7 +61,7 @@ public:
         m_source = source;
         m_source.file = description.file;
         m_methods = description.methods;
-        m_model = std::move(model);
+        m_model = std::move(file.model);
         m_modelDevice = c10::kCPU;
         return description;
     }
@@ -101,7 +98,7 @@ private:
         if (m_model && m_modelDevice == device.handle())
             return;
         m_model.reset();
-        m_model = std::make_unique<Model>(loadModel(m_source, device.handle(), job).module);
+        m_model = loadModel(m_source, device.handle(), job).model;
         m_modelDevice = device.handle();
     }
 
@@ -118,9 +115,8 @@ private:
 
         job.report("Following the layers", 0);
         Measurement measurement(*m_model, method.name, *device, settings, m_source.memoryLimit, job);
-        const c10::FunctionSchema &schema = m_model->root().get_method(method.name).function().getSchema();
         const auto describe = [&](const std::vector<ChosenInput> &inputs) {
-            measurement.describe(makeInputs(inputs, schema, *device, m_source.memoryLimit));
+            measurement.describe(makeInputs(inputs, *m_model, method.name, *device, m_source.memoryLimit));
         };
         goOn(measurement, findWorkingInputs(proposed, describe, job));
     }

@@ -105,17 +105,17 @@ private Q_SLOTS:
 
     void weightsAndTracedDevicesMoveToTheDevice()
     {
-        const jit::Module linear = loadModel({modelFile("half")}, simulatedDevice, {}).module;
+        const jit::Module linear = loadModel({modelFile("half")}, simulatedDevice, {}).model->root();
         QCOMPARE((*linear.parameters().begin()).device(), simulatedDevice);
         for (const char *file : {"makes_ones", "traced_on_gpu"}) {
-            const Views views = measure(loadModel({modelFile(file)}, simulatedDevice, {}).module, at::ones({4}));
+            const Views views = measure(loadModel({modelFile(file)}, simulatedDevice, {}).model->root(), at::ones({4}));
             QCOMPARE(rowAt(*views.table(View::Calls), "", "aten::ones").layerBytes, 512);
         }
     }
 
     void aChildIsLookedUpInItsOwnStep()
     {
-        const Model model(loadModel({modelFile("digits")}, c10::kCPU, {}).module);
+        const Model model(loadModel({modelFile("digits")}, c10::kCPU, {}).model->root());
         QStringList order;
         forEachNode(inlineMethod(model, "forward", c10::kCPU).graph->block(), [&](const jit::Node *node) {
             if (node->kind() == ScopedGraph::leave())
