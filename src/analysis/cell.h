@@ -13,8 +13,8 @@ namespace lscope {
 // The first alternative means "not measured". A text points into whatever the cell was read from.
 using Cell = std::variant<std::monostate, std::int64_t, double, std::string_view>;
 
-template<typename Number>
-Cell toCell(const std::optional<Number> &value)
+template<typename Value>
+Cell toCell(const std::optional<Value> &value)
 {
     return value ? Cell(*value) : Cell();
 }

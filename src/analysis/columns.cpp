@@ -1,5 +1,7 @@
 #include "analysis/columns.h"
 
+#include "analysis/blocks.h"
+#include "analysis/comparison.h"
 #include "profile/error.h"
 #include "profile/strings.h"
 
@@ -20,6 +22,8 @@ constexpr unsigned layers = bit(View::Layers);
 constexpr unsigned types = bit(View::Types);
 constexpr unsigned ops = bit(View::Operators);
 constexpr unsigned mixed = bit(View::Mixed);
+constexpr unsigned peak = bit(View::Peak);
+constexpr unsigned compared = bit(View::Compare);
 constexpr unsigned all = calls | tree | layers | types | ops | mixed;
 constexpr unsigned byModule = calls | tree | layers;
 
@@ -36,6 +40,67 @@ Cell own(const Row &row)
     return toCell(row.subject.kind == Subject::Kind::Module ? row.*Self : row.*Whole);
 }
 
+template<auto Member>
+Cell ofBlock(const Row &row)
+{
+    if constexpr (requires { (row.block->*Member).has_value(); })
+        return toCell(row.block->*Member);
+    else
+        return row.block->*Member;
+}
+
+template<auto Side, auto Member>
+Figure figureOn(const Row &row)
+{
+    const Row *side = row.change->*Side;
+    return side ? side->*Member : Figure();
+}
+
+template<auto Member>
+Cell before(const Row &row)
+{
+    return toCell(figureOn<&Change::before, Member>(row));
+}
+
+template<auto Member>
+Cell after(const Row &row)
+{
+    return toCell(figureOn<&Change::after, Member>(row));
+}
+
+template<auto Member>
+Cell change(const Row &row)
+{
+    return toCell(changePct(figureOn<&Change::before, Member>(row), figureOn<&Change::after, Member>(row)));
+}
+
+Cell timeSaved(const Row &row)
+{
+    Figure saved;
+    for (const auto time : {&Row::timeNs, &Row::backwardTimeNs}) {
+        add(saved, row.change->before ? row.change->before->*time : Figure());
+        if (const Figure now = row.change->after ? row.change->after->*time : Figure())
+            add(saved, -*now);
+    }
+    return toCell(saved);
+}
+
+std::string lastUserLabel(const Row &row)
+{
+    const BlockFigures &block = *row.block;
+    if (!block.lastUsePath)
+        return {};
+    return labelOf({.path = *block.lastUsePath,
+                    .op = block.lastUseOp,
+                    .phase = nameOf(block.isLastUseBackward ? Phase::Backward : Phase::Forward)});
+}
+
+std::string macsLabel(const Row &row)
+{
+    const std::string text = displayText(toCell(row.macs), Unit::Macs);
+    return row.hasUncountedMacs && !text.empty() ? "≥ " + text : text;
+}
+
 Cell macsPer(const Row &row, Figure amount, double factor)
 {
     if (row.hasUncountedMacs || !row.macs || *row.macs == 0 || !amount || *amount == 0)
@@ -47,20 +112,42 @@ Cell macsPer(const Row &row, Figure amount, double factor)
 constexpr auto columns = std::to_array<Column>({
     {.name = "no", .title = "No.", .unit = Unit::Number, .read = field<&Row::no>, .views = calls, .shownIn = calls,
      .help = "The step's place in the pass. Row 0 is the state before the first step."},
-    {.name = "path", .title = "Layer", .read = field<&Row::path>, .views = byModule | mixed, .shownIn = all, .needsRun = false,
+    {.name = "phase", .title = "Phase", .read = field<&Row::phase>, .views = calls, .shownIn = calls, .priority = 2,
+     .help = "Forward, or backward: what autograd does for the forward step of the same layer or operator."},
+    {.name = "bytes", .title = "Size", .unit = Unit::Bytes, .read = ofBlock<&BlockFigures::bytes>, .views = peak, .shownIn = peak, .hasBar = true,
+     .help = "The size of the block. The blocks add up to all tensor memory at that moment."},
+    {.name = "kind", .title = "Kind", .read = [](const Row &row) { return toCell(nameOf(row.block->kind)); }, .views = peak, .shownIn = peak,
+     .help = "Weights (buffers too), input, activation (outlives its forward step), gradient (outlives its backward step), or scratch (freed by the step that made it)."},
+    {.name = "path", .title = "Made by", .read = field<&Row::path>, .label = labelOf, .views = peak, .shownIn = peak,
+     .help = "The layer that made the block, or that owns the weights."},
+    {.name = "last_use_path", .title = "Last needed by", .read = ofBlock<&BlockFigures::lastUsePath>, .label = lastUserLabel, .views = peak, .shownIn = peak,
+     .help = "The last layer to need the block. Empty if no step takes it, as with the model's output."},
+    {.name = "alive_steps", .title = "Steps alive", .unit = Unit::Number, .read = ofBlock<&BlockFigures::aliveSteps>, .views = peak, .shownIn = peak, .priority = 2,
+     .help = "For how many steps the block lives. The bar shows where in the pass, and the line is this moment."},
+    {.name = "content", .title = "Holds", .read = ofBlock<&BlockFigures::content>, .views = peak, .shownIn = peak, .priority = 3,
+     .help = "The first tensor that was seen in the block. Empty for what an operator keeps to itself."},
+    {.name = "bytes_pct", .title = "Share", .unit = Unit::Percent, .read = ofBlock<&BlockFigures::sharePct>, .views = peak, .shownIn = peak, .priority = 4,
+     .help = "Share of all tensor memory at that moment."},
+    {.name = "no", .title = "Made in step", .unit = Unit::Number, .read = field<&Row::no>, .views = peak,
+     .help = "The step that made the block; 0 for weights and inputs."},
+    {.name = "last_use_no", .title = "Last needed in step", .unit = Unit::Number, .read = ofBlock<&BlockFigures::lastUseNo>, .views = peak,
+     .help = "The last step to need the block."},
+    {.name = "path", .title = "Layer", .read = field<&Row::path>, .label = pathLabelOf, .views = byModule | mixed | compared, .shownIn = all | compared, .needsRun = false,
      .help = "The module's path, as named_modules() spells it."},
-    {.name = "type", .title = "Type", .read = field<&Row::type>, .views = all & ~ops, .shownIn = all, .priority = 1, .needsRun = false,
+    {.name = "type", .title = "Type", .read = field<&Row::type>, .views = (all & ~ops) | peak | compared, .shownIn = all | compared, .priority = 1, .needsRun = false,
      .help = "The module's class."},
-    {.name = "op", .title = "Operator", .read = field<&Row::op>, .views = calls | ops | mixed, .shownIn = all, .priority = 1,
+    {.name = "op", .title = "Operator", .read = field<&Row::op>, .views = calls | ops | mixed | peak, .shownIn = all, .priority = 1,
      .help = "The operator, as the model's code calls it. Empty for a layer's call."},
     {.name = "layers", .title = "Layers", .unit = Unit::Number, .read = field<&Row::layerCount>, .views = types, .shownIn = all, .priority = 3,
      .help = "How many layers of this type do work themselves."},
     {.name = "calls", .title = "Calls", .unit = Unit::Number, .read = field<&Row::calls>, .views = all, .shownIn = all & ~calls, .priority = 4,
      .help = "How often it ran."},
     {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = all, .shownIn = all, .hasBar = true,
-     .help = "Time on the model's device: the median over the timed passes. In the tree, children are included."},
+     .help = "Time on the model's device: the median over the timed passes. In the tree, children are included. A module's is forward only."},
     {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all, .shownIn = all, .priority = 1,
      .help = "Share of the whole model's time."},
+    {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = tree | layers | types, .shownIn = all, .priority = 1, .hasBar = true,
+     .help = "In training: the time of the backward steps that it causes."},
     {.name = "self_time_ns", .title = "Self time", .unit = Unit::Nanoseconds, .read = own<&Row::selfTimeNs, &Row::timeNs>, .views = all & ~calls, .shownIn = tree, .priority = 6, .hasBar = true,
      .help = "Time without the children's."},
     {.name = "self_time_pct", .title = "Self time %", .unit = Unit::Percent, .read = field<&Row::selfTimePct>, .views = tree,
@@ -83,7 +170,7 @@ constexpr auto columns = std::to_array<Column>({
      .help = "Cumulative memory: all tensors alive at the call's end, weights and inputs included."},
     {.name = "peak_bytes", .title = "Peak", .unit = Unit::Bytes, .read = field<&Row::peakBytes>, .views = all, .shownIn = byModule, .priority = 3,
      .help = "The most tensor memory alive at any moment of the call, weights and inputs included."},
-    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .views = all, .shownIn = all, .priority = 2, .hasBar = true,
+    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .label = macsLabel, .views = all, .shownIn = all, .priority = 2, .hasBar = true,
      .help = "Multiply-accumulates of convolutions and matrix products, for the whole batch. Bias, norms and activations count 0."},
     {.name = "self_macs", .title = "Self MACs", .unit = Unit::Macs, .read = own<&Row::selfMacs, &Row::macs>, .views = all & ~calls, .hasBar = true,
      .help = "MACs without the children's."},
@@ -107,6 +194,42 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The layer's settings, read from its operator's arguments; else the shapes of its parameters."},
     {.name = "source", .title = "Source", .read = field<&Row::source>, .views = calls | layers,
      .help = "The line of the model's Python code that makes the call, where the file records it."},
+    {.name = "verdict", .title = "Verdict", .read = [](const Row &row) { return toCell(nameOf(row.change->verdict)); }, .views = compared, .shownIn = compared,
+     .help = "Slower or faster only if the time changed by more than the noise; otherwise same. In training it covers both phases."},
+    {.name = "before_time_ns", .title = "Time before", .unit = Unit::Nanoseconds, .read = before<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
+     .help = "The time in the baseline, children included."},
+    {.name = "after_time_ns", .title = "Time after", .unit = Unit::Nanoseconds, .read = after<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
+     .help = "The time now, children included."},
+    {.name = "time_change_pct", .title = "Time ±", .unit = Unit::Change, .read = change<&Row::timeNs>, .views = compared, .shownIn = compared,
+     .help = "The change of time, as a share of the baseline's."},
+    {.name = "noise_pct", .title = "Noise", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(row.change->thresholdPct); }, .views = compared, .shownIn = compared, .priority = 4,
+     .help = "How much longer the slower run must take for a verdict: the drift between whole runs, and the spread within each."},
+    {.name = "saved_time_ns", .title = "Time saved", .unit = Unit::Nanoseconds, .read = timeSaved, .views = compared, .shownIn = compared, .priority = 3,
+     .help = "The time before less the time after, over both phases. Sort by it to see what matters most."},
+    {.name = "before_backward_time_ns", .title = "Backward before", .unit = Unit::Nanoseconds, .read = before<&Row::backwardTimeNs>, .views = compared,
+     .help = "The backward time in the baseline."},
+    {.name = "after_backward_time_ns", .title = "Backward after", .unit = Unit::Nanoseconds, .read = after<&Row::backwardTimeNs>, .views = compared,
+     .help = "The backward time now."},
+    {.name = "backward_time_change_pct", .title = "Backward ±", .unit = Unit::Change, .read = change<&Row::backwardTimeNs>, .views = compared, .shownIn = compared, .priority = 2,
+     .help = "The change of backward time."},
+    {.name = "before_layer_bytes", .title = "Memory before", .unit = Unit::Bytes, .read = before<&Row::layerBytes>, .views = compared,
+     .help = "The layer memory in the baseline."},
+    {.name = "after_layer_bytes", .title = "Memory after", .unit = Unit::Bytes, .read = after<&Row::layerBytes>, .views = compared, .shownIn = compared, .priority = 5,
+     .help = "The layer memory now."},
+    {.name = "memory_change_pct", .title = "Memory ±", .unit = Unit::Change, .read = change<&Row::layerBytes>, .views = compared, .shownIn = compared, .priority = 2,
+     .help = "The change of layer memory."},
+    {.name = "before_peak_bytes", .title = "Peak before", .unit = Unit::Bytes, .read = before<&Row::peakBytes>, .views = compared,
+     .help = "The peak during its calls in the baseline."},
+    {.name = "after_peak_bytes", .title = "Peak after", .unit = Unit::Bytes, .read = after<&Row::peakBytes>, .views = compared,
+     .help = "The peak during its calls now."},
+    {.name = "peak_change_pct", .title = "Peak ±", .unit = Unit::Change, .read = change<&Row::peakBytes>, .views = compared,
+     .help = "The change of the peak."},
+    {.name = "before_macs", .title = "MACs before", .unit = Unit::Macs, .read = before<&Row::macs>, .views = compared,
+     .help = "The MACs in the baseline."},
+    {.name = "after_macs", .title = "MACs after", .unit = Unit::Macs, .read = after<&Row::macs>, .views = compared, .shownIn = compared, .priority = 6,
+     .help = "The MACs now."},
+    {.name = "macs_change_pct", .title = "MACs ±", .unit = Unit::Change, .read = change<&Row::macs>, .views = compared, .shownIn = compared, .priority = 3,
+     .help = "The change of MACs."},
 });
 // clang-format on
 
@@ -122,7 +245,7 @@ std::span<const Column> allColumns()
     return columns;
 }
 
-const Column *findColumn(std::string_view name)
+const Column *findColumn(std::string_view name, std::optional<View> view)
 {
     std::string wanted = lowered(name);
     if (wanted == "memory" || wanted == "self_memory")
@@ -131,8 +254,12 @@ const Column *findColumn(std::string_view name)
         wanted = "time_spread_pct";
     else if (wanted == "layer")
         wanted = "path";
-    for (const char *suffix : {"", "_ns", "_bytes"}) {
-        const auto *found = std::ranges::find(columns, wanted + suffix, &Column::name);
+    else if (wanted == "size")
+        wanted = "bytes";
+    for (const char *suffix : {"", "_ns", "_bytes", "_pct", "_time_ns"}) {
+        const auto *found = std::ranges::find_if(columns, [&](const Column &column) {
+            return column.name == wanted + suffix && (!view || (column.views & bit(*view)) != 0);
+        });
         if (found != columns.end())
             return &*found;
     }
@@ -141,7 +268,7 @@ const Column *findColumn(std::string_view name)
 
 const Column &columnIn(const Table &table, std::string_view name)
 {
-    const Column *column = findColumn(name);
+    const Column *column = findColumn(name, table.view);
     const Columns available = columnsOf(table);
     if (std::ranges::find(available, column) == available.end()) {
         const auto columnName = [](const Column *known) { return known->name; };
@@ -163,6 +290,8 @@ Columns columnsOf(const Table &table)
 
 bool hasSomethingToSay(const Table &table, const Column &column)
 {
+    if (column.name == "phase")
+        return table.profile->run.mode == Mode::Training;
     return std::ranges::any_of(table.rows, [&](const Row &row) {
         const Cell cell = column.read(row);
         return !isBlank(cell) && numberIn(cell) != 0.0;
@@ -171,10 +300,7 @@ bool hasSomethingToSay(const Table &table, const Column &column)
 
 std::string displayText(const Row &row, const Column &column)
 {
-    if (column.name == "path")
-        return pathLabelOf(row);
-    const std::string text = displayText(column.read(row), column.unit);
-    return column.name == "macs" && row.hasUncountedMacs && !text.empty() ? "≥ " + text : text;
+    return column.label ? column.label(row) : displayText(column.read(row), column.unit);
 }
 
 } // namespace lscope

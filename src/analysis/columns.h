@@ -15,9 +15,10 @@ struct Column
     std::string_view title;
     Unit unit = Unit::Text;
     Cell (*read)(const Row &) = nullptr;
-    unsigned views = 0;   // bits by View: which carry it
-    unsigned shownIn = 0; // which show it to people unasked
-    int priority = 0;     // on a narrow terminal, the highest numbers go first
+    std::string (*label)(const Row &) = nullptr; // for people, where that is more than the cell in its unit
+    unsigned views = 0;                          // bits by View: which carry it
+    unsigned shownIn = 0;                        // which show it to people unasked
+    int priority = 0;                            // on a narrow terminal, the highest numbers go first
     bool hasBar = false;
     bool needsRun = true;
     std::string_view help;
@@ -30,7 +31,7 @@ using Columns = std::vector<const Column *>;
 std::span<const Column> allColumns();
 
 // Takes short names too, such as `time` and `memory`. Null if there is none.
-const Column *findColumn(std::string_view name);
+const Column *findColumn(std::string_view name, std::optional<View> view = {});
 
 // Like findColumn(), but throws a usage error that lists the table's columns.
 const Column &columnIn(const Table &table, std::string_view name);

@@ -53,11 +53,16 @@ Mask stepsOf(const Table &table, const RowIds &rows)
     Mask isListed(table.rows.size());
     for (const std::int32_t row : rows)
         isListed[row] = true;
+    // A parent that is slower says nothing of each child, so the compare view does not pass its rows down.
     if (table.view == View::Tree) {
         for (std::size_t row = 1; row < isListed.size(); ++row)
             isListed[row] = isListed[row] || isListed[(*table.modules)[row].parent];
     }
     Mask steps(table.profile->steps.size());
+    for (const std::int32_t row : table.view == View::Peak ? rows : RowIds()) {
+        if (const std::int32_t maker = table.rows[row].subject.step; maker >= 0)
+            steps[maker] = true;
+    }
     for (std::size_t item = 0; item < table.rowOfItem.size(); ++item) {
         if (isListed[table.rowOfItem[item]])
             steps[table.isByOperator() ? table.profile->operators[item].step : item] = true;
@@ -72,6 +77,10 @@ Mask relatedRows(const Table &table, const Subject &subject)
         return rows;
     const Profile &profile = *table.profile;
     const Mask steps = stepsOf(profile, subject);
+    for (std::size_t row = 0; table.view == View::Peak && row < rows.size(); ++row) {
+        const std::int32_t maker = table.rows[row].subject.step;
+        rows[row] = maker >= 0 && steps[maker];
+    }
     const auto isRelated = [&](std::size_t item) -> bool {
         if (!table.isByOperator())
             return steps[item];
@@ -91,7 +100,7 @@ std::int32_t rowOf(const Table &table, const Subject &subject)
         return -1;
     if (subject.kind == Kind::Start)
         return table.view == View::Calls ? 0 : -1;
-    if (table.view == View::Tree && subject.module >= 0 && subject.kind != Kind::Type)
+    if (table.isTree() && subject.module >= 0 && subject.kind != Kind::Type)
         return subject.module;
     const Mask related = relatedRows(table, subject);
     if (std::ranges::count(related, true) != 1)

@@ -1,5 +1,7 @@
 #include "analysis/query.h"
 
+#include "analysis/blocks.h"
+#include "analysis/comparison.h"
 #include "analysis/filter.h"
 #include "profile/strings.h"
 
@@ -56,6 +58,20 @@ RowIds withoutNestedRows(const Table &table, RowIds ids)
     return outermost;
 }
 
+std::string verdictsText(const Table &table, const RowIds &shown)
+{
+    std::array<std::size_t, Names<Verdict>::all.size()> counts{};
+    for (const std::int32_t id : shown)
+        ++counts.at(static_cast<std::size_t>(table.rows[id].change->verdict));
+    std::string text;
+    for (std::size_t verdict = 0; verdict < counts.size(); ++verdict) {
+        if (counts[verdict] > 0)
+            text += std::format(", {} {}", withThousands(static_cast<long long>(counts[verdict])),
+                                nameOf(static_cast<Verdict>(verdict)));
+    }
+    return text;
+}
+
 } // namespace
 
 RowIds selectRows(const Table &table, const Query &query)
@@ -92,13 +108,18 @@ std::string footerOf(const Table &table, const RowIds &shown)
     std::string text = counted(total, infoOf(table.view).rowNoun);
     if (count != total)
         text = std::format("{} of {}", withThousands(static_cast<long long>(count)), text);
+    if (table.view == View::Peak)
+        return table.rows.empty() ? "Memory was not measured."
+                                  : text + ", " + compositionText(bytesByKind(table, shown));
+    if (table.view == View::Compare)
+        return text + verdictsText(table, shown);
 
     Row sum;
     double share = 0;
     for (const std::int32_t id : withoutNestedRows(table, shown)) {
         const Row &row = table.rows[id];
         share += row.timePct.value_or(0);
-        for (const auto figure : {&Row::timeNs, &Row::layerBytes, &Row::macs})
+        for (const auto figure : {&Row::timeNs, &Row::backwardTimeNs, &Row::layerBytes, &Row::macs})
             add(sum.*figure, row.*figure);
         sum.hasUncountedMacs |= row.hasUncountedMacs;
     }
@@ -106,11 +127,14 @@ std::string footerOf(const Table &table, const RowIds &shown)
         return text;
     const bool roundsAway = share < 1 || (share > 99 && share < 99.95);
     text +=
-        std::format(", {} of the time", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share));
+        std::format(", {} of the {}time", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share),
+                    sum.backwardTimeNs ? "forward " : "");
     // Averages for each call do not add up to anything.
     if (table.values == Values::Call)
         return text;
     text += std::format(" ({})", formattedTime(*sum.timeNs));
+    if (sum.backwardTimeNs)
+        text += std::format(", {} backward", formattedTime(*sum.backwardTimeNs));
     if (sum.layerBytes)
         text += std::format(", {} of layer memory", formattedBytes(*sum.layerBytes));
     if (sum.macs && *sum.macs > 0)

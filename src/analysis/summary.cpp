@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "analysis/blocks.h"
 #include "profile/strings.h"
 
 #include <cmath>
@@ -70,26 +71,21 @@ Summary summaryOf(const Views &views)
                     .warnings = profile.run.warnings};
     setOverhead(summary, profile);
 
-    summary.peakBytes = figure(profile.run.initialBytes);
-    for (std::int32_t index = 0; index < std::ssize(profile.steps); ++index) {
-        const Figure peak = figure(profile.steps[index].memory.peakBytes);
-        // The highest point may lie in the very step that was missed.
-        if (!peak) {
-            summary.peakBytes.reset();
-            summary.peakStep = -1;
-            break;
-        }
-        if (peak > summary.peakBytes) {
-            summary.peakBytes = peak;
-            summary.peakStep = index;
+    const Peak peak = peakOf(profile);
+    summary.peakBytes = peak.bytes;
+    summary.peakStep = peak.step;
+    if (!profile.hostTimes.ns.empty() || !profile.kernels.empty()) {
+        for (const Row &step : views.table(View::Calls)->rows) {
+            add(summary.hostTimeNs, step.hostTimeNs);
+            add(summary.kernelTimeNs, step.kernelTimeNs);
         }
     }
-    if (const auto busy = percentOf(root.kernelTimeNs, summary.plainPass.median); busy && *busy < 50) {
-        summary.warnings.push_back(
-            std::format("The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
-                        "cost of launching, "
-                        "so a larger batch or fewer, fused operators will help more than smaller layers.",
-                        *busy));
+    if (const auto busy = percentOf(summary.kernelTimeNs, summary.plainPass.median); busy && *busy < 50) {
+        summary.waitsForLaunches = true;
+        summary.warnings.push_back(std::format(
+            "The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
+            "cost of launching, so a larger batch or fewer, fused operators will help more than smaller layers.",
+            *busy));
     }
     if (summary.hasUncountedMacs) {
         for (std::string &warning : uncountedOperatorWarnings(views))
@@ -98,9 +94,29 @@ Summary summaryOf(const Views &views)
     return summary;
 }
 
-std::string overheadText(double percent)
+OptimiserState optimiserStateOf(const Run &run)
 {
-    return std::format("{}{:.1f}%", percent <= -0.05 ? "−" : "+", std::abs(percent));
+    if (run.gradientBytes == notMeasured)
+        return {};
+    return {run.gradientBytes, 2 * run.gradientBytes};
+}
+
+std::string trainingText(const Views &views)
+{
+    const Run &run = views.profile().run;
+    if (run.mode != Mode::Training)
+        return {};
+    const auto shown = [](Figure value, Unit unit) {
+        return value ? displayText(toCell(value), unit) : "not measured";
+    };
+    const Row &root = views.table(View::Tree)->rows.front();
+    const OptimiserState state = optimiserStateOf(run);
+    return std::format(
+        "Forward {}, backward {}, gradients {}. An optimiser's state would add (calculated, not measured): "
+        "plain SGD nothing, SGD with momentum {}, Adam {}.",
+        shown(root.timeNs, Unit::Nanoseconds), shown(root.backwardTimeNs, Unit::Nanoseconds),
+        shown(figure(run.gradientBytes), Unit::Bytes), shown(state.sgdMomentumBytes, Unit::Bytes),
+        shown(state.adamBytes, Unit::Bytes));
 }
 
 Cell Fact::cell() const
@@ -138,11 +154,31 @@ std::vector<Fact> factsOf(const Views &views)
         textFact("libraries", "Libraries", run.libraries),
         textFact("date", "Measured", run.date),
     };
-    if (run.device != "cpu") {
-        const Row &whole = views.table(View::Tree)->rows.front();
+    if (!run.dtype.empty())
+        facts.push_back(textFact("dtype", "Converted to", run.dtype));
+    if (run.channelsLast)
+        facts.push_back(textFact("memory_format", "Memory format", "channels_last"));
+    if (!profile.optimizedPassNs.empty()) {
+        const Statistic optimized = statisticOf(profile.optimizedPassNs);
         facts.insert(facts.end(),
-                     {numberFact("host_time_ns", "Host time", Unit::Nanoseconds, whole.hostTimeNs),
-                      numberFact("kernel_time_ns", "Kernel time", Unit::Nanoseconds, whole.kernelTimeNs),
+                     {numberFact("optimized_time_ns", "Time, optimised", Unit::Nanoseconds, optimized.median),
+                      numberFact("optimized_spread_pct", "Spread, optimised", Unit::Percent, optimized.spreadPct)});
+    }
+    if (run.mode == Mode::Training) {
+        const Row &whole = views.table(View::Tree)->rows.front();
+        const OptimiserState state = optimiserStateOf(run);
+        facts.insert(facts.end(),
+                     {numberFact("forward_time_ns", "Forward time", Unit::Nanoseconds, whole.timeNs),
+                      numberFact("backward_time_ns", "Backward time", Unit::Nanoseconds, whole.backwardTimeNs),
+                      numberFact("gradient_bytes", "Gradients", Unit::Bytes, figure(run.gradientBytes)),
+                      numberFact("calculated_sgd_momentum_bytes", "SGD momentum, calculated", Unit::Bytes,
+                                 state.sgdMomentumBytes),
+                      numberFact("calculated_adam_bytes", "Adam state, calculated", Unit::Bytes, state.adamBytes)});
+    }
+    if (run.device != "cpu") {
+        facts.insert(facts.end(),
+                     {numberFact("host_time_ns", "Host time", Unit::Nanoseconds, summary.hostTimeNs),
+                      numberFact("kernel_time_ns", "Kernel time", Unit::Nanoseconds, summary.kernelTimeNs),
                       numberFact("reserved_bytes", "Reserved memory", Unit::Bytes, figure(run.reservedBytes)),
                       textFact("tf32", "TF32", run.tf32),
                       textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});

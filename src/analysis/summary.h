@@ -19,13 +19,24 @@ struct Summary
     std::int32_t peakStep = -1; // -1 if no step rises above the start
     Figure macs;
     bool hasUncountedMacs = false;
+    Figure hostTimeNs, kernelTimeNs; // on a GPU, over both phases
+    bool waitsForLaunches = false;
     std::vector<std::string> warnings;
 };
 
 Summary summaryOf(const Views &views);
 
-// "+0.4%"
-std::string overheadText(double percent);
+// What an optimiser's state would add to a training step. Calculated from the gradients' sizes, not measured.
+struct OptimiserState
+{
+    Figure sgdMomentumBytes; // plain SGD keeps nothing
+    Figure adamBytes;
+};
+
+OptimiserState optimiserStateOf(const Run &run);
+
+// The two phases, the gradients and the optimisers' state. Empty outside training.
+std::string trainingText(const Views &views);
 
 // One line of the summary view.
 struct Fact

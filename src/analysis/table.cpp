@@ -17,6 +17,11 @@ ViewInfo infoOf(View view)
         return {"Types", "type", "The layers, grouped by their type"};
     case View::Operators:
         return {"Operators", "operator", "Every operator that the model's code calls"};
+    case View::Peak:
+        return {"Memory", "block",
+                "Every block of memory that is alive at the peak, or where you click in the cumulative chart"};
+    case View::Compare:
+        return {"Compare", "module", "Every module, against the same module in the baseline"};
     case View::Mixed:
         break;
     }
@@ -34,9 +39,10 @@ std::string labelOf(const Row &row)
 {
     if (row.subject.kind == Subject::Kind::Type)
         return std::string(row.type);
-    if (row.op.empty())
-        return pathLabelOf(row);
-    return row.path.empty() ? std::string(row.op) : std::format("{} · {}", row.path, row.op);
+    const std::string label = row.op.empty()     ? pathLabelOf(row)
+                              : row.path.empty() ? std::string(row.op)
+                                                 : std::format("{} · {}", row.path, row.op);
+    return row.phase == nameOf(Phase::Backward) ? label + " (backward)" : label;
 }
 
 } // namespace lscope

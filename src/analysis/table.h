@@ -9,13 +9,16 @@
 
 namespace lscope {
 
-enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed };
+enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed, Peak, Compare };
 
 template<>
 struct Names<View>
 {
-    static constexpr std::array all{"calls", "tree", "layers", "types", "ops", "mixed"};
+    static constexpr std::array all{"calls", "tree", "layers", "types", "ops", "mixed", "peak", "compare"};
 };
+
+// The views that list a profile's work. The window always has their tabs, and the others' only when asked.
+inline constexpr std::size_t mainViewCount = 6;
 
 struct ViewInfo
 {
@@ -56,18 +59,23 @@ struct Subject
     bool operator==(const Subject &) const = default;
 };
 
+struct BlockFigures; // analysis/blocks.h
+struct Change;       // analysis/comparison.h
+
 // The texts point into the table's source.
 struct Row
 {
     Subject subject;
-    std::string_view path, type, op, settings, inputShapes, outputShapes, source;
+    std::string_view path, type, op, settings, inputShapes, outputShapes, source, phase;
     Figure no, depth, calls, layerCount;
-    Figure timeNs, selfTimeNs, hostTimeNs, kernelTimeNs;
+    Figure timeNs, selfTimeNs, backwardTimeNs, hostTimeNs, kernelTimeNs;
     Figure layerBytes, selfLayerBytes, scratchBytes, liveBytes, peakBytes;
     Figure params, paramBytes, inputBytes, outputBytes;
     Figure macs, selfMacs, macBytes;
     std::optional<double> timePct, selfTimePct, timeSpreadPct, memoryPct;
     bool hasUncountedMacs = false;
+    const BlockFigures *block = nullptr; // in the peak view
+    const Change *change = nullptr;      // in the compare view
 };
 
 // One view's rows in their natural order. Immutable once made.
@@ -80,8 +88,12 @@ struct Table
     std::vector<Row> rows;
     // The row that counts each step or, in the views by operator, each operator.
     std::vector<std::int32_t> rowOfItem;
-    std::vector<Figure> operatorTimes; // in the views by operator: each one's part of its step's time
+    std::vector<Figure> operatorTimes;   // in the views by operator: each one's part of its step's time
+    Moment moment;                       // in the peak view: when its blocks are alive
+    std::shared_ptr<const void> details; // what the rows' pointers point into
 
+    // Row n is module n, with its children's figures. Removed modules follow, in the compare view.
+    bool isTree() const { return view == View::Tree || view == View::Compare; }
     bool isByOperator() const { return view == View::Operators || view == View::Mixed; }
 };
 

@@ -44,14 +44,19 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
         return timings;
 
     const std::size_t passes = samples.ns.size() / stepCount;
+    const bool hasBackward = profile.steps.back().phase == Phase::Backward;
     PassSums sums(moduleCount, passes);
+    PassSums backwardSums(hasBackward ? moduleCount : 0, passes);
     std::vector<std::int64_t> times(passes);
     for (std::size_t step = 0; step < stepCount; ++step) {
         for (std::size_t pass = 0; pass < passes; ++pass)
             times[pass] = samples.ns[pass * stepCount + step];
         timings.steps[step] = statisticOf(times);
-        sums.addTo(profile.steps[step].module, times);
+        (profile.steps[step].phase == Phase::Forward ? sums : backwardSums).addTo(profile.steps[step].module, times);
     }
+    for (std::size_t module = 0; hasBackward && module < moduleCount; ++module)
+        timings.moduleOwnBackward.push_back(backwardSums.of(module).empty() ? Statistic{0, 0}
+                                                                            : statisticOf(backwardSums.of(module)));
     for (std::size_t module = 0; module < moduleCount; ++module)
         timings.moduleOwn[module] = statisticOf(sums.of(module));
     for (std::size_t module = moduleCount; module-- > 0;) {

@@ -12,8 +12,9 @@ namespace lscope {
 struct Timings
 {
     std::vector<Statistic> steps;
-    std::vector<Statistic> moduleOwn;
+    std::vector<Statistic> moduleOwn; // of the forward steps
     std::vector<Statistic> moduleWithChildren;
+    std::vector<Statistic> moduleOwnBackward; // empty outside training
 };
 
 Timings timingsOf(const Profile &profile, const Samples &samples);

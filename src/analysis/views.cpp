@@ -1,5 +1,6 @@
 #include "analysis/views.h"
 
+#include "analysis/blocks.h"
 #include "analysis/timings.h"
 
 #include <cmath>
@@ -26,12 +27,17 @@ Row treeRow(const std::vector<Module> &modules, std::int32_t index)
     return row;
 }
 
-void addMemory(Row &row, const Memory &memory)
+void raiseMemory(Row &row, const Memory &memory)
 {
-    add(row.layerBytes, figure(memory.layerBytes));
     raise(row.scratchBytes, figure(memory.scratchBytes));
     raise(row.liveBytes, figure(memory.liveBytes));
     raise(row.peakBytes, figure(memory.peakBytes));
+}
+
+void addMemory(Row &row, const Memory &memory)
+{
+    add(row.layerBytes, figure(memory.layerBytes));
+    raiseMemory(row, memory);
 }
 
 void addMacs(Row &row, const Operator &op)
@@ -43,8 +49,8 @@ void addMacs(Row &row, const Operator &op)
 
 void addCosts(Row &row, const Row &part)
 {
-    for (const auto sum :
-         {&Row::timeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes, &Row::macs, &Row::macBytes})
+    for (const auto sum : {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes,
+                           &Row::macs, &Row::macBytes})
         add(row.*sum, part.*sum);
     raise(row.scratchBytes, part.scratchBytes);
     raise(row.liveBytes, part.liveBytes);
@@ -102,7 +108,7 @@ void applyValues(Row &row, Values values, std::int64_t iterations)
     } else if (const std::int64_t calls = row.calls.value_or(0); values == Values::Call && calls > 1) {
         for (const auto amount : amounts)
             divide(row.*amount, calls);
-        for (const auto time : {&Row::timeNs, &Row::selfTimeNs, &Row::hostTimeNs})
+        for (const auto time : {&Row::timeNs, &Row::selfTimeNs, &Row::backwardTimeNs, &Row::hostTimeNs})
             divide(row.*time, calls);
     }
 }
@@ -141,6 +147,10 @@ public:
         case View::Mixed:
             fillOperators(table);
             break;
+        case View::Peak:
+            return blocksTable(m_source, peakOf(m_profile).moment());
+        case View::Compare: // takes a second profile
+            return table;
         }
         setShares(table);
         for (Row &row : table.rows)
@@ -183,12 +193,16 @@ private:
             row.timeSpreadPct = m_timings.steps[index].spreadPct;
             row.hostTimeNs = timeOf(m_hostTimings.steps[index], table.values);
             row.kernelTimeNs = m_kernelTimes[index];
-            row.macs = 0;
+            row.phase = nameOf(step.phase);
             if (step.op == 0) {
                 row.params = m_profile.modules[step.module].params;
                 row.paramBytes = m_profile.modules[step.module].paramBytes;
             }
-            addCall(row, step.tensors);
+            // No hook sees the tensors or the products of a backward step.
+            if (step.phase == Phase::Forward) {
+                row.macs = 0;
+                addCall(row, step.tensors);
+            }
             addMemory(row, step.memory);
             table.rowOfItem.push_back(index + 1);
             table.rows.push_back(row);
@@ -213,7 +227,14 @@ private:
             addCall(rows[call.module], call.tensors);
         for (std::size_t index = 0; const Step &step : m_profile.steps) {
             Row &row = rows[step.module];
-            add(row.kernelTimeNs, m_kernelTimes[index++]);
+            const Figure kernelTime = m_kernelTimes[index++];
+            if (step.phase == Phase::Backward) {
+                raiseMemory(row, step.memory);
+                continue;
+            }
+            if (!m_timings.moduleOwnBackward.empty())
+                row.backwardTimeNs = timeOf(m_timings.moduleOwnBackward[step.module], values);
+            add(row.kernelTimeNs, kernelTime);
             addMemory(row, step.memory);
             add(row.macs, 0);
             if (row.source.empty())

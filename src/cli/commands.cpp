@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "engine/doctor.h"
 #include "engine/makeengine.h"
+#include "engine/sweeping.h"
 #include "formats/files.h"
 #include "formats/profilefile.h"
 #include "profile/strings.h"
@@ -35,7 +36,7 @@ void checkDestinations(const Options &options)
                       == std::filesystem::weakly_canonical(std::filesystem::absolute(b), ignored);
     };
     for (const std::string &file : {options.outputFile, options.saveFile}) {
-        if (isSameFile(file, options.source.file))
+        if (isSameFile(file, options.source.file) || isSameFile(file, options.laterFile))
             throw Error::usage(std::format("Writing to {} would destroy the file that is being read.", inQuotes(file)),
                                "Choose another name.");
         if (!file.empty())
@@ -49,8 +50,8 @@ void printProfile(std::shared_ptr<const Profile> profile, const Options &options
 {
     const Views views(std::move(profile));
     deliver(report(views, options.report), options);
-    const bool showsWarnings =
-        options.report.view == "summary" || (options.report.view.empty() && options.report.format == Format::Text);
+    const bool showsWarnings = (options.report.view == "summary" && options.report.format != Format::Trace)
+                               || (options.report.view.empty() && options.report.format == Format::Text);
     if (!showsWarnings) {
         for (const std::string &warning : summaryOf(views).warnings)
             printWarning(warning);
@@ -101,6 +102,52 @@ void profile(const Options &options, const Job &job)
     printProfile(std::move(profile), options);
 }
 
+int compareProfiles(const Options &options)
+{
+    constexpr int gateExceededCode = 3;
+    const Views before(std::make_shared<const Profile>(loadProfile(options.source.file)));
+    const Views after(std::make_shared<const Profile>(loadProfile(options.laterFile)));
+    const Comparison comparison = compare(before, after);
+    deliver(report(comparison, options.report), options);
+    if (options.report.format != Format::Text) {
+        for (const std::string &note : notesOf(comparison))
+            printNote(note);
+    }
+    const double change = changePct(comparison.beforeTimeNs, comparison.afterTimeNs).value_or(0);
+    if (!options.failAbovePct || change <= *options.failAbovePct)
+        return 0;
+    printProblem(
+        {.message = std::format("The model's time changed by {}, which is above the limit of {}%.",
+                                formatted(Unit::Change, change), *options.failAbovePct),
+         .hint = comparison.verdict == Verdict::Same
+                     ? std::format("These two runs can differ by {:.0f}% from noise alone.", comparison.thresholdPct)
+                     : "See which layers with --filter verdict:slower."},
+        false);
+    return gateExceededCode;
+}
+
+void sweep(const Options &options, const Job &job)
+{
+    checkSettings(options.settings);
+    checkSweep(options.sweep, options.settings);
+    report(Sweep(), options.report); // a wrong format need not wait for the runs
+    const auto engine = makeEngine(options.target);
+    engine->open(options.source, job);
+    const Sweep result = runSweep(*engine, options.settings, options.sweep, job);
+    std::shared_ptr<const Profile> last;
+    for (const SweepPoint &point : result.points)
+        last = point.profile ? point.profile : last;
+    if (last && !options.saveFile.empty())
+        saveProfile(*last, options.saveFile);
+    deliver(report(result, options.report), options);
+    if (options.report.format != Format::Text)
+        printNote(conclusionOf(result));
+    if (last) {
+        for (const std::string &warning : summaryOf(Views(last)).warnings)
+            printWarning(warning);
+    }
+}
+
 int doctor(const Options &options, const Job &job)
 {
     const Diagnosis diagnosis = diagnose(*makeEngine(options.target), job);
@@ -115,7 +162,11 @@ int runCommand(const Options &options, const Job &job)
     checkDestinations(options);
     if (options.command == Command::Doctor)
         return doctor(options, job);
-    if (options.command == Command::Inspect)
+    if (options.command == Command::Compare)
+        return compareProfiles(options);
+    if (options.command == Command::Sweep)
+        sweep(options, job);
+    else if (options.command == Command::Inspect)
         inspect(options, job);
     else if (options.command == Command::Profile)
         profile(options, job);

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "profile/dimension.h"
 #include "profile/error.h"
 #include "profile/strings.h"
 
@@ -15,7 +16,10 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli profile model.pt --input 8x3x224x224 --view tree --save run.lsprof
   layerscope-cli profile model.pt --via 'ssh gpu1'
   layerscope-cli report run.lsprof --view layers --sort time --filter 'type:conv time>1ms'
-  layerscope-cli report run.lsprof --view calls --format csv -o calls.csv)";
+  layerscope-cli report run.lsprof --view calls --format csv -o calls.csv
+  layerscope-cli profile model.pt --mode training --view peak
+  layerscope-cli compare before.lsprof after.lsprof --fail-above 10
+  layerscope-cli sweep model.pt --input 'float32[N,3,224,224]' --vary N --fit-memory 4GiB)";
 
 // A vector option would split "[1,3]" at its comma.
 void addRepeatable(CLI::App &app, const char *name, const char *typeName, std::vector<std::string> &values,
@@ -56,17 +60,13 @@ void addTarget(CLI::App &app, Options &options)
 
 void addModel(CLI::App &app, Options &options)
 {
-    app.add_option("MODEL", options.source.file, "A TorchScript file")->required()->type_name("");
+    app.add_option("MODEL", options.source.file, "A TorchScript file or a torch.export archive")
+        ->required()
+        ->type_name("");
     app.option_defaults()->group("The model");
     app.add_option("--method", options.settings.method, "Default: forward, else the only method")->type_name("NAME");
     addRepeatable(app, "--library", "PATH", options.source.libraries, "A library of custom operators to load first");
-    const auto setLimit = [&](const std::string &text) {
-        const auto bytes = parseQuantity(Unit::Bytes, text);
-        if (!bytes || *bytes < 1 || *bytes > 1e18)
-            throw CLI::ValidationError("--memory-limit",
-                                       inQuotes(text) + " is not a size such as 512MiB, 2GB or 1000000");
-        options.source.memoryLimit = static_cast<std::int64_t>(*bytes);
-    };
+    const auto setLimit = [&](const std::string &text) { options.source.memoryLimit = parseSize(text); };
     app.add_option_function<std::string>("--memory-limit", setLimit, "Such as 512MiB. Default: most of the free memory")
         ->type_name("SIZE");
 }
@@ -88,17 +88,62 @@ void addMeasuring(CLI::App &app, Options &options)
         ->type_name("on|off");
     app.add_option("--cudnn-benchmark", settings.cudnnBenchmark, "On a GPU: let cuDNN try its algorithms. Default: off")
         ->type_name("on|off");
-    app.add_option("--save", options.saveFile, "Keep the whole profile")->type_name("FILE.lsprof");
+    app.add_option("--dtype", settings.dtype, "Convert weights and inputs to bf16, fp16, fp32 or fp64")->type_name("T");
+    app.add_flag("--channels-last", settings.channelsLast, "Convert weights and inputs to that memory format");
+}
+
+void addSweeping(CLI::App &app, SweepRequest &sweep)
+{
+    app.option_defaults()->group("Sweeping");
+    const auto vary = [&](const std::string &text) {
+        const std::size_t equals = text.find('=');
+        sweep.dimension = trimmed(text.substr(0, equals));
+        if (equals != std::string::npos)
+            sweep.values = parseDimensionValues(text.substr(equals + 1));
+    };
+    app.add_option_function<std::string>("--vary", vary, "A name that stands for a size in an --input, and its values")
+        ->type_name("NAME[=1,2,4]")
+        ->required();
+    app.add_option_function<std::string>(
+           "--fit-memory", [&](const std::string &text) { sweep.memoryBudget = parseSize(text); },
+           "Find the largest value whose peak is within this, such as 4GiB")
+        ->type_name("SIZE");
+    app.add_option_function<std::string>(
+           "--fit-time", [&](const std::string &text) { sweep.timeBudget = parseMilliseconds(text); },
+           "Find the largest value whose pass takes this long at most")
+        ->type_name("MS");
+}
+
+void addComparing(CLI::App &app, Options &options)
+{
+    app.add_option("BEFORE", options.source.file, "The baseline's .lsprof file")->required()->type_name("");
+    app.add_option("AFTER", options.laterFile, "The .lsprof file to judge")->required()->type_name("");
+    const auto setGate = [&](const std::string &text) {
+        options.failAbovePct = parseQuantity(Unit::Percent, text);
+        if (!options.failAbovePct)
+            throw CLI::ValidationError("--fail-above", inQuotes(text) + " is not a percentage such as 10");
+    };
+    app.add_option_function<std::string>("--fail-above", setGate, "Exit with 3 if the whole model's time rose by more")
+        ->type_name("PCT");
+}
+
+void addFormat(CLI::App &app, Options &options)
+{
+    app.option_defaults()->group("Output");
+    addChoice<Format>(app, "--format", options.report.format, "Default: text. A trace is for Perfetto");
+    app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all")->type_name("FILE");
 }
 
 void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &views)
 {
     ReportOptions &report = options.report;
     const CLI::Range notNegative(0, std::numeric_limits<int>::max());
-    app.option_defaults()->group("Output");
-    app.add_option("--view", report.view, "Default: an overview")->check(CLI::IsMember(views))->type_name("");
-    addChoice<Format>(app, "--format", report.format, "Default: text");
-    app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all")->type_name("FILE");
+    addFormat(app, options);
+    if (!views.empty()) {
+        app.add_option("--view", report.view, "Default: an overview")->check(CLI::IsMember(views))->type_name("");
+        addChoice<Values>(app, "--values", report.values,
+                          "Sums for each pass (the default), for each call, or over all passes");
+    }
     app.add_option("--sort", report.query.sort, "Numbers sort largest first")->type_name("COLUMN");
     app.add_flag("--reverse", report.query.reversed, "Sort the other way");
     app.add_option("--top", report.query.top, "Only the first rows")
@@ -113,8 +158,6 @@ void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &
         ->delimiter(',')
         ->allow_extra_args(false)
         ->type_name("A,B");
-    addChoice<Values>(app, "--values", report.values,
-                      "Sums for each pass (the default), for each call, or over all passes");
 }
 
 } // namespace
@@ -143,12 +186,28 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     CLI::App &profile = addCommand(Command::Profile, "profile", "Measure a model, and print a view");
     addModel(profile, options);
     addMeasuring(profile, options);
+    profile.add_flag("--optimized", options.settings.optimized,
+                     "Also time it with TorchScript's optimiser on, without hooks");
+    profile.add_option("--save", options.saveFile, "Keep the whole profile")->type_name("FILE.lsprof");
     addOutput(profile, options, viewNames());
     addTarget(profile, options);
 
     CLI::App &report = addCommand(Command::Report, "report", "Print a view of a saved profile");
     report.add_option("PROFILE", options.source.file, "A .lsprof file")->required()->type_name("");
     addOutput(report, options, viewNames());
+
+    CLI::App &compare = addCommand(Command::Compare, "compare", "Compare two saved profiles, layer by layer");
+    addComparing(compare, options);
+    addOutput(compare, options, {});
+
+    CLI::App &sweep = addCommand(Command::Sweep, "sweep", "Profile at several sizes, or find the largest that fits");
+    addModel(sweep, options);
+    addSweeping(sweep, options.sweep);
+    addMeasuring(sweep, options);
+    sweep.add_option("--save", options.saveFile, "Keep the profile of the last value that ran")
+        ->type_name("FILE.lsprof");
+    addFormat(sweep, options);
+    addTarget(sweep, options);
 
     addTarget(addCommand(Command::Doctor, "doctor", "Show versions and devices, and check each device"), options);
     addCommand(Command::Serve, "serve", "Run the engine over standard input and output, for --isolate and --via");

@@ -7,12 +7,15 @@
 
 namespace lscope {
 
-enum class Command : std::uint8_t { Inspect, Profile, Report, Doctor, Serve };
+enum class Command : std::uint8_t { Inspect, Profile, Report, Compare, Sweep, Doctor, Serve };
 
 struct Options
 {
     Command command = Command::Profile;
-    ModelSource source; // for `report`, its file is the profile
+    ModelSource source; // for `report`, its file is the profile; for `compare`, the earlier one
+    std::string laterFile;
+    std::optional<double> failAbovePct;
+    SweepRequest sweep;
     Settings settings;
     Target target;
     ReportOptions report;

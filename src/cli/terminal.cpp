@@ -55,6 +55,12 @@ void clearProgress()
     replaceProgressLine({});
 }
 
+void printNote(std::string_view note)
+{
+    clearProgress();
+    writeAll(STDERR_FILENO, std::format("note: {}\n", printable(note)));
+}
+
 void printWarning(std::string_view warning)
 {
     clearProgress();

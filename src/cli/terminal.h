@@ -13,6 +13,7 @@ std::size_t terminalWidth();
 void showProgress(const Progress &progress);
 void clearProgress();
 
+void printNote(std::string_view note);
 void printWarning(std::string_view warning);
 
 // At most five lines, unless `verbose` adds the details.

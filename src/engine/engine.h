@@ -59,6 +59,10 @@ public:
     // Runs the model, untimed, until it finds inputs that work. profile() does the same first.
     virtual std::vector<Input> confirmInputs(const Settings &settings, const Job &job) = 0;
     virtual Profile profile(const Settings &settings, const Job &job) = 0;
+    // The profile's peak alone, which takes two passes. notMeasured if the allocator cannot tell.
+    virtual std::int64_t measurePeak(const Settings &settings, const Job &job) = 0;
+    // Passes with TorchScript's optimiser on, which can crash the process. See addOptimizedTime().
+    virtual std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) = 0;
     virtual void close() = 0;
 };
 

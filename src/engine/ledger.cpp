@@ -26,14 +26,13 @@ Ledger::Ledger(const std::vector<AllocatorEvent> &events, std::int64_t initialBy
 
 Memory Ledger::during(std::size_t from, std::size_t begin, std::size_t end) const
 {
-    Memory memory{.layerBytes = 0, .scratchBytes = 0, .liveBytes = m_liveBytes[end], .peakBytes = m_liveBytes[begin]};
+    Memory memory{.layerBytes = 0,
+                  .scratchBytes = 0,
+                  .liveBytes = m_liveBytes[end],
+                  .peakBytes = m_liveBytes[peakPosition(from, begin, end)]};
     std::int64_t scratch = 0;
-    for (std::size_t index = from; index < end; ++index) {
+    for (std::size_t index = begin; index < end; ++index) {
         const Entry &entry = m_entries[index];
-        if (entry.change > 0)
-            memory.peakBytes = std::max(memory.peakBytes, m_liveBytes[index + 1]);
-        if (index < begin)
-            continue;
         if (entry.partner >= begin && entry.partner < end)
             scratch += entry.change;
         else if (entry.change > 0)
@@ -41,6 +40,16 @@ Memory Ledger::during(std::size_t from, std::size_t begin, std::size_t end) cons
         memory.scratchBytes = std::max(memory.scratchBytes, scratch);
     }
     return memory;
+}
+
+std::size_t Ledger::peakPosition(std::size_t from, std::size_t begin, std::size_t end) const
+{
+    std::size_t peak = begin;
+    for (std::size_t index = from; index < end; ++index) {
+        if (m_entries[index].change > 0 && m_liveBytes[index + 1] > m_liveBytes[peak])
+            peak = index + 1;
+    }
+    return peak;
 }
 
 } // namespace lscope

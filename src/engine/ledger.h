@@ -22,6 +22,7 @@ public:
     // The figures of a call from `begin` to `end`. Its peak also covers the bookkeeping before it, which
     // started at `from`, so that the highest point of a pass lies in some step.
     Memory during(std::size_t from, std::size_t begin, std::size_t end) const;
+    std::size_t peakPosition(std::size_t from, std::size_t begin, std::size_t end) const;
 
 private:
     struct Entry

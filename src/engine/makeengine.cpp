@@ -2,6 +2,7 @@
 
 #include "engine/childprocess.h"
 #include "engine/localengine.h"
+#include "engine/optimizedtime.h"
 #include "formats/modelfile.h"
 
 namespace lscope {
@@ -22,6 +23,8 @@ public:
         std::unique_ptr<Engine> engine = needsChild ? makeRemoteEngine({.isolate = true}) : makeLocalEngine();
         ModelDescription description = engine->open(source, job);
         m_current = std::move(engine);
+        m_source = source;
+        m_source.file = description.file;
         return description;
     }
 
@@ -30,7 +33,28 @@ public:
         return current().confirmInputs(settings, job);
     }
 
-    Profile profile(const Settings &settings, const Job &job) override { return current().profile(settings, job); }
+    Profile profile(const Settings &settings, const Job &job) override
+    {
+        Settings hookedOnly = settings;
+        hookedOnly.optimized = false;
+        Profile profile = current().profile(hookedOnly, job);
+        if (settings.optimized)
+            addOptimizedTime(profile, settings, [&](const Settings &same) { return timeOptimized(same, job); }, job);
+        return profile;
+    }
+
+    std::int64_t measurePeak(const Settings &settings, const Job &job) override
+    {
+        return current().measurePeak(settings, job);
+    }
+
+    std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
+    {
+        const std::unique_ptr<Engine> child = makeRemoteEngine({.isolate = true});
+        child->open(m_source, job);
+        return child->timeOptimized(settings, job);
+    }
+
     void close() override { m_current.reset(); }
 
 private:
@@ -42,6 +66,7 @@ private:
     }
 
     std::unique_ptr<Engine> m_current;
+    ModelSource m_source;
 };
 
 } // namespace

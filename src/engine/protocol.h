@@ -54,7 +54,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, devices, note, libraries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, passed, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSource, file, libraries, memoryLimit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, method, inputs, device, mode, threads, warmup, iterations, tf32,
-                                   cudnnBenchmark)
+                                   cudnnBenchmark, dtype, channelsLast, optimized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArgumentType, kind, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, type, proposal)

@@ -2,6 +2,7 @@
 
 #include "engine/connection.h"
 #include "engine/localengine.h"
+#include "engine/optimizedtime.h"
 #include "formats/files.h"
 #include "formats/modelfile.h"
 #include "formats/profilefile.h"
@@ -76,12 +77,24 @@ public:
 
     Profile profile(const Settings &settings, const Job &job) override
     {
-        return talk(job, [&] {
-            Profile profile = decodeProfile(run("profile", settings, job).data, "from " + m_name);
-            profile.run.modelFile = m_source.file;
-            restoreGivenTexts(profile.run.inputs, settings);
-            return profile;
-        });
+        Profile profile =
+            talk(job, [&] { return decodeProfile(run("profile", settings, job).data, "from " + m_name); });
+        profile.run.modelFile = m_source.file;
+        restoreGivenTexts(profile.run.inputs, settings);
+        if (settings.optimized)
+            addOptimizedTime(profile, settings, [&](const Settings &same) { return timeOptimized(same, job); }, job);
+        return profile;
+    }
+
+    std::int64_t measurePeak(const Settings &settings, const Job &job) override
+    {
+        return talk(job, [&] { return run("peak", settings, job).body.at("result").get<std::int64_t>(); });
+    }
+
+    std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
+    {
+        return talk(job,
+                    [&] { return run("optimized", settings, job).body.at("result").get<std::vector<std::int64_t>>(); });
     }
 
     void close() override

@@ -154,6 +154,10 @@ private:
             return result(m_engine->confirmInputs(body.at("settings"), job));
         if (call == "profile")
             return result(true, encodeProfile(m_engine->profile(body.at("settings"), job)));
+        if (call == "peak")
+            return result(m_engine->measurePeak(body.at("settings"), job));
+        if (call == "optimized")
+            return result(m_engine->timeOptimized(body.at("settings"), job));
         throw Error("The far side does not know this request.",
                     "Install the same version of Layerscope on both sides.");
     }

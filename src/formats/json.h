@@ -52,6 +52,6 @@ void from_json(const Json &json, Enum &value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, text, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, modelFile, method, inputs, device, deviceName, mode, threads, warmup, date,
                                    libraries, layerscopeVersion, initialBytes, reservedBytes, tf32, cudnnBenchmark,
-                                   warnings)
+                                   dtype, channelsLast, gradientBytes, outputShapes, warnings)
 
 } // namespace lscope

@@ -62,6 +62,7 @@ void visitTables(auto &profile, auto &&table)
         visit("source", step.source);
         visitTensors(step.tensors, visit);
         visitMemory(step.memory, visit);
+        visit("phase", step.phase);
     });
     table("operators", profile.operators, [](auto &op, auto &&visit) {
         visit("step", op.step);
@@ -77,6 +78,16 @@ void visitTables(auto &profile, auto &&table)
         visit("name", kernel.name);
         visit("time_ns", kernel.timeNs);
     });
+    table("blocks", profile.blocks, [](auto &block, auto &&visit) {
+        visit("bytes", block.bytes);
+        visit("kind", block.kind);
+        visit("content", block.content);
+        visit("module", block.module);
+        visit("step", block.step);
+        visit("last_use_step", block.lastUseStep);
+        visit("first_moment", block.firstMoment);
+        visit("end_moment", block.endMoment);
+    });
 }
 
 void visitArrays(auto &profile, auto &&array)
@@ -85,20 +96,24 @@ void visitArrays(auto &profile, auto &&array)
     array("passes/hooked_ns", profile.hookedPassNs);
     array("passes/step_ns", profile.stepTimes.ns);
     array("passes/step_host_ns", profile.hostTimes.ns);
+    array("passes/optimized_ns", profile.optimizedPassNs);
+    array("outputs/sample", profile.outputSample);
 }
 
 using Numbers = std::vector<std::int64_t>;
 
-std::string toBytes(const Numbers &numbers)
+template<typename Number>
+std::string toBytes(const std::vector<Number> &numbers)
 {
-    return {reinterpret_cast<const char *>(numbers.data()), numbers.size() * sizeof(std::int64_t)};
+    return {reinterpret_cast<const char *>(numbers.data()), numbers.size() * sizeof(Number)};
 }
 
-Numbers toNumbers(const std::string &bytes)
+template<typename Number = std::int64_t>
+std::vector<Number> toNumbers(const std::string &bytes)
 {
-    if (bytes.size() % sizeof(std::int64_t) != 0)
+    if (bytes.size() % sizeof(Number) != 0)
         throw std::invalid_argument("a column has the wrong length");
-    Numbers numbers(bytes.size() / sizeof(std::int64_t));
+    std::vector<Number> numbers(bytes.size() / sizeof(Number));
     if (!bytes.empty())
         std::memcpy(numbers.data(), bytes.data(), bytes.size());
     return numbers;
@@ -124,6 +139,15 @@ void assign(std::int32_t &field, std::int64_t stored, const Profile & /*profile*
     if (!std::in_range<std::int32_t>(stored))
         throw std::invalid_argument("an index is out of range");
     field = static_cast<std::int32_t>(stored);
+}
+
+template<typename Enum>
+    requires std::is_enum_v<Enum>
+void assign(Enum &field, std::int64_t stored, const Profile & /*profile*/)
+{
+    if (stored < 0 || stored >= std::ssize(Names<Enum>::all))
+        throw std::invalid_argument("a kind is unknown");
+    field = static_cast<Enum>(stored);
 }
 
 void assign(std::string &field, std::int64_t stored, const Profile &profile)
@@ -169,7 +193,9 @@ Profile readArchive(const ZipReader &archive, const Json &header)
             visitFields(records[row], [&](std::string_view, auto &field) { assign(field, (*column++)[row], profile); });
         }
     });
-    visitArrays(profile, [&](const char *name, Numbers &numbers) { numbers = toNumbers(archive.read(name)); });
+    visitArrays(profile, [&]<typename Number>(const char *name, std::vector<Number> &numbers) {
+        numbers = toNumbers<Number>(archive.read(name));
+    });
     checkDepth(profile.modules);
     if (!isConsistent(profile) || !linkModules(profile.modules))
         throw std::invalid_argument("its parts do not fit together");
@@ -205,14 +231,13 @@ std::string encodeProfile(const Profile &profile)
                             if constexpr (std::is_same_v<Field, std::string>)
                                 (column++)->push_back(pool.add(field));
                             else
-                                (column++)->push_back(field);
+                                (column++)->push_back(static_cast<std::int64_t>(field));
                         });
                     }
                     for (std::size_t i = 0; i < names.size(); ++i)
                         entries.emplace_back(names[i], toBytes(columns[i]));
                 });
-    visitArrays(profile,
-                [&](const char *name, const Numbers &numbers) { entries.emplace_back(name, toBytes(numbers)); });
+    visitArrays(profile, [&](const char *name, const auto &numbers) { entries.emplace_back(name, toBytes(numbers)); });
     entries.front().second = dumped({{"version", profileFormatVersion}, {"run", profile.run}, {"texts", texts}});
     return zipped(entries, true);
 }

@@ -1,6 +1,7 @@
 #include "formats/report.h"
 
 #include "formats/texttable.h"
+#include "formats/trace.h"
 #include "profile/error.h"
 #include "profile/strings.h"
 
@@ -19,6 +20,8 @@ std::string written(const Sheet &sheet, const ReportOptions &options)
         return toCsv(sheet);
     case Format::Json:
         return toJson(sheet);
+    case Format::Trace:
+        throw Error::usage("Only a profile can be written as a trace.", "Use text, csv or json.");
     default:
         return toTextTable(sheet, options.width);
     }
@@ -33,7 +36,7 @@ Columns chooseColumns(const Table &table, const ReportOptions &options)
         return columns;
     columns = columnsOf(table);
     if (options.format == Format::Text) {
-        const Column *sorted = findColumn(options.query.sort);
+        const Column *sorted = findColumn(options.query.sort, table.view);
         std::erase_if(columns, [&](const Column *column) {
             return column != sorted && !(column->isShownIn(table.view) && hasSomethingToSay(table, *column));
         });
@@ -60,7 +63,7 @@ std::string tableReport(const std::shared_ptr<const Table> &table, const ReportO
         return written(sheet, options);
 
     // What was asked for by name, and what tells the rows apart, stays however narrow the terminal is.
-    const Column *sorted = findColumn(query.sort);
+    const Column *sorted = findColumn(query.sort, table->view);
     for (Sheet::Field &field : sheet.fields) {
         if (!options.columns.empty() || (sorted && field.name == sorted->name) || &field == &sheet.fields.front())
             field.priority = 0;
@@ -82,7 +85,17 @@ std::string summaryText(const Sheet &sheet, std::size_t width)
         const bool isMeasured = !std::holds_alternative<std::monostate>(sheet.cell(row, 1));
         const std::string value = isMeasured ? sheet.text(row, 1) : "not measured";
         if (!value.empty())
-            out += labelled(sheet.text(row, 0), value, 20, width);
+            out += labelled(sheet.text(row, 0), value, 26, width);
+    }
+    return out;
+}
+
+std::string findingsText(const std::vector<Finding> &findings, std::size_t width)
+{
+    std::string out = findings.empty() ? "Nothing stands out.\n" : "";
+    for (const Finding &finding : findings) {
+        const std::string layers = joined(finding.links, ", ", [](const Finding::Link &link) { return link.label; });
+        out += labelled("-", finding.text + (layers.empty() ? "" : " See " + layers + '.'), 2, width);
     }
     return out;
 }
@@ -106,14 +119,16 @@ std::string overview(const Views &views, ReportOptions options)
     line("Model", std::format("{} ({}.{})", run.modelFile, profile.modules.front().type, run.method));
     for (const Input &input : run.inputs)
         line("Input", inputText(input));
-    line("Run", std::format("{} on {} ({}), {}, {}", nameOf(run.mode), run.device, run.deviceName,
-                            counted(run.threads, "thread"), counted(profile.iterations(), "timed pass")));
+    line("Run", std::format("{}, {}, {}, {}", conditionsOf(run), run.deviceName, counted(run.threads, "thread"),
+                            counted(profile.iterations(), "timed pass")));
     std::string time = displayText(toCell(summary.plainPass.median), Unit::Nanoseconds);
     if (summary.plainPass.spreadPct)
         time += std::format(" ±{:.1f}%", *summary.plainPass.spreadPct);
     if (summary.overheadPct)
-        time += std::format(", hooks {}{}", overheadText(*summary.overheadPct),
+        time += std::format(", hooks {}{}", formatted(Unit::Change, *summary.overheadPct),
                             summary.isOverheadNoise ? " (within the noise)" : "");
+    if (const Figure optimized = statisticOf(profile.optimizedPassNs).median)
+        time += std::format("; {} with the optimiser on", formattedTime(*optimized));
     line("Time", time);
     if (summary.peakBytes) {
         const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
@@ -128,6 +143,10 @@ std::string overview(const Views &views, ReportOptions options)
          std::format("{}, {} parameters ({})",
                      summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted",
                      formatted(Unit::Count, static_cast<double>(root.params)), formattedBytes(root.paramBytes)));
+    if (run.mode == Mode::Training)
+        line("Training", trainingText(views));
+    for (const Finding &finding : findingsOf(views))
+        line("Finding", finding.text);
     for (const std::string &warning : summary.warnings)
         line("Warning", warning);
 
@@ -143,7 +162,7 @@ std::string overview(const Views &views, ReportOptions options)
 std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &options)
 {
     const auto view = options.view.empty() ? View::Calls : fromName<View>(options.view);
-    return view ? views.table(*view, options.values) : nullptr;
+    return view && view != View::Compare ? views.table(*view, options.values) : nullptr;
 }
 
 } // namespace
@@ -151,7 +170,8 @@ std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &o
 std::vector<std::string> viewNames()
 {
     std::vector<std::string> names(Names<View>::all.begin(), Names<View>::all.end());
-    names.insert(names.end(), {"summary", "inputs"});
+    std::erase(names, nameOf(View::Compare));
+    names.insert(names.end(), {"findings", "summary", "inputs"});
     return names;
 }
 
@@ -170,6 +190,8 @@ Sheet sheetFor(const Views &views, const ReportOptions &options)
         return sheetOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
     if (options.view == "summary")
         return sheetOf(factsOf(views));
+    if (options.view == "findings")
+        return sheetOf(findingsOf(views));
     if (options.view == "inputs")
         return sheetOf(views.profile().run.inputs);
     throw Error::usage(std::format("There is no view {}.", inQuotes(options.view)),
@@ -178,13 +200,40 @@ Sheet sheetFor(const Views &views, const ReportOptions &options)
 
 std::string report(const Views &views, const ReportOptions &options)
 {
+    if (options.format == Format::Trace)
+        return toTrace(views);
     if (options.view.empty() && options.format == Format::Text)
         return overview(views, options);
+    if (options.view == "findings" && options.format == Format::Text)
+        return findingsText(findingsOf(views), options.width);
     if (const auto table = tableFor(views, options))
         return tableReport(table, options);
     const Sheet sheet = sheetFor(views, options);
     const bool isSummaryText = options.view == "summary" && options.format == Format::Text;
     return isSummaryText ? summaryText(sheet, options.width) : written(sheet, options);
+}
+
+std::string report(const Comparison &comparison, const ReportOptions &options)
+{
+    std::string out;
+    if (options.format == Format::Text) {
+        out = wrapped(resultText(comparison), options.width);
+        for (const std::string &note : notesOf(comparison))
+            out += wrapped(note, options.width);
+        out += '\n';
+    }
+    return out + tableReport(comparison.table, options);
+}
+
+std::string report(const Sweep &sweep, const ReportOptions &options)
+{
+    Sheet sheet = sheetOf(sweep.points);
+    if (options.format != Format::Text)
+        return written(sheet, options);
+    sheet.fields.front().title = sweep.request.dimension;
+    if (std::ranges::all_of(sweep.points, [](const SweepPoint &point) { return point.failure.empty(); }))
+        sheet.fields.pop_back();
+    return written(sheet, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
 }
 
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,

@@ -1,16 +1,17 @@
 #pragma once
 
+#include "analysis/comparison.h"
 #include "formats/sheet.h"
 
 // What the command line prints, and the library too.
 namespace lscope {
 
-enum class Format : std::uint8_t { Text, Csv, Json };
+enum class Format : std::uint8_t { Text, Csv, Json, Trace };
 
 template<>
 struct Names<Format>
 {
-    static constexpr std::array all{"text", "csv", "json"};
+    static constexpr std::array all{"text", "csv", "json", "trace"};
 };
 
 struct ReportOptions
@@ -30,6 +31,9 @@ void checkReportOptions(const ReportOptions &options);
 
 Sheet sheetFor(const Views &views, const ReportOptions &options);
 std::string report(const Views &views, const ReportOptions &options);
+
+std::string report(const Comparison &comparison, const ReportOptions &options);
+std::string report(const Sweep &sweep, const ReportOptions &options);
 
 // The views `tree` and `inputs` of a model that has not run.
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,

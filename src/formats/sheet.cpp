@@ -1,6 +1,7 @@
 #include "formats/sheet.h"
 
 #include "formats/json.h"
+#include "profile/strings.h"
 
 #include <format>
 
@@ -102,6 +103,38 @@ Sheet sheetOf(std::vector<Input> inputs)
             [source](std::size_t row, std::size_t field) -> Cell {
                 const Input &input = (*source)[row];
                 return field == 0 ? input.name : field == 1 ? input.text : nameOf(input.source);
+            },
+            {}};
+}
+
+Sheet sheetOf(const std::vector<Finding> &findings)
+{
+    const auto source = std::make_shared<std::vector<std::array<std::string, 3>>>();
+    for (const Finding &finding : findings) {
+        source->push_back({std::string(nameOf(finding.kind)), finding.text,
+                           joined(finding.links, ", ", [](const Finding::Link &link) { return link.label; })});
+    }
+    return {{{"kind", "Kind"}, {"text", "Finding"}, {"layers", "Layers"}},
+            source->size(),
+            [source](std::size_t row, std::size_t field) { return toCell((*source)[row].at(field)); },
+            {}};
+}
+
+Sheet sheetOf(std::vector<SweepPoint> points)
+{
+    const auto source = std::make_shared<const std::vector<SweepPoint>>(std::move(points));
+    return {{{"value", "Value", Unit::Number},
+             {"time_ns", "Time", Unit::Nanoseconds},
+             {"items_per_s", "Throughput", Unit::PerSecond},
+             {"peak_bytes", "Peak", Unit::Bytes},
+             {"macs", "MACs", Unit::Macs, 1},
+             {"outcome", "Outcome"}},
+            source->size(),
+            [source](std::size_t row, std::size_t field) {
+                const SweepPoint &point = (*source)[row];
+                return std::array{Cell(point.value),       toCell(point.timeNs), toCell(point.itemsPerSecond),
+                                  toCell(point.peakBytes), toCell(point.macs),   toCell(outcomeOf(point))}
+                    .at(field);
             },
             {}};
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "analysis/columns.h"
+#include "analysis/findings.h"
 #include "analysis/query.h"
 #include "analysis/summary.h"
+#include "analysis/sweep.h"
 
 #include <functional>
 #include <string>
@@ -33,6 +35,8 @@ struct Sheet
 Sheet sheetOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns);
 Sheet sheetOf(std::vector<Fact> facts);
 Sheet sheetOf(std::vector<Input> inputs);
+Sheet sheetOf(const std::vector<Finding> &findings);
+Sheet sheetOf(std::vector<SweepPoint> points);
 
 // RFC 4180, with a header row. Text that a spreadsheet would run as a formula gets a leading '.
 std::string toCsv(const Sheet &sheet);

@@ -58,6 +58,14 @@ bool fits(const Profile &profile, const Kernel &kernel)
     return isIndexOf(profile.steps, kernel.step) && isIndexOf(profile.texts, kernel.name) && isAmount(kernel.timeNs);
 }
 
+bool fits(const Profile &profile, const Block &block)
+{
+    const auto isStepOrNone = [&](std::int32_t step) { return step == -1 || isIndexOf(profile.steps, step); };
+    return isAmount(block.bytes) && isIndexOf(profile.texts, block.content) && isIndexOf(profile.modules, block.module)
+           && isStepOrNone(block.step) && isStepOrNone(block.lastUseStep) && block.firstMoment >= 0
+           && block.firstMoment < block.endMoment && block.endMoment <= 2 * (std::ssize(profile.steps) + 1);
+}
+
 bool fits(const Profile & /*profile*/, const Module &module)
 {
     return isAmount(module.params) && isAmount(module.paramBytes) && isAmount(module.ownParams)
@@ -87,7 +95,21 @@ bool isConsistent(const Profile &profile)
            && allFit(profile, profile.steps) && allFit(profile, profile.operators)
            && std::ranges::is_sorted(profile.operators, {}, &Operator::step) && fits(profile, profile.stepTimes)
            && (profile.hostTimes.ns.empty() || fits(profile, profile.hostTimes)) && allFit(profile, profile.kernels)
-           && isFigure(profile.run.reservedBytes);
+           && isFigure(profile.run.reservedBytes) && isFigure(profile.run.gradientBytes)
+           && std::ranges::is_sorted(profile.steps, {}, &Step::phase) && allFit(profile, profile.blocks)
+           && std::ranges::all_of(profile.optimizedPassNs, isAmount);
+}
+
+std::int32_t Profile::forwardStepCount() const
+{
+    return static_cast<std::int32_t>(std::ranges::lower_bound(steps, Phase::Backward, {}, &Step::phase)
+                                     - steps.begin());
+}
+
+std::string conditionsOf(const Run &run)
+{
+    return std::string(nameOf(run.mode)) + " on " + run.device + (run.dtype.empty() ? "" : ", " + run.dtype)
+           + (run.channelsLast ? ", channels-last" : "");
 }
 
 TextPool::TextPool(std::vector<std::string> &texts)

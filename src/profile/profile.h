@@ -43,7 +43,16 @@ struct Call
     Tensors tensors;
 };
 
-// A call of a layer that calls no other, or an operator that a parent runs itself.
+enum class Phase : std::uint8_t { Forward, Backward };
+
+template<>
+struct Names<Phase>
+{
+    static constexpr std::array all{"forward", "backward"};
+};
+
+// A call of a layer that calls no other, or an operator that a parent runs itself. In training, the forward
+// steps are followed by backward ones: each is what autograd does for one of them, and has no operators.
 struct Step
 {
     std::int32_t module = 0;
@@ -52,6 +61,38 @@ struct Step
     TextId source = 0; // "file:line"
     Tensors tensors;
     Memory memory;
+    Phase phase = Phase::Forward;
+};
+
+enum class BlockKind : std::uint8_t { Weights, Input, Activation, Scratch, Gradient };
+
+template<>
+struct Names<BlockKind>
+{
+    static constexpr std::array all{"weights", "input", "activation", "scratch", "gradient"};
+};
+
+// Memory is itemised twice for each step: at its peak, and at its end. Step number 0 is the state before the first.
+struct Moment
+{
+    std::int32_t number = 0;
+    bool isEnd = false;
+
+    std::int32_t index() const { return 2 * number + (isEnd ? 1 : 0); }
+    bool operator==(const Moment &) const = default;
+};
+
+// One allocation that is alive at some moment.
+struct Block
+{
+    std::int64_t bytes = 0;
+    BlockKind kind = BlockKind::Activation;
+    TextId content = 0;            // "weight 64×3×7×7"; empty if no hook saw it
+    std::int32_t module = 0;       // that made or owns it
+    std::int32_t step = -1;        // that made it; -1 if it was there before
+    std::int32_t lastUseStep = -1; // -1 if no step took it
+    std::int32_t firstMoment = 0;  // indices of moments
+    std::int32_t endMoment = 0;    // one past the last
 };
 
 // An operator as the model's code calls it. Sorted by step.
@@ -98,6 +139,10 @@ struct Run
     std::int64_t reservedBytes = notMeasured; // the most that a GPU's allocator held, its cache included
     std::string tf32;                         // on a GPU: "on", "off", or what it was on for
     std::string cudnnBenchmark;               // on a GPU: "on" or "off"
+    std::string dtype;                        // that weights and inputs were converted to; empty: as saved
+    bool channelsLast = false;
+    std::int64_t gradientBytes = notMeasured; // in training: of the parameters that got a gradient
+    std::string outputShapes;                 // of the tensors in Profile::outputSample
     std::vector<std::string> warnings;
 };
 
@@ -111,14 +156,21 @@ struct Profile
     std::vector<Step> steps;
     std::vector<Operator> operators;
     std::vector<Kernel> kernels; // none if they were not measured
+    std::vector<Block> blocks;   // the same
     Samples stepTimes;
     Samples hostTimes; // on a GPU only
     std::vector<std::int64_t> hookedPassNs;
     std::vector<std::int64_t> plainPassNs;
+    std::vector<std::int64_t> optimizedPassNs; // none unless asked for
+    std::vector<double> outputSample;          // the same elements for the same shapes, to compare runs by
 
     std::size_t iterations() const { return hookedPassNs.size(); }
     std::string_view text(TextId id) const { return texts[id]; }
+    std::int32_t forwardStepCount() const;
 };
+
+// "training on cpu, bfloat16, channels-last"
+std::string conditionsOf(const Run &run);
 
 // Whether every index and length fits. A profile from outside the process is used only if so.
 bool isConsistent(const Profile &profile);

@@ -1,6 +1,7 @@
 #include "profile/settings.h"
 
 #include "profile/error.h"
+#include "profile/inputspec.h"
 #include "profile/limits.h"
 #include "profile/strings.h"
 
@@ -29,6 +30,13 @@ void checkSettings(const Settings &settings)
     if (settings.device.size() > 16 || !std::regex_match(settings.device, device)) {
         throw Error::usage(std::format("{} is not a device.", inQuotes(settings.device)),
                            "Use auto, cpu, cuda, or cuda:N for one of several GPUs.");
+    }
+    const std::string dtype = canonicalDtype(settings.dtype).value_or("");
+    if (!settings.dtype.empty() && dtype != "float16" && dtype != "bfloat16" && dtype != "float32"
+        && dtype != "float64") {
+        throw Error::usage(
+            std::format("A model cannot be converted to {}.", inQuotes(settings.dtype)),
+            "Use bf16, fp16, fp32 or fp64. For int8, quantise the model in Python and compare the two files.");
     }
 }
 

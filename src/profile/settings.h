@@ -12,12 +12,13 @@ namespace lscope {
 enum class Mode : std::uint8_t {
     Inference, // eval(), without gradients
     Autograd,  // eval(), keeping the activations that a backward pass would need
+    Training,  // train(), forward and then backward; no optimiser
 };
 
 template<>
 struct Names<Mode>
 {
-    static constexpr std::array all{"inference", "autograd"};
+    static constexpr std::array all{"inference", "autograd", "training"};
 };
 
 // What to open.
@@ -40,6 +41,9 @@ struct Settings
     std::optional<int> iterations;
     std::optional<bool> tf32; // on a GPU, for convolutions and matrix products alike
     std::optional<bool> cudnnBenchmark;
+    std::string dtype; // of floating-point weights and inputs; empty: as saved
+    bool channelsLast = false;
+    bool optimized = false; // also time a pass with TorchScript's optimiser on
 };
 
 // Throws a usage error that names the first setting out of range.

@@ -1,5 +1,6 @@
 #include "profile/units.h"
 
+#include "profile/error.h"
 #include "profile/strings.h"
 
 #include <array>
@@ -33,8 +34,10 @@ Scales scalesOf(Unit unit)
     case Unit::Macs:
         return counts;
     case Unit::MacsPerSecond:
+    case Unit::PerSecond:
         return rates;
     case Unit::Percent:
+    case Unit::Change:
         return percent;
     default:
         return plain;
@@ -92,7 +95,11 @@ std::string formatted(Unit unit, double value)
         return value > 0 && value < 0.05 ? "<0.1%" : std::format("{:.1f}%", value);
     if (unit == Unit::Ratio)
         return threeDigits(value);
+    if (unit == Unit::Change)
+        return std::format("{}{:.1f}%", value <= -0.05 ? "−" : "+", std::abs(value));
     const UnitScale scale = scaleFor(unit, value);
+    if (unit == Unit::PerSecond && scale.factor == 1)
+        return threeDigits(value) + "/s";
     const std::string number = scale.factor == 1 ? std::format("{:.0f}", value) : threeDigits(value / scale.factor);
     return scale.symbol.empty() ? number : std::format("{} {}", number, scale.symbol);
 }
@@ -124,6 +131,25 @@ std::optional<double> parseQuantity(Unit unit, std::string_view text)
         }
     }
     return std::nullopt;
+}
+
+std::int64_t parseSize(std::string_view text)
+{
+    const auto bytes = parseQuantity(Unit::Bytes, text);
+    if (!bytes || *bytes < 1 || *bytes > 1e18)
+        throw Error::usage(std::format("{} is not a size of memory.", inQuotes(text)),
+                           "Write it like 512MiB, 2GB or 1000000.");
+    return static_cast<std::int64_t>(*bytes);
+}
+
+std::int64_t parseMilliseconds(std::string_view text)
+{
+    const auto ns =
+        parseQuantity(Unit::Nanoseconds, std::string(text) + (parseQuantity(Unit::Ratio, text) ? "ms" : ""));
+    if (!ns || *ns < 1 || *ns > 1e18)
+        throw Error::usage(std::format("{} is not a time.", inQuotes(text)),
+                           "Write it like 50, which is milliseconds, or 2s.");
+    return static_cast<std::int64_t>(*ns);
 }
 
 } // namespace lscope

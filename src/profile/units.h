@@ -18,6 +18,8 @@ enum class Unit : std::uint8_t {
     MacsPerSecond,
     Percent,
     Ratio,
+    Change, // in percent, with its sign
+    PerSecond,
 };
 
 struct UnitScale
@@ -36,5 +38,9 @@ std::string formattedBytes(std::int64_t bytes);
 
 // Reads "1.5ms", "10 MiB", "2GB" or "1G" into base units. A bare number is in base units.
 std::optional<double> parseQuantity(Unit unit, std::string_view text);
+
+// For limits and budgets. Each throws a usage error.
+std::int64_t parseSize(std::string_view text);
+std::int64_t parseMilliseconds(std::string_view text); // in nanoseconds; "2s" has a unit of its own
 
 } // namespace lscope

@@ -72,6 +72,7 @@ void measureKernels(const Bench &bench, Profile &profile)
     };
     const Program program = Program::marking(bench.scoped, bench.outline.steps.markedSites);
     StepEnds ends(bench.job.stop);
+    bool keptToPlan = true;
     // CUPTI can lose the first kernels of a trace, so only the second pass counts.
     const auto runTwice = [&] {
         for (const bool counts : {false, true}) {
@@ -80,7 +81,12 @@ void measureKernels(const Bench &bench, Profile &profile)
             ends.route.clear();
             if (counts)
                 note(passStartName);
+            PlannedBackward backward(bench.outline.backward, [] { note(stepEndName); });
             program.run(stack);
+            backward.run(stack, bench.job.stop);
+            if (bench.outline.backward.stepCount > 0)
+                note(stepEndName);
+            keptToPlan = backward.keptToPlan();
         }
     };
     // Kineto leaves CUPTI attached, and detaching it is known to hang.
@@ -97,7 +103,7 @@ void measureKernels(const Bench &bench, Profile &profile)
         // Everything else has been measured by now, and is worth keeping.
         return giveUp(printable(firstLine(error.what_without_backtrace())));
     }
-    if (!match || ends.route != bench.outline.steps.route)
+    if (!match || !keptToPlan || ends.route != bench.outline.steps.route)
         return giveUp("the trace does not follow the steps of the first pass.");
     if (match->lostKernels > 0)
         return giveUp(std::format("CUPTI lost the records of {}.", counted(match->lostKernels, "kernel")));

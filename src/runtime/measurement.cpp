@@ -1,5 +1,7 @@
 #include "runtime/measurement.h"
 
+#include "analysis/blocks.h"
+#include "profile/inputspec.h"
 #include "runtime/failures.h"
 
 #include <ATen/Parallel.h>
@@ -33,7 +35,7 @@ Measurement::~Measurement()
 void Measurement::describe(std::vector<IValue> inputs)
 {
     m_state.reset(); // first, so that the next one saves the model as it was
-    m_state = std::make_unique<ModelState>(m_model, m_scoped, std::move(inputs));
+    m_state = std::make_unique<ModelState>(m_model, m_scoped, std::move(inputs), m_mode);
     try {
         record();
     } catch (const Rejection &rejection) {
@@ -53,16 +55,21 @@ void Measurement::record()
     const at::AutoGradMode gradients(m_mode != Mode::Inference);
     m_process.reseed();
     jit::Stack stack = m_state->nextArguments();
-    const MemoryGuard guard(m_device, m_memoryLimit, m_state->bytesOn(m_device));
-    Recorder recorder(m_model, m_scoped, *m_state, guard, m_job.stop);
-    try {
-        m_observing.run(stack);
-        m_device.synchronize();
-    } catch (...) {
-        m_job.throwIfStopped();
-        rethrowRunFailure(recorder.place(), recorder.progress());
+    {
+        const MemoryGuard guard(m_device, m_memoryLimit, m_state->bytesOn(m_device));
+        Recorder recorder(m_model, m_scoped, *m_state, guard, m_job.stop);
+        try {
+            m_observing.run(stack);
+            if (m_mode == Mode::Training)
+                recorder.recordBackward(stack.back());
+            m_device.synchronize();
+        } catch (...) {
+            m_job.throwIfStopped();
+            rethrowRunFailure(recorder.place(), recorder.progress());
+        }
+        m_recording = recorder.take();
     }
-    m_recording = recorder.take();
+    m_outputs = sampleOf(stack.back()); // outside the guard: its copies are not the model's
 }
 
 Run Measurement::runDetails() const
@@ -76,7 +83,10 @@ Run Measurement::runDetails() const
                 std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
             .libraries = libraryVersions(),
             .layerscopeVersion = LAYERSCOPE_VERSION,
-            .initialBytes = m_state->bytesOn(m_device)};
+            .initialBytes = m_state->bytesOn(m_device),
+            .dtype = canonicalDtype(m_settings.dtype).value_or(""),
+            .channelsLast = m_settings.channelsLast,
+            .outputShapes = m_outputs.shapes};
     if (m_device.handle().is_cuda())
         ProcessSettings::recordGpuSwitches(run);
     const auto warnIf = [&](bool condition, const char *warning) {
@@ -85,11 +95,15 @@ Run Measurement::runDetails() const
     };
     warnIf(m_mode != m_settings.mode.value_or(Mode::Inference),
            "The model computes gradients itself, so it ran in autograd mode.");
-    warnIf(m_mode != Mode::Inference && !m_recording.tracksGradients,
+    warnIf(m_mode == Mode::Autograd && !m_recording.tracksGradients,
            "Nothing in this model requires gradients, so autograd mode kept no activations.");
-    warnIf(m_recording.trainsInEvalMode,
-           "Dropout or batch norm ran as in training: the file was probably traced in training mode, which eval() "
-           "cannot undo. Call eval() and trace it again.");
+    warnIf(m_state->trainables().wereSwitchedOn(), "No parameter required gradients, so all of them were trained.");
+    warnIf(m_mode == Mode::Training && m_recording.hasLayersInEval && !m_recording.hasLayersInTraining,
+           "Dropout or batch norm ran as in eval(): the file was traced or exported that way, which train() cannot "
+           "undo. For their cost in training, script the model, or call train() and save it again.");
+    warnIf(m_mode != Mode::Training && m_recording.hasLayersInTraining,
+           "Dropout or batch norm ran as in training: the file was probably traced or exported in training mode, which "
+           "eval() cannot undo. Call eval() and save it again.");
     if (m_settings.device == "auto" && m_device.handle().is_cpu() && at::detail::getCUDAHooks().isBuilt())
         run.warnings.push_back("It ran on the CPU. " + describeMachine().note);
     warnIf(m_scoped.hasForks, "The model forks. Its branches ran one after another, so that each has its own time; "
@@ -97,26 +111,48 @@ Run Measurement::runDetails() const
     return run;
 }
 
-Profile Measurement::finish()
+Profile Measurement::runPasses(const std::function<void(const Bench &, Profile &)> &passes)
 {
-    Profile profile{.run = runDetails(), .modules = m_model.modules()};
+    Profile profile{.run = runDetails(), .modules = m_model.modules(), .outputSample = m_outputs.values};
     const Outline outline = makeOutline(m_scoped, m_recording, profile);
     m_recording.events.clear();
 
     const at::AutoGradMode gradients(m_mode != Mode::Inference);
-    const Bench bench{m_device, m_scoped, outline, *m_state, m_process, m_job};
     try {
         m_device.releaseCache(); // of earlier runs and failed trials
-        measureTime(bench, m_settings, m_recording.slowSites, profile);
-        profile.run.reservedBytes = m_device.mostReservedBytes();
-        measureOperators(bench, profile);
-        measureMemory(bench, m_observing, profile);
-        measureKernels(bench, profile);
+        passes({m_device, m_scoped, outline, *m_state, m_process, m_job}, profile);
     } catch (...) {
         m_job.throwIfStopped();
         rethrowRunFailure("in a later pass", 0);
     }
     return profile;
+}
+
+Profile Measurement::finish()
+{
+    return runPasses([&](const Bench &bench, Profile &profile) {
+        measureTime(bench, m_settings, m_recording.slowSites, profile);
+        profile.run.reservedBytes = m_device.mostReservedBytes();
+        measureOperators(bench, profile);
+        measureMemory(bench, m_observing, profile);
+        measureKernels(bench, profile);
+    });
+}
+
+std::int64_t Measurement::finishWithPeak()
+{
+    const Profile profile =
+        runPasses([&](const Bench &bench, Profile &partial) { measureMemory(bench, m_observing, partial); });
+    return peakOf(profile).bytes.value_or(notMeasured);
+}
+
+std::vector<std::int64_t> Measurement::finishWithOptimiser()
+{
+    jit::Function &method = m_model.root().get_method(m_method).function();
+    return runPasses([&](const Bench &bench, Profile &partial) {
+               partial.optimizedPassNs = timeWithOptimiser(bench, method, m_settings);
+           })
+        .optimizedPassNs;
 }
 
 } // namespace lscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/outputsample.h"
 #include "runtime/passes.h"
 
 namespace lscope {
@@ -18,10 +19,13 @@ public:
     // Runs the describe pass. After a Rejection, it can be called again with other inputs.
     void describe(std::vector<IValue> inputs);
 
-    // Runs the other passes on the inputs that describe() accepted.
+    // One of these runs the other passes, on the inputs that describe() accepted.
     Profile finish();
+    std::int64_t finishWithPeak();
+    std::vector<std::int64_t> finishWithOptimiser();
 
 private:
+    Profile runPasses(const std::function<void(const Bench &, Profile &)> &passes);
     void record();
     Run runDetails() const;
 
@@ -37,6 +41,7 @@ private:
     Mode m_mode;
     std::unique_ptr<ModelState> m_state;
     Recording m_recording;
+    OutputSample m_outputs;
 };
 
 } // namespace lscope

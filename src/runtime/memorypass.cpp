@@ -3,36 +3,93 @@
 namespace lscope {
 namespace {
 
-// Notes how long the allocator's log is at each hook.
-class AllocationLog final : public Hooks
+// Notes how long the allocator's log is at each hook, and which blocks the operators take and give.
+class MemoryHooks final : public Hooks
 {
 public:
-    explicit AllocationLog(const Bench &bench)
+    MemoryHooks(const Bench &bench, MemoryLog &log, TextPool &texts)
         : Hooks(bench.job.stop)
+        , m_bench(bench)
+        , m_log(log)
+        , m_texts(texts)
         , m_listening(bench.device.listenToAllocator([this](const AllocatorEvent &event) {
-            events.push_back(event);
-            m_length = events.size();
+            m_log.events.push_back(event);
+            m_length = m_log.events.size();
         }))
     {}
 
-    void begin(std::int32_t site, IValues /*inputs*/) override { note(eventId(site, false)); }
-    void end(std::int32_t site, IValues /*outputs*/) override { note(eventId(site, true)); }
-    void close() { m_listening.reset(); }
+    void begin(std::int32_t site, IValues inputs) override
+    {
+        note(eventId(site, false));
+        for (const IValue &input : isOperator(site) ? inputs : IValues()) {
+            forEachTensor(input, [&](const at::Tensor &tensor) { see(blockAddressOf(tensor), m_step, 0); });
+            forEachCustomObject(input, [&](const ObjectPtr &object) { see(object.get(), m_step, 0); });
+        }
+    }
 
-    std::vector<AllocatorEvent> events; // other threads add to it until close()
+    void end(std::int32_t site, IValues outputs) override
+    {
+        note(eventId(site, true));
+        for (const IValue &output : isOperator(site) ? outputs : IValues())
+            forEachTensor(output, [&](const at::Tensor &tensor) { name(tensor, {}); });
+    }
+
+    void name(const at::Tensor &tensor, const std::string &prefix)
+    {
+        see(blockAddressOf(tensor), -1, m_texts.add(prefix + shapesOf(IValue(tensor))));
+    }
+
+    std::size_t position() const { return m_length; }
+    void close() { m_listening.reset(); } // until then, other threads add to the log's events
+
     Route route;
     std::vector<std::size_t> positions;
 
 private:
+    bool isOperator(std::int32_t site) const { return m_bench.scoped.sites[site].kind == Site::Kind::Operator; }
+    void see(const void *address, std::int32_t step, TextId content)
+    {
+        m_log.sightings.push_back({m_length, address, step, content});
+    }
+
     void note(std::int32_t id)
     {
+        const std::vector<Outline::Span> &steps = m_bench.outline.steps.spans;
+        while (m_step + 1 < std::ssize(steps) && steps[m_step].end < route.size())
+            ++m_step;
         route.push_back(id);
         positions.push_back(m_length);
     }
 
+    const Bench &m_bench;
+    MemoryLog &m_log;
+    TextPool &m_texts;
+    std::int32_t m_step = 0;
     std::atomic<std::size_t> m_length = 0;
     Scope m_listening;
 };
+
+std::vector<MemoryLog::Span> spansIn(const std::vector<std::size_t> &positions, const Outline::Level &level)
+{
+    std::vector<MemoryLog::Span> spans;
+    spans.reserve(level.spans.size());
+    for (const Outline::Span &span : level.spans)
+        spans.push_back({positions[span.begin], positions[span.end]});
+    return spans;
+}
+
+// Returns the bytes of the parameters that have one.
+std::int64_t nameGradients(const Trainables &trainables, MemoryHooks &hooks)
+{
+    std::int64_t bytes = 0;
+    for (const Trainables::Entry &entry : trainables.entries()) {
+        if (entry.name.empty() || !entry.tensor.grad().defined())
+            continue;
+        hooks.name(entry.tensor.grad(), std::format("{}.grad ", entry.name));
+        bytes += bytesOf(entry.tensor);
+    }
+    return bytes;
+}
 
 } // namespace
 
@@ -40,11 +97,20 @@ void measureMemory(const Bench &bench, const Program &observing, Profile &profil
 {
     bench.job.report("Measuring memory", 0.96);
     jit::Stack stack = bench.nextArguments();
-    AllocationLog log(bench);
+    TextPool texts(profile.texts);
+    MemoryLog log{.held = bench.state.blocksOn(bench.device, texts)};
+    MemoryHooks hooks(bench, log, texts);
+    std::vector<std::size_t> backwardEnds;
+    PlannedBackward backward(bench.outline.backward, [&] { backwardEnds.push_back(hooks.position()); });
     observing.run(stack);
-    log.close();
+    backward.run(stack, bench.job.stop);
+    hooks.close();
+    if (bench.outline.backward.stepCount > 0) {
+        backwardEnds.push_back(hooks.position());
+        profile.run.gradientBytes = nameGradients(bench.state.trainables(), hooks);
+    }
 
-    if (log.route != bench.outline.events) {
+    if (hooks.route != bench.outline.events || !backward.keptToPlan()) {
         profile.run.warnings.emplace_back(
             "Memory was not measured, because the model takes a different route in each pass even from the same seed.");
         return;
@@ -55,18 +121,11 @@ void measureMemory(const Bench &bench, const Program &observing, Profile &profil
             "If PYTORCH_CUDA_ALLOC_CONF selects backend:cudaMallocAsync, use the native one.");
         return;
     }
-    const Ledger ledger(log.events, profile.run.initialBytes);
-    std::size_t from = 0;
-    for (std::size_t step = 0; step < profile.steps.size(); ++step) {
-        const Outline::Span span = bench.outline.steps.spans[step];
-        profile.steps[step].memory = ledger.during(from, log.positions[span.begin], log.positions[span.end]);
-        from = log.positions[span.end];
-    }
-    for (std::size_t op = 0; op < profile.operators.size(); ++op) {
-        const Outline::Span span = bench.outline.operators.spans[op];
-        profile.operators[op].memory =
-            ledger.during(log.positions[span.begin], log.positions[span.begin], log.positions[span.end]);
-    }
+    log.steps = spansIn(hooks.positions, bench.outline.steps);
+    log.operators = spansIn(hooks.positions, bench.outline.operators);
+    for (const std::size_t end : backwardEnds)
+        log.steps.push_back({log.steps.back().end, end});
+    settleMemory(log, profile);
 }
 
 } // namespace lscope

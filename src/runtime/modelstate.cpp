@@ -1,5 +1,7 @@
 #include "runtime/modelstate.h"
 
+#include "profile/strings.h"
+
 namespace lscope {
 namespace {
 
@@ -30,10 +32,23 @@ void refill(const IValue &container, const IValue &content)
 
 } // namespace
 
-ModelState::ModelState(const Model &model, const ScopedGraph &scoped, std::vector<IValue> inputs)
+const void *blockAddressOf(const at::Tensor &tensor)
+{
+    return tensor.has_storage() ? tensor.storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get()
+                                : tensor.unsafeGetTensorImpl();
+}
+
+ModelState::ModelState(const Model &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode)
     : m_model(model)
     , m_inputs(std::move(inputs))
 {
+    for (std::int32_t module = 0; module < std::ssize(model.modules()); ++module) {
+        const ObjectPtr &object = model.object(module);
+        for (std::size_t slot = 0; slot < object->slots().size(); ++slot)
+            watch(object->getSlot(slot), {BlockKind::Weights, module, object->type()->getAttributeName(slot)});
+    }
+    for (const IValue &input : m_inputs)
+        watch(input, {BlockKind::Input});
     std::set<std::string> assigned;
     std::set<std::string> read;
     forEachNode(scoped.graph->block(), [&](jit::Node *node) {
@@ -42,21 +57,18 @@ ModelState::ModelState(const Model &model, const ScopedGraph &scoped, std::vecto
         else if (node->kind() == c10::prim::GetAttr)
             read.insert(node->s(c10::attr::name));
         else if (node->kind() == c10::prim::Constant)
-            watch(jit::toIValue(node->output()).value_or(IValue()));
+            watch(jit::toIValue(node->output()).value_or(IValue()), {BlockKind::Weights, 0, "constant"});
     });
-    for (const IValue &input : m_inputs)
-        watch(input);
-    for (std::int32_t module = 0; module < std::ssize(model.modules()); ++module) {
-        for (const IValue &value : model.object(module)->slots())
-            watch(value);
-    }
+    const bool trains = mode == Mode::Training;
+    if (trains)
+        m_trainables.collect(model, m_inputs);
     // Last, because nothing undoes this if the constructor throws.
     for (std::int32_t module = 0; module < std::ssize(model.modules()); ++module) {
         const ObjectPtr &object = model.object(module);
         const auto slot = object->type()->findAttributeSlot("training");
-        if (slot && object->getSlot(*slot).isBool() && object->getSlot(*slot).toBool()) {
-            m_trainingFlags.push_back({object, *slot, true, {}});
-            object->setSlot(*slot, false);
+        if (slot && object->getSlot(*slot).isBool() && object->getSlot(*slot).toBool() != trains) {
+            m_trainingFlags.push_back({object, *slot, !trains, {}});
+            object->setSlot(*slot, trains);
         }
         saveSlots(object, assigned, read);
     }
@@ -73,18 +85,28 @@ ModelState::~ModelState()
         flag.object->setSlot(flag.slot, flag.value);
 }
 
-void ModelState::watch(const IValue &value)
+ModelState::Watched &ModelState::watchedFor(const void *key, const Holder &holder)
+{
+    const auto [entry, isNew] = m_watchedIndex.try_emplace(key, m_watched.size());
+    if (isNew)
+        m_watched.push_back({holder, key});
+    return m_watched[entry->second];
+}
+
+void ModelState::watch(const IValue &value, const Holder &holder)
 {
     forEachTensor(value, [&](const at::Tensor &tensor) {
         for (const at::Tensor &part : denseParts(tensor)) {
-            if (part.has_storage())
-                m_tensorsOn[part.storage().unsafeGetStorageImpl()].push_back(part);
-            else
-                m_opaqueBytes[part.unsafeGetTensorImpl()] = bytesOf(part);
+            Watched &watched =
+                watchedFor(part.has_storage() ? part.storage().unsafeGetStorageImpl() : blockAddressOf(part), holder);
+            watched.address = blockAddressOf(part);
+            watched.tensors.push_back(part);
+            if (!part.has_storage())
+                watched.opaqueBytes = bytesOf(part);
         }
     });
     forEachCustomObject(value, [&](const ObjectPtr &object) {
-        std::int64_t &bytes = m_opaqueBytes[object.get()] = 0;
+        std::int64_t &bytes = watchedFor(object.get(), holder).opaqueBytes = 0;
         for (const WeightInfo &weight : m_model.packedWeights().in(object))
             bytes += weight.bytes;
     });
@@ -124,12 +146,12 @@ void ModelState::save(const at::Tensor &written)
     if (!written.has_storage())
         return;
     const c10::StorageImpl *key = written.storage().unsafeGetStorageImpl();
-    const auto watched = m_tensorsOn.find(key);
-    if (watched == m_tensorsOn.end() || m_savedStorages.contains(key))
+    const auto watched = m_watchedIndex.find(key);
+    if (watched == m_watchedIndex.end() || m_savedStorages.contains(key))
         return;
     // The copy waits on the host, so that it takes none of a GPU's memory.
     SavedStorage saved{written.storage(), asBytes(written.storage()).to(at::kCPU, at::kByte, false, true), {}};
-    for (const at::Tensor &tensor : watched->second) {
+    for (const at::Tensor &tensor : m_watched[watched->second].tensors) {
         if (!tensor.is_nested()) {
             saved.tensors.push_back({tensor, tensor.sizes().vec(), tensor.strides().vec(), tensor.storage_offset(),
                                      tensor.requires_grad()});
@@ -141,6 +163,7 @@ void ModelState::save(const at::Tensor &written)
 void ModelState::restore()
 {
     const at::NoGradGuard noGradients;
+    m_trainables.dropGradients();
     for (const SavedSlot &saved : m_savedSlots) {
         refill(saved.value, saved.content);
         saved.object->setSlot(saved.slot, saved.value);
@@ -167,18 +190,33 @@ jit::Stack ModelState::nextArguments()
     return stack;
 }
 
+std::int64_t ModelState::sizeOn(const Device &device, const Watched &watched)
+{
+    if (watched.opaqueBytes != notMeasured)
+        return device.handle().is_cpu() ? watched.opaqueBytes : 0;
+    const at::Tensor &tensor = watched.tensors.front();
+    return tensor.device() == device.handle() ? device.blockBytes(static_cast<std::int64_t>(tensor.storage().nbytes()))
+                                              : 0;
+}
+
 std::int64_t ModelState::bytesOn(const Device &device) const
 {
     std::int64_t bytes = 0;
-    for (const auto &[key, tensors] : m_tensorsOn) {
-        if (tensors.front().device() == device.handle())
-            bytes += device.blockBytes(static_cast<std::int64_t>(tensors.front().storage().nbytes()));
-    }
-    if (device.handle().is_cpu()) {
-        for (const auto &[key, size] : m_opaqueBytes)
-            bytes += size;
-    }
+    for (const Watched &watched : m_watched)
+        bytes += sizeOn(device, watched);
     return bytes;
+}
+
+std::vector<MemoryLog::Held> ModelState::blocksOn(const Device &device, TextPool &texts) const
+{
+    std::vector<MemoryLog::Held> held;
+    for (const Watched &watched : m_watched) {
+        const std::string shape = watched.tensors.empty() ? "" : shapesOf(IValue(watched.tensors.front()));
+        const TextId content = texts.add(std::string(trimmed(std::format("{} {}", watched.holder.name, shape))));
+        if (const std::int64_t bytes = sizeOn(device, watched); bytes > 0)
+            held.push_back({watched.address, {bytes, watched.holder.kind, content, watched.holder.module}});
+    }
+    return held;
 }
 
 } // namespace lscope

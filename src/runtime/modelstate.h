@@ -1,7 +1,9 @@
 #pragma once
 
+#include "engine/memorylog.h"
 #include "runtime/device.h"
 #include "runtime/scopedgraph.h"
+#include "runtime/trainables.h"
 
 namespace lscope {
 
@@ -10,8 +12,8 @@ namespace lscope {
 class ModelState
 {
 public:
-    // Puts the model into eval() until this is destroyed.
-    ModelState(const Model &model, const ScopedGraph &scoped, std::vector<IValue> inputs);
+    // Puts the model into train() or eval() until this is destroyed.
+    ModelState(const Model &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode);
     ModelState(const ModelState &) = delete;
     ModelState &operator=(const ModelState &) = delete;
     ~ModelState();
@@ -24,8 +26,28 @@ public:
 
     // The distinct storages of weights, buffers, constants and inputs on the device.
     std::int64_t bytesOn(const Device &device) const;
+    std::vector<MemoryLog::Held> blocksOn(const Device &device, TextPool &texts) const;
+
+    // In training: the parameters, and the inputs that require gradients. Each pass starts with no gradients.
+    const Trainables &trainables() const { return m_trainables; }
 
 private:
+    // Where a tensor was first found.
+    struct Holder
+    {
+        BlockKind kind = BlockKind::Weights;
+        std::int32_t module = 0;
+        std::string_view name;
+    };
+
+    struct Watched
+    {
+        Holder holder;
+        const void *address = nullptr;          // as blockAddressOf() gives it
+        std::vector<at::Tensor> tensors;        // none for packed weights
+        std::int64_t opaqueBytes = notMeasured; // of packed and oneDNN weights, which have no storage
+    };
+
     struct SavedSlot
     {
         ObjectPtr object;
@@ -49,19 +71,25 @@ private:
         std::vector<SavedTensor> tensors;
     };
 
-    void watch(const IValue &value);
+    void watch(const IValue &value, const Holder &holder);
+    Watched &watchedFor(const void *key, const Holder &holder);
+    static std::int64_t sizeOn(const Device &device, const Watched &watched);
     void saveSlots(const ObjectPtr &object, const std::set<std::string> &assigned, const std::set<std::string> &read);
     void save(const at::Tensor &written);
     void restore();
 
     const Model &m_model;
     std::vector<IValue> m_inputs;
-    std::unordered_map<const c10::StorageImpl *, std::vector<at::Tensor>> m_tensorsOn;
-    std::map<const void *, std::int64_t> m_opaqueBytes; // packed and oneDNN weights, which have no storage
+    Trainables m_trainables;
+    std::vector<Watched> m_watched;
+    std::unordered_map<const void *, std::size_t> m_watchedIndex; // by storage, or else by object
     std::unordered_map<const c10::StorageImpl *, SavedStorage> m_savedStorages;
     std::set<ObjectPtr> m_visited;
     std::vector<SavedSlot> m_savedSlots;
     std::vector<SavedSlot> m_trainingFlags;
 };
+
+// What the allocator knows a tensor's block by. For one without a storage, the tensor's own address.
+const void *blockAddressOf(const at::Tensor &tensor);
 
 } // namespace lscope

@@ -1,5 +1,7 @@
 #include "runtime/outline.h"
 
+#include "profile/strings.h"
+
 namespace lscope {
 namespace {
 
@@ -181,11 +183,47 @@ private:
     Outline m_outline;
 };
 
+// A backward step is a run of autograd's nodes that the same forward step made. A node that stores a
+// parameter's gradient goes with the one before it, which computed that.
+void addBackwardSteps(const Recording &recording, Outline &outline, Profile &profile)
+{
+    const std::vector<Outline::Span> &spans = outline.steps.spans;
+    if (spans.empty())
+        return;
+    const auto nodesMade = [&](const Outline::Span &span) { return recording.events[span.end].autogradNodes; };
+    TextPool texts(profile.texts);
+    std::vector<std::string_view> names;
+    std::size_t cause = spans.size() - 1;
+    const auto endStep = [&] {
+        const Step &forward = profile.steps[cause];
+        const TextId settings = texts.add(shortened(joined(std::exchange(names, {}), ", "), 200));
+        profile.steps.push_back({forward.module, forward.op, settings, forward.source, {}, {}, Phase::Backward});
+        ++outline.backward.stepCount;
+    };
+    for (const Recording::BackwardNode &node : recording.backwardNodes) {
+        const std::size_t maker = std::ranges::upper_bound(spans, node.number, {}, nodesMade) - spans.begin();
+        const bool isAnother = node.number != BackwardPass::unnumbered && maker < spans.size() && maker != cause;
+        outline.backward.nodes.push_back({node.number, isAnother && !names.empty()});
+        if (outline.backward.nodes.back().startsStep)
+            endStep();
+        cause = isAnother ? maker : cause;
+        const std::string_view name = std::string_view(node.name).substr(node.name.rfind(':') + 1);
+        if (std::ranges::find(names, name) == names.end())
+            names.push_back(name);
+    }
+    if (!names.empty())
+        endStep();
+    outline.backward.isSlow = recording.hasSlowBackward;
+}
+
 } // namespace
 
 Outline makeOutline(const ScopedGraph &scoped, const Recording &recording, Profile &profile)
 {
-    return Outliner(scoped, recording, profile).run();
+    Outline outline = Outliner(scoped, recording, profile).run();
+    if (!recording.backwardNodes.empty())
+        addBackwardSteps(recording, outline, profile);
+    return outline;
 }
 
 } // namespace lscope

@@ -21,9 +21,10 @@ struct Outline
         std::vector<Span> spans;
     };
 
-    Level steps;
+    Level steps; // the forward ones
     Level operators;
     Route events; // see eventId()
+    BackwardPlan backward;
 };
 
 inline std::int32_t eventId(std::int32_t site, bool isEnd)

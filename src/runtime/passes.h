@@ -24,6 +24,9 @@ struct Bench
 // Warm-up, and then hooked and plain passes in turn.
 void measureTime(const Bench &bench, const Settings &settings, const std::vector<bool> &slowSites, Profile &profile);
 
+// Passes of the method itself, as TorchScript's own executor runs it.
+std::vector<std::int64_t> timeWithOptimiser(const Bench &bench, jit::Function &method, const Settings &settings);
+
 // How each step's time divides among its operators.
 void measureOperators(const Bench &bench, Profile &profile);
 

@@ -30,21 +30,22 @@ void checkIds(const Arguments &arguments, PackedWeights &packed)
     }
 }
 
-bool isTrainingOnly(const Arguments &arguments)
+// Nothing for an operator that does the same after train() as after eval().
+std::optional<bool> runsAsInTraining(const Arguments &arguments)
 {
     const std::string_view name = unqualified(arguments.schema().name());
     const auto isSet = [](const IValue &flag) { return flag.isBool() && flag.toBool(); };
-    if (name == "batch_norm")
-        return isSet(arguments["training"]) && arguments["running_mean"].isTensor();
+    if (contains(name, "batch_norm") && arguments["running_mean"].isTensor())
+        return isSet(arguments["training"]) || contains(name, "functional");
     const IValue rate = arguments[contains(name, "dropout") ? "p" : "dropout"];
-    return isSet(arguments["train"]) && rate.isDouble() && rate.toDouble() > 0;
+    return rate.isDouble() && rate.toDouble() > 0 ? std::optional(isSet(arguments["train"])) : std::nullopt;
 }
 
 } // namespace
 
 Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard,
                    std::stop_token stop)
-    : Hooks(std::move(stop))
+    : Hooks(stop)
     , m_model(model)
     , m_scoped(scoped)
     , m_state(state)
@@ -52,6 +53,8 @@ Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &st
     , m_macs(model.packedWeights())
     , m_texts(m_recording.texts)
     , m_turns(scoped.sites.size())
+    , m_cancel(std::move(stop))
+    , m_backward([this](std::int64_t number, const char *name) { m_recording.backwardNodes.push_back({number, name}); })
 {
     m_recording.slowSites.resize(scoped.sites.size());
 }
@@ -89,7 +92,8 @@ void Recorder::beginOperator(const Site &site, IValues inputs, Recording::Event 
     if (isNew) {
         const OperatorSettings settings = settingsOf(arguments, m_model.packedWeights());
         known->second = {m_texts.add(settings.text), settings.definesLayer};
-        m_recording.trainsInEvalMode |= isTrainingOnly(arguments);
+        if (const auto trains = runsAsInTraining(arguments))
+            (*trains ? m_recording.hasLayersInTraining : m_recording.hasLayersInEval) = true;
     }
     std::tie(event.settings, event.definesLayer) = known->second;
     if (contains(site.name, "::embedding") && !inputs.empty())
@@ -103,6 +107,7 @@ void Recorder::end(std::int32_t site, IValues outputs)
         .site = site, .isEnd = true, .shapes = m_texts.add(shapesOf(outputs)), .bytes = bytesOf(outputs)};
     const Site &info = m_scoped.sites[site];
     m_guard.checkTensors();
+    event.autogradNodes = BackwardPass::nextNumber() - m_firstNodeNumber;
     if (info.kind == Site::Kind::Operator) {
         event.count = m_macs.take();
         for (const IValue &output : outputs)
@@ -123,6 +128,19 @@ void Recorder::checkpoint(std::int32_t site)
 {
     if (++m_turns[site] % turnsBetweenProcessChecks == 0)
         m_guard.checkProcess();
+}
+
+void Recorder::recordBackward(const IValue &result)
+{
+    if (!BackwardPass::canStartFrom(result)) {
+        throw Error("The model cannot be trained: none of its outputs has a gradient. It may be frozen or quantised, "
+                    "or return only integers.",
+                    "Profile it in inference mode, or save it as it is before freezing and quantising.");
+    }
+    const std::int64_t start = hostNowNs();
+    m_backward.run(result, m_cancel);
+    m_guard.checkTensors();
+    m_recording.hasSlowBackward = hostNowNs() - start > 10 * longestUncheckedNs;
 }
 
 void Recorder::addSteps(std::size_t count)
@@ -150,6 +168,8 @@ std::string Recorder::busiestLoop() const
 
 std::string Recorder::place() const
 {
+    if (!m_recording.backwardNodes.empty())
+        return "in the backward pass, at " + printable(m_recording.backwardNodes.back().name);
     if (m_frames.empty())
         return {};
     const Site &innermost = m_scoped.sites[m_frames.back().site];

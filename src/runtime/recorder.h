@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/backward.h"
 #include "runtime/hooks.h"
 #include "runtime/maccounter.h"
 #include "runtime/memoryguard.h"
@@ -19,13 +20,23 @@ struct Recording
         TextId shapes = 0;
         TextId settings = 0; // at an operator's begin
         std::int64_t bytes = 0;
-        MacCounter::Count count; // at an operator's end
+        MacCounter::Count count;        // at an operator's end
+        std::int64_t autogradNodes = 0; // at an end: how many the pass has made so far
+    };
+
+    struct BackwardNode
+    {
+        std::int64_t number = 0; // see BackwardPass
+        std::string name;
     };
 
     std::vector<std::string> texts{""};
     std::deque<Event> events;
-    std::vector<bool> slowSites; // a check for Cancel after each of them keeps any pass responsive
-    bool trainsInEvalMode = false;
+    std::vector<bool> slowSites;             // a check for Cancel after each of them keeps any pass responsive
+    std::vector<BackwardNode> backwardNodes; // in training, as they ran
+    bool hasSlowBackward = false;
+    bool hasLayersInTraining = false; // dropout or batch norm, as they behave after train()
+    bool hasLayersInEval = false;
     bool tracksGradients = false;
 };
 
@@ -40,6 +51,9 @@ public:
     void begin(std::int32_t site, IValues inputs) override;
     void end(std::int32_t site, IValues outputs) override;
     void checkpoint(std::int32_t site) override;
+
+    // In training, after the forward pass.
+    void recordBackward(const IValue &result);
 
     Recording take() { return std::move(m_recording); }
 
@@ -73,6 +87,9 @@ private:
     std::size_t m_stepCount = 0;
     std::size_t m_operatorCount = 0;
     std::int64_t m_lastSlowSiteNs = hostNowNs();
+    std::stop_token m_cancel;
+    std::int64_t m_firstNodeNumber = BackwardPass::nextNumber();
+    BackwardPass m_backward;
 };
 
 } // namespace lscope

@@ -27,14 +27,15 @@ double secondsSince(std::int64_t startNs)
 class Stopwatch final : public Hooks
 {
 public:
-    Stopwatch(const Bench &bench, const Route &expected)
+    Stopwatch(const Bench &bench, const Route &expected, const BackwardPlan &backward)
         : Hooks(bench.job.stop)
         , m_bench(bench)
         , m_expected(expected)
+        , m_backward(backward)
         , m_clock(bench.device.makeClock())
         , m_taken(expected.size())
     {
-        m_clock->reserve(expected.size());
+        m_clock->reserve(expected.size() + backward.stepCount);
     }
 
     void mark(std::int32_t site) override
@@ -44,24 +45,35 @@ public:
     }
 
     // The result is freed after the clock has stopped: that is the caller's work, not the model's.
-    Laps run(const Program &program)
+    Laps run(const Program &program, bool isHooked)
     {
         m_bench.job.throwIfStopped();
         jit::Stack stack = m_bench.nextArguments();
         m_taken.clear();
         jit::InterpreterState interpreter = program.interpreter();
+        PlannedBackward backward(m_backward, isHooked ? [this] { m_clock->mark(); } : std::function<void()>());
         m_clock->start();
         interpreter.run(stack);
-        return m_clock->stop();
+        backward.run(stack, m_bench.job.stop);
+        Laps laps = m_clock->stop();
+        m_keptToPlan = backward.keptToPlan();
+        return laps;
     }
 
-    bool keptToRoute() const { return m_taken == m_expected; }
+    bool keptToRoute() const { return m_taken == m_expected && m_keptToPlan; }
 
     // The last run's laps, by expected step. The bookkeeping at the very end goes to the last one.
     std::vector<std::int64_t> bySteps(std::vector<std::int64_t> laps) const
     {
         if (laps.empty())
             return {};
+        if (m_backward.stepCount > 0) {
+            std::vector<std::int64_t> times = alignedTimes(m_expected, m_taken, std::span(laps).first(m_taken.size()));
+            if (keptToRoute())
+                times.insert(times.end(), laps.begin() + std::ssize(m_taken), laps.end());
+            times.resize(m_expected.size() + m_backward.stepCount, notMeasured);
+            return times;
+        }
         const std::int64_t rest = laps.back();
         laps.pop_back();
         if (!laps.empty())
@@ -72,8 +84,10 @@ public:
 private:
     const Bench &m_bench;
     const Route &m_expected;
+    const BackwardPlan &m_backward;
     std::unique_ptr<Clock> m_clock;
     Route m_taken;
+    bool m_keptToPlan = true;
 };
 
 void append(Samples &samples, const std::vector<std::int64_t> &times)
@@ -92,7 +106,8 @@ int warmUp(const Bench &bench, Stopwatch &stopwatch, const Program &hooked, cons
         if (done >= 1)
             break;
         bench.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
-        passNs.push_back(sumOf(stopwatch.run(passNs.size() % 2 == 0 ? hooked : plain).deviceNs));
+        const bool isHooked = passNs.size() % 2 == 0;
+        passNs.push_back(sumOf(stopwatch.run(isHooked ? hooked : plain, isHooked).deviceNs));
     }
     return static_cast<int>(passNs.size());
 }
@@ -116,7 +131,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
     }
     const Program hooked = Program::marking(bench.scoped, bench.outline.steps.markedSites);
     const Program plain = Program::plain(bench.scoped, slowSites);
-    Stopwatch stopwatch(bench, bench.outline.steps.route);
+    Stopwatch stopwatch(bench, bench.outline.steps.route, bench.outline.backward);
 
     profile.run.warmup = warmUp(bench, stopwatch, hooked, plain, settings.warmup);
 
@@ -130,7 +145,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
         bench.job.report("Timing", std::lerp(timingStart, timingEnd, done));
         // Each kind goes first in turn, so that neither gains from its place.
         for (const bool isHooked : {passes % 2 == 0, passes % 2 != 0}) {
-            const Laps laps = stopwatch.run(isHooked ? hooked : plain);
+            const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
             (isHooked ? profile.hookedPassNs : profile.plainPassNs).push_back(sumOf(laps.deviceNs));
             if (isHooked) {
                 append(profile.stepTimes, stopwatch.bySteps(laps.deviceNs));
@@ -153,12 +168,13 @@ void measureOperators(const Bench &bench, Profile &profile)
         return; // no step has two operators to divide its time among
     bench.job.report("Timing operators", timingEnd);
     const Program program = Program::marking(bench.scoped, bench.outline.operators.markedSites);
-    Stopwatch stopwatch(bench, bench.outline.operators.route);
+    const BackwardPlan forwardOnly;
+    Stopwatch stopwatch(bench, bench.outline.operators.route, forwardOnly);
     constexpr std::size_t mostPasses = 5;
     std::vector<std::vector<std::int64_t>> passes;
     for (const std::int64_t start = hostNowNs();
          passes.empty() || (passes.size() < std::min(mostPasses, profile.iterations()) && secondsSince(start) < 1);) {
-        const Laps laps = stopwatch.run(program);
+        const Laps laps = stopwatch.run(program, true);
         passes.push_back(stopwatch.bySteps(laps.deviceNs));
     }
     std::vector<std::int64_t> samples(passes.size());
@@ -166,6 +182,35 @@ void measureOperators(const Bench &bench, Profile &profile)
         std::ranges::transform(passes, samples.begin(), [&](const auto &pass) { return pass[op]; });
         operators[op].timeNs = statisticOf(samples).median.value_or(notMeasured);
     }
+}
+
+std::vector<std::int64_t> timeWithOptimiser(const Bench &bench, jit::Function &method, const Settings &settings)
+{
+    const auto clock = bench.device.makeClock();
+    clock->reserve(0);
+    const auto runPasses = [&](const std::function<double(std::span<const std::int64_t>, double)> &done) {
+        std::vector<std::int64_t> passNs;
+        for (const std::int64_t start = hostNowNs(); done(passNs, secondsSince(start)) < 1;) {
+            bench.job.throwIfStopped();
+            jit::Stack stack = bench.nextArguments();
+            PlannedBackward backward(bench.outline.backward, {});
+            clock->start();
+            method.run(stack);
+            backward.run(stack, bench.job.stop);
+            passNs.push_back(sumOf(clock->stop().deviceNs));
+        }
+        return passNs;
+    };
+    const auto soMany = [](int count) {
+        return [count](std::span<const std::int64_t> passNs, double) { return std::ssize(passNs) < count ? 0.0 : 1.0; };
+    };
+    bench.job.report("Timing with the optimiser on");
+    runPasses(soMany(3)); // in which the optimiser observes and compiles
+    settings.warmup ? runPasses(soMany(*settings.warmup)) : runPasses(warmupDone);
+    if (settings.iterations)
+        return runPasses(soMany(*settings.iterations));
+    return runPasses(
+        [](std::span<const std::int64_t> passNs, double seconds) { return timingDone(passNs, seconds, 1); });
 }
 
 } // namespace lscope

@@ -1,6 +1,7 @@
 // The Engine on libtorch.
 #include "engine/inputsearch.h"
 #include "profile/strings.h"
+#include "runtime/conversion.h"
 #include "runtime/failures.h"
 #include "runtime/inputvalues.h"
 #include "runtime/measurement.h"
@@ -21,7 +22,7 @@ std::vector<Input> asTexts(const std::vector<ChosenInput> &chosen)
     return inputs;
 }
 
-Error withGuessesNamed(const Rejection &rejection, const std::vector<ChosenInput> &inputs)
+Error withHint(const Rejection &rejection, const std::vector<ChosenInput> &inputs, const Conversion &conversion)
 {
     std::vector<std::string> guesses;
     for (const ChosenInput &input : inputs) {
@@ -29,7 +30,10 @@ Error withGuessesNamed(const Rejection &rejection, const std::vector<ChosenInput
             guesses.push_back(std::format("{}={}", input.name, toText(input.spec)));
     }
     Problem problem = rejection.problem();
-    if (!guesses.empty()) {
+    if (!conversion.isNone()) {
+        problem.hint = "If it runs as it was saved, its code fixes a type or a memory format. Then convert the model "
+                       "in Python, save it again, and compare the two files.";
+    } else if (!guesses.empty()) {
         problem.hint = std::format("The file does not record its inputs, and neither {} nor others like it worked. "
                                    "Give the input that the model expects.",
                                    printable(shortened(joined(guesses, ", "), 200)));
@@ -49,6 +53,8 @@ public:
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {
+        std::error_code ignored; // loading says what is wrong
+        const auto savedAt = std::filesystem::last_write_time(source.file, ignored);
         LoadedFile file = loadModel(source, c10::kCPU, job);
         ModelDescription description{.file = std::filesystem::absolute(source.file).lexically_normal()};
         try {
@@ -63,6 +69,8 @@ public:
         m_methods = description.methods;
         m_model = std::move(file.model);
         m_modelDevice = c10::kCPU;
+        m_conversion = {};
+        m_savedAt = savedAt;
         return description;
     }
 
@@ -82,7 +90,25 @@ public:
             profile.run.modelFile = m_source.file;
             profile.run.inputs = asTexts(chosen);
         });
+        if (!m_conversion.isNone())
+            Conversion::recount(*m_model, profile.modules);
         return profile;
+    }
+
+    std::int64_t measurePeak(const Settings &settings, const Job &job) override
+    {
+        std::int64_t bytes = notMeasured;
+        describeThen(settings, job,
+                     [&](Measurement &measurement, const auto &) { bytes = measurement.finishWithPeak(); });
+        return bytes;
+    }
+
+    std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
+    {
+        std::vector<std::int64_t> passNs;
+        describeThen(settings, job,
+                     [&](Measurement &measurement, const auto &) { passNs = measurement.finishWithOptimiser(); });
+        return passNs;
     }
 
     void close() override
@@ -93,13 +119,26 @@ public:
 
 private:
     // Loading anew is the one way to move everything: weights, attributes and the code's constants.
-    void moveTo(const Device &device, const Job &job)
+    // It is also the one way to undo a conversion.
+    void prepareModel(const std::string &method, const Device &device, const Conversion &conversion, const Job &job)
     {
-        if (m_model && m_modelDevice == device.handle())
-            return;
-        m_model.reset();
-        m_model = loadModel(m_source, device.handle(), job).model;
-        m_modelDevice = device.handle();
+        if (!m_model || m_modelDevice != device.handle() || (!m_conversion.isNone() && m_conversion != conversion)) {
+            std::error_code missing;
+            if (std::filesystem::last_write_time(m_source.file, missing) != m_savedAt && !missing) {
+                throw Error(std::format("{} has been saved anew since it was opened.", inQuotes(m_source.file)),
+                            "Open it again.");
+            }
+            m_model.reset();
+            m_model = loadModel(m_source, device.handle(), job).model;
+            m_modelDevice = device.handle();
+        }
+        m_conversion = conversion;
+        try {
+            if (!conversion.isNone())
+                conversion.apply(*m_model, scopedGraphOf(*m_model, method, device.handle()));
+        } catch (...) {
+            rethrowRunFailure("while it was converted", 0);
+        }
     }
 
     void describeThen(const Settings &settings, const Job &job,
@@ -111,19 +150,21 @@ private:
         const Method &method = chooseMethod(m_methods, settings.method);
         const std::vector<ChosenInput> proposed = chooseInputs(method, settings.inputs);
         const auto device = openDevice(settings.device);
-        moveTo(*device, job);
+        prepareModel(method.name, *device, Conversion(settings), job);
 
         job.report("Following the layers", 0);
         Measurement measurement(*m_model, method.name, *device, settings, m_source.memoryLimit, job);
         const auto describe = [&](const std::vector<ChosenInput> &inputs) {
-            measurement.describe(makeInputs(inputs, *m_model, method.name, *device, m_source.memoryLimit));
+            std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, *device, m_source.memoryLimit);
+            m_conversion.apply(values);
+            measurement.describe(std::move(values));
         };
         goOn(measurement, findWorkingInputs(proposed, describe, job));
     }
 
-    static std::vector<ChosenInput>
-    findWorkingInputs(const std::vector<ChosenInput> &proposed,
-                      const std::function<void(const std::vector<ChosenInput> &)> &describe, const Job &job)
+    std::vector<ChosenInput> findWorkingInputs(const std::vector<ChosenInput> &proposed,
+                                               const std::function<void(const std::vector<ChosenInput> &)> &describe,
+                                               const Job &job) const
     {
         try {
             describe(proposed);
@@ -147,7 +188,7 @@ private:
                     }
                 });
             if (!found)
-                throw withGuessesNamed(first, proposed);
+                throw withHint(first, proposed, m_conversion);
             return *found;
         }
     }
@@ -156,6 +197,8 @@ private:
     std::vector<Method> m_methods;
     std::unique_ptr<Model> m_model;
     c10::Device m_modelDevice = c10::kCPU;
+    Conversion m_conversion; // that the model has been through
+    std::filesystem::file_time_type m_savedAt;
 };
 
 } // namespace

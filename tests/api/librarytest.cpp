@@ -71,6 +71,22 @@ private Q_SLOTS:
         QVERIFY_THROWS_NO_EXCEPTION(stateful.forward({changed})); // it asserts that it has never run
     }
 
+    void trainingLeavesTheCallersGradients()
+    {
+        const torch::jit::Module module = torch::jit::load(modelFile("skips"));
+        const auto weightOf = [&](const char *layer) {
+            return module.attr(layer).toModule().attr("weight").toTensor();
+        };
+        weightOf("wide").mutable_grad() = at::ones({64, 16});
+        layerscope::Options options = quick();
+        options.mode = "training";
+        const auto profile = layerscope::profile(module, {at::rand({2, 16})}, options);
+        QVERIFY(profile.rows("tree").at(0).number("backward_time_ns") > 0);
+        QVERIFY(weightOf("wide").grad().equal(at::ones({64, 16})));
+        QVERIFY(!weightOf("narrow").grad().defined());
+        QVERIFY(!module.is_training());
+    }
+
     void worksInsideInferenceMode()
     {
         const c10::InferenceMode inference;

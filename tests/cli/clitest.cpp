@@ -1,5 +1,7 @@
 #include "engine/localengine.h"
 #include "formats/files.h"
+#include "formats/profilefile.h"
+#include "support/profiles.h"
 #include "support/testing.h"
 
 #include <QImage>
@@ -55,7 +57,7 @@ private slots:
             run(profile("residual") << view << "--input" << "[2, 3, 32, 32]" << "--save" << "run.lsprof");
         QCOMPARE(printed.errors, "");
         QCOMPARE(printed.out.count("\r\n"), 3);
-        VERIFY_CONTAINS(printed.out, "\r\n1,stem,Conv2d,");
+        VERIFY_CONTAINS(printed.out, "\r\n1,forward,stem,Conv2d,");
         QCOMPARE(run(QStringList{"report", "run.lsprof"} << view).out, printed.out);
         VERIFY_CONTAINS(run({"report", "run.lsprof"}).out, "Input    x: float32[2,3,32,32] (given)");
     }
@@ -68,6 +70,33 @@ private slots:
         QCOMPARE(run({sample, "--export-charts", "charts.gif"}, "layerscope").code, 2);
         QCOMPARE(run({qt(modelFile("words")), "--export-charts", "charts.svg"}, "layerscope").code, 1);
         VERIFY_CONTAINS(run({}, "layerscope").errors, "no display");
+    }
+
+    void compareIsAGate()
+    {
+        saveProfile(layeredProfile({100, 100}), m_folder.filePath("before.lsprof").toStdString());
+        saveProfile(layeredProfile({100, 200}), m_folder.filePath("after.lsprof").toStdString());
+        const QStringList compare{"compare", "before.lsprof", "after.lsprof"};
+        const Result failed =
+            run(compare
+                + QStringList{"--fail-above", "49", "--format", "csv", "--columns", "path,time_change_pct,verdict"});
+        QCOMPARE(failed.code, 3);
+        QCOMPARE(failed.out,
+                 "path,time_change_pct,verdict\r\n,50.0000,slower\r\n0,0.0000,same\r\n1,100.0000,slower\r\n");
+        VERIFY_CONTAINS(failed.errors, "+50.0%");
+        const Result passed = run(compare + QStringList{"--fail-above", "51"});
+        QCOMPARE(passed.code, 0);
+        VERIFY_CONTAINS(passed.out, "200 µs → 300 µs");
+    }
+
+    void sweepEndsWithTheLargestThatFits()
+    {
+        QStringList sweep = profile("skips") << "--input" << "Nx16" << "--vary" << "N" << "--format" << "csv";
+        sweep.front() = "sweep";
+        const Result result = run(sweep + QStringList{"--fit-memory", "16KiB"});
+        QVERIFY(result.out.startsWith("value,time_ns,items_per_s,peak_bytes,macs"));
+        QVERIFY(result.out.trimmed().section('\n', -1).startsWith("18,"));
+        QCOMPARE(run(sweep).code, 2);
     }
 
     void inspectListsModulesAndConfirmedInputs()

@@ -1,4 +1,5 @@
 // Checks against CUDA's own figures. A plain program, so that a GPU server needs neither Qt nor Python.
+#include "analysis/blocks.h"
 #include "analysis/summary.h"
 #include "profile/error.h"
 #include "runtime/measurement.h"
@@ -24,6 +25,7 @@ public:
         for (const Check &check : checkDevice(*m_device, {}))
             expect(check.passed, check.text);
         comparesWithCuda();
+        trains();
         survivesRunningOutOfMemory();
         catchesBadIds();
         std::cout << m_passed << " passed, " << m_failed << " failed\n";
@@ -43,10 +45,11 @@ private:
                std::format("{}: {} against {:.0f}", what, measured.value_or(notMeasured), expected));
     }
 
-    std::shared_ptr<const Profile> profile(const jit::Module &module, const at::Tensor &input) const
+    std::shared_ptr<const Profile> profile(const jit::Module &module, const at::Tensor &input,
+                                           Mode mode = Mode::Inference) const
     {
         const Model model(module);
-        const Settings settings{.warmup = 4, .iterations = 15};
+        const Settings settings{.mode = mode, .warmup = 4, .iterations = 15};
         const Job job;
         Measurement measurement(model, "forward", *m_device, settings, std::nullopt, job);
         measurement.describe({input});
@@ -105,6 +108,19 @@ private:
                    static_cast<double>(allocated().peak - before), 0,
                    "The peak above the start against the allocator's, in bytes");
         expect(views.profile().run.reservedBytes >= summary.peakBytes, "Reserved memory covers the peak");
+    }
+
+    void trains()
+    {
+        const Views views(profile(makeGradedModel({1, 1, 1}, side, m_device->handle()),
+                                  at::ones({side, side}, m_device->handle()), Mode::Training));
+        const Row &middle = views.table(View::Tree)->rows.at(2);
+        expectNear(middle.backwardTimeNs, 2.0 * static_cast<double>(middle.timeNs.value_or(0)), 0.2,
+                   "A product's backward time against twice its forward time, in ns");
+        Figure sum;
+        for (const Row &row : views.table(View::Peak)->rows)
+            add(sum, row.block->bytes);
+        expect(sum && sum == summaryOf(views).peakBytes, "The blocks add up to the peak of a training step");
     }
 
     void survivesRunningOutOfMemory()

@@ -66,6 +66,26 @@ class Temporaries(nn.Module):
         return x.repeat(4).exp()[:256].clone()
 
 
+class Join(nn.Module):
+    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
+        return x + skip
+
+
+class Skips(nn.Module):
+    """The last layer needs the first one's output again, as in a U-Net."""
+
+    def __init__(self):
+        super().__init__()
+        self.down = nn.Tanh()
+        self.wide = nn.Linear(16, 64, bias=False)
+        self.narrow = nn.Linear(64, 16, bias=False)
+        self.up = Join()
+
+    def forward(self, x: Tensor) -> Tensor:
+        skip = self.down(x)
+        return self.up(self.narrow(self.wide(skip)), skip)
+
+
 class Stateful(nn.Module):
     """Fails unless every pass finds its state and its input as the first one did."""
 
@@ -219,6 +239,8 @@ def write(folder):
         "residual": Residual(),
         "routes": Routes(),
         "memory": one(nn.Tanh(), nn.ReLU(True), Temporaries(), nn.Unflatten(0, (2, -1))),
+        "skips": Skips(),
+        "skips_fixed": Skips().requires_grad_(False),
         "analyzer": analyzer_network(),
         "stateful": Stateful(),
         "endless": Endless(),

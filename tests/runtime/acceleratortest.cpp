@@ -17,11 +17,12 @@ class AcceleratorTest : public QObject
 
     static constexpr std::int64_t side = 10; // 400 bytes, which the allocator rounds up to 512
 
-    static Views measure(const jit::Module &module, const at::Tensor &input, int iterations = 3)
+    static Views measure(const jit::Module &module, const at::Tensor &input, int iterations = 3,
+                         std::optional<Mode> mode = {})
     {
         const auto device = makeAcceleratorDevice(simulatedDevice, "Simulated");
         const Model model(module);
-        const Settings settings{.warmup = 1, .iterations = iterations};
+        const Settings settings{.mode = mode, .warmup = 1, .iterations = iterations};
         const Job job;
         Measurement measurement(model, "forward", *device, settings, std::nullopt, job);
         measurement.describe({input.to(simulatedDevice)});
@@ -48,6 +49,18 @@ private Q_SLOTS:
         QCOMPARE(steps.at(3).timeNs, 2 * Simulation::productNs);
         QCOMPARE(summaryOf(views).overheadPct, 0.0);
         QVERIFY(steps.at(1).hostTimeNs > 0);
+    }
+
+    void backwardTimeLandsOnTheLayerThatCausedIt()
+    {
+        const Views views =
+            measure(makeGradedModel({1, 1, 1}, side, simulatedDevice), at::ones({side, side}), 3, Mode::Training);
+        const auto productsOf = [&](const char *layer) {
+            return rowAt(*views.table(View::Tree), layer).backwardTimeNs.value_or(0) / Simulation::productNs;
+        };
+        // One for the weight's gradient and one for the input's, which the first layer can spare.
+        QCOMPARE((QList{productsOf("0"), productsOf("1"), productsOf("2")}), (QList<std::int64_t>{1, 2, 2}));
+        QCOMPARE(summaryOf(views).overheadPct, 0.0);
     }
 
     void eachPassWaitsOnceAndMakesNoEvent()

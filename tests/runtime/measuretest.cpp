@@ -146,7 +146,7 @@ private slots:
     void trainingModeIsUndoneOrReported()
     {
         QCOMPARE(warningsOf(measured("saved_training", quick({"1x4"}))), "");
-        VERIFY_CONTAINS(warningsOf(measured("traced_training")), "traced in training mode");
+        VERIFY_CONTAINS(warningsOf(measured("traced_training")), "exported in training mode");
     }
 
     void aModelThatNeedsGradientsGetsThem()

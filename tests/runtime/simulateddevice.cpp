@@ -201,6 +201,7 @@ Simulation &simulation()
 {
     [[maybe_unused]] static const bool isRegistered = [] {
         const c10::impl::DeviceGuardImplRegistrar guard(c10::kPrivateUse1, new Guard);
+        c10::register_privateuse1_backend("simulated"); // or autograd finds no accelerator
         c10::SetAllocator(c10::kPrivateUse1, new Allocator);
         at::RegisterPrivateUse1HooksInterface(new BackendHooks);
         return true;

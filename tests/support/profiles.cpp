@@ -1,6 +1,7 @@
 #include "support/profiles.h"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 namespace lscope::test {
@@ -40,6 +41,15 @@ Profile smallProfile()
                          {3, linear, 700, 70, 9, tensors, some},
                          {3, relu, 0, 0, 9, tensors, some},
                          {4, linear, 100, 10, notMeasured, tensors, some}};
+    using enum BlockKind;
+    profile.blocks = {{9000, Weights, texts.add("weight 8×3"), 1, -1, 0, 0, 12},
+                      {1000, Input, tensors.inputShapes, 0, -1, 0, 0, 12},
+                      {1000, Activation, tensors.outputShapes, 1, 0, 2, 2, 7},
+                      {800, Scratch, 0, 3, 1, 1, 4, 5},
+                      {200, Activation, tensors.outputShapes, 3, 1, 3, 4, 9},
+                      {200, Activation, tensors.outputShapes, 3, 3, 4, 8, 11},
+                      {100, Scratch, 0, 3, 3, 3, 8, 9},
+                      {40, Activation, tensors.outputShapes, 5, 4, -1, 10, 12}};
     profile.stepTimes.ns = {100, 400, 50, 200, 250, /**/ 90, 300, 50, 290, 250, /**/ 500, 420, 50, 190, 250};
     profile.hookedPassNs = {1000, 980, 1410};
     profile.plainPassNs = {990, 800, 500};
@@ -63,6 +73,20 @@ Profile longProfile(std::int32_t steps)
     }
     linkModules(profile.modules);
     profile.hookedPassNs = profile.plainPassNs = {steps * 2000LL};
+    return profile;
+}
+
+Profile layeredProfile(const std::vector<std::int64_t> &microseconds)
+{
+    constexpr int passes = 9;
+    Profile profile = longProfile(static_cast<std::int32_t>(microseconds.size()));
+    profile.stepTimes.ns.clear();
+    for (int pass = 0; pass < passes; ++pass) {
+        for (const std::int64_t time : microseconds)
+            profile.stepTimes.ns.push_back(1000 * time);
+    }
+    profile.hookedPassNs.assign(passes, 1000 * std::reduce(microseconds.begin(), microseconds.end()));
+    profile.plainPassNs = profile.hookedPassNs;
     return profile;
 }
 

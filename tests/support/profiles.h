@@ -14,11 +14,15 @@ namespace lscope::test {
 //   4     block.fc     linear, relu     200 (1:1)  200          700
 //   5     =head        linear           250        40           100
 //
-// The module `idle` never runs. The peak, 12,000 bytes, is in step 2.
+// The module `idle` never runs. The peak, 12,000 bytes, is in step 2: weights 9,000, the input 1,000,
+// the output of stem 1,000 (until step 3), and the step's own 200 with 800 of scratch.
 Profile smallProfile();
 
 // A chain of one-step layers. The time of the one in the middle is a spike.
 Profile longProfile(std::int32_t steps);
+
+// The same chain, with these times in every one of nine passes.
+Profile layeredProfile(const std::vector<std::int64_t> &microseconds);
 
 Views viewsOf(Profile profile);
 

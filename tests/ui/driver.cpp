@@ -12,6 +12,7 @@
 #include <QHeaderView>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMenuBar>
 #include <QPushButton>
 #include <QSettings>
 #include <QSpinBox>
@@ -88,6 +89,27 @@ void Driver::choose(const QString &comboBox, const QString &item)
     QTest::mouseClick(&box, Qt::LeftButton);
     box.view()->setCurrentIndex(box.model()->index(box.findText(item), 0));
     QTest::keyClick(box.view(), Qt::Key_Return);
+}
+
+void Driver::chooseInMenu(const QStringList &titles)
+{
+    const auto actionIn = [](const QWidget *widget, const QString &title) {
+        for (QAction *action : widget->actions()) {
+            if (action->isEnabled() && action->text().remove('&') == title)
+                return action;
+        }
+        throw std::runtime_error("no menu item " + title.toStdString());
+    };
+    QAction *action = actionIn(window.menuBar(), titles.front());
+    QTest::mouseClick(window.menuBar(), Qt::LeftButton, {}, window.menuBar()->actionGeometry(action).center());
+    for (const QString &title : titles.mid(1)) {
+        QMenu *menu = action->menu();
+        waitFor([&] { return menu->isVisible(); });
+        action = actionIn(menu, title);
+        menu->setActiveAction(action);
+        if (!action->menu())
+            QTest::keyClick(menu, Qt::Key_Return);
+    }
 }
 
 void Driver::answerFileDialog(const QString &file)
@@ -221,6 +243,7 @@ QString Driver::selectedModule() const
 QString Driver::textOf(const QString &name) const
 {
     QCoreApplication::processEvents();
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete); // a replaced widget keeps its name
     const auto &widget = find<QWidget>(name);
     if (!widget.isVisible())
         return {};

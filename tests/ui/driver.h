@@ -32,6 +32,7 @@ public:
     void click(const QString &buttonText);
     void replaceText(const QString &field, const QString &text);
     void choose(const QString &comboBox, const QString &item);
+    void chooseInMenu(const QStringList &titles); // from the menu bar down
     void answerFileDialog(const QString &file);
     void waitUntilIdle();
     void waitFor(const std::function<bool()> &condition);

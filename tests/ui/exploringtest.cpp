@@ -76,6 +76,8 @@ private slots:
         QCOMPARE(m_app->textOf("headlineMacs"), "6.50 kMAC");
         QCOMPARE(m_app->textOf("headlineHooks"), "+22.5%");
         m_app->click("peak at block.fc");
+        QCOMPARE(m_app->column("Kind").size(), 5);
+        m_app->clickTab("Calls");
         QCOMPARE(m_app->selectedRows(), QList{2});
     }
 
@@ -218,7 +220,7 @@ private slots:
         const std::string csv = exported("Ctrl+Shift+E", "table", "table.csv");
         QCOMPARE(csv, report(viewsOf(smallProfile()),
                              {.view = "calls", .format = Format::Csv, .query = {"linear", "time_ns"}}));
-        VERIFY_CONTAINS(csv, "\r\n5,'=head,Linear,,1,250,25.0000,");
+        VERIFY_CONTAINS(csv, "\r\n5,forward,'=head,Linear,,1,250,25.0000,");
     }
 
     void rowsGoToTheClipboard()

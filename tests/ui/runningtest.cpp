@@ -199,7 +199,7 @@ private slots:
         m_app->profile();
         m_app->clickRow(2);
         VERIFY_CONTAINS(m_app->textOf("details"), "<b>&x");
-        const QString tooltip = m_app->rows().index(2, 1).data(Qt::ToolTipRole).toString();
+        const QString tooltip = m_app->rows().index(2, 2).data(Qt::ToolTipRole).toString();
         QCOMPARE(QTextDocumentFragment::fromHtml(tooltip).toPlainText(), "<b>&x");
     }
 

@@ -17,31 +17,43 @@ std::vector<Figure> columnOf(const Table &calls, Figure Row::*figure)
 
 } // namespace
 
-ChartData::ChartData(ChartKind kind, const Table &calls)
+ChartData::ChartData(ChartKind kind, const Table &calls, const Comparison *comparison)
 {
+    Figure Row::*figure = &Row::layerBytes;
     switch (kind) {
     case ChartKind::LayerMemory:
         title = QObject::tr("Layer memory");
-        bars = columnOf(calls, &Row::layerBytes);
         break;
     case ChartKind::CumulativeMemory:
         title = QObject::tr("Cumulative memory");
         color = &Colors::live;
-        // The start alone would look like a measurement of the whole pass.
-        bars = line = std::vector<Figure>(calls.rows.size());
-        if (calls.rows.back().peakBytes) {
-            bars = columnOf(calls, &Row::peakBytes);
-            line = columnOf(calls, &Row::liveBytes);
-            baseline = bars.front().value_or(0);
-            peakNumber = static_cast<std::int32_t>(std::ranges::max_element(bars) - bars.begin());
-        }
+        figure = &Row::peakBytes;
         break;
     case ChartKind::Time:
         title = QObject::tr("Execution time");
         unit = Unit::Nanoseconds;
         color = &Colors::time;
-        bars = columnOf(calls, &Row::timeNs);
+        figure = &Row::timeNs;
         break;
+    }
+    bars = columnOf(calls, figure);
+    if (comparison) {
+        for (const Row *row : comparison->stepsBefore)
+            before.push_back(row ? row->*figure : Figure());
+    }
+    if (const std::int32_t forward = calls.profile->forwardStepCount(); forward < std::ssize(calls.profile->steps))
+        firstBackwardNumber = forward + 1;
+    if (kind != ChartKind::CumulativeMemory)
+        return;
+    line = columnOf(calls, &Row::liveBytes);
+    if (bars.back()) {
+        floor = bars.front().value_or(0);
+        if (!before.empty())
+            floor = std::min(floor, before.front().value_or(floor));
+        peakNumber = static_cast<std::int32_t>(std::ranges::max_element(bars) - bars.begin());
+    } else {
+        // The start alone would look like a measurement of the whole pass.
+        bars = line = std::vector<Figure>(calls.rows.size());
     }
 }
 
@@ -52,6 +64,8 @@ QString ChartData::valueText(std::int32_t number) const
     };
     if (!bars[number])
         return number == 0 ? QString() : QObject::tr("not measured");
+    if (!before.empty() && before[number])
+        return QObject::tr("%1%2, was %3").arg(line.empty() ? "" : QObject::tr("peak "), text(bars), text(before));
     return line.empty() ? text(bars) : QObject::tr("live %1, peak %2").arg(text(line), text(bars));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/comparison.h"
 #include "analysis/series.h"
-#include "analysis/views.h"
 #include "style/theme.h"
 
 #include <array>
@@ -16,14 +16,16 @@ inline constexpr std::array allChartKinds{ChartKind::LayerMemory, ChartKind::Cum
 struct ChartData
 {
     ChartData() = default;
-    ChartData(ChartKind kind, const Table &calls);
+    ChartData(ChartKind kind, const Table &calls, const Comparison *comparison);
 
     QString title;
     Unit unit = Unit::Bytes;
     QColor Colors::*color = &Colors::memory;
     std::vector<Figure> bars;
-    std::vector<Figure> line;     // cumulative memory only: live, over the bars of each step's peak
-    std::int64_t baseline = 0;    // where the bars start
+    std::vector<Figure> line;   // cumulative memory only: live, over the bars of each step's peak
+    std::vector<Figure> before; // the baseline's bars, where it has the same step; empty without one
+    std::int64_t floor = 0;     // where the bars start
+    std::int32_t firstBackwardNumber = -1;
     std::int32_t peakNumber = -1; // the step to call out, if any
 
     StepRange wholeRange() const { return {-0.5, static_cast<double>(bars.size()) - 0.5}; }

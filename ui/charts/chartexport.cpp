@@ -37,7 +37,7 @@ QStringList captionOf(const ChartState &state)
     const std::string inputs =
         joined(run.inputs, ", ", [](const Input &input) { return input.name + ": " + input.text; });
     return {QFileInfo(toQt(run.modelFile)).fileName() + (inputs.empty() ? "" : " · " + toQt(inputs)),
-            toQt(std::format("{} on {} ({}), {} · medians of {}{}", nameOf(run.mode), run.device, run.deviceName,
+            toQt(std::format("{}, {}, {} · medians of {}{}", conditionsOf(run), run.deviceName,
                              counted(run.threads, "thread"), counted(profile.iterations(), "pass"),
                              state.matching().empty() ? "" : " · grey steps are filtered out"))};
 }

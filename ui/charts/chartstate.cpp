@@ -7,17 +7,26 @@ constexpr double fewestVisibleSteps = 4;
 
 } // namespace
 
-void ChartState::show(std::shared_ptr<const Table> calls)
+void ChartState::show(std::shared_ptr<const Table> calls, const Comparison *comparison)
 {
     const StepRange before = wholeRange();
     m_calls = std::move(calls);
     for (const ChartKind kind : allChartKinds)
-        m_data.at(static_cast<std::size_t>(kind)) = m_calls ? ChartData(kind, *m_calls) : ChartData();
+        m_data.at(static_cast<std::size_t>(kind)) = m_calls ? ChartData(kind, *m_calls, comparison) : ChartData();
     if (wholeRange() != before)
         m_range = wholeRange();
     m_hovered = -1;
     m_matching.clear();
     m_selected.clear();
+    emit pictureChanged();
+}
+
+void ChartState::overlay(const Comparison *comparison)
+{
+    if (!m_calls)
+        return;
+    for (const ChartKind kind : allChartKinds)
+        m_data.at(static_cast<std::size_t>(kind)) = ChartData(kind, *m_calls, comparison);
     emit pictureChanged();
 }
 

@@ -13,7 +13,8 @@ public:
     using QObject::QObject;
 
     // Takes the calls view, or null. The zoom stays if the number of steps does.
-    void show(std::shared_ptr<const Table> calls);
+    void show(std::shared_ptr<const Table> calls, const Comparison *comparison = nullptr);
+    void overlay(const Comparison *comparison); // null for none
     const Table *calls() const { return m_calls.get(); }
     const ChartData &data(ChartKind kind) const { return m_data.at(static_cast<std::size_t>(kind)); }
 

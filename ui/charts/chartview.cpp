@@ -52,6 +52,10 @@ std::int32_t ChartView::numberAt(QPointF position) const
 {
     if (m_state.calls() == nullptr || !StepChart::plotAreaOf(look()).adjusted(0, -6, 0, 6).contains(position))
         return -1;
+    // The peak's dot is wider than its step may be.
+    const std::int32_t peak = m_state.data(m_kind).peakNumber;
+    if (peak >= 0 && std::abs(StepChart::xOf(peak, look()) - position.x()) <= 3 && stepAt(3) - stepAt(0) > 1)
+        return peak;
     // Where steps are thinner than a pixel, the user is pointing at the tallest one nearby.
     const std::vector<Figure> &bars = m_state.data(m_kind).bars;
     const double reach = stepAt(1) - stepAt(0) > 1 ? 1.5 : 0;
@@ -166,6 +170,8 @@ void ChartView::hoverAt(QPointF position)
 void ChartView::selectNumber(std::int32_t number)
 {
     m_selection.select(number < 0 ? Subject() : m_state.calls()->rows[number].subject);
+    if (number >= 0)
+        emit stepPicked(number);
 }
 
 void ChartView::mousePressEvent(QMouseEvent *event)

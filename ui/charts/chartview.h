@@ -22,6 +22,9 @@ public:
 
     QSize minimumSizeHint() const override { return {180, 140}; }
 
+signals:
+    void stepPicked(std::int32_t number); // by a click or a key
+
 protected:
     void paintEvent(QPaintEvent *event) override;
     void mousePressEvent(QMouseEvent *event) override;

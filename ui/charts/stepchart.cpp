@@ -1,5 +1,6 @@
 #include "charts/stepchart.h"
 
+#include "charts/chartheader.h"
 #include "style/text.h"
 
 #include <QAreaSeries>
@@ -26,24 +27,24 @@ QAreaSeries *addBars(QChart *chart)
 }
 
 // One outline for all bars: a bar series is as slow as a line, and cannot share a value axis.
-void setBars(QAreaSeries *series, const std::vector<Bucket> &buckets, Figure Bucket::*height, double baseline,
+void setBars(QAreaSeries *series, const std::vector<Bucket> &buckets, Figure Bucket::*height, double floor,
              double factor, double gap)
 {
     QList<QPointF> outline;
     for (const Bucket &bucket : buckets) {
         const Figure value = bucket.*height;
-        const double top = value ? static_cast<double>(*value) / factor : baseline;
+        const double top = value ? static_cast<double>(*value) / factor : floor;
         const double left = bucket.first - 0.5 + gap;
         const double right = bucket.last + 0.5 - gap;
         if (gap > 0)
-            outline << QPointF(left, baseline) << QPointF(left, top) << QPointF(right, top) << QPointF(right, baseline);
+            outline << QPointF(left, floor) << QPointF(left, top) << QPointF(right, top) << QPointF(right, floor);
         else
             outline << QPointF(left, top) << QPointF(right, top);
     }
     series->setVisible(!outline.isEmpty());
     if (outline.isEmpty())
         return;
-    series->lowerSeries()->replace({QPointF(outline.front().x(), baseline), QPointF(outline.back().x(), baseline)});
+    series->lowerSeries()->replace({QPointF(outline.front().x(), floor), QPointF(outline.back().x(), floor)});
     series->upperSeries()->replace(outline); // one update; append() would make one for each point
 }
 
@@ -60,10 +61,16 @@ QList<QPointF> linePoints(const std::vector<Bucket> &buckets, double factor)
     return points;
 }
 
-QFont smaller(QFont font)
+QList<LegendEntry> legendOf(const ChartData &data, const Colors &colors)
 {
-    font.setPixelSize(font.pixelSize() - 1);
-    return font;
+    QList<LegendEntry> legend;
+    if (!data.before.empty())
+        legend.append({QObject::tr("baseline"), colors.text, true});
+    if (data.peakNumber >= 0) {
+        legend.append({QObject::tr("peak"), withOpacity(colors.*data.color, peakBarOpacity)});
+        legend.append({QObject::tr("live"), colors.*data.color, true});
+    }
+    return legend;
 }
 
 } // namespace
@@ -100,7 +107,7 @@ QRectF StepChart::plotAreaOf(const Look &look)
 {
     const double em = look.font.pixelSize();
     return QRectF(QPointF(), look.size)
-        .adjusted(std::round(3.7 * em), std::round(2.9 * em), -std::round(1.8 * em), -std::round(3.2 * em));
+        .adjusted(std::round(3.7 * em), std::round(3.2 * em), -std::round(1.8 * em), -std::round(3.2 * em));
 }
 
 QRectF StepChart::axisTitleAreaOf(const Look &look)
@@ -116,25 +123,21 @@ double StepChart::xOf(double stepNumber, const Look &look)
     return plot.left() + (stepNumber - look.range.from) / look.range.length() * plot.width();
 }
 
-StepChart::Scale StepChart::setUpAxes(const ChartData &data, const std::vector<Bucket> &buckets, const Look &look)
+StepChart::Scale StepChart::setUpAxes(const ChartData &data, Figure highest, const Look &look)
 {
     const QRectF plot = plotAreaOf(look);
     const double em = look.font.pixelSize();
-    Figure highest;
-    for (const Bucket &bucket : buckets)
-        raise(highest, bucket.highest);
-    const auto top = static_cast<double>(std::max(highest.value_or(0), data.baseline + 1));
-    const auto baseline = static_cast<double>(data.baseline);
+    const auto top = static_cast<double>(std::max(highest.value_or(0), data.floor + 1));
+    const auto floor = static_cast<double>(data.floor);
 
     Scale scale{scaleFor(data.unit, top)};
     // Weights can dwarf everything else, so the axis starts just under them. The peak's label needs room above.
-    const double span =
-        std::max((top - baseline) * (data.peakNumber < 0 ? 1.02 : 1.18), top * 1e-3) / scale.unit.factor;
+    const double span = std::max((top - floor) * (data.peakNumber < 0 ? 1.02 : 1.18), top * 1e-3) / scale.unit.factor;
     double interval = roundInterval(span, plot.height() / (2 * em));
     if (scale.unit.factor == 1)
         interval = std::max(interval, 1.0);
-    scale.low = std::max(baseline / scale.unit.factor - 0.12 * span, 0.0);
-    scale.high = std::max(baseline / scale.unit.factor + span, scale.low + interval);
+    scale.low = std::max(floor / scale.unit.factor - 0.12 * span, 0.0);
+    scale.high = std::max(floor / scale.unit.factor + span, scale.low + interval);
 
     // Ticks are laid out at each change, so the interval must never be tiny beside the range.
     const auto setAxis = [&](QValueAxis *axis, double low, double high, double tick) {
@@ -166,14 +169,20 @@ void StepChart::paint(QPainter &painter, const ChartData &data, const Mask &mark
     const std::vector<Bucket> buckets = thinned(data.bars, marked, look.range, mostBuckets);
     m_chart->setGeometry(whole);
     m_chart->setPlotArea(plot);
-    const Scale scale = setUpAxes(data, buckets, look);
+    const std::vector<Bucket> before = thinned(data.before, {}, look.range, mostBuckets);
+    Figure highest;
+    for (const auto *series : {&buckets, &before}) {
+        for (const Bucket &bucket : *series)
+            raise(highest, bucket.highest);
+    }
+    const Scale scale = setUpAxes(data, highest, look);
 
     const double factor = scale.unit.factor;
-    const double baseline = static_cast<double>(data.baseline) / factor;
+    const double floor = static_cast<double>(data.floor) / factor;
     const double gap = plot.width() / look.range.length() >= 3.5 && data.line.empty() ? 0.11 : 0;
     const QColor color = look.colors->*data.color;
-    setBars(m_dimBars, marked.empty() ? std::vector<Bucket>() : buckets, &Bucket::highest, baseline, factor, gap);
-    setBars(m_bars, buckets, &Bucket::highestMarked, baseline, factor, gap);
+    setBars(m_dimBars, marked.empty() ? std::vector<Bucket>() : buckets, &Bucket::highest, floor, factor, gap);
+    setBars(m_bars, buckets, &Bucket::highestMarked, floor, factor, gap);
     m_dimBars->setBrush(withOpacity(look.colors->faint, 0.3));
     m_bars->setBrush(data.line.empty() ? color : withOpacity(color, peakBarOpacity));
     for (QAreaSeries *bars : {m_dimBars, m_bars})
@@ -188,47 +197,54 @@ void StepChart::paint(QPainter &painter, const ChartData &data, const Mask &mark
 
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
+    paintBackwardBand(painter, data, look);
     m_scene.render(&painter, whole, whole);
+    paintBaseline(painter, before, scale, look);
     painter.setFont(smaller(look.font));
     painter.setPen(look.colors->muted);
     painter.drawText(axisTitleAreaOf(look), Qt::AlignCenter, QObject::tr("Step"));
     if (std::ranges::none_of(data.bars, &Figure::has_value))
         painter.drawText(plot, Qt::AlignCenter, QObject::tr("Not measured"));
     paintPeak(painter, data, scale, look);
-    paintHeader(painter, data, scale, look);
+    paintChartHeader(painter, data.title, scale.unit.symbol, legendOf(data, *look.colors), plot.right(), look.font,
+                     *look.colors);
     painter.restore();
 }
 
-void StepChart::paintHeader(QPainter &painter, const ChartData &data, const Scale &scale, const Look &look)
+double StepChart::yOf(std::int64_t value, const Scale &scale, const Look &look)
 {
-    const double em = look.font.pixelSize();
-    const double textLine = 1.7 * em;
-    QFont bold = look.font;
-    bold.setWeight(QFont::DemiBold);
-    painter.setFont(bold);
-    painter.setPen(look.colors->text);
-    painter.drawText(QPointF(em, textLine), data.title);
-    const double titleEnd = 1.4 * em + QFontMetricsF(bold).horizontalAdvance(data.title);
-    const QString unit = QString("(%1)").arg(toQt(scale.unit.symbol));
-    painter.setFont(smaller(look.font));
-    painter.setPen(look.colors->muted);
-    painter.drawText(QPointF(titleEnd, textLine), unit);
-    if (data.peakNumber < 0)
-        return;
+    const QRectF plot = plotAreaOf(look);
+    return plot.bottom()
+           - (static_cast<double>(value) / scale.unit.factor - scale.low) / (scale.high - scale.low) * plot.height();
+}
 
-    const QFontMetricsF metrics(painter.font());
-    const QColor color = look.colors->*data.color;
-    double x = plotAreaOf(look).right();
-    for (const bool isPeak : {true, false}) {
-        const QString name = isPeak ? QObject::tr("peak") : QObject::tr("live");
-        x -= metrics.horizontalAdvance(name);
-        if (x - 1.4 * em < titleEnd + metrics.horizontalAdvance(unit))
-            break;
-        painter.drawText(QPointF(x, textLine), name);
-        const double height = isPeak ? 0.7 * em : 2;
-        painter.fillRect(QRectF(x - 1.1 * em, textLine - 0.3 * em - height / 2, 0.8 * em, height),
-                         isPeak ? withOpacity(color, peakBarOpacity) : color);
-        x -= 1.8 * em;
+void StepChart::paintBackwardBand(QPainter &painter, const ChartData &data, const Look &look)
+{
+    QRectF band = plotAreaOf(look);
+    band.setLeft(std::max(band.left(), xOf(data.firstBackwardNumber - 0.5, look)));
+    if (data.firstBackwardNumber < 0 || band.width() <= 0)
+        return;
+    band.setTop(band.top() - look.font.pixelSize());
+    painter.fillRect(band, withOpacity(look.colors->faint, 0.16));
+    QFont font = look.font;
+    font.setPixelSize(font.pixelSize() - 2);
+    painter.setFont(font);
+    painter.setPen(look.colors->muted);
+    painter.drawText(band.adjusted(4, -1, 0, 0), Qt::AlignTop | Qt::AlignLeft, QObject::tr("backward"));
+}
+
+// A dash at the height of each of the baseline's bars, which shows in front of a bar as well as above one.
+void StepChart::paintBaseline(QPainter &painter, const std::vector<Bucket> &buckets, const Scale &scale,
+                              const Look &look)
+{
+    const QRectF plot = plotAreaOf(look);
+    for (const Bucket &bucket : buckets) {
+        const double left = std::max(xOf(bucket.first - 0.5, look), plot.left());
+        const double right = std::min(xOf(bucket.last + 0.5, look), plot.right());
+        if (bucket.highest > 0 && right > left)
+            painter.fillRect(
+                QRectF(left, yOf(bucket.highest.value_or(0), scale, look) - 0.75, std::max(right - left, 1.5), 1.5),
+                withOpacity(look.colors->text, 0.8));
     }
 }
 
@@ -238,8 +254,7 @@ void StepChart::paintPeak(QPainter &painter, const ChartData &data, const Scale 
         return;
     const QRectF plot = plotAreaOf(look);
     const std::int64_t bytes = data.bars[data.peakNumber].value_or(0);
-    const double share = (static_cast<double>(bytes) / scale.unit.factor - scale.low) / (scale.high - scale.low);
-    const QPointF point(xOf(data.peakNumber, look), plot.bottom() - share * plot.height());
+    const QPointF point(xOf(data.peakNumber, look), yOf(bytes, scale, look));
     const QString text = toQt(formattedBytes(bytes));
     QRectF label(QPointF(), QFontMetricsF(painter.font()).size(0, text) + QSizeF(4, 0));
     label.moveBottomLeft(

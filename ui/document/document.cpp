@@ -3,23 +3,12 @@
 #include "analysis/links.h"
 #include "document/preferences.h"
 #include "engine/makeengine.h"
+#include "engine/sweeping.h"
 #include "formats/profilefile.h"
 
 #include <QFileInfo>
 
 namespace lscope {
-namespace {
-
-// Made in the worker, so that switching tabs never waits.
-std::shared_ptr<const Views> prepared(std::shared_ptr<const Profile> profile)
-{
-    auto views = std::make_shared<const Views>(std::move(profile));
-    for (std::size_t view = 0; view < Names<View>::all.size(); ++view)
-        views->table(static_cast<View>(view));
-    return views;
-}
-
-} // namespace
 
 Document::Document()
 {
@@ -27,6 +16,7 @@ Document::Document()
         if (!isBusy)
             preferences::setRunningModel({});
     });
+    connect(&m_watcher, &FileWatcher::savedAnew, this, &Document::fileSavedAnew);
 }
 
 void Document::open(const QString &file)
@@ -60,15 +50,17 @@ void Document::addLibrary(const QString &modelFile, const QString &library)
 void Document::openProfile(const QString &file)
 {
     m_isOpening = true;
-    m_worker.start([this, file](std::unique_ptr<Engine> &engine, const Job &job) {
+    m_worker.start([this, file, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
         job.report("Opening the profile");
-        const auto views = prepared(std::make_shared<const Profile>(loadProfile(file.toStdString())));
+        const Results results(std::make_shared<const Profile>(loadProfile(file.toStdString())), baseline);
         job.throwIfStopped();
         engine->close();
-        return [this, file, views] {
+        return [this, file, results] {
             m_file = file;
             m_model.reset();
-            show(views, views->table(View::Tree), {});
+            m_watcher.watch({});
+            setSweep({});
+            show(results, results.views->table(View::Tree), {});
             emit opened();
         };
     });
@@ -100,28 +92,92 @@ void Document::openModel(const QString &file, const Target &target, bool keepsRe
                 return;
             m_file = file;
             m_model = model;
-            if (!keepsResults || !m_views)
-                show(nullptr, modules, {});
+            m_watcher.watch(file);
+            if (!keepsResults || !views()) {
+                setSweep({});
+                show({}, modules, {});
+            }
             emit opened();
         };
     });
 }
 
-void Document::profile(const Settings &settings)
+void Document::reload(bool keepsResults)
+{
+    openModel(m_file, m_target, keepsResults);
+}
+
+void Document::startRun(Worker::Task task)
 {
     m_isOpening = false;
     preferences::setRunningModel(m_target == Target() ? m_file : QString());
-    m_worker.start([this, settings](std::unique_ptr<Engine> &engine, const Job &job) {
-        const auto profile = std::make_shared<const Profile>(engine->profile(settings, job));
-        return [this, profile, views = prepared(profile)] {
-            show(views, views->table(View::Tree),
-                 carriedOver(m_selection.subject(), *m_moduleTable->modules, *profile));
-            m_worker.startQuietly([profile, file = preferences::lastProfileFile().toStdString()](Engine &) {
-                saveProfile(*profile, file);
-            });
+    m_worker.start(std::move(task));
+}
+
+void Document::profile(const Settings &settings)
+{
+    startRun([this, settings, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
+        return [this, results = Results(std::make_shared<const Profile>(engine->profile(settings, job)), baseline)] {
+            showMeasured(results);
             emit profiled();
         };
     });
+}
+
+void Document::sweep(const Settings &settings, const SweepRequest &request)
+{
+    startRun([=, this](std::unique_ptr<Engine> &engine, const Job &job) {
+        // The points so far stay on show, even after a Cancel.
+        const auto showSoFar = [this](const Sweep &soFar) {
+            QMetaObject::invokeMethod(this, [this, soFar] { setSweep(soFar); }, Qt::QueuedConnection);
+        };
+        return [this, result = runSweep(*engine, settings, request, job, showSoFar)] {
+            setSweep(result);
+            std::size_t last = 0;
+            for (std::size_t index = 0; index < result.points.size(); ++index)
+                last = result.points[index].profile ? index : last;
+            showSweepPoint(last);
+        };
+    });
+}
+
+void Document::showSweepPoint(std::size_t index)
+{
+    const auto profile = m_sweep.points.at(index).profile;
+    if (profile && (!views() || &views()->profile() != profile.get()))
+        showMeasured({profile, baseline()});
+}
+
+void Document::setSweep(Sweep sweep)
+{
+    m_sweep = std::move(sweep);
+    emit sweepChanged();
+}
+
+void Document::pinBaseline()
+{
+    setBaseline(views());
+}
+
+void Document::openBaseline(const QString &file)
+{
+    m_isOpening = true;
+    m_worker.start([this, file](std::unique_ptr<Engine> & /*engine*/, const Job &job) {
+        job.report("Opening the baseline");
+        const Results opened(std::make_shared<const Profile>(loadProfile(file.toStdString())), nullptr);
+        return [this, views = opened.views] { setBaseline(views); };
+    });
+}
+
+void Document::unpinBaseline()
+{
+    setBaseline(nullptr);
+}
+
+void Document::setBaseline(std::shared_ptr<const Views> views)
+{
+    m_results.compareWith(std::move(views));
+    emit baselineChanged();
 }
 
 void Document::diagnose()
@@ -137,14 +193,24 @@ void Document::preloadEngine()
     m_worker.startQuietly([](Engine &engine) { engine.machine({}); });
 }
 
-void Document::show(std::shared_ptr<const Views> views, std::shared_ptr<const Table> modules, const Subject &selected)
+void Document::show(Results results, std::shared_ptr<const Table> modules, const Subject &selected)
 {
     // A subject holds indices, which mean nothing in the new tables.
     m_selection.select({});
-    m_views = std::move(views);
+    results.compareWith(baseline()); // it may have been pinned while the worker ran
+    m_results = std::move(results);
     m_moduleTable = std::move(modules);
     emit resultsChanged();
     m_selection.select(selected);
+}
+
+void Document::showMeasured(Results results)
+{
+    const std::shared_ptr<const Table> tree = results.views->table(View::Tree);
+    show(std::move(results), tree, carriedOver(m_selection.subject(), *m_moduleTable->modules, *tree->profile));
+    m_worker.startQuietly([profile = tree->profile, file = preferences::lastProfileFile().toStdString()](Engine &) {
+        saveProfile(*profile, file);
+    });
 }
 
 } // namespace lscope

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "analysis/summary.h"
+#include "analysis/sweep.h"
+#include "document/filewatcher.h"
+#include "document/results.h"
 #include "document/selection.h"
 #include "document/worker.h"
 #include "engine/doctor.h"
@@ -24,8 +27,18 @@ public:
     void setTarget(const Target &target);
     void addLibrary(const QString &modelFile, const QString &library);
     void profile(const Settings &settings);
+    void reload(bool keepsResults);
     void diagnose();
     void preloadEngine();
+
+    // Every later profile is compared with the baseline, whatever file it is of.
+    void pinBaseline();
+    void openBaseline(const QString &file);
+    void unpinBaseline();
+
+    // Shows the last point's profile at the end.
+    void sweep(const Settings &settings, const SweepRequest &request);
+    void showSweepPoint(std::size_t index);
 
     QString file() const { return m_file; }
     QString lastTriedFile() const { return m_lastTriedFile; }
@@ -35,8 +48,13 @@ public:
 
     // Each is null while there is none. A saved profile has views but no model.
     const std::shared_ptr<const ModelDescription> &model() const { return m_model; }
-    const std::shared_ptr<const Views> &views() const { return m_views; }
+    const std::shared_ptr<const Views> &views() const { return m_results.views; }
+    const std::shared_ptr<const Views> &baseline() const { return m_results.baseline; }
+    const std::shared_ptr<const Comparison> &comparison() const { return m_results.comparison; }
     const std::shared_ptr<const Table> &moduleTable() const { return m_moduleTable; }
+
+    const std::vector<Finding> &findings() const { return m_results.findings; }
+    const Sweep &lastSweep() const { return m_sweep; }
 
     Selection &selection() { return m_selection; }
     Worker &worker() { return m_worker; }
@@ -46,12 +64,19 @@ signals:
     void machineChanged();
     void resultsChanged(); // the views or the modules
     void profiled();
+    void baselineChanged(); // while the views stay
+    void sweepChanged();
+    void fileSavedAnew();
     void diagnosed(const lscope::Diagnosis &diagnosis);
 
 private:
     void openProfile(const QString &file);
     void openModel(const QString &file, const Target &target, bool keepsResults);
-    void show(std::shared_ptr<const Views> views, std::shared_ptr<const Table> modules, const Subject &selected);
+    void startRun(Worker::Task task);
+    void setBaseline(std::shared_ptr<const Views> views);
+    void setSweep(Sweep sweep);
+    void show(Results results, std::shared_ptr<const Table> modules, const Subject &selected);
+    void showMeasured(Results results);
 
     QString m_file;
     QString m_lastTriedFile;
@@ -59,7 +84,9 @@ private:
     Machine m_machine;
     bool m_isOpening = false;
     std::shared_ptr<const ModelDescription> m_model;
-    std::shared_ptr<const Views> m_views;
+    Results m_results;
+    Sweep m_sweep;
+    FileWatcher m_watcher;
     std::shared_ptr<const Table> m_moduleTable;
     Selection m_selection;
     Target m_engineTarget; // the worker's thread only

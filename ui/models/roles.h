@@ -7,6 +7,8 @@ namespace lscope {
 // What CostDelegate draws beside an item's text.
 enum Role : int {           // NOLINT(performance-enum-size): Qt's roles are ints
     BarRole = Qt::UserRole, // 0 to 1
+    BarStartRole,           // 0 to 1, for a bar that is a span
+    BarMarkRole,            // 0 to 1: a line across it
     BarColorRole,
     NoteRole,   // a quieter text after the main one
     IndentRole, // levels

@@ -1,5 +1,7 @@
 #include "models/tablemodel.h"
 
+#include "analysis/blocks.h"
+#include "analysis/comparison.h"
 #include "models/roles.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -24,6 +26,28 @@ QString tooltipOf(const Row &row, const Column &column)
     return toQt(formatted(Unit::Number, static_cast<double>(*exact))) + unit;
 }
 
+QVariant textColorOf(const Row &row, const Column &column)
+{
+    const Colors &colors = Theme::colors();
+    if (row.change != nullptr && (column.name == "verdict" || column.name == "time_change_pct")) {
+        const Verdict verdict = row.change->verdict;
+        return verdict == Verdict::Slower   ? colors.error
+               : verdict == Verdict::Faster ? colors.live
+               : verdict == Verdict::Same   ? colors.muted
+                                            : colors.warning;
+    }
+    return column.unit != Unit::Text && numberIn(column.read(row)).value_or(0) == 0 ? colors.faint : QVariant();
+}
+
+// A block's life, within the whole pass.
+QVariant lifetimeData(const Table &table, const BlockFigures &block, int role)
+{
+    if (role == BarMarkRole)
+        return (table.moment.number + (table.moment.isEnd ? 1 : 0.5))
+               / static_cast<double>(table.profile->steps.size() + 1);
+    return role == BarRole ? block.aliveTo : block.aliveFrom;
+}
+
 } // namespace
 
 void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
@@ -41,8 +65,7 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
         m_related.clear();
     }
     m_rowIds = std::move(rowIds);
-    m_isOutline =
-        m_table && m_table->view == View::Tree && query.sort.empty() && m_rowIds.size() == m_table->rows.size();
+    m_isOutline = m_table && m_table->isTree() && query.sort.empty() && m_rowIds.size() == m_table->rows.size();
     endResetModel();
 }
 
@@ -94,6 +117,8 @@ QVariant TableModel::data(const QModelIndex &index, int role) const
     const Row &row = rowAt(index.row());
     const Column &column = *m_columns[index.column()];
     const auto number = [&] { return numberIn(column.read(row)); };
+    if (column.name == "alive_steps" && (role == BarRole || role == BarStartRole || role == BarMarkRole))
+        return lifetimeData(*m_table, *row.block, role);
     switch (role) {
     case Qt::DisplayRole:
         return textOf(row, column);
@@ -102,17 +127,18 @@ QVariant TableModel::data(const QModelIndex &index, int role) const
     case Qt::TextAlignmentRole:
         return alignmentOf(column);
     case Qt::ForegroundRole:
-        return column.unit != Unit::Text && number().value_or(0) == 0 ? Theme::colors().faint : QVariant();
+        return textColorOf(row, column);
     case Qt::BackgroundRole:
         return !m_related.empty() && m_related[m_rowIds[index.row()]] ? Theme::colors().related : QVariant();
     case BarRole:
         return m_highest[index.column()] > 0 ? number().value_or(0) / m_highest[index.column()] : QVariant();
     case BarColorRole:
-        return Theme::colors().of(column.unit);
+        return row.block ? Theme::colors().of(row.block->kind) : Theme::colors().of(column.unit);
     case IndentRole:
-        return m_isOutline && column.name == "path" ? static_cast<int>(row.depth.value_or(0)) : 0;
+        return m_isOutline && column.name == "path" && row.subject.module >= 0 ? static_cast<int>(row.depth.value_or(0))
+                                                                               : 0;
     case ElideRole:
-        return column.name == "path" || column.name == "source" ? Qt::ElideLeft : Qt::ElideRight;
+        return column.name.ends_with("path") || column.name == "source" ? Qt::ElideLeft : Qt::ElideRight;
     default:
         return {};
     }

@@ -117,6 +117,11 @@ QColor Colors::of(Unit unit) const
     return unit == Unit::Nanoseconds ? time : unit == Unit::Bytes ? memory : macs;
 }
 
+QColor Colors::of(BlockKind kind) const
+{
+    return std::array{faint, live, memory, time, macs}.at(static_cast<std::size_t>(kind));
+}
+
 QColor withOpacity(QColor color, double opacity)
 {
     color.setAlphaF(static_cast<float>(opacity));

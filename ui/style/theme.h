@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/profile.h"
 #include "profile/units.h"
 
 #include <QColor>
@@ -21,6 +22,7 @@ struct Colors
     static const Colors &dark();
 
     QColor of(Unit unit) const;
+    QColor of(BlockKind kind) const;
 };
 
 QColor withOpacity(QColor color, double opacity);

@@ -43,6 +43,7 @@ void addFileMenu(Actions &actions, QMenu *menu)
     QMenu *oneChart = menu->addMenu(tr("Export O&ne Chart"));
     for (const char *title : {"&Layer Memory…", "&Cumulative Memory…", "Execution &Time…"})
         actions.exportOneChart.append(oneChart->addAction(tr(title)));
+    actions.exportTrace = add(menu, "exportTrace", tr("Export Trace for &Perfetto…"));
     actions.copyRows =
         add(menu, "copyRows", tr("Cop&y Rows\tCtrl+C")); // the table takes the key, so text elsewhere keeps it
     menu->addSeparator();
@@ -53,14 +54,32 @@ void addFileMenu(Actions &actions, QMenu *menu)
     actions.exportMenu->addSeparator();
     actions.exportMenu->addActions({actions.exportCharts, oneChart->menuAction()});
     actions.exportMenu->addSeparator();
-    actions.exportMenu->addAction(actions.save);
+    actions.exportMenu->addActions({actions.exportTrace, actions.save});
     actions.needingProfile << actions.save << actions.exportTable << actions.exportCharts << oneChart->menuAction()
-                           << actions.copyRows;
+                           << actions.copyRows << actions.exportTrace;
+}
+
+void addAnalyseMenu(Actions &actions, QMenu *menu)
+{
+    actions.analyseMenu = menu;
+    actions.findings = add(menu, "findings", tr("Where to &Look First"), "Ctrl+L");
+    actions.findings->setCheckable(true);
+    actions.peak = add(menu, "peak", tr("What Holds the &Memory Peak"), "Ctrl+M");
+    actions.flame = add(menu, "flameGraph", tr("Flame &Graph"), "Ctrl+G");
+    menu->addSeparator();
+    actions.pinBaseline = add(menu, "pinBaseline", tr("Pin as &Baseline"), "Ctrl+B");
+    actions.openBaseline = add(menu, "openBaseline", tr("&Compare with a Saved Profile…"));
+    actions.unpinBaseline = add(menu, "unpinBaseline", tr("&Unpin the Baseline"));
+    actions.whatIfMenu = menu->addMenu(tr("&What If"));
+    actions.whatIfMenu->setObjectName("whatIf");
+    menu->addSeparator();
+    actions.sweep = add(menu, "sweep", tr("What &Size Fits…"), "Ctrl+Shift+B");
+    actions.needingProfile << actions.findings << actions.peak << actions.flame << actions.pinBaseline;
 }
 
 void addViewMenu(Actions &actions, QMenu *menu)
 {
-    for (std::size_t view = 0; view < Names<View>::all.size(); ++view)
+    for (std::size_t view = 0; view < mainViewCount; ++view)
         actions.views.append(menu->addAction(toQt(infoOf(static_cast<View>(view)).title),
                                              QKeySequence(QString("Ctrl+%1").arg(view + 1))));
     menu->addSeparator();
@@ -96,6 +115,7 @@ Actions::Actions(QMainWindow &window) // NOLINT(cppcoreguidelines-pro-type-membe
     run->addSeparator();
     addLibrary = add(run, "addLibrary", tr("Load Operator &Library…"));
 
+    addAnalyseMenu(*this, bar->addMenu(tr("&Analyse")));
     addViewMenu(*this, bar->addMenu(tr("&View")));
 
     QMenu *help = bar->addMenu(tr("&Help"));

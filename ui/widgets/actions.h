@@ -15,17 +15,20 @@ struct Actions
 
     void showRecentFiles(const QStringList &files) const;
 
-    QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCharts, *copyRows, *quit;
+    QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCharts, *exportTrace, *copyRows, *quit;
     QAction *profile, *cancel, *addLibrary;
     QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *resetLayout;
+    QAction *findings, *peak, *flame, *pinBaseline, *openBaseline, *unpinBaseline, *sweep;
     QAction *diagnose, *about;
     QList<QAction *> exportOneChart; // by ChartKind
-    QList<QAction *> views;          // by View
+    QList<QAction *> views;          // by View, for the main ones
     QList<QAction *> themes;         // by Theme::Choice
     QList<QAction *> needingProfile;
     QMenu *recentMenu;  // a file's action holds its path as data
     QMenu *samplesMenu; // an action for each of samples()
     QMenu *exportMenu;
+    QMenu *analyseMenu;
+    QMenu *whatIfMenu; // Analyses fills it
 };
 
 } // namespace lscope

@@ -17,8 +17,11 @@ ChartPanel::ChartPanel(Document &document)
     auto *layout = makeLayout<QHBoxLayout>(this, {}, 0);
     for (const ChartKind kind : allChartKinds) {
         auto *view = new ChartView(kind, m_state, document.selection());
-        view->setStatusTip(
-            tr("Click selects a step. Scroll or drag to zoom; then drag to pan. Double-click shows all steps."));
+        const bool isCumulative = kind == ChartKind::CumulativeMemory;
+        view->setStatusTip((isCumulative ? tr("Click lists what is in memory there.") : tr("Click selects a step."))
+                           + tr(" Scroll or drag to zoom; then drag to pan. Double-click shows all steps."));
+        if (isCumulative)
+            connect(view, &ChartView::stepPicked, this, &ChartPanel::memoryPicked);
         view->setContextMenuPolicy(Qt::CustomContextMenu);
         connect(view, &QWidget::customContextMenuRequested, this,
                 [this, view](QPoint at) { showMenu(view->kind(), view->mapToGlobal(at)); });
@@ -30,8 +33,11 @@ ChartPanel::ChartPanel(Document &document)
     connect(m_showAll, &QPushButton::clicked, &m_state, &ChartState::resetZoom);
     connect(&m_state, &ChartState::pictureChanged, this, [this] { m_showAll->setVisible(m_state.isZoomed()); });
 
-    connect(&document, &Document::resultsChanged, this,
-            [this, &document] { m_state.show(document.views() ? document.views()->table(View::Calls) : nullptr); });
+    connect(&document, &Document::resultsChanged, this, [this, &document] {
+        m_state.show(document.views() ? document.views()->table(View::Calls) : nullptr, document.comparison().get());
+    });
+    connect(&document, &Document::baselineChanged, this,
+            [this, &document] { m_state.overlay(document.comparison().get()); });
     connect(&document.selection(), &Selection::changed, this,
             [this, &document] { m_state.select(document.selection().subject()); });
 }

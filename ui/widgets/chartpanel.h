@@ -21,6 +21,7 @@ public:
 
 signals:
     void exportRequested(lscope::ChartKind kind);
+    void memoryPicked(std::int32_t stepNumber); // in the cumulative chart
 
 protected:
     void resizeEvent(QResizeEvent *event) override;

@@ -5,6 +5,8 @@
 
 #include <QPainter>
 
+#include <cmath>
+
 namespace lscope {
 namespace {
 
@@ -12,6 +14,7 @@ constexpr int padding = 8;
 constexpr int indentStep = 12;
 constexpr int deepestIndent = 12;
 constexpr int barAllowance = 12;
+constexpr int spanAllowance = 170;
 
 int indentOf(const QModelIndex &index)
 {
@@ -30,12 +33,20 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
     if (option.state.testFlag(QStyle::State_HasFocus) && option.state.testFlag(QStyle::State_KeyboardFocusChange))
         painter->fillRect(option.rect.adjusted(0, option.rect.height() - 2, 0, 0), colors.accent);
 
-    QRectF bar = option.rect.adjusted(3, 3, -3, -3);
-    bar.setWidth(bar.width() * index.data(BarRole).toDouble());
+    const QRectF track = option.rect.adjusted(3, 3, -3, -3);
+    const QVariant mark = index.data(BarMarkRole);
+    const double start = index.data(BarStartRole).toDouble();
+    const QRectF bar(track.left() + track.width() * start, track.top(),
+                     std::max(track.width() * (index.data(BarRole).toDouble() - start), mark.isValid() ? 3.0 : 0),
+                     track.height());
     if (bar.width() > 0.5) {
         painter->fillRect(bar, colors.base); // or the selection would muddy its colour
         painter->fillRect(bar, withOpacity(index.data(BarColorRole).value<QColor>(), 0.36));
     }
+    if (mark.isValid())
+        painter->fillRect(QRectF(std::floor(track.left() + track.width() * mark.toDouble()), option.rect.top(), 1,
+                                 option.rect.height()),
+                          colors.faint);
 
     QRect room = option.rect.adjusted(padding + indentOf(index), 0, -padding, 0);
     const QVariant elide = index.data(ElideRole);
@@ -62,7 +73,10 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
 
 QSize CostDelegate::sizeHint(const QStyleOptionViewItem &option, const QModelIndex &index) const
 {
-    const int extra = indentOf(index) + (index.data(BarRole).isValid() ? barAllowance : 0);
+    const int extra = indentOf(index)
+                      + (index.data(BarMarkRole).isValid() ? spanAllowance
+                         : index.data(BarRole).isValid()   ? barAllowance
+                                                           : 0);
     return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2 + extra,
             rowHeight(option.fontMetrics)};
 }

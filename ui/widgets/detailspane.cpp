@@ -80,7 +80,8 @@ void describeRow(Page &page, const Table &table, const Row &row)
 {
     const bool isRoot = row.subject.module == 0 && row.op.empty();
     page.title(isRoot ? std::string(row.type) : labelOf(row));
-    if (row.op.empty() && row.subject.kind != Subject::Kind::Type && !isRoot && !row.type.empty())
+    if (row.op.empty() && row.phase != nameOf(Phase::Backward) && row.subject.kind != Subject::Kind::Type && !isRoot
+        && !row.type.empty())
         page.note(row.settings.empty() ? std::string(row.type) : std::format("{}({})", row.type, row.settings));
     else
         page.note(row.settings);
@@ -90,7 +91,7 @@ void describeRow(Page &page, const Table &table, const Row &row)
         // Outside the tree, a row's figures are its own anyway.
         const bool isRepeated =
             column->name.starts_with("self_") && (table.view != View::Tree || row.selfTimeNs == row.timeNs);
-        if (!isRepeated && !contains(" path type op settings source ", std::format(" {} ", column->name)))
+        if (!isRepeated && !contains(" path type op phase settings source ", std::format(" {} ", column->name)))
             page.pair(column->title, displayText(row, *column));
     }
 }

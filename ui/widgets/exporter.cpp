@@ -3,6 +3,7 @@
 #include "charts/chartexport.h"
 #include "formats/files.h"
 #include "formats/profilefile.h"
+#include "formats/trace.h"
 #include "style/text.h"
 #include "widgets/chartpanel.h"
 #include "widgets/filedialogs.h"
@@ -45,8 +46,19 @@ void Exporter::saveProfile()
         [this](const QString &file) { lscope::saveProfile(m_document.views()->profile(), file.toStdString()); });
 }
 
+void Exporter::exportTrace()
+{
+    ask(tr("Export Trace"), {tr("Chrome trace (*.json)")}, "-trace",
+        [this](const QString &file) { writeFile(file.toStdString(), toTrace(*m_document.views())); });
+}
+
 void Exporter::exportTable()
 {
+    if (m_results.isShowingSweep() && !m_document.lastSweep().points.empty()) {
+        return ask(tr("Export Sweep"), {tr("CSV (*.csv)")}, "-sweep", [this](const QString &file) {
+            writeFile(file.toStdString(), toCsv(sheetOf(m_document.lastSweep().points)));
+        });
+    }
     ask(tr("Export Table"), {tr("CSV (*.csv)")}, '-' + toQt(nameOf(m_results.table().view())),
         [this](const QString &file) { writeFile(file.toStdString(), toCsv(m_results.table().sheet())); });
 }

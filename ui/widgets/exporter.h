@@ -7,7 +7,7 @@ namespace lscope {
 
 class ResultsPage;
 
-// Asks where to, and writes the profile, the table or the charts there.
+// Asks where to, and writes the profile, the table, the trace or the charts there.
 class Exporter : public QObject
 {
     Q_OBJECT
@@ -16,7 +16,8 @@ public:
     Exporter(Document &document, ResultsPage &results);
 
     void saveProfile();
-    void exportTable();
+    void exportTable(); // or the sweep, if that is in its place
+    void exportTrace();
     void exportCharts(const std::vector<ChartKind> &kinds);
 
 signals:

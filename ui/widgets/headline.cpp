@@ -3,6 +3,7 @@
 #include "analysis/query.h"
 #include "profile/strings.h"
 #include "style/text.h"
+#include "widgets/actions.h"
 #include "widgets/parts.h"
 
 namespace lscope {
@@ -22,11 +23,27 @@ QString shown(Figure value, Unit unit)
 
 } // namespace
 
-Headline::Headline(Document &document)
+Headline::Headline(Document &document, const Actions &actions)
     : m_document(document)
-    , m_row(makeLayout<QHBoxLayout>(this, {16, 7, 16, 7}, 22))
+    , m_actions(actions)
+    , m_row(makeLayout<QHBoxLayout>(nullptr, {}, 18))
+    , m_findings(new QPushButton)
 {
     setObjectName("headline");
+    m_findings->setObjectName("findingsButton");
+    m_findings->setCheckable(true);
+    m_findings->setToolTip(tr("Where to look first (Ctrl+L)"));
+    auto *analyse = new QPushButton(tr("Analyse"));
+    analyse->setObjectName("analyse");
+    analyse->setToolTip(tr("Memory at the peak, the flame graph, comparisons and sweeps"));
+    analyse->setProperty("hasMenu", true);
+    analyse->setMenu(actions.analyseMenu);
+    auto *layout = makeLayout<QHBoxLayout>(this, {16, 7, 10, 7}, 6);
+    layout->addLayout(m_row, 1);
+    layout->addWidget(m_findings);
+    layout->addWidget(analyse);
+    connect(m_findings, &QPushButton::clicked, actions.findings, &QAction::setChecked);
+    connect(actions.findings, &QAction::toggled, m_findings, &QPushButton::setChecked);
     connect(&document, &Document::resultsChanged, this, &Headline::refresh);
 }
 
@@ -60,20 +77,28 @@ void Headline::refresh()
               caption(spread ? tr("per pass, ±%1%").arg(*spread, 0, 'f', 1) : tr("per pass")),
               tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
 
+    if (const Figure optimized = views ? statisticOf(views->profile().optimizedPassNs).median : Figure()) {
+        addFigure("headlineOptimized", shown(optimized, Unit::Nanoseconds), caption(tr("optimiser on")),
+                  tr("The median time of a pass with TorchScript's optimiser on, as a shipped model usually runs."));
+    }
+
     QWidget *where = nullptr;
     if (views && summary.peakStep >= 0) {
         const Row &peak = views->table(View::Calls)->rows[summary.peakStep + 1];
         QPushButton *link =
-            makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedAtStart(labelOf(peak), 44))))));
+            makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedAtStart(labelOf(peak), 32))))));
         link->setObjectName("peakLink");
         link->setStyleSheet("padding: 0; border-width: 0; min-height: 0");
-        connect(link, &QPushButton::clicked, this,
-                [this, subject = peak.subject] { m_document.selection().select(subject); });
+        connect(link, &QPushButton::clicked, this, [this, subject = peak.subject] {
+            m_document.selection().select(subject);
+            m_actions.peak->trigger();
+        });
         where = link;
     }
     addFigure("headlinePeak", shown(summary.peakBytes, Unit::Bytes),
               where ? where : caption(views && !summary.peakBytes ? tr("peak not measured") : tr("peak memory")),
-              tr("The most tensor memory alive at one time, weights and inputs included."));
+              tr("The most tensor memory alive at one time, weights and inputs included. Click the link to see what it "
+                 "holds."));
 
     addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–",
               caption(tr("multiply-accumulates")),
@@ -85,10 +110,14 @@ void Headline::refresh()
               tr("Learnable values. A shared tensor counts once; buffers don't count."));
 
     const bool isNoise = summary.overheadPct && summary.isOverheadNoise;
-    addFigure("headlineHooks", summary.overheadPct ? toQt(overheadText(*summary.overheadPct)) : "–",
+    addFigure("headlineHooks", summary.overheadPct ? toQt(formatted(Unit::Change, *summary.overheadPct)) : "–",
               caption(isNoise ? tr("hooks, within the noise") : tr("added by hooks")),
               tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
     m_row->addStretch(1);
+
+    const std::size_t findings = m_document.findings().size();
+    m_findings->setVisible(views != nullptr);
+    m_findings->setText(findings == 0 ? tr("No findings") : toQt(counted(findings, "finding")));
 }
 
 } // namespace lscope

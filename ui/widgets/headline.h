@@ -5,23 +5,29 @@
 #include <QFrame>
 
 class QHBoxLayout;
+class QPushButton;
 
 namespace lscope {
 
-// The answer first: time, peak memory, MACs, parameters, and what the hooks cost.
+struct Actions;
+
+// The answer first: time, peak memory, MACs, parameters, and what the hooks cost. Beside them, the
+// way to the findings and the other analyses.
 class Headline : public QFrame
 {
     Q_OBJECT
 
 public:
-    explicit Headline(Document &document);
+    Headline(Document &document, const Actions &actions);
 
 private:
     void refresh();
     void addFigure(const char *name, const QString &value, QWidget *caption, const QString &help);
 
     Document &m_document;
+    const Actions &m_actions;
     QHBoxLayout *m_row;
+    QPushButton *m_findings;
 };
 
 } // namespace lscope

@@ -84,6 +84,13 @@ QString InputField::typedText() const
     return m_isTyped ? m_edit->text().trimmed() : QString();
 }
 
+Input InputField::input() const
+{
+    if (!m_isTyped || !m_fault.isEmpty())
+        return m_argument.proposal;
+    return {m_argument.proposal.name, toText(readInput(m_argument, typedText().toStdString())), InputSource::Given};
+}
+
 void InputField::setProposal(const Input &proposal)
 {
     m_argument.proposal = proposal;

@@ -19,6 +19,7 @@ public:
 
     QString name() const;
     QString typedText() const; // empty while the proposal stands
+    Input input() const;       // in its full spelling
     QString fault() const { return m_fault; }
 
     // A trial run has found other inputs than the proposed ones.

@@ -118,6 +118,15 @@ void InputsPanel::addTo(Settings &settings) const
     }
 }
 
+std::vector<Input> InputsPanel::inputs() const
+{
+    std::vector<Input> inputs;
+    inputs.reserve(m_fields.size());
+    for (const InputField *field : m_fields)
+        inputs.push_back(field->input());
+    return inputs;
+}
+
 void InputsPanel::remember() const
 {
     if (!m_document.model() || !fault().isEmpty())

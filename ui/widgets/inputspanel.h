@@ -23,6 +23,7 @@ public:
     std::size_t fieldCount() const { return m_fields.size(); }
     QString fault() const; // of the first field that cannot be read
     void addTo(Settings &settings) const;
+    std::vector<Input> inputs() const;
     void remember() const;
 
 signals:

@@ -3,6 +3,7 @@
 #include "document/preferences.h"
 #include "document/samples.h"
 #include "style/text.h"
+#include "widgets/analyses.h"
 #include "widgets/chartpanel.h"
 #include "widgets/exporter.h"
 #include "widgets/filedialogs.h"
@@ -40,7 +41,7 @@ MainWindow::MainWindow(Document &document)
     , m_runBar(new RunBar(document, m_actions))
     , m_notices(new Notices(document))
     , m_pages(new QStackedWidget)
-    , m_results(new ResultsPage(document))
+    , m_results(new ResultsPage(document, m_actions))
 {
     setWindowTitle("Layerscope");
     setWindowIcon(QIcon(":/icons/layerscope.svg"));
@@ -61,6 +62,8 @@ MainWindow::MainWindow(Document &document)
     connectExports();
     connectViews();
     connectHelp();
+    auto *analyses = new Analyses(document, m_actions, *m_runBar, *m_results);
+    connect(m_notices, &Notices::reloadAndCompareWanted, analyses, &Analyses::reloadAndCompare);
     connect(m_actions.profile, &QAction::triggered, m_runBar, &RunBar::profile);
     connect(m_actions.cancel, &QAction::triggered, &document.worker(), &Worker::cancel);
     connect(m_actions.quit, &QAction::triggered, this, &QWidget::close);
@@ -79,7 +82,7 @@ void MainWindow::connectOpening()
 {
     connect(m_actions.open, &QAction::triggered, this, [this] {
         askForFileToOpen(this, tr("Open a Model or a Profile"),
-                         {tr("Models and profiles (*.pt *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
+                         {tr("Models and profiles (*.pt *.pt2 *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
                          [this](const QString &file) { m_document.open(file); });
     });
     connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {
@@ -112,6 +115,7 @@ void MainWindow::connectExports()
     const auto exportOne = [exporter](ChartKind kind) { exporter->exportCharts({kind}); };
     connect(m_actions.save, &QAction::triggered, exporter, &Exporter::saveProfile);
     connect(m_actions.exportTable, &QAction::triggered, exporter, &Exporter::exportTable);
+    connect(m_actions.exportTrace, &QAction::triggered, exporter, &Exporter::exportTrace);
     connect(m_actions.exportCharts, &QAction::triggered, exporter,
             [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
     for (const ChartKind kind : allChartKinds)

@@ -1,6 +1,7 @@
 #include "widgets/notices.h"
 
 #include "document/preferences.h"
+#include "profile/strings.h"
 #include "style/text.h"
 #include "widgets/messagebar.h"
 #include "widgets/parts.h"
@@ -12,17 +13,25 @@ namespace lscope {
 Notices::Notices(Document &document)
     : m_document(document)
     , m_problem(new MessageBar("problemBar"))
+    , m_changedFile(new MessageBar("changedFileBar"))
     , m_warnings(new MessageBar("warningBar"))
+    , m_training(new MessageBar("trainingBar"))
+    , m_baseline(new MessageBar("baselineBar"))
 {
     auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
-    layout->addWidget(m_problem);
-    layout->addWidget(m_warnings);
+    for (MessageBar *bar : {m_problem, m_changedFile, m_warnings, m_training, m_baseline})
+        layout->addWidget(bar);
     connect(&document.worker(), &Worker::failed, this, &Notices::showProblem);
     connect(&document.worker(), &Worker::busyChanged, this, [this](bool isBusy) {
         if (isBusy)
             m_problem->hide();
     });
     connect(&document, &Document::resultsChanged, this, &Notices::showWarnings);
+    connect(&document, &Document::resultsChanged, this, &Notices::showTraining);
+    connect(&document, &Document::resultsChanged, this, &Notices::showBaseline);
+    connect(&document, &Document::baselineChanged, this, &Notices::showBaseline);
+    connect(&document, &Document::fileSavedAnew, this, &Notices::offerReload);
+    connect(&document, &Document::opened, m_changedFile, &QWidget::hide);
 }
 
 void Notices::showProblem(const Problem &problem)
@@ -69,6 +78,42 @@ void Notices::showWarnings()
     if (warnings.size() > mostShown)
         m_warnings->addButton(tr("Show All %1").arg(warnings.size()),
                               [this, warnings] { showTextDialog(this, tr("Warnings"), warnings.join("\n\n")); });
+}
+
+void Notices::showTraining()
+{
+    const std::string text = m_document.views() ? trainingText(*m_document.views()) : "";
+    text.empty() ? m_training->hide() : m_training->showMessage(MessageBar::Severity::Information, toQt(text));
+}
+
+void Notices::showBaseline()
+{
+    if (!m_document.baseline())
+        return m_baseline->hide();
+    const Run &run = m_document.baseline()->profile().run;
+    const QString name =
+        tr("%1 at %2")
+            .arg(QFileInfo(toQt(run.modelFile)).fileName(),
+                 QDateTime::fromString(toQt(run.date), Qt::ISODate).toLocalTime().toString("yyyy-MM-dd HH:mm"));
+    if (const auto &comparison = m_document.comparison()) {
+        m_baseline->showMessage(MessageBar::Severity::Information, toQt(resultText(*comparison)),
+                                tr("Against %1. %2").arg(name, toQt(joined(notesOf(*comparison), " "))));
+    } else {
+        m_baseline->showMessage(
+            MessageBar::Severity::Information,
+            tr("The baseline is %1. Change a setting or open another file, and profile again to compare.").arg(name));
+    }
+    m_baseline->addButton(tr("Unpin"), [this] { m_document.unpinBaseline(); });
+}
+
+void Notices::offerReload()
+{
+    m_changedFile->showMessage(MessageBar::Severity::Warning,
+                               tr("%1 has been saved anew. Until you reload it, Profile measures the old one.")
+                                   .arg(QFileInfo(m_document.file()).fileName()));
+    m_changedFile->addButton(tr("Reload"), [this] { m_document.reload(false); });
+    if (m_document.views())
+        m_changedFile->addButton(tr("Reload and Compare"), [this] { emit reloadAndCompareWanted(); });
 }
 
 } // namespace lscope

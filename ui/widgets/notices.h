@@ -8,7 +8,8 @@ namespace lscope {
 
 class MessageBar;
 
-// The bars under the toolbar: the last problem, with a way out of it, and the profile's warnings.
+// The bars under the toolbar: the last problem, with a way out of it, the profile's warnings, what a
+// training step costs, the baseline, and a file that has changed.
 class Notices : public QWidget
 {
     Q_OBJECT
@@ -23,13 +24,20 @@ public:
 
 signals:
     void libraryWanted(const QString &modelFile);
+    void reloadAndCompareWanted();
 
 private:
     void showWarnings();
+    void showTraining();
+    void showBaseline();
+    void offerReload();
 
     Document &m_document;
     MessageBar *m_problem;
+    MessageBar *m_changedFile;
     MessageBar *m_warnings;
+    MessageBar *m_training;
+    MessageBar *m_baseline;
 };
 
 } // namespace lscope

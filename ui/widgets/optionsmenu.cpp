@@ -3,6 +3,7 @@
 #include "profile/limits.h"
 #include "widgets/parts.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QFormLayout>
 #include <QSpinBox>
@@ -33,6 +34,23 @@ QComboBox *makeSwitch(const char *name, const QString &help)
     return box;
 }
 
+QComboBox *makeDtypeBox()
+{
+    auto *box = new QComboBox;
+    box->setObjectName("dtype");
+    box->addItems({OptionsMenu::tr("As saved"), "bfloat16", "float16", "float32", "float64"});
+    box->setToolTip(OptionsMenu::tr("Converts the floating-point weights and inputs. The file stays as it is."));
+    return box;
+}
+
+QCheckBox *makeCheck(const char *name, const QString &text, const QString &help)
+{
+    auto *box = new QCheckBox(text);
+    box->setObjectName(name);
+    box->setToolTip(help);
+    return box;
+}
+
 std::optional<int> countIn(const QSpinBox *box)
 {
     return box->value() == box->minimum() ? std::nullopt : std::optional(box->value());
@@ -52,6 +70,12 @@ OptionsMenu::OptionsMenu(QWidget *parent)
     , m_warmup(makeCount("warmup", 0, maxPasses,
                          tr("Passes that are thrown away. Automatic runs until the time is steady.")))
     , m_iterations(makeCount("iterations", 1, maxPasses, tr("Passes that are timed. Automatic takes a few seconds.")))
+    , m_dtype(makeDtypeBox())
+    , m_channelsLast(
+          makeCheck("channelsLast", tr("Channels-last"), tr("Converts weights and inputs to that memory format.")))
+    , m_optimized(makeCheck(
+          "optimized", tr("Also time it with TorchScript's optimiser on"),
+          tr("As a shipped model usually runs. It gives one time for the whole model, from a separate process.")))
     , m_tf32(
           makeSwitch("tf32", tr("On a GPU: faster, less precise float32 products. By default, for convolutions only.")))
     , m_cudnnBenchmark(makeSwitch("cudnnBenchmark",
@@ -62,6 +86,9 @@ OptionsMenu::OptionsMenu(QWidget *parent)
     form->addRow(tr("Threads"), m_threads);
     form->addRow(tr("Warm-up passes"), m_warmup);
     form->addRow(tr("Timed passes"), m_iterations);
+    form->addRow(tr("Precision"), m_dtype);
+    form->addRow(m_channelsLast);
+    form->addRow(m_optimized);
     form->addRow(tr("TF32"), m_tf32);
     form->addRow(tr("cuDNN benchmark"), m_cudnnBenchmark);
     auto *action = new QWidgetAction(this);
@@ -75,6 +102,9 @@ void OptionsMenu::addTo(Settings &settings) const
     settings.threads = countIn(m_threads);
     settings.warmup = countIn(m_warmup);
     settings.iterations = countIn(m_iterations);
+    settings.dtype = m_dtype->currentIndex() == 0 ? "" : m_dtype->currentText().toStdString();
+    settings.channelsLast = m_channelsLast->isChecked();
+    settings.optimized = m_optimized->isChecked();
     settings.tf32 = switchIn(m_tf32);
     settings.cudnnBenchmark = switchIn(m_cudnnBenchmark);
 }

@@ -4,6 +4,7 @@
 
 #include <QMenu>
 
+class QCheckBox;
 class QComboBox;
 class QSpinBox;
 
@@ -29,6 +30,9 @@ private:
     QSpinBox *m_threads;
     QSpinBox *m_warmup;
     QSpinBox *m_iterations;
+    QComboBox *m_dtype;
+    QCheckBox *m_channelsLast;
+    QCheckBox *m_optimized;
     QComboBox *m_tf32;
     QComboBox *m_cudnnBenchmark;
 };

@@ -1,9 +1,13 @@
 #include "widgets/resultspage.h"
 
+#include "widgets/actions.h"
 #include "widgets/chartpanel.h"
 #include "widgets/detailspane.h"
+#include "widgets/findingspanel.h"
+#include "widgets/flamepane.h"
 #include "widgets/headline.h"
 #include "widgets/parts.h"
+#include "widgets/sweeppane.h"
 #include "widgets/tablepanel.h"
 #include "widgets/treepanel.h"
 
@@ -27,26 +31,48 @@ QSplitter *makeSplitter(const char *name, Qt::Orientation orientation, QWidget *
 
 } // namespace
 
-ResultsPage::ResultsPage(Document &document)
+ResultsPage::ResultsPage(Document &document, const Actions &actions)
     : m_document(document)
     , m_charts(new ChartPanel(document))
     , m_table(new TablePanel(document))
-    , m_measurements(new QStackedWidget)
+    , m_flame(new FlamePane(document))
+    , m_sweep(new SweepPane(document))
+    , m_chosenPane(m_table)
+    , m_panes(new QStackedWidget)
     , m_placeholderTitle(makeHeading({}, 1.3))
     , m_placeholderText(makeLabel({}, "muted"))
     , m_left(makeSplitter("treeAndDetails", Qt::Vertical, new TreePanel(document), new DetailsPane(document)))
-    , m_right(makeSplitter("tableAndCharts", Qt::Vertical, m_table, m_charts))
-    , m_across(makeSplitter("across", Qt::Horizontal, m_left, m_measurements))
+    , m_right(makeSplitter("tableAndCharts", Qt::Vertical, m_panes, m_charts))
+    , m_across(makeSplitter("across", Qt::Horizontal, m_left, m_right))
 {
-    m_measurements->addWidget(makePlaceholder());
-    m_measurements->addWidget(m_right);
+    for (QWidget *pane : std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_sweep})
+        m_panes->addWidget(pane);
+    auto *findings = new FindingsPanel(document);
+    findings->hide();
     m_across->setStretchFactor(1, 1);
     auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
-    layout->addWidget(new Headline(document));
+    layout->addWidget(new Headline(document, actions));
+    layout->addWidget(findings);
     layout->addWidget(m_across, 1);
     resetLayout();
 
     connect(m_table, &TablePanel::matchingStepsChanged, &m_charts->state(), &ChartState::setMatching);
+    connect(m_charts, &ChartPanel::memoryPicked, m_table, &TablePanel::showBlocksAt);
+    connect(m_table, &TablePanel::wanted, this, [this] {
+        m_chosenPane = m_table;
+        refresh();
+    });
+    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_sweep})
+        connect(pane, &Pane::closed, this, [this] { showPane(m_table); });
+    const auto showFindings = [=, &document, wanted = actions.findings] {
+        findings->setVisible(wanted->isChecked() && document.views());
+    };
+    connect(actions.findings, &QAction::toggled, this, showFindings);
+    connect(&document, &Document::resultsChanged, this, showFindings);
+    connect(&document, &Document::opened, this, [this] {
+        m_chosenPane = m_chosenPane == m_sweep ? m_table : m_chosenPane; // its inputs were another file's
+        refresh();
+    });
     connect(&document, &Document::resultsChanged, this, &ResultsPage::refresh);
     connect(&document.worker(), &Worker::busyChanged, this, &ResultsPage::refresh);
 }
@@ -70,7 +96,30 @@ void ResultsPage::refresh()
     m_placeholderText->setText(isMeasuring
                                    ? tr("Times are truest while the machine does nothing else. Esc cancels.")
                                    : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
-    m_measurements->setCurrentIndex(m_document.views() ? 1 : 0);
+    m_panes->setCurrentWidget(m_document.views() || m_chosenPane == m_sweep ? m_chosenPane : m_panes->widget(0));
+    m_charts->setVisible(m_document.views() != nullptr);
+}
+
+void ResultsPage::showPane(QWidget *pane)
+{
+    m_chosenPane = pane;
+    refresh();
+    m_panes->currentWidget()->setFocus();
+}
+
+void ResultsPage::showFlame()
+{
+    showPane(m_flame);
+}
+
+void ResultsPage::showSweep()
+{
+    showPane(m_sweep);
+}
+
+bool ResultsPage::isShowingSweep() const
+{
+    return m_chosenPane == m_sweep;
 }
 
 void ResultsPage::saveLayout(QSettings &settings) const

@@ -12,7 +12,10 @@ class QStackedWidget;
 namespace lscope {
 
 class ChartPanel;
+class FlamePane;
+class SweepPane;
 class TablePanel;
+struct Actions;
 
 // Lays out what an open model shows: the headline, the tree and its details, the table and the charts.
 class ResultsPage : public QWidget
@@ -20,10 +23,16 @@ class ResultsPage : public QWidget
     Q_OBJECT
 
 public:
-    explicit ResultsPage(Document &document);
+    ResultsPage(Document &document, const Actions &actions);
 
     TablePanel &table() const { return *m_table; }
     ChartPanel &charts() const { return *m_charts; }
+    SweepPane &sweep() const { return *m_sweep; }
+
+    // Each takes the table's place.
+    void showFlame();
+    void showSweep();
+    bool isShowingSweep() const;
 
     void saveLayout(QSettings &settings) const;
     void restoreLayout(const QSettings &settings);
@@ -31,13 +40,17 @@ public:
 
 private:
     QWidget *makePlaceholder();
+    void showPane(QWidget *pane);
     void refresh();
 
     Document &m_document;
     // Made first: new results reset the charts before the table tells them what its filter matches.
     ChartPanel *m_charts;
     TablePanel *m_table;
-    QStackedWidget *m_measurements;
+    FlamePane *m_flame;
+    SweepPane *m_sweep;
+    QWidget *m_chosenPane;
+    QStackedWidget *m_panes;
     QLabel *m_placeholderTitle;
     QLabel *m_placeholderText;
     QSplitter *m_left;

@@ -27,9 +27,10 @@ QComboBox *makeModeBox()
     auto *box = new QComboBox;
     box->setObjectName("mode");
     box->setAccessibleName(RunBar::tr("Mode"));
-    box->addItems({RunBar::tr("Inference"), RunBar::tr("Autograd")});
+    box->addItems({RunBar::tr("Inference"), RunBar::tr("Autograd"), RunBar::tr("Training")});
     box->setToolTip(
-        plainTooltip(RunBar::tr("Inference runs without gradients.\nAutograd keeps what a backward pass would need.")));
+        plainTooltip(RunBar::tr("Inference runs without gradients.\nAutograd keeps what a backward pass would need.\n"
+                                "Training runs forward and backward, without an optimiser.")));
     return box;
 }
 
@@ -38,7 +39,7 @@ QToolButton *makeOptionsButton(QMenu *menu)
     auto *button = new QToolButton;
     button->setObjectName("options");
     button->setIcon(Theme::icon("settings"));
-    button->setToolTip(RunBar::tr("Threads, passes and GPU settings"));
+    button->setToolTip(RunBar::tr("Threads, passes, precision and GPU settings"));
     button->setAccessibleName(RunBar::tr("More settings"));
     button->setPopupMode(QToolButton::InstantPopup);
     button->setMenu(menu);
@@ -126,14 +127,24 @@ void RunBar::profile()
             m_document.open(toQt(m_document.views()->profile().run.modelFile));
         return;
     }
+    rememberInputs();
+    m_document.profile(settings());
+}
+
+std::vector<Input> RunBar::inputs() const
+{
+    return m_inputs->inputs();
+}
+
+Settings RunBar::settings() const
+{
     Settings settings{.device = m_device->currentData().toString().toStdString()};
     // Left open, the mode lets the engine switch to autograd for a model that needs it.
     if (const auto mode = static_cast<Mode>(m_mode->currentIndex()); mode != Mode::Inference)
         settings.mode = mode;
     m_inputs->addTo(settings);
     m_options->addTo(settings);
-    rememberInputs();
-    m_document.profile(settings);
+    return settings;
 }
 
 void RunBar::rememberInputs() const

@@ -27,6 +27,9 @@ public:
     void profile();
     void rememberInputs() const;
 
+    Settings settings() const;
+    std::vector<Input> inputs() const; // typed or proposed, in full
+
 protected:
     void resizeEvent(QResizeEvent *event) override;
 

@@ -24,6 +24,10 @@ StatusLine::StatusLine(Document &document)
     addPermanentWidget(m_bar);
     connect(&document.worker(), &Worker::progressed, this, &StatusLine::showProgress);
     connect(&document.worker(), &Worker::busyChanged, this, &StatusLine::refresh);
+    connect(&document, &Document::resultsChanged, this, [this] {
+        if (!m_document.worker().isBusy())
+            refresh();
+    });
     connect(&document.worker(), &Worker::failed, this, [this](const Problem &problem) {
         if (problem.kind == ProblemKind::Cancelled)
             showMessage(tr("Cancelled."), 5000);
@@ -54,10 +58,9 @@ void StatusLine::refresh()
     } else if (const auto &views = m_document.views()) {
         const Run &run = views->profile().run;
         const std::string inputs = joined(run.inputs, ", ", [](const Input &input) { return input.text; });
-        m_text->setText(
-            toQt(std::format("Measured with {} · {} on {} · {} · {}",
-                             inputs.empty() ? "no inputs" : shortened(inputs, 60), nameOf(run.mode), run.device,
-                             counted(run.threads, "thread"), counted(views->profile().iterations(), "timed pass"))));
+        m_text->setText(toQt(std::format(
+            "Measured with {} · {} · {} · {}", inputs.empty() ? "no inputs" : shortened(inputs, 60), conditionsOf(run),
+            counted(run.threads, "thread"), counted(views->profile().iterations(), "timed pass"))));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "style/theme.h"
 #include "widgets/columnchooser.h"
 #include "widgets/costdelegate.h"
+#include "widgets/momentbar.h"
 #include "widgets/parts.h"
 
 #include <QApplication>
@@ -25,6 +26,7 @@ TablePanel::TablePanel(Document &document)
     , m_tabs(new QTabBar)
     , m_filter(new QLineEdit)
     , m_values(new QComboBox)
+    , m_moment(new MomentBar)
     , m_view(new QTableView)
     , m_columns(new ColumnChooser(*m_view, m_model, this))
     , m_footer(new ElidedLabel("muted"))
@@ -34,9 +36,11 @@ TablePanel::TablePanel(Document &document)
     m_footer->setContentsMargins(8, 4, 8, 4);
     auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
     layout->addLayout(makeToolRow());
+    layout->addWidget(m_moment);
     layout->addWidget(m_view, 1);
     layout->addWidget(m_footer);
     setUpTable();
+    setFocusProxy(m_view);
 
     m_filterDelay.setSingleShot(true);
     m_filterDelay.setInterval(120);
@@ -44,7 +48,9 @@ TablePanel::TablePanel(Document &document)
     connect(m_filter, &QLineEdit::textChanged, &m_filterDelay, qOverload<>(&QTimer::start));
     connect(m_tabs, &QTabBar::currentChanged, this, &TablePanel::showTable);
     connect(m_values, &QComboBox::currentIndexChanged, this, &TablePanel::showTable);
-    connect(&document, &Document::resultsChanged, this, &TablePanel::showTable);
+    connect(m_moment, &MomentBar::changed, this, &TablePanel::showTable);
+    connect(&document, &Document::resultsChanged, this, &TablePanel::showResults);
+    connect(&document, &Document::baselineChanged, this, &TablePanel::showResults);
     connect(&document, &Document::opened, this, [this] {
         if (!m_document.views() || !m_document.model())
             m_filter->clear(); // it was about another model
@@ -61,6 +67,7 @@ QLayout *TablePanel::makeToolRow()
     for (std::size_t view = 0; view < Names<View>::all.size(); ++view) {
         const ViewInfo info = infoOf(static_cast<View>(view));
         m_tabs->setTabToolTip(m_tabs->addTab(toQt(info.title)), toQt(info.help));
+        m_tabs->setTabVisible(static_cast<int>(view), view < mainViewCount);
     }
 
     m_filter->setObjectName("filter");
@@ -139,7 +146,19 @@ void TablePanel::setUpTable()
 
 void TablePanel::showView(View view)
 {
+    if (view == View::Peak)
+        m_moment->goToPeak();
+    m_tabs->setTabVisible(static_cast<int>(view), true);
     m_tabs->setCurrentIndex(static_cast<int>(view));
+    emit wanted();
+}
+
+void TablePanel::showBlocksAt(std::int32_t stepNumber)
+{
+    if (view() != View::Peak)
+        showView(View::Peak);
+    m_moment->goToStep(stepNumber);
+    emit wanted();
 }
 
 View TablePanel::view() const
@@ -149,14 +168,36 @@ View TablePanel::view() const
 
 void TablePanel::focusFilter()
 {
+    emit wanted();
     m_filter->setFocus(Qt::ShortcutFocusReason);
     m_filter->selectAll();
+}
+
+// The first comparison comes to the front, and its tab goes with the last.
+void TablePanel::showResults()
+{
+    m_moment->showViews(m_document.views());
+    const bool isCompared = m_document.comparison() != nullptr;
+    if (constexpr auto tab = static_cast<int>(View::Compare); m_tabs->isTabVisible(tab) != isCompared) {
+        const QSignalBlocker quiet(m_tabs);
+        if (!isCompared && view() == View::Compare)
+            m_tabs->setCurrentIndex(0);
+        m_tabs->setTabVisible(tab, isCompared);
+        if (isCompared)
+            m_tabs->setCurrentIndex(tab);
+    }
+    showTable();
 }
 
 void TablePanel::showTable()
 {
     const auto &views = m_document.views();
-    m_table = views ? views->table(view(), static_cast<Values>(m_values->currentIndex())) : nullptr;
+    m_table = !views                    ? nullptr
+              : view() == View::Peak    ? m_moment->blocks()
+              : view() == View::Compare ? m_document.comparison()->table
+                                        : views->table(view(), static_cast<Values>(m_values->currentIndex()));
+    m_moment->setVisible(view() == View::Peak);
+    m_values->setEnabled(std::cmp_less(m_tabs->currentIndex(), mainViewCount));
     m_model.show(m_table, {});
     m_columns->apply();
     applyQuery();
@@ -197,7 +238,7 @@ void TablePanel::sortBy(int section)
         return;
     Query &query = m_sorts.at(m_tabs->currentIndex());
     const std::string name(m_model.columns()[section]->name);
-    if (name == "no")
+    if (name == "no" && view() == View::Calls)
         query = query.sort.empty() ? Query{.sort = name} : Query();
     else if (query.sort != name)
         query = {.sort = name};
@@ -240,7 +281,8 @@ void TablePanel::followSelection()
         m_view->viewport()->rect().contains(0, m_view->rowViewportPosition(index.row()) + m_view->rowHeight(0) - 1);
     m_view->selectionModel()->setCurrentIndex(index, row >= 0 ? QItemSelectionModel::Select | QItemSelectionModel::Rows
                                                               : QItemSelectionModel::NoUpdate);
-    if (!isInSight)
+    // The largest blocks matter more than those of the step that was clicked.
+    if (!isInSight && view() != View::Peak)
         m_view->scrollTo(index, row >= 0 ? QAbstractItemView::PositionAtCenter : QAbstractItemView::PositionAtTop);
     m_view->horizontalScrollBar()->setValue(scrolledTo);
 }

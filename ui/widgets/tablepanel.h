@@ -16,6 +16,7 @@ class QTableView;
 namespace lscope {
 
 class ColumnChooser;
+class MomentBar;
 
 // The tabs, the filter, the table and its footer.
 class TablePanel : public QFrame
@@ -26,6 +27,7 @@ public:
     explicit TablePanel(Document &document);
 
     void showView(View view);
+    void showBlocksAt(std::int32_t stepNumber);
     View view() const;
     void focusFilter();
 
@@ -37,11 +39,13 @@ public:
     bool eventFilter(QObject *watched, QEvent *event) override;
 
 signals:
+    void wanted();                                        // by a key or a menu, while a pane may be in its place
     void matchingStepsChanged(const lscope::Mask &steps); // empty without a filter
 
 private:
     QLayout *makeToolRow();
     void setUpTable();
+    void showResults();
     void showTable();
     void applyQuery();
     void sortBy(int section);
@@ -55,6 +59,7 @@ private:
     QTabBar *m_tabs;
     QLineEdit *m_filter;
     QComboBox *m_values;
+    MomentBar *m_moment;
     QTableView *m_view;
     ColumnChooser *m_columns;
     QLabel *m_footer;

@@ -27,7 +27,7 @@ public:
 struct Options
 {
     std::string method;
-    std::string mode; // "inference" or "autograd"
+    std::string mode; // "inference", "autograd" or "training"
     std::optional<int> warmup;
     std::optional<int> iterations;
     std::optional<int> threads;
@@ -40,7 +40,7 @@ struct ViewOptions
     std::optional<int> top;
     std::optional<int> depth;
     std::string values; // "pass", "call" or "total"
-    std::string format; // for print(): "text", "csv" or "json"
+    std::string format; // for print(): "text", "csv", "json" or "trace"
 };
 
 // One row of a view. Asking for a column that the view lacks throws.
@@ -70,7 +70,7 @@ public:
     // Writes a .lsprof file for the window, whole or not at all.
     void save(const std::string &file) const;
 
-    // The views: "calls", "tree", "layers", "types", "ops", "mixed", "summary" and "inputs".
+    // The views: "calls", "tree", "layers", "types", "ops", "mixed", "peak", "findings", "summary" and "inputs".
     std::vector<Row> rows(const std::string &view, const ViewOptions &options = {}) const;
 
     // Without a view: the summary and the costliest layers.

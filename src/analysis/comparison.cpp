@@ -1,0 +1,272 @@
+#include "analysis/comparison.h"
+
+#include "analysis/blocks.h"
+#include "analysis/noise.h"
+#include "profile/strings.h"
+#include "profile/units.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <map>
+#include <unordered_map>
+
+namespace lscope {
+namespace {
+
+struct Details
+{
+    std::vector<std::shared_ptr<const Table>> sources;
+    std::vector<Change> changes;
+};
+
+std::string inputsOf(const Run &run)
+{
+    return joined(run.inputs, ", ", [](const Input &input) { return input.text; });
+}
+
+std::vector<std::string> differencesBetween(const Run &before, const Run &after)
+{
+    using Read = std::string (*)(const Run &);
+    constexpr auto conditions = std::to_array<std::pair<std::string_view, Read>>({
+        {"method", [](const Run &run) { return run.method; }},
+        {"input", inputsOf},
+        {"device", [](const Run &run) { return std::format("{} ({})", run.device, run.deviceName); }},
+        {"mode", [](const Run &run) { return std::string(nameOf(run.mode)); }},
+        {"threads", [](const Run &run) { return std::to_string(run.threads); }},
+        {"type", [](const Run &run) { return run.dtype.empty() ? "as saved" : run.dtype; }},
+        {"memory format", [](const Run &run) { return std::string(run.channelsLast ? "channels-last" : "as saved"); }},
+        {"TF32", [](const Run &run) { return run.tf32; }},
+        {"cuDNN benchmark", [](const Run &run) { return run.cudnnBenchmark; }},
+        {"libraries", [](const Run &run) { return run.libraries; }},
+    });
+    std::vector<std::string> differences;
+    for (const auto &[name, read] : conditions) {
+        const std::string was = read(before);
+        const std::string is = read(after);
+        if (was != is && !was.empty() && !is.empty())
+            differences.push_back(printable(std::format("{} {} → {}", name, shortened(was, 80), shortened(is, 80))));
+    }
+    return differences;
+}
+
+void compareOutputs(const Profile &before, const Profile &after, Comparison &comparison)
+{
+    const std::vector<double> &was = before.outputSample;
+    const std::vector<double> &is = after.outputSample;
+    if (inputsOf(before.run) != inputsOf(after.run) || was.empty() || is.empty())
+        return;
+    if (before.run.outputShapes != after.run.outputShapes || was.size() != is.size()) {
+        comparison.whyNoOutputDrift = "The outputs have other shapes than before.";
+        return;
+    }
+    OutputDrift drift{.count = was.size()};
+    double difference = 0;
+    double length = 0;
+    for (std::size_t i = 0; i < was.size(); ++i) {
+        if (!std::isfinite(was[i]))
+            continue; // a mask, say
+        if (!std::isfinite(is[i])) {
+            comparison.whyNoOutputDrift = "The outputs now hold infinities or NaNs, where they held numbers.";
+            return;
+        }
+        difference = std::hypot(difference, is[i] - was[i]);
+        length = std::hypot(length, was[i]);
+        drift.largest = std::max(drift.largest, std::abs(is[i] - was[i]));
+    }
+    drift.relativePct = length > 0 ? 100 * difference / length : 0;
+    if (length > 0)
+        comparison.outputDrift = drift;
+}
+
+// By module: the steps of it and its children.
+std::vector<std::int64_t> stepCounts(const Profile &profile)
+{
+    std::vector<std::int64_t> counts(profile.modules.size());
+    for (const Step &step : profile.steps)
+        ++counts[step.module];
+    for (std::size_t module = counts.size(); module-- > 1;)
+        counts[profile.modules[module].parent] += counts[module];
+    return counts;
+}
+
+double wholeTimeOf(const Row &row, bool withBackward)
+{
+    return static_cast<double>(row.timeNs.value_or(0))
+           + (withBackward ? static_cast<double>(row.backwardTimeNs.value_or(0)) : 0);
+}
+
+bool isControl(const Change &change)
+{
+    constexpr std::int64_t shortestNs = 5000;
+    const Row *was = change.before;
+    const Row *is = change.after;
+    return was != nullptr && is != nullptr && was->selfTimeNs == was->timeNs
+           && std::min(was->timeNs, is->timeNs) > shortestNs && was->type == is->type && was->macs == is->macs
+           && was->paramBytes == is->paramBytes && was->inputShapes == is->inputShapes
+           && was->outputBytes == is->outputBytes;
+}
+
+Drift driftOf(const std::vector<Change> &changes, bool hasSameConditions)
+{
+    std::vector<double> controls;
+    for (const Change &change : changes) {
+        if (hasSameConditions && isControl(change))
+            controls.push_back(std::log(wholeTimeOf(*change.after, false) / wholeTimeOf(*change.before, false)));
+    }
+    return Drift::from(std::move(controls));
+}
+
+Verdict verdictOn(const Timed &before, const Timed &after, const Drift &drift)
+{
+    return !hasChanged(before, after, drift) ? Verdict::Same : after.ns > before.ns ? Verdict::Slower : Verdict::Faster;
+}
+
+// The later profile's modules in order, and then those that it lacks.
+std::vector<Change> paired(const Table &before, const Table &after)
+{
+    std::unordered_map<std::string_view, const Row *> unpaired;
+    for (const Row &row : before.rows)
+        unpaired.emplace(row.path, &row);
+    std::vector<Change> changes;
+    for (const Row &row : after.rows) {
+        const auto was = unpaired.extract(row.path);
+        changes.push_back({was ? was.mapped() : nullptr, &row, Verdict::Added});
+    }
+    for (const Row &row : before.rows) {
+        if (unpaired.contains(row.path))
+            changes.push_back({&row, nullptr, Verdict::Removed});
+    }
+    return changes;
+}
+
+void judge(std::vector<Change> &changes, const Profile &before, const Profile &after, const Drift &drift)
+{
+    const bool withBackward = before.run.mode == Mode::Training && after.run.mode == Mode::Training;
+    const auto stepsBefore = stepCounts(before);
+    const auto stepsAfter = stepCounts(after);
+    for (Change &change : changes) {
+        if (change.before == nullptr || change.after == nullptr)
+            continue;
+        const Timed was{wholeTimeOf(*change.before, withBackward), change.before->timeSpreadPct,
+                        stepsBefore[change.before->subject.module]};
+        const Timed is{wholeTimeOf(*change.after, withBackward), change.after->timeSpreadPct,
+                       stepsAfter[change.after->subject.module]};
+        change.verdict = verdictOn(was, is, drift);
+        if (change.before->timeNs && change.after->timeNs)
+            change.thresholdPct = thresholdPct(was, is, drift);
+    }
+}
+
+// A step is the same one if it is the same occurrence of the same path, operator and phase.
+std::vector<const Row *> alignedSteps(const Table &before, const Table &after)
+{
+    using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
+    std::map<Key, std::vector<const Row *>> remaining; // last occurrence first
+    for (auto row = before.rows.rbegin(); row != before.rows.rend(); ++row)
+        remaining[{row->path, row->op, row->phase}].push_back(&*row);
+    std::vector<const Row *> aligned;
+    aligned.reserve(after.rows.size());
+    for (const Row &row : after.rows) {
+        std::vector<const Row *> &candidates = remaining[{row.path, row.op, row.phase}];
+        aligned.push_back(candidates.empty() ? nullptr : candidates.back());
+        if (!candidates.empty())
+            candidates.pop_back();
+    }
+    return aligned;
+}
+
+std::string fromTo(Unit unit, Figure before, Figure after)
+{
+    if (!before || !after)
+        return "not measured";
+    const auto change = changePct(before, after);
+    return std::format("{} → {}{}", formatted(unit, static_cast<double>(*before)),
+                       formatted(unit, static_cast<double>(*after)),
+                       change ? std::format(" ({})", formatted(Unit::Change, *change)) : "");
+}
+
+} // namespace
+
+std::optional<double> changePct(Figure before, Figure after)
+{
+    if (before == 0 && after == 0)
+        return 0;
+    const auto percent = percentOf(after, before);
+    return percent ? std::optional(*percent - 100) : std::nullopt;
+}
+
+Comparison compare(const Views &before, const Views &after)
+{
+    const auto details = std::make_shared<Details>();
+    const auto &sources =
+        details->sources = {before.table(View::Tree), after.table(View::Tree), before.table(View::Calls)};
+    Comparison comparison{.beforePeakBytes = peakOf(before.profile()).bytes,
+                          .afterPeakBytes = peakOf(after.profile()).bytes,
+                          .differences = differencesBetween(before.profile().run, after.profile().run),
+                          .stepsBefore = alignedSteps(*sources[2], *after.table(View::Calls))};
+    compareOutputs(before.profile(), after.profile(), comparison);
+
+    details->changes = paired(*sources[0], *sources[1]);
+    const Drift drift = driftOf(details->changes, comparison.differences.empty());
+    judge(details->changes, before.profile(), after.profile(), drift);
+
+    const Statistic passBefore = statisticOf(before.profile().plainPassNs);
+    const Statistic passAfter = statisticOf(after.profile().plainPassNs);
+    const Timed was{static_cast<double>(passBefore.median.value_or(0)), passBefore.spreadPct};
+    const Timed is{static_cast<double>(passAfter.median.value_or(0)), passAfter.spreadPct};
+    comparison.beforeTimeNs = passBefore.median;
+    comparison.afterTimeNs = passAfter.median;
+    comparison.verdict = verdictOn(was, is, drift);
+    comparison.thresholdPct = thresholdPct(was, is, drift);
+    comparison.commonDriftPct = drift.commonPct;
+
+    Table table{.view = View::Compare,
+                .profile = sources[1]->profile,
+                .modules = sources[1]->modules,
+                .rowOfItem = sources[1]->rowOfItem,
+                .details = details};
+    table.rows.reserve(details->changes.size());
+    for (const Change &change : details->changes) {
+        Row &row = table.rows.emplace_back(
+            change.after
+                ? *change.after
+                : Row{.path = change.before->path, .type = change.before->type, .depth = change.before->depth});
+        row.change = &change;
+    }
+    comparison.table = std::make_shared<const Table>(std::move(table));
+    return comparison;
+}
+
+std::string resultText(const Comparison &comparison)
+{
+    const std::string verdict = comparison.verdict == Verdict::Same
+                                    ? std::format("within the noise of {:.0f}%", comparison.thresholdPct)
+                                    : std::string(nameOf(comparison.verdict));
+    return std::format("Time {}: {}. Peak memory {}.",
+                       fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs), verdict,
+                       fromTo(Unit::Bytes, comparison.beforePeakBytes, comparison.afterPeakBytes));
+}
+
+std::vector<std::string> notesOf(const Comparison &comparison)
+{
+    constexpr double noticeableDriftPct = 10;
+    std::vector<std::string> notes;
+    if (!comparison.differences.empty())
+        notes.push_back(std::format("The runs differ in {}.", joined(comparison.differences, "; ")));
+    if (const auto &drift = comparison.commonDriftPct; drift && std::abs(*drift) > noticeableDriftPct) {
+        notes.push_back(std::format("Layers whose work is the same moved by {} together, as on a machine that is busy.",
+                                    formatted(Unit::Change, *drift)));
+    }
+    if (const auto &drift = comparison.outputDrift; drift && drift->largest == 0) {
+        notes.push_back(std::format("The outputs are the same in {}.", counted(drift->count, "sampled value")));
+    } else if (drift) {
+        notes.push_back(std::format("The outputs moved by {:.3g}%, and by {:.2g} at most, in {}.", drift->relativePct,
+                                    drift->largest, counted(drift->count, "sampled value")));
+    } else if (!comparison.whyNoOutputDrift.empty()) {
+        notes.push_back(comparison.whyNoOutputDrift);
+    }
+    return notes;
+}
+
+} // namespace lscope

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "analysis/views.h"
+
+#include <string>
+
+namespace lscope {
+
+enum class Verdict : std::uint8_t { Same, Slower, Faster, Added, Removed };
+
+template<>
+struct Names<Verdict>
+{
+    static constexpr std::array all{"same", "slower", "faster", "added", "removed"};
+};
+
+// One row of the compare view: a module's tree rows in the two profiles.
+struct Change
+{
+    const Row *before = nullptr; // null if it was added
+    const Row *after = nullptr;  // null if it was removed
+    Verdict verdict = Verdict::Same;
+    std::optional<double> thresholdPct; // what a change of time must exceed
+};
+
+// How far the same inputs' outputs moved.
+struct OutputDrift
+{
+    double relativePct = 0; // the length of the difference, against that of the baseline's outputs
+    double largest = 0;     // of one element
+    std::size_t count = 0;  // of the elements that were compared
+};
+
+struct Comparison
+{
+    std::shared_ptr<const Table> table;
+
+    // Of the whole model: a pass without hooks, forward and backward.
+    Figure beforeTimeNs, afterTimeNs;
+    Verdict verdict = Verdict::Same;
+    double thresholdPct = 0;
+    std::optional<double> commonDriftPct; // how far the layers whose work is the same moved together
+    Figure beforePeakBytes, afterPeakBytes;
+
+    std::vector<std::string> differences; // in how the two were measured: "threads 1 → 2"
+    std::optional<OutputDrift> outputDrift;
+    std::string whyNoOutputDrift;
+
+    // For each row of the later calls view, the same step's row in the baseline's, or null.
+    std::vector<const Row *> stepsBefore;
+};
+
+// It keeps what it needs of both alive.
+Comparison compare(const Views &before, const Views &after);
+
+std::optional<double> changePct(Figure before, Figure after);
+
+// "Time 51.2 ms → 30.1 ms (−41.2%): faster. Peak memory 109 MiB → 55.0 MiB (−49.5%)."
+std::string resultText(const Comparison &comparison);
+
+// What a reader must know beside the result, as whole sentences.
+std::vector<std::string> notesOf(const Comparison &comparison);
+
+} // namespace lscope

@@ -1,0 +1,206 @@
+#include "analysis/findings.h"
+
+#include "analysis/blocks.h"
+#include "analysis/summary.h"
+#include "profile/strings.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <map>
+#include <numeric>
+
+namespace lscope {
+namespace {
+
+using Rows = std::vector<const Row *>;
+constexpr std::size_t mostLinks = 5;
+
+double timeOf(const Row &row)
+{
+    return static_cast<double>(row.timeNs.value_or(0)) + static_cast<double>(row.backwardTimeNs.value_or(0));
+}
+
+double timeOf(const Rows &rows)
+{
+    return std::accumulate(rows.begin(), rows.end(), 0.0,
+                           [](double sum, const Row *row) { return sum + timeOf(*row); });
+}
+
+// The rows that took time, by the key, highest first.
+template<typename Key>
+Rows ranked(const Table &table, Key key)
+{
+    Rows rows;
+    for (const Row &row : table.rows) {
+        if (timeOf(row) > 0)
+            rows.push_back(&row);
+    }
+    std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return key(*row); });
+    return rows;
+}
+
+Rows costliest(const Table &table)
+{
+    return ranked(table, [](const Row &row) { return timeOf(row); });
+}
+
+std::vector<Finding::Link> linksTo(const Rows &rows, std::size_t count)
+{
+    std::vector<Finding::Link> links;
+    for (const Row *row : std::span(rows).first(std::min(count, rows.size())))
+        links.push_back({labelOf(*row), row->subject});
+    return links;
+}
+
+// A frozen model is one layer; its steps say more.
+const Table &layersOf(const Views &views)
+{
+    return *views.table(views.profile().modules.size() > 1 ? View::Layers : View::Calls);
+}
+
+std::optional<Finding> noise(const Views &views, const Summary &summary)
+{
+    constexpr double noisyPct = 10;
+    if (!summary.plainPass.spreadPct) {
+        return Finding{FindingKind::Noise, std::format("With {}, there is no telling how steady the times are.",
+                                                       counted(views.profile().iterations(), "timed pass"))};
+    }
+    if (*summary.plainPass.spreadPct < noisyPct)
+        return std::nullopt;
+    const Rows rows =
+        ranked(layersOf(views), [](const Row &row) { return timeOf(row) * row.timeSpreadPct.value_or(0); });
+    const auto [fastest, slowest] = std::ranges::minmax(views.profile().plainPassNs);
+    return Finding{
+        FindingKind::Noise,
+        std::format("The times are too noisy to trust: passes took from {} to {}, typically {:.0f}% off their median.",
+                    formattedTime(fastest), formattedTime(slowest), *summary.plainPass.spreadPct),
+        linksTo(rows, 3)};
+}
+
+std::optional<Finding> launches(const Views &views, const Summary &summary)
+{
+    if (!summary.waitsForLaunches)
+        return std::nullopt;
+    const Rows rows =
+        ranked(layersOf(views), [](const Row &row) { return row.timeNs.value_or(0) - row.kernelTimeNs.value_or(0); });
+    return Finding{FindingKind::Launches,
+                   std::format("The GPU waits for launches: its {} fill only {} of a pass of {}.",
+                               counted(views.profile().kernels.size(), "kernel"),
+                               formattedTime(summary.kernelTimeNs.value_or(0)),
+                               formattedTime(summary.plainPass.median.value_or(0))),
+                   linksTo(rows, 3)};
+}
+
+// A few layers that take most of the time; failing that, one type of layer that does.
+std::optional<Finding> hotspot(const Views &views, const Summary & /*summary*/)
+{
+    const Table &table = layersOf(views);
+    const Rows rows = costliest(table);
+    const double whole = timeOf(rows);
+    double sum = 0;
+    for (std::size_t count = 1; count <= std::min(mostLinks, rows.size() / 3); ++count) {
+        sum += timeOf(*rows[count - 1]);
+        if (sum > whole / 2) {
+            return Finding{FindingKind::Hotspot,
+                           std::format("{} of {} take{} {:.0f}% of the time ({}).", count,
+                                       counted(rows.size(), infoOf(table.view).rowNoun), count == 1 ? "s" : "",
+                                       100 * sum / whole, formatted(Unit::Nanoseconds, sum)),
+                           linksTo(rows, count)};
+        }
+    }
+    const Rows types = costliest(*views.table(View::Types));
+    const auto count = static_cast<std::size_t>(types.empty() ? 0 : types.front()->layerCount.value_or(0));
+    if (types.size() < 2 || timeOf(*types.front()) <= whole / 2 || count * 2 > rows.size())
+        return std::nullopt;
+    Rows members = rows;
+    std::erase_if(members, [&](const Row *row) { return row->type != types.front()->type; });
+    Finding finding{FindingKind::Hotspot,
+                    std::format("The type {} takes {:.0f}% of the time, in {} of {}.", types.front()->type,
+                                100 * timeOf(*types.front()) / whole, count, counted(rows.size(), "layer")),
+                    linksTo(types, 1)};
+    std::ranges::copy(linksTo(members, 3), std::back_inserter(finding.links));
+    return finding;
+}
+
+double rateOf(const Row &row)
+{
+    return 1e9 * static_cast<double>(row.macs.value_or(0)) / static_cast<double>(row.timeNs.value_or(1));
+}
+
+std::optional<Finding> slowLayer(const Views &views, const Summary & /*summary*/)
+{
+    constexpr std::size_t fewestPeers = 4;
+    constexpr double slowerBy = 4;
+    constexpr double leastSharePct = 2;
+    constexpr double mostSpreadPct = 25;
+    std::map<std::pair<std::string_view, std::string_view>, Rows> groups;
+    for (const Row &row : layersOf(views).rows) {
+        if (row.macs > 0 && row.timeNs > 0 && !row.hasUncountedMacs)
+            groups[{row.type, row.op}].push_back(&row);
+    }
+    const Row *worst = nullptr;
+    double peersRate = 0;
+    std::size_t peerCount = 0;
+    for (auto &[kind, peers] : groups) {
+        std::ranges::sort(peers, {}, [](const Row *row) { return rateOf(*row); });
+        const double typical = rateOf(*peers[peers.size() / 2]);
+        for (const Row *row : peers) {
+            if (peers.size() >= fewestPeers && rateOf(*row) * slowerBy < typical && row->timePct >= leastSharePct
+                && row->timeSpreadPct.value_or(100) < mostSpreadPct
+                && (worst == nullptr || row->timeNs > worst->timeNs)) {
+                worst = row;
+                peersRate = typical;
+                peerCount = peers.size();
+            }
+        }
+    }
+    if (!worst)
+        return std::nullopt;
+    return Finding{
+        FindingKind::SlowLayer,
+        std::format("{} runs at {}/s, where the median of {} {} is {}/s. It takes {:.0f}% of the {}time.",
+                    labelOf(*worst), macsText(std::llround(rateOf(*worst)), false), peerCount,
+                    worst->op.empty() ? std::string(worst->type) + " layers" : std::string(worst->op) + " steps",
+                    macsText(std::llround(peersRate), false), worst->timePct.value_or(0),
+                    worst->backwardTimeNs ? "forward " : ""),
+        linksTo({worst}, 1)};
+}
+
+// Only if the peak would be clearly lower without any scratch.
+std::optional<Finding> scratch(const Views &views, const Summary &summary)
+{
+    constexpr double leastSharePct = 5;
+    if (summary.peakStep < 0)
+        return std::nullopt;
+    std::int64_t scratchBytes = 0;
+    for (const Row &row : views.table(View::Peak)->rows)
+        scratchBytes += row.block->kind == BlockKind::Scratch ? row.block->bytes : 0;
+    std::int64_t mostLive = 0;
+    for (const Step &step : views.profile().steps)
+        mostLive = std::max(mostLive, step.memory.liveBytes);
+    const std::int64_t peak = summary.peakBytes.value_or(0);
+    if (percentOf(std::min(scratchBytes, peak - mostLive), peak) < leastSharePct)
+        return std::nullopt;
+    const Row &step = views.table(View::Calls)->rows[summary.peakStep + 1];
+    return Finding{FindingKind::Scratch,
+                   std::format("Scratch memory sets the peak: {} takes {} for itself and frees it again. Between "
+                               "steps, {} at most is alive.",
+                               labelOf(step), formattedBytes(scratchBytes), formattedBytes(mostLive)),
+                   linksTo({&step}, 1)};
+}
+
+} // namespace
+
+std::vector<Finding> findingsOf(const Views &views)
+{
+    const Summary summary = summaryOf(views);
+    std::vector<Finding> findings;
+    for (const auto find : {noise, launches, hotspot, slowLayer, scratch}) {
+        if (auto finding = find(views, summary))
+            findings.push_back(std::move(*finding));
+    }
+    return findings;
+}
+
+} // namespace lscope

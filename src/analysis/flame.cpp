@@ -1,0 +1,35 @@
+#include "analysis/flame.h"
+
+namespace lscope {
+namespace {
+
+double amountOf(const Row &row, FlameMetric metric)
+{
+    Figure amount = metric == FlameMetric::Time     ? row.timeNs
+                    : metric == FlameMetric::Memory ? row.layerBytes
+                                                    : row.macs;
+    if (metric == FlameMetric::Time)
+        add(amount, row.backwardTimeNs);
+    return static_cast<double>(amount.value_or(0));
+}
+
+} // namespace
+
+std::vector<FlameBox> flameOf(const Table &tree, FlameMetric metric)
+{
+    const std::vector<Module> &modules = *tree.modules;
+    std::vector<double> nextChildAt(modules.size());
+    std::vector<FlameBox> boxes;
+    for (std::int32_t index = 0; index < std::ssize(modules); ++index) {
+        const double amount = amountOf(tree.rows[index], metric);
+        if (index > 0) {
+            nextChildAt[index] = nextChildAt[modules[index].parent];
+            nextChildAt[modules[index].parent] += amount;
+        }
+        if (amount > 0)
+            boxes.push_back({index, modules[index].depth, nextChildAt[index], amount});
+    }
+    return boxes;
+}
+
+} // namespace lscope

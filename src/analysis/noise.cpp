@@ -1,0 +1,51 @@
+#include "analysis/noise.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lscope {
+namespace {
+
+constexpr double leastDrift = 0.1;
+constexpr double mostDrift = 0.5; // beyond this, the same work has really become slower
+constexpr std::size_t fewestControls = 8;
+constexpr double deviations = 4;
+constexpr double unknownSpreadPct = 12;
+constexpr double jitterNsPerStep = 2000; // where a process's memory happens to lie moves a step by this much
+
+double medianOf(std::vector<double> &values)
+{
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle);
+    return *middle;
+}
+
+} // namespace
+
+Drift Drift::from(std::vector<double> controls)
+{
+    if (controls.size() < fewestControls)
+        return {leastDrift, {}};
+    const double common = medianOf(controls);
+    for (double &control : controls)
+        control = std::abs(control - common);
+    const double allowance = std::abs(common) + deviations * medianOf(controls);
+    return {std::clamp(allowance, leastDrift, mostDrift), 100 * std::expm1(common)};
+}
+
+double thresholdPct(const Timed &before, const Timed &after, const Drift &drift)
+{
+    const double spread =
+        std::hypot(before.spreadPct.value_or(unknownSpreadPct), after.spreadPct.value_or(unknownSpreadPct));
+    const double jitter = jitterNsPerStep * static_cast<double>(std::max(before.steps, after.steps))
+                          / std::max(std::min(before.ns, after.ns), 1.0);
+    return 100 * std::expm1(drift.allowance) + 2 * spread + 100 * std::min(jitter, 1.0);
+}
+
+bool hasChanged(const Timed &before, const Timed &after, const Drift &drift)
+{
+    const auto [faster, slower] = std::minmax(before.ns, after.ns);
+    return slower - faster > jitterNsPerStep && slower > faster * (1 + thresholdPct(before, after, drift) / 100);
+}
+
+} // namespace lscope

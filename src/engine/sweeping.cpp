@@ -1,0 +1,160 @@
+#include "engine/sweeping.h"
+
+#include "engine/fitsearch.h"
+#include "profile/dimension.h"
+#include "profile/error.h"
+#include "profile/strings.h"
+
+#include <algorithm>
+#include <bit>
+#include <format>
+#include <map>
+
+namespace lscope {
+namespace {
+
+class Sweeper
+{
+public:
+    Sweeper(Engine &engine, const Settings &settings, const SweepRequest &request, const Job &job,
+            const std::function<void(const Sweep &)> &onPoint)
+        : m_engine(engine)
+        , m_settings(settings)
+        , m_request(request)
+        , m_job(job)
+        , m_onPoint(onPoint)
+    {}
+
+    Sweep overValues()
+    {
+        Sweep sweep{m_request};
+        for (const std::int64_t value : m_request.values) {
+            sweep.points.push_back(measured(value, true));
+            if (m_onPoint)
+                m_onPoint(sweep);
+        }
+        const auto isResult = [](const SweepPoint &point) { return point.failure.empty() || point.isOutOfMemory; };
+        if (std::ranges::none_of(sweep.points, isResult))
+            throw Error(m_firstProblem);
+        return sweep;
+    }
+
+    Sweep upToBudget()
+    {
+        std::int64_t best = largestSweptValue;
+        // Peaks alone are quick to measure. A time budget then searches only what is left.
+        if (m_request.memoryBudget)
+            best = largestThatFits([&](std::int64_t value) { return probe(value, false); });
+        if (m_request.timeBudget && best > 0)
+            best = largestThatFits([&](std::int64_t value) { return probe(value, true); }, best);
+        // On a GPU, many passes can run out of memory where two did not.
+        if (best > 0 && !fits(measured(best, true), m_request))
+            best = largestThatFits([&](std::int64_t value) { return probe(value, true); }, best - 1);
+        if (best == 0) {
+            const SweepPoint &first = m_points.begin()->second;
+            if (!first.failure.empty() && !first.isOutOfMemory)
+                throw Error(m_firstProblem);
+            throw Error(std::format("No value of {} fits. {}", m_request.dimension, whyNot(first, m_request)),
+                        "Raise the budget.");
+        }
+        // Some smaller sizes, to show the trend.
+        constexpr int mostSmaller = 4;
+        auto smaller = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(best / 2)));
+        for (int count = 0; smaller > 0 && count < mostSmaller && !m_request.timeBudget; ++count, smaller /= 2) {
+            if (m_onPoint)
+                m_onPoint(resultUpTo(best));
+            measured(smaller, true);
+        }
+        return resultUpTo(best);
+    }
+
+private:
+    Sweep resultUpTo(std::int64_t best) const
+    {
+        Sweep sweep{m_request};
+        for (const auto &[value, point] : m_points) {
+            if (value <= best && point.profile && fits(point, m_request))
+                sweep.points.push_back(point);
+            else if (value == best + 1)
+                sweep.beyond = point;
+        }
+        return sweep;
+    }
+
+    Probe probe(std::int64_t value, bool isTimed)
+    {
+        const SweepPoint &point = measured(value, isTimed);
+        if (point.failure.empty() && m_request.memoryBudget && !point.peakBytes)
+            throw Error("The peak memory cannot be measured here, so nothing can be fitted to it.",
+                        "Profile the model once to see why.");
+        const auto load = isTimed && m_request.timeBudget ? percentOf(point.timeNs, m_request.timeBudget)
+                                                          : percentOf(point.peakBytes, m_request.memoryBudget);
+        return {fits(point, m_request), load ? std::optional(*load / 100) : std::nullopt,
+                !point.failure.empty() && !point.isOutOfMemory};
+    }
+
+    const SweepPoint &measured(std::int64_t value, bool isTimed)
+    {
+        const auto [entry, isNew] = m_points.try_emplace(value);
+        SweepPoint &point = entry->second;
+        if (!isNew && (point.profile || !point.failure.empty() || !isTimed))
+            return point;
+        Settings settings = m_settings;
+        for (std::string &input : settings.inputs)
+            input = withDimension(input, m_request.dimension, value).value_or(input);
+        const Job job{m_job.stop, [&](const Progress &progress) {
+                          m_job.report(std::format("{}={}: {}", m_request.dimension, value, progress.stage),
+                                       progress.fraction);
+                      }};
+        try {
+            point = isTimed ? SweepPoint::of(value, std::make_shared<const Profile>(m_engine.profile(settings, job)))
+                            : SweepPoint{.value = value, .peakBytes = figure(m_engine.measurePeak(settings, job))};
+        } catch (const Error &error) {
+            const Problem &problem = error.problem();
+            if (problem.kind != ProblemKind::Failed || problem.cause == Cause::DeviceLost)
+                throw;
+            if (m_firstProblem.message.empty())
+                m_firstProblem = problem;
+            point = {.value = value, .isOutOfMemory = problem.cause == Cause::OutOfMemory, .failure = problem.message};
+        }
+        return point;
+    }
+
+    Engine &m_engine;
+    const Settings &m_settings;
+    const SweepRequest &m_request;
+    const Job &m_job;
+    const std::function<void(const Sweep &)> &m_onPoint;
+    std::map<std::int64_t, SweepPoint> m_points;
+    Problem m_firstProblem;
+};
+
+} // namespace
+
+void checkSweep(const SweepRequest &request, const Settings &settings)
+{
+    const std::string &name = request.dimension;
+    if (!isDimensionName(name))
+        throw Error::usage(std::format("{} is no name for a dimension.", inQuotes(name)),
+                           "Use a letter or a word, such as N.");
+    if (request.values.empty() == (!request.memoryBudget && !request.timeBudget)) {
+        throw Error::usage(
+            "A sweep takes either values or a budget.",
+            std::format("Give --vary {0}=1,2,4,8, or --vary {0} with --fit-memory SIZE or --fit-time MS.", name));
+    }
+    if (std::ranges::none_of(settings.inputs,
+                             [&](const std::string &input) { return withDimension(input, name, 1).has_value(); })) {
+        throw Error::usage(std::format("No input has the dimension {}.", name),
+                           std::format("Write it in place of a size, as in float32[{},3,224,224].", name));
+    }
+}
+
+Sweep runSweep(Engine &engine, const Settings &settings, const SweepRequest &request, const Job &job,
+               const std::function<void(const Sweep &)> &onPoint)
+{
+    checkSweep(request, settings);
+    Sweeper sweeper(engine, settings, request, job, onPoint);
+    return request.values.empty() ? sweeper.upToBudget() : sweeper.overValues();
+}
+
+} // namespace lscope

@@ -1,0 +1,125 @@
+#include "engine/fitsearch.h"
+#include "engine/memorylog.h"
+#include "profile/dimension.h"
+#include "support/profiles.h"
+#include "support/testing.h"
+
+#include <cmath>
+#include <format>
+#include <random>
+#include <set>
+
+namespace lscope::test {
+
+// Seeded property tests of the logic under sweeps and memory blocks.
+class SearchTest : public QObject
+{
+    Q_OBJECT
+
+    std::mt19937 m_random{7}; // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp)
+
+    std::int64_t below(std::int64_t end) { return std::uniform_int_distribution<std::int64_t>(0, end - 1)(m_random); }
+
+    // Allocations and frees at random, in and between the steps, with addresses that are used again.
+    MemoryLog randomLog(std::size_t steps)
+    {
+        static const std::array<char, 12> heap{};
+        std::array<std::int64_t, heap.size()> sizes{};
+        MemoryLog log{.held = {{&m_random, {.bytes = 4096, .kind = BlockKind::Weights}}}};
+        const auto act = [&](std::int64_t count) {
+            for (; count > 0; --count) {
+                const auto slot = static_cast<std::size_t>(below(std::ssize(heap)));
+                sizes.at(slot) = sizes.at(slot) > 0 ? 0 : 1 + below(1000);
+                log.events.push_back({&heap.at(slot), sizes.at(slot)});
+            }
+            return log.events.size();
+        };
+        while (log.steps.size() < steps)
+            log.steps.push_back({act(below(3)), act(below(6))});
+        log.operators = log.steps;
+        return log;
+    }
+
+private slots:
+    void theSearchFindsTheExactLimit()
+    {
+        for (int round = 0; round < 600; ++round) {
+            const std::int64_t limit = 1 + below(std::int64_t{1} << below(20));
+            const double power = round % 2 == 0 ? 1 : 2;
+            const bool runsOutOfMemory = round % 3 == 0;
+            std::multiset<std::int64_t> tried;
+            const auto cost = [&](double value) { return 100 + std::pow(value, power); };
+            const auto probe = [&](std::int64_t value) {
+                tried.insert(value);
+                const double load = cost(static_cast<double>(value)) / cost(static_cast<double>(limit) + 0.5);
+                return load > 1 && runsOutOfMemory ? Probe() : Probe{load <= 1, load};
+            };
+            QCOMPARE(largestThatFits(probe), limit);
+            QCOMPARE(std::set(tried.begin(), tried.end()).size(), tried.size());
+            QCOMPARE_LE(tried.size(), power == 1 && !runsOutOfMemory ? 11U : 50U);
+            QCOMPARE_LE(*tried.rbegin(), 8 * limit);
+        }
+    }
+
+    void theSearchKnowsItsEnds()
+    {
+        QCOMPARE(largestThatFits([](std::int64_t) { return Probe{false, 2}; }), 0);
+        QCOMPARE(largestThatFits([](std::int64_t) { return Probe{true, 0.5}; }, 100), 100);
+        // Batch norm in training takes no batch of one.
+        QCOMPARE(largestThatFits([](std::int64_t value) { return Probe{value > 1 && value <= 9, {}, value == 1}; }), 9);
+    }
+
+    void blocksAddUpWhateverTheAllocatorDid()
+    {
+        for (int round = 0; round < 200; ++round) {
+            Profile profile = longProfile(8);
+            settleMemory(randomLog(profile.steps.size()), profile);
+            QVERIFY(isConsistent(profile));
+            const auto aliveAt = [&](Moment moment) {
+                std::int64_t sum = 0;
+                for (const Block &block : profile.blocks)
+                    sum += block.firstMoment <= moment.index() && moment.index() < block.endMoment ? block.bytes : 0;
+                return sum;
+            };
+            for (std::int32_t step = 0; step < std::ssize(profile.steps); ++step) {
+                QCOMPARE(aliveAt({step + 1, false}), profile.steps[step].memory.peakBytes);
+                QCOMPARE(aliveAt({step + 1, true}), profile.steps[step].memory.liveBytes);
+            }
+        }
+    }
+
+    void aDimensionIsReplacedOnlyWhereItIsASize()
+    {
+        QCOMPARE(withDimension("float32[N,3,N]", "N", 8), "float32[8,3,8]");
+        QCOMPARE(withDimension("N=Nx3x32", "N", 8), "N=8x3x32");
+        QCOMPARE(withDimension("{N: int64[N, NN]:0..9}", "N", 8), "{N: int64[8, NN]:0..9}");
+        QCOMPARE(withDimension("\"N\"", "N", 8), std::nullopt);
+        QCOMPARE(withDimension("@N.npy", "N", 8), std::nullopt);
+        QCOMPARE(withBatchNamed("(float32[2,3], float32[], 4)", "N"), "(float32[N,3], float32[], 4)");
+    }
+
+    void namingTheBatchAndFillingItInGivesTheTextBack()
+    {
+        for (int round = 0; round < 300; ++round) {
+            const std::int64_t batch = 1 + below(500);
+            const std::string tensor = std::format("float32[{},{}]", batch, below(50));
+            const std::string text =
+                std::array{tensor, std::format("[{0}, {0}]", tensor), std::format("{{a: {}, b: {}}}", tensor, below(9))}
+                    .at(below(3));
+            QCOMPARE(withDimension(withBatchNamed(text, "batch"), "batch", batch), text);
+        }
+    }
+
+    void valuesAreWholeAndPositive()
+    {
+        QCOMPARE(parseDimensionValues(" 1, 2,16 "), (std::vector<std::int64_t>{1, 2, 16}));
+        for (const char *text : {"", "0", "-1", "1,,2", "1.5", "two", "99999999999999999999"})
+            QVERIFY2(problemOf([&] { parseDimensionValues(text); }).kind == ProblemKind::Usage, text);
+    }
+};
+
+REGISTER_TEST(SearchTest)
+
+} // namespace lscope::test
+
+#include "searchtest.moc"

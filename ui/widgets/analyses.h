@@ -1,0 +1,33 @@
+#pragma once
+
+#include "document/document.h"
+
+namespace lscope {
+
+class ResultsPage;
+class RunBar;
+struct Actions;
+
+// Gives the Analyse menu its effects.
+class Analyses : public QObject
+{
+    Q_OBJECT
+
+public:
+    Analyses(Document &document, const Actions &actions, RunBar &runBar, ResultsPage &results);
+
+    // The model's file has been saved anew: profiles it against the profile of the old one.
+    void reloadAndCompare();
+
+private:
+    void fillWhatIfMenu();
+    void addWhatIf(const QString &title, const std::function<void(Settings &)> &change);
+    void pinUnlessPinned();
+    void enableActions();
+
+    Document &m_document;
+    const Actions &m_actions;
+    RunBar &m_runBar;
+};
+
+} // namespace lscope
