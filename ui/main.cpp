@@ -15,6 +15,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr const char *examples = R"(
+Examples:
+  layerscope model.pt
+  layerscope run.lsprof --export-charts charts.pdf
+)";
+
 int exportChartsOf(const QString &profileFile, const QString &imageFile)
 {
     const Views views(std::make_shared<const Profile>(loadProfile(profileFile.toStdString())));
@@ -47,7 +53,7 @@ int run(int argc, char **argv)
         arguments.append(QString::fromUtf8(argument));
     QCommandLineParser parser;
     parser.setApplicationDescription("Time, memory and MACs for every layer of a PyTorch model.");
-    parser.addPositionalArgument("FILE", "A TorchScript model, or a saved profile.", "[FILE]");
+    parser.addPositionalArgument("FILE", "A TorchScript file, a torch.export archive, or a saved profile.", "[FILE]");
     const QCommandLineOption exportOption(
         "export-charts", "Write a saved profile's three charts as .png, .svg or .pdf, and exit.", "IMAGE");
     const QCommandLineOption helpOption({"h", "help"}, "Show this help.");
@@ -73,7 +79,7 @@ int run(int argc, char **argv)
     QApplication::setOrganizationName("layerscope");
     QApplication::setApplicationName("layerscope");
     if (parser.isSet(helpOption) || parser.isSet(versionOption)) {
-        std::cout << (parser.isSet(helpOption) ? parser.helpText().toStdString()
+        std::cout << (parser.isSet(helpOption) ? parser.helpText().toStdString() + examples
                                                : "layerscope " LAYERSCOPE_VERSION "\n");
         return 0;
     }

@@ -76,12 +76,9 @@ Cell change(const Row &row)
 
 Cell timeSaved(const Row &row)
 {
-    Figure saved;
-    for (const auto time : {&Row::timeNs, &Row::backwardTimeNs}) {
-        add(saved, row.change->before ? row.change->before->*time : Figure());
-        if (const Figure now = row.change->after ? row.change->after->*time : Figure())
-            add(saved, -*now);
-    }
+    Figure saved = row.change->before ? wholeTimeOf(*row.change->before) : Figure();
+    if (const Figure now = row.change->after ? wholeTimeOf(*row.change->after) : Figure())
+        add(saved, -*now);
     return toCell(saved);
 }
 

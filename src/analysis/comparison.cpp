@@ -90,10 +90,9 @@ std::vector<std::int64_t> stepCounts(const Profile &profile)
     return counts;
 }
 
-double wholeTimeOf(const Row &row, bool withBackward)
+double timeOf(const Row &row, bool withBackward)
 {
-    return static_cast<double>(row.timeNs.value_or(0))
-           + (withBackward ? static_cast<double>(row.backwardTimeNs.value_or(0)) : 0);
+    return static_cast<double>((withBackward ? wholeTimeOf(row) : row.timeNs).value_or(0));
 }
 
 bool isControl(const Change &change)
@@ -112,7 +111,7 @@ Drift driftOf(const std::vector<Change> &changes, bool hasSameConditions)
     std::vector<double> controls;
     for (const Change &change : changes) {
         if (hasSameConditions && isControl(change))
-            controls.push_back(std::log(wholeTimeOf(*change.after, false) / wholeTimeOf(*change.before, false)));
+            controls.push_back(std::log(timeOf(*change.after, false) / timeOf(*change.before, false)));
     }
     return Drift::from(std::move(controls));
 }
@@ -148,9 +147,9 @@ void judge(std::vector<Change> &changes, const Profile &before, const Profile &a
     for (Change &change : changes) {
         if (change.before == nullptr || change.after == nullptr)
             continue;
-        const Timed was{wholeTimeOf(*change.before, withBackward), change.before->timeSpreadPct,
+        const Timed was{timeOf(*change.before, withBackward), change.before->timeSpreadPct,
                         stepsBefore[change.before->subject.module]};
-        const Timed is{wholeTimeOf(*change.after, withBackward), change.after->timeSpreadPct,
+        const Timed is{timeOf(*change.after, withBackward), change.after->timeSpreadPct,
                        stepsAfter[change.after->subject.module]};
         change.verdict = verdictOn(was, is, drift);
         if (change.before->timeNs && change.after->timeNs)
@@ -253,7 +252,7 @@ std::vector<std::string> notesOf(const Comparison &comparison)
     constexpr double noticeableDriftPct = 10;
     std::vector<std::string> notes;
     if (!comparison.differences.empty())
-        notes.push_back(std::format("The runs differ in {}.", joined(comparison.differences, "; ")));
+        notes.push_back(std::format("What differs: {}.", joined(comparison.differences, "; ")));
     if (const auto &drift = comparison.commonDriftPct; drift && std::abs(*drift) > noticeableDriftPct) {
         notes.push_back(std::format("Layers whose work is the same moved by {} together, as on a machine that is busy.",
                                     formatted(Unit::Change, *drift)));
@@ -261,8 +260,11 @@ std::vector<std::string> notesOf(const Comparison &comparison)
     if (const auto &drift = comparison.outputDrift; drift && drift->largest == 0) {
         notes.push_back(std::format("The outputs are the same in {}.", counted(drift->count, "sampled value")));
     } else if (drift) {
-        notes.push_back(std::format("The outputs moved by {:.3g}%, and by {:.2g} at most, in {}.", drift->relativePct,
-                                    drift->largest, counted(drift->count, "sampled value")));
+        const std::string share = drift->relativePct < 0.001 ? "under 0.001%"
+                                  : drift->relativePct < 10  ? std::format("{:.2g}%", drift->relativePct)
+                                                             : std::format("{:.0f}%", drift->relativePct);
+        notes.push_back(std::format("The outputs moved by {}, and by {:.2g} at most, in {}.", share, drift->largest,
+                                    counted(drift->count, "sampled value")));
     } else if (!comparison.whyNoOutputDrift.empty()) {
         notes.push_back(comparison.whyNoOutputDrift);
     }

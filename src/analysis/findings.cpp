@@ -18,7 +18,7 @@ constexpr std::size_t mostLinks = 5;
 
 double timeOf(const Row &row)
 {
-    return static_cast<double>(row.timeNs.value_or(0)) + static_cast<double>(row.backwardTimeNs.value_or(0));
+    return static_cast<double>(wholeTimeOf(row).value_or(0));
 }
 
 double timeOf(const Rows &rows)

@@ -5,11 +5,9 @@ namespace {
 
 double amountOf(const Row &row, FlameMetric metric)
 {
-    Figure amount = metric == FlameMetric::Time     ? row.timeNs
-                    : metric == FlameMetric::Memory ? row.layerBytes
-                                                    : row.macs;
-    if (metric == FlameMetric::Time)
-        add(amount, row.backwardTimeNs);
+    const Figure amount = metric == FlameMetric::Time     ? wholeTimeOf(row)
+                          : metric == FlameMetric::Memory ? row.layerBytes
+                                                          : row.macs;
     return static_cast<double>(amount.value_or(0));
 }
 

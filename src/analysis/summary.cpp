@@ -143,7 +143,7 @@ std::vector<Fact> factsOf(const Views &views)
         numberFact("time_ns", "Time", Unit::Nanoseconds, summary.plainPass.median),
         numberFact("time_spread_pct", "Spread", Unit::Percent, summary.plainPass.spreadPct),
         numberFact("hooked_time_ns", "Time with hooks", Unit::Nanoseconds, summary.hookedPass.median),
-        numberFact("overhead_pct", "Hooks add", Unit::Percent, summary.overheadPct),
+        numberFact("overhead_pct", "Hooks add", Unit::Change, summary.overheadPct),
         numberFact("initial_bytes", "Weights and inputs", Unit::Bytes, figure(run.initialBytes)),
         numberFact("peak_bytes", "Peak memory", Unit::Bytes, summary.peakBytes),
         textFact("peak_path", "Peak at", peakModule.path),

@@ -35,6 +35,13 @@ std::string pathLabelOf(const Row &row)
     return row.path.empty() ? "(model)" : std::string(row.path);
 }
 
+Figure wholeTimeOf(const Row &row)
+{
+    Figure time = row.timeNs;
+    add(time, row.backwardTimeNs);
+    return time;
+}
+
 std::string labelOf(const Row &row)
 {
     if (row.subject.kind == Subject::Kind::Type)

@@ -97,6 +97,9 @@ struct Table
     bool isByOperator() const { return view == View::Operators || view == View::Mixed; }
 };
 
+// Forward and backward together.
+Figure wholeTimeOf(const Row &row);
+
 // A row's name for people: the root's path is empty, and a parent's own step needs its operator.
 std::string labelOf(const Row &row);
 std::string pathLabelOf(const Row &row);

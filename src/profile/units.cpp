@@ -96,7 +96,9 @@ std::string formatted(Unit unit, double value)
     if (unit == Unit::Ratio)
         return threeDigits(value);
     if (unit == Unit::Change)
-        return std::format("{}{:.1f}%", value <= -0.05 ? "−" : "+", std::abs(value));
+        return std::format("{}{:.1f}%", value <= -0.05 ? "−" : value >= 0.05 ? "+" : "", std::abs(value));
+    if (value < 0)
+        return "−" + formatted(unit, -value);
     const UnitScale scale = scaleFor(unit, value);
     if (unit == Unit::PerSecond && scale.factor == 1)
         return threeDigits(value) + "/s";

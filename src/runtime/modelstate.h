@@ -37,7 +37,7 @@ private:
     {
         BlockKind kind = BlockKind::Weights;
         std::int32_t module = 0;
-        std::string_view name;
+        std::string name;
     };
 
     struct Watched

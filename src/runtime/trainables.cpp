@@ -18,7 +18,7 @@ Trainables::~Trainables()
 void Trainables::collect(const Model &model, const std::vector<IValue> &inputs)
 {
     std::unordered_set<const c10::TensorImpl *> seen;
-    const auto add = [&](const at::Tensor &tensor, std::string_view name) {
+    const auto add = [&](const at::Tensor &tensor, const std::string &name) {
         if (tensor.is_floating_point() && tensor.is_leaf() && seen.insert(tensor.unsafeGetTensorImpl()).second)
             m_entries.push_back({tensor, name, tensor.grad()});
     };

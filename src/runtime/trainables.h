@@ -12,7 +12,7 @@ public:
     struct Entry
     {
         at::Tensor tensor;
-        std::string_view name; // of the parameter; empty for an input
+        std::string name; // of the parameter; empty for an input
         at::Tensor oldGradient;
     };
 

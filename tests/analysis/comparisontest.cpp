@@ -77,7 +77,7 @@ private slots:
         after.run.threads = 2;
         const Comparison comparison = compared(layeredProfile(Times(10, 100)), after);
         QCOMPARE(changesIn(comparison).count("faster"), 11);
-        QCOMPARE(notesOf(comparison), std::vector<std::string>{"The runs differ in threads 1 → 2."});
+        QCOMPARE(notesOf(comparison), std::vector<std::string>{"What differs: threads 1 → 2."});
     }
 
     void aNoisyLayerNeedsALargerChange()
@@ -104,9 +104,8 @@ private slots:
         Profile after = smallProfile();
         after.run.inputs[0].text = "float32[8,4]";
         after.run.device = "cuda:0";
-        QCOMPARE(notesIn(smallProfile(), after),
-                 "The runs differ in input float32[1,4] → float32[8,4]; device cpu (Test "
-                 "CPU) → cuda:0 (Test CPU).");
+        QCOMPARE(notesIn(smallProfile(), after), "What differs: input float32[1,4] → float32[8,4]; device cpu (Test "
+                                                 "CPU) → cuda:0 (Test CPU).");
     }
 
     void outputsAreComparedOnlyWhereTheyCanBe()

@@ -98,6 +98,8 @@ private slots:
         const Views views = measured("skips", training({"10x16"}));
         const QStringList atTheEnd = blocksIn(blocksTable(views.table(View::Calls)->profile, {7, true}));
         QCOMPARE(atTheEnd.filter("4096 gradient").size(), 2);
+        QVERIFY(std::ranges::count(views.profile().texts, "weight.grad 64×16") == 1);
+        QCOMPARE(views.table(View::Peak)->rows.back().block->content, "weight 16×64");
         VERIFY_CONTAINS(trainingText(views),
                         "(calculated, not measured): plain SGD nothing, SGD with momentum 8.00 KiB, Adam 16.0 KiB.");
     }

@@ -138,7 +138,7 @@ private slots:
         QCOMPARE(m_app->column("Memory ±").at(1), "−50.0%");
         m_app->chooseInMenu({"Analyse", "What If", "Channels-Last"});
         m_app->waitUntilIdle();
-        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "differ in memory format as saved → channels-last.");
+        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "differs: memory format as saved → channels-last.");
     }
 
     void aSweepFindsWhatFitsAndOpensItsPoints()
@@ -168,8 +168,10 @@ private slots:
     {
         m_app->open(saved(layeredProfile({10, 10, 10, 10, 900, 10}), "hot.lsprof"));
         m_app->click("1 finding");
-        QCOMPARE(m_app->textOf("finding:hotspot"), "1 of 6 layers takes 95% of the time (900 µs).");
-        m_app->click("4");
+        VERIFY_CONTAINS(m_app->textOf("finding:hotspot"), "1 of 6 layers takes 95% of the time (900 µs).");
+        m_app->find<QWidget>("finding:hotspot").setFocus();
+        m_app->press(Qt::Key_Tab);
+        m_app->press(Qt::Key_Return);
         QCOMPARE(m_app->selectedModule(), "4");
         m_app->press(QKeySequence("Ctrl+L"));
         QCOMPARE(m_app->textOf("finding:hotspot"), "");

@@ -203,6 +203,16 @@ private slots:
         QCOMPARE(QTextDocumentFragment::fromHtml(tooltip).toPlainText(), "<b>&x");
     }
 
+    void aLibraryThatIsGoneCanBeForgotten()
+    {
+        preferences::setForModel(qt(modelFile("words")), {.libraries = {m_app->folder.filePath("gone.so")}});
+        m_app->open(modelFile("words"));
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "gone.so");
+        m_app->click("Forget the Library");
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->textOf("headlineParams"), "308");
+    }
+
     void aMissingLibraryCanBeChosenAndACrashIsolated()
     {
         m_app->choose("target", "Separate process");

@@ -118,12 +118,17 @@ void FlameView::paintBox(QPainter &painter, const FlameBox &box, const QRectF &r
     painter.fillRect(QRectF(rect.left(), rect.top(), std::max(rect.width() - 1, 1.0), rect.height() - 1),
                      withOpacity(color, isLeaf ? 0.55 : 0.3));
     QRectF room = rect.adjusted(5, 0, -4, -1);
-    const QString name = toQt(box.module == 0 ? module.type : module.name);
-    if (room.width() < fontMetrics().horizontalAdvance(name.left(3)))
+    // A Sequential's children have only numbers for names.
+    const bool isNumbered = module.name.find_first_not_of("0123456789") == std::string::npos;
+    const QString name = toQt(box.module == 0 ? module.type
+                              : isNumbered    ? module.name + ' ' + module.type
+                                              : module.name);
+    if (room.width() < fontMetrics().horizontalAdvance(name.left(isNumbered ? 2 : 4)))
         return;
     painter.setPen(colors.text);
+    const QString fitted = fontMetrics().elidedText(name, Qt::ElideRight, static_cast<int>(room.width()));
     painter.drawText(room, Qt::AlignVCenter | Qt::TextSingleLine,
-                     fontMetrics().elidedText(name, Qt::ElideRight, static_cast<int>(room.width())));
+                     isNumbered && fitted.size() < 7 ? name.section(' ', 0, 0) : fitted);
     room.setLeft(room.left() + fontMetrics().horizontalAdvance(name) + 8);
     if (const QString amount = amountText(box); fontMetrics().horizontalAdvance(amount) <= room.width()) {
         painter.setPen(withOpacity(colors.text, 0.7));

@@ -37,7 +37,7 @@ private:
     void paintBox(QPainter &painter, const FlameBox &box, const QRectF &rect) const;
     void zoomTo(const FlameBox &box);
     void followSelection();
-    int rowHeight() const { return fontMetrics().height() + 12; }
+    int rowHeight() const { return fontMetrics().height() + 8; }
 
     Selection &m_selection;
     std::shared_ptr<const Table> m_tree;

@@ -47,6 +47,14 @@ void Document::addLibrary(const QString &modelFile, const QString &library)
     openModel(modelFile, m_target, modelFile == m_file);
 }
 
+void Document::forgetLibrary(const QString &modelFile, const QString &library)
+{
+    preferences::ForModel choices = preferences::forModel(modelFile);
+    choices.libraries.removeAll(library);
+    preferences::setForModel(modelFile, choices);
+    openModel(modelFile, m_target, modelFile == m_file);
+}
+
 void Document::openProfile(const QString &file)
 {
     m_isOpening = true;

@@ -26,6 +26,7 @@ public:
     void open(const QString &file, const Target &target);
     void setTarget(const Target &target);
     void addLibrary(const QString &modelFile, const QString &library);
+    void forgetLibrary(const QString &modelFile, const QString &library);
     void profile(const Settings &settings);
     void reload(bool keepsResults);
     void diagnose();

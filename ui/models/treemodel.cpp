@@ -69,9 +69,9 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
     if (role == Qt::ForegroundRole)
         return neverRan ? Theme::colors().faint : QVariant();
     if (role == Qt::ToolTipRole) {
-        const QString cost = neverRan     ? tr("\nNever ran")
-                             : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs))
-                                          : QString();
+        QString cost = neverRan ? tr("\nNever ran") : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs)) : QString();
+        if (row.backwardTimeNs)
+            cost += tr(" forward, %1 backward").arg(toQt(formattedTime(*row.backwardTimeNs)));
         return plainTooltip(QString("%1 (%2)%3").arg(toQt(pathLabelOf(row)), toQt(module.type), cost));
     }
     if (index.column() == 1)
@@ -83,15 +83,18 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
 
 QVariant TreeModel::shareData(const Row &row, int role) const
 {
+    const Row &root = m_table->rows.front();
+    const auto share =
+        isProfiled() ? percentOf(wholeTimeOf(row), wholeTimeOf(root)) : percentOf(row.params, root.params);
     switch (role) {
     case Qt::DisplayRole:
         if (isProfiled())
-            return row.timePct ? toQt(formatted(Unit::Percent, *row.timePct)) : "–";
+            return share ? toQt(formatted(Unit::Percent, *share)) : "–";
         return row.params > 0 ? toQt(displayText(toCell(row.params), Unit::Count)) : QString();
     case Qt::TextAlignmentRole:
         return QVariant::fromValue(Qt::AlignRight | Qt::AlignVCenter);
     case BarRole:
-        return (isProfiled() ? row.timePct : percentOf(row.params, m_table->rows.front().params)).value_or(0) / 100;
+        return share.value_or(0) / 100;
     case BarColorRole:
         return isProfiled() ? Theme::colors().time : Theme::colors().memory;
     default:
@@ -106,9 +109,10 @@ QVariant TreeModel::headerData(int section, Qt::Orientation orientation, int rol
     if (role == Qt::DisplayRole)
         return section == 0 ? tr("Module") : isProfiled() ? tr("Time") : tr("Params");
     if (role == Qt::ToolTipRole) {
-        return section == 0   ? tr("The model's modules, with their classes.")
-               : isProfiled() ? tr("Share of the whole model's time, children included.")
-                              : tr("Learnable values, children included.");
+        return section == 0 ? tr("The model's modules, with their classes.")
+               : isProfiled()
+                   ? tr("Share of the whole model's time, children included. In training it covers both phases.")
+                   : tr("Learnable values, children included.");
     }
     if (role == Qt::TextAlignmentRole)
         return QVariant::fromValue(Qt::AlignVCenter | (section == 0 ? Qt::AlignLeft : Qt::AlignRight));

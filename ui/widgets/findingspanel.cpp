@@ -2,17 +2,19 @@
 
 #include "profile/strings.h"
 #include "style/text.h"
+#include "style/theme.h"
 #include "widgets/parts.h"
 
 namespace lscope {
 
 FindingsPanel::FindingsPanel(Document &document)
     : m_document(document)
-    , m_rows(makeLayout<QVBoxLayout>(this, {16, 4, 8, 4}, 0))
+    , m_rows(makeLayout<QVBoxLayout>(this, {16, 7, 8, 7}, 5))
 {
     setObjectName("findings");
     setAccessibleName(tr("Findings"));
     connect(&document, &Document::resultsChanged, this, &FindingsPanel::refresh);
+    connect(&Theme::instance(), &Theme::changed, this, &FindingsPanel::refresh);
 }
 
 void FindingsPanel::refresh()
@@ -25,24 +27,25 @@ void FindingsPanel::refresh()
             tr("Nothing stands out: the time is spread over many layers, and the passes were steady."), "muted"));
 }
 
+// The links run on with the text, because a transformer's paths differ only in their middle.
 QWidget *FindingsPanel::makeRow(const Finding &finding)
 {
-    auto *row = new QWidget;
-    QLabel *text = makeLabel(toQt(printable(finding.text)));
-    text->setObjectName("finding:" + toQt(nameOf(finding.kind)));
-    text->setWordWrap(true);
-    text->setMinimumWidth(100);
-    text->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    auto *layout = makeLayout<QHBoxLayout>(row, {}, 2);
-    layout->addWidget(text, 1);
-    const std::size_t length = finding.links.size() > 3 ? 18 : 30;
-    for (const Finding::Link &link : finding.links) {
-        QPushButton *button = makeLink(plainCaption(toQt(printable(shortenedAtStart(link.label, length)))));
-        button->setToolTip(plainTooltip(tr("Select %1").arg(toQt(link.label))));
-        connect(button, &QPushButton::clicked, this,
-                [this, subject = link.subject] { m_document.selection().select(subject); });
-        layout->addWidget(button);
+    QString html = toQt(finding.text).toHtmlEscaped();
+    for (int index = 0; const Finding::Link &link : finding.links) {
+        html += QString(" &nbsp;<a href='%1' style='text-decoration:none; color:%2'>")
+                    .arg(index++)
+                    .arg(Theme::colors().accent.name())
+                + toQt(shortenedAtStart(link.label, 60)).toHtmlEscaped() + "</a>";
     }
+    auto *row = new QLabel(html);
+    row->setObjectName("finding:" + toQt(nameOf(finding.kind)));
+    row->setTextFormat(Qt::RichText);
+    row->setWordWrap(true);
+    row->setMinimumWidth(100);
+    row->setTextInteractionFlags(Qt::TextBrowserInteraction);
+    connect(row, &QLabel::linkActivated, this, [this, links = finding.links](const QString &index) {
+        m_document.selection().select(links.at(index.toInt()).subject);
+    });
     return row;
 }
 

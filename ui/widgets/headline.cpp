@@ -16,6 +16,13 @@ QLabel *caption(const QString &text)
     return label;
 }
 
+// Cut at a dot, where there is one.
+std::string shortenedPath(const std::string &path, std::size_t length)
+{
+    const std::size_t dot = path.size() > length ? path.find('.', path.size() - length) : std::string::npos;
+    return dot == std::string::npos ? shortenedAtStart(path, length) : "…" + path.substr(dot + 1);
+}
+
 QString shown(Figure value, Unit unit)
 {
     return value ? toQt(displayText(toCell(value), unit)) : "–";
@@ -86,7 +93,7 @@ void Headline::refresh()
     if (views && summary.peakStep >= 0) {
         const Row &peak = views->table(View::Calls)->rows[summary.peakStep + 1];
         QPushButton *link =
-            makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedAtStart(labelOf(peak), 32))))));
+            makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedPath(labelOf(peak), 36))))));
         link->setObjectName("peakLink");
         link->setStyleSheet("padding: 0; border-width: 0; min-height: 0");
         connect(link, &QPushButton::clicked, this, [this, subject = peak.subject] {
@@ -101,7 +108,8 @@ void Headline::refresh()
                  "holds."));
 
     addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–",
-              caption(tr("multiply-accumulates")),
+              caption(views && views->profile().run.mode == Mode::Training ? tr("in the forward pass")
+                                                                           : tr("multiply-accumulates")),
               tr("Multiply-accumulates of convolutions and matrix products, for the whole batch. One is two FLOPs."));
 
     const Row &root = m_document.moduleTable()->rows.front();

@@ -175,7 +175,10 @@ void MainWindow::showOpenedFile()
     if (m_document.file() != preferences::lastProfileFile())
         preferences::addRecentFile(m_document.file());
     m_actions.showRecentFiles(preferences::recentFiles());
-    m_pages->setCurrentWidget(m_results);
+    if (m_pages->currentWidget() != m_results) {
+        m_pages->setCurrentWidget(m_results);
+        m_results->setFocus();
+    }
 }
 
 void MainWindow::enableActions()

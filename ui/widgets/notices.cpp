@@ -41,6 +41,12 @@ void Notices::showProblem(const Problem &problem)
     m_problem->showProblem(problem);
     if (problem.cause == Cause::MissingOperator)
         m_problem->addButton(tr("Choose Library…"), [this] { emit libraryWanted(m_document.lastTriedFile()); });
+    // A remembered library that no longer loads would keep its model shut for good.
+    const QString model = m_document.lastTriedFile();
+    for (const QString &library : preferences::forModel(model).libraries) {
+        if (toQt(problem.message).contains(QFileInfo(library).fileName()))
+            m_problem->addButton(tr("Forget the Library"), [=, this] { m_document.forgetLibrary(model, library); });
+    }
     if (problem.cause == Cause::DeviceLost)
         m_problem->addButton(tr("Use a Separate Process"), [this] { m_document.setTarget({.isolate = true}); });
 }

@@ -50,6 +50,7 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     auto *findings = new FindingsPanel(document);
     findings->hide();
     m_across->setStretchFactor(1, 1);
+    setFocusProxy(m_left->widget(0));
     auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
     layout->addWidget(new Headline(document, actions));
     layout->addWidget(findings);

@@ -64,6 +64,7 @@ QLayout *TablePanel::makeToolRow()
     m_tabs->setAccessibleName(tr("Views"));
     m_tabs->setDrawBase(false);
     m_tabs->setExpanding(false);
+    m_tabs->setUsesScrollButtons(false);
     for (std::size_t view = 0; view < Names<View>::all.size(); ++view) {
         const ViewInfo info = infoOf(static_cast<View>(view));
         m_tabs->setTabToolTip(m_tabs->addTab(toQt(info.title)), toQt(info.help));
@@ -148,9 +149,15 @@ void TablePanel::showView(View view)
 {
     if (view == View::Peak)
         m_moment->goToPeak();
-    m_tabs->setTabVisible(static_cast<int>(view), true);
+    setTabShown(view, true);
     m_tabs->setCurrentIndex(static_cast<int>(view));
     emit wanted();
+}
+
+void TablePanel::setTabShown(View view, bool isShown)
+{
+    m_tabs->setTabVisible(static_cast<int>(view), isShown);
+    m_tabs->updateGeometry(); // Qt would keep the old width
 }
 
 void TablePanel::showBlocksAt(std::int32_t stepNumber)
@@ -182,7 +189,7 @@ void TablePanel::showResults()
         const QSignalBlocker quiet(m_tabs);
         if (!isCompared && view() == View::Compare)
             m_tabs->setCurrentIndex(0);
-        m_tabs->setTabVisible(tab, isCompared);
+        setTabShown(View::Compare, isCompared);
         if (isCompared)
             m_tabs->setCurrentIndex(tab);
     }

@@ -45,6 +45,7 @@ signals:
 private:
     QLayout *makeToolRow();
     void setUpTable();
+    void setTabShown(View view, bool isShown);
     void showResults();
     void showTable();
     void applyQuery();
