@@ -47,6 +47,8 @@ public:
             best = largestThatFits([&](std::int64_t value) { return probe(value, false); });
         if (m_request.timeBudget && best > 0)
             best = largestThatFits([&](std::int64_t value) { return probe(value, true); }, best);
+        // The answer need not wait for the timing, which takes minutes on a large model.
+        showSoFar(best);
         // On a GPU, many passes can run out of memory where two did not.
         if (best > 0 && !fits(measured(best, true), m_request))
             best = largestThatFits([&](std::int64_t value) { return probe(value, true); }, best - 1);
@@ -61,19 +63,26 @@ public:
         constexpr int mostSmaller = 4;
         auto smaller = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(best / 2)));
         for (int count = 0; smaller > 0 && count < mostSmaller && !m_request.timeBudget; ++count, smaller /= 2) {
-            if (m_onPoint)
-                m_onPoint(resultUpTo(best));
+            showSoFar(best);
             measured(smaller, true);
         }
-        return resultUpTo(best);
+        Sweep sweep = resultUpTo(best);
+        std::erase_if(sweep.points, [](const SweepPoint &point) { return !point.profile; });
+        return sweep;
     }
 
 private:
+    void showSoFar(std::int64_t best) const
+    {
+        if (m_onPoint && best > 0)
+            m_onPoint(resultUpTo(best));
+    }
+
     Sweep resultUpTo(std::int64_t best) const
     {
         Sweep sweep{m_request};
         for (const auto &[value, point] : m_points) {
-            if (value <= best && point.profile && fits(point, m_request))
+            if (value <= best && fits(point, m_request))
                 sweep.points.push_back(point);
             else if (value == best + 1)
                 sweep.beyond = point;

@@ -181,6 +181,18 @@ private slots:
         VERIFY_CONTAINS(problemOf([] { swept({.dimension = "N", .timeBudget = 1}); }).message, "N=1 takes");
     }
 
+    void theAnswerComesBeforeTheTiming()
+    {
+        const auto engine = makeEngine({});
+        engine->open({modelFile("skips")}, {});
+        std::vector<Sweep> shown;
+        const Sweep last = runSweep(*engine, quick({"Nx16"}), {.dimension = "N", .memoryBudget = 16'384}, {},
+                                    [&](const Sweep &soFar) { shown.push_back(soFar); });
+        QCOMPARE(conclusionOf(shown.at(0)), conclusionOf(last));
+        QCOMPARE(shown.at(0).points.back().timeNs, Figure());
+        QVERIFY(std::ranges::all_of(last.points, [](const SweepPoint &point) { return point.timeNs > 0; }));
+    }
+
     void runningOutOfMemoryIsAResult()
     {
         const Sweep sweep = swept({"N", {1, 1'000'000, 2}}, {}, 1 << 20);

@@ -38,8 +38,10 @@ void SweepChart::showSweep(const Sweep &sweep, int current)
                                              : Figure());
     m_current = current;
     m_points.clear();
+    m_hasFailed.clear();
     m_top = m_budget.value_or(0);
     for (const SweepPoint &point : sweep.points) {
+        m_hasFailed.push_back(!point.failure.empty());
         m_points.emplace_back(point.value, m_kind == Kind::Throughput
                                                ? point.itemsPerSecond
                                                : asReal(m_kind == Kind::Time ? point.timeNs : point.peakBytes));
@@ -134,7 +136,7 @@ void SweepChart::paintPoints(QPainter &painter) const
             const bool isCurrent = std::cmp_equal(point, m_current);
             painter.setPen(isCurrent ? QPen(colors.accent, 2) : Qt::NoPen);
             painter.drawEllipse(at, isCurrent ? 5.0 : 3.5, isCurrent ? 5.0 : 3.5);
-        } else {
+        } else if (m_hasFailed[point]) {
             painter.setPen(QPen(colors.error, 1.5));
             painter.drawLine(at - QPointF(4, 4), at + QPointF(4, 4));
             painter.drawLine(at - QPointF(4, -4), at + QPointF(4, -4));

@@ -40,6 +40,7 @@ private:
     Unit m_unit;
     QString m_dimension;
     std::vector<std::pair<std::int64_t, std::optional<double>>> m_points; // value, amount
+    std::vector<bool> m_hasFailed; // otherwise a missing amount is yet to be measured
     std::optional<double> m_budget;
     double m_top = 1;
     int m_current = -1;
