@@ -52,7 +52,7 @@ endfunction()
 add_test_program(layerscope_tests
     layeringtest.cpp profile/inputtest.cpp analysis/viewstest.cpp analysis/querytest.cpp formats/formatstest.cpp
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
-    ui/analysingtest.cpp
+    ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp cli/clitest.cpp
     ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)

@@ -1,5 +1,7 @@
 #include "formats/report.h"
 
+#include "formats/prose.h"
+#include "formats/sheetwriters.h"
 #include "formats/texttable.h"
 #include "formats/trace.h"
 #include "profile/error.h"
@@ -73,89 +75,15 @@ std::string tableReport(const std::shared_ptr<const Table> &table, const ReportO
     return written(sheet, options) + '\n' + wrapped(footerOf(*table, rows), options.width);
 }
 
-std::string labelled(std::string_view label, std::string_view text, std::size_t labelWidth, std::size_t width)
-{
-    return wrapped(std::format("{:<{}}{}", label, labelWidth, text), width, labelWidth);
-}
-
-std::string summaryText(const Sheet &sheet, std::size_t width)
-{
-    std::string out;
-    for (std::size_t row = 0; row < sheet.rowCount; ++row) {
-        const bool isMeasured = !std::holds_alternative<std::monostate>(sheet.cell(row, 1));
-        const std::string value = isMeasured ? sheet.text(row, 1) : "not measured";
-        if (!value.empty())
-            out += labelled(sheet.text(row, 0), value, 26, width);
-    }
-    return out;
-}
-
-std::string findingsText(const std::vector<Finding> &findings, std::size_t width)
-{
-    std::string out = findings.empty() ? "Nothing stands out.\n" : "";
-    for (const Finding &finding : findings) {
-        const std::string layers = joined(finding.links, ", ", [](const Finding::Link &link) { return link.label; });
-        out += labelled("-", finding.text + (layers.empty() ? "" : " See " + layers + '.'), 2, width);
-    }
-    return out;
-}
-
-std::string inputText(const Input &input)
-{
-    return input.text.empty() ? input.name + ": unknown"
-                              : std::format("{}: {} ({})", input.name, input.text, nameOf(input.source));
-}
-
 std::string overview(const Views &views, ReportOptions options)
 {
-    const Profile &profile = views.profile();
-    const Run &run = profile.run;
-    const Summary summary = summaryOf(views);
-    std::string out;
-    const auto line = [&](std::string_view label, std::string_view text) {
-        out += labelled(label, text, 9, options.width);
-    };
-
-    line("Model", std::format("{} ({}.{})", run.modelFile, profile.modules.front().type, run.method));
-    for (const Input &input : run.inputs)
-        line("Input", inputText(input));
-    line("Run", std::format("{}, {}, {}, {}", conditionsOf(run), run.deviceName, counted(run.threads, "thread"),
-                            counted(profile.iterations(), "timed pass")));
-    std::string time = displayText(toCell(summary.plainPass.median), Unit::Nanoseconds);
-    if (summary.plainPass.spreadPct)
-        time += std::format(" ±{:.1f}%", *summary.plainPass.spreadPct);
-    if (summary.overheadPct)
-        time += std::format(", hooks {}{}", formatted(Unit::Change, *summary.overheadPct),
-                            summary.isOverheadNoise ? " (within the noise)" : "");
-    if (const Figure optimized = statisticOf(profile.optimizedPassNs).median)
-        time += std::format("; {} with the optimiser on", formattedTime(*optimized));
-    line("Time", time);
-    if (summary.peakBytes) {
-        const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
-        line("Memory",
-             std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
-                         summary.peakStep < 0 ? "the start" : labelOf(peak), formattedBytes(run.initialBytes)));
-    } else {
-        line("Memory", "not measured");
-    }
-    const Module &root = profile.modules.front();
-    line("Size",
-         std::format("{}, {} parameters ({})",
-                     summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted",
-                     formatted(Unit::Count, static_cast<double>(root.params)), formattedBytes(root.paramBytes)));
-    if (run.mode == Mode::Training)
-        line("Training", trainingText(views));
-    for (const Finding &finding : findingsOf(views))
-        line("Finding", finding.text);
-    for (const std::string &warning : summary.warnings)
-        line("Warning", warning);
-
+    const std::string out = headlineText(views, options.width);
     options.query.top = options.query.top.value_or(overviewRows);
     if (options.query.sort.empty())
         options.query.sort = "time_ns";
     // A frozen model is one layer; its steps say more.
     const auto layers = views.table(View::Layers, options.values);
-    const bool hasLayers = profile.modules.size() > 1;
+    const bool hasLayers = views.profile().modules.size() > 1;
     return out + '\n' + tableReport(hasLayers ? layers : views.table(View::Calls, options.values), options);
 }
 
@@ -239,26 +167,14 @@ std::string report(const Sweep &sweep, const ReportOptions &options)
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,
                    const ReportOptions &options)
 {
-    const auto proposalsOf = [](const Method &chosen) {
+    if (options.view == "inputs") {
         std::vector<Input> inputs;
-        inputs.reserve(chosen.arguments.size());
-        for (const Argument &argument : chosen.arguments)
+        for (const Argument &argument : chooseMethod(model->methods, method).arguments)
             inputs.push_back(argument.proposal);
-        return inputs;
-    };
-    if (options.view == "inputs")
-        return written(sheetOf(proposalsOf(chooseMethod(model->methods, method))), options);
-    std::string out = tableReport(structureTable(model), options);
-    if (!options.view.empty() || options.format != Format::Text)
-        return out;
-    for (const Method &known : model->methods) {
-        out += '\n' + labelled("Method", known.name, 9, options.width);
-        for (const Input &input : proposalsOf(known))
-            out += labelled("Input", inputText(input), 9, options.width);
+        return written(sheetOf(std::move(inputs)), options);
     }
-    for (const std::string &warning : model->warnings)
-        out += labelled("Warning", warning, 9, options.width);
-    return out;
+    const bool listsMethods = options.view.empty() && options.format == Format::Text;
+    return tableReport(structureTable(model), options) + (listsMethods ? methodsText(*model, options.width) : "");
 }
 
 } // namespace lscope

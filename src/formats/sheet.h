@@ -38,13 +38,4 @@ Sheet sheetOf(std::vector<Input> inputs);
 Sheet sheetOf(const std::vector<Finding> &findings);
 Sheet sheetOf(std::vector<SweepPoint> points);
 
-// RFC 4180, with a header row. Text that a spreadsheet would run as a formula gets a leading '.
-std::string toCsv(const Sheet &sheet);
-
-// The same cells separated by tabs, which spreadsheets take from the clipboard.
-std::string toTabSeparated(const Sheet &sheet);
-
-// A list of objects, one for each row.
-std::string toJson(const Sheet &sheet);
-
 } // namespace lscope

@@ -223,6 +223,14 @@ private slots:
         VERIFY_CONTAINS(csv, "\r\n5,forward,'=head,Linear,,1,250,25.0000,");
     }
 
+    void decimalCommasComeWithSemicolons()
+    {
+        m_app->chooseInMenu({"File", "Export Table with Decimal Commas…"});
+        const QString file = m_app->folder.filePath("table.csv");
+        m_app->answerFileDialog(file);
+        VERIFY_CONTAINS(readFile(file.toStdString()), "\r\n2;forward;block.fc;Linear;;1;400;40,0000;");
+    }
+
     void rowsGoToTheClipboard()
     {
         m_app->clickRow(1);

@@ -39,6 +39,9 @@ void addFileMenu(Actions &actions, QMenu *menu)
     menu->addSeparator();
     actions.save = add(menu, "save", tr("&Save Profile…"), "Ctrl+S");
     actions.exportTable = add(menu, "exportTable", tr("Export &Table as CSV…"), "Ctrl+Shift+E");
+    actions.exportCommaTable = add(menu, "exportCommaTable", tr("Export Table with &Decimal Commas…"));
+    actions.exportCommaTable->setStatusTip(
+        tr("CSV with semicolons, for spreadsheets in German, French and many other languages"));
     actions.exportCharts = add(menu, "exportCharts", tr("Export &Charts as Image…"), "Ctrl+Shift+I");
     QMenu *oneChart = menu->addMenu(tr("Export O&ne Chart"));
     for (const char *title : {"&Layer Memory…", "&Cumulative Memory…", "Execution &Time…"})
@@ -50,13 +53,13 @@ void addFileMenu(Actions &actions, QMenu *menu)
     actions.quit = add(menu, "quit", tr("&Quit"), "Ctrl+Q");
 
     actions.exportMenu = new QMenu(menu->parentWidget());
-    actions.exportMenu->addActions({actions.exportTable, actions.copyRows});
+    actions.exportMenu->addActions({actions.exportTable, actions.exportCommaTable, actions.copyRows});
     actions.exportMenu->addSeparator();
     actions.exportMenu->addActions({actions.exportCharts, oneChart->menuAction()});
     actions.exportMenu->addSeparator();
     actions.exportMenu->addActions({actions.exportTrace, actions.save});
-    actions.needingProfile << actions.save << actions.exportTable << actions.exportCharts << oneChart->menuAction()
-                           << actions.copyRows << actions.exportTrace;
+    actions.needingProfile << actions.save << actions.exportTable << actions.exportCommaTable << actions.exportCharts
+                           << oneChart->menuAction() << actions.copyRows << actions.exportTrace;
 }
 
 void addAnalyseMenu(Actions &actions, QMenu *menu)
@@ -83,6 +86,7 @@ void addViewMenu(Actions &actions, QMenu *menu)
         actions.views.append(menu->addAction(toQt(infoOf(static_cast<View>(view)).title),
                                              QKeySequence(QString("Ctrl+%1").arg(view + 1))));
     menu->addSeparator();
+    actions.sortMenu = menu->addMenu(tr("&Sort By"));
     actions.filter = add(menu, "filter", tr("&Filter"), "Ctrl+F");
     actions.clearSelection = add(menu, "clearSelection", tr("Select &Nothing"), "Ctrl+Shift+A");
     menu->addSeparator();
@@ -98,8 +102,8 @@ void addViewMenu(Actions &actions, QMenu *menu)
         actions.themes.back()->setCheckable(true);
     }
     actions.resetLayout = add(menu, "resetLayout", tr("&Reset Layout"));
-    actions.needingProfile << actions.views << actions.filter << actions.zoomIn << actions.zoomOut
-                           << actions.showAllSteps;
+    actions.needingProfile << actions.views << actions.sortMenu->menuAction() << actions.filter << actions.zoomIn
+                           << actions.zoomOut << actions.showAllSteps;
 }
 
 } // namespace

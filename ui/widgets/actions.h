@@ -15,7 +15,8 @@ struct Actions
 
     void showRecentFiles(const QStringList &files) const;
 
-    QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCharts, *exportTrace, *copyRows, *quit;
+    QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCommaTable, *exportCharts, *exportTrace,
+        *copyRows, *quit;
     QAction *profile, *cancel, *addLibrary;
     QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *resetLayout;
     QAction *findings, *peak, *flame, *pinBaseline, *openBaseline, *unpinBaseline, *sweep;
@@ -28,6 +29,7 @@ struct Actions
     QMenu *samplesMenu; // an action for each of samples()
     QMenu *exportMenu;
     QMenu *analyseMenu;
+    QMenu *sortMenu;   // TablePanel fills it
     QMenu *whatIfMenu; // Analyses fills it
 };
 

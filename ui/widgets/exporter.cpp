@@ -52,15 +52,14 @@ void Exporter::exportTrace()
         [this](const QString &file) { writeFile(file.toStdString(), toTrace(*m_document.views())); });
 }
 
-void Exporter::exportTable()
+void Exporter::exportTable(DecimalMark mark)
 {
-    if (m_results.isShowingSweep() && !m_document.lastSweep().points.empty()) {
-        return ask(tr("Export Sweep"), {tr("CSV (*.csv)")}, "-sweep", [this](const QString &file) {
-            writeFile(file.toStdString(), toCsv(sheetOf(m_document.lastSweep().points)));
+    const bool isSweep = m_results.isShowingSweep() && !m_document.lastSweep().points.empty();
+    ask(isSweep ? tr("Export Sweep") : tr("Export Table"), {tr("CSV (*.csv)")},
+        '-' + toQt(isSweep ? "sweep" : nameOf(m_results.table().view())), [=, this](const QString &file) {
+            const Sheet sheet = isSweep ? sheetOf(m_document.lastSweep().points) : m_results.table().sheet();
+            writeFile(file.toStdString(), toCsv(sheet, mark));
         });
-    }
-    ask(tr("Export Table"), {tr("CSV (*.csv)")}, '-' + toQt(nameOf(m_results.table().view())),
-        [this](const QString &file) { writeFile(file.toStdString(), toCsv(m_results.table().sheet())); });
 }
 
 void Exporter::exportCharts(const std::vector<ChartKind> &kinds)

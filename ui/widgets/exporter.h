@@ -2,6 +2,7 @@
 
 #include "charts/chartdata.h"
 #include "document/document.h"
+#include "formats/sheetwriters.h"
 
 namespace lscope {
 
@@ -16,7 +17,7 @@ public:
     Exporter(Document &document, ResultsPage &results);
 
     void saveProfile();
-    void exportTable(); // or the sweep, if that is in its place
+    void exportTable(DecimalMark mark); // or the sweep, if that is in its place
     void exportTrace();
     void exportCharts(const std::vector<ChartKind> &kinds);
 

@@ -14,6 +14,7 @@
 #include "widgets/runbar.h"
 #include "widgets/statusline.h"
 #include "widgets/tablepanel.h"
+#include "widgets/taborder.h"
 #include "widgets/welcomepage.h"
 
 #include <QDir>
@@ -114,7 +115,10 @@ void MainWindow::connectExports()
     auto *exporter = new Exporter(m_document, *m_results);
     const auto exportOne = [exporter](ChartKind kind) { exporter->exportCharts({kind}); };
     connect(m_actions.save, &QAction::triggered, exporter, &Exporter::saveProfile);
-    connect(m_actions.exportTable, &QAction::triggered, exporter, &Exporter::exportTable);
+    connect(m_actions.exportTable, &QAction::triggered, exporter,
+            [exporter] { exporter->exportTable(DecimalMark::Point); });
+    connect(m_actions.exportCommaTable, &QAction::triggered, exporter,
+            [exporter] { exporter->exportTable(DecimalMark::Comma); });
     connect(m_actions.exportTrace, &QAction::triggered, exporter, &Exporter::exportTrace);
     connect(m_actions.exportCharts, &QAction::triggered, exporter,
             [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
@@ -133,8 +137,12 @@ void MainWindow::connectViews()
     TablePanel &table = m_results->table();
     ChartState &charts = m_results->charts().state();
     for (int view = 0; view < m_actions.views.size(); ++view)
-        connect(m_actions.views[view], &QAction::triggered, &table,
-                [&table, view] { table.showView(static_cast<View>(view)); });
+        connect(m_actions.views[view], &QAction::triggered, &table, [&table, view] {
+            table.showView(static_cast<View>(view));
+            table.setFocus();
+        });
+    connect(m_actions.sortMenu, &QMenu::aboutToShow, &table,
+            [this, &table] { table.fillSortMenu(*m_actions.sortMenu); });
     connect(m_actions.filter, &QAction::triggered, &table, &TablePanel::focusFilter);
     connect(m_actions.clearSelection, &QAction::triggered, this, [this] { m_document.selection().select({}); });
     connect(m_actions.zoomIn, &QAction::triggered, &charts, [&charts] { charts.zoom(2, charts.focus()); });
@@ -191,6 +199,11 @@ void MainWindow::enableActions()
     m_actions.addLibrary->setEnabled(!isBusy && m_document.model());
     m_actions.diagnose->setEnabled(!isBusy);
     m_actions.openLast->setEnabled(m_document.views() || QFileInfo::exists(preferences::lastProfileFile()));
+}
+
+bool MainWindow::focusNextPrevChild(bool isForward)
+{
+    return focusNeighbour(*this, isForward);
 }
 
 void MainWindow::closeEvent(QCloseEvent * /*event*/)

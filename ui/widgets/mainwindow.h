@@ -23,6 +23,7 @@ public:
     explicit MainWindow(Document &document);
 
 protected:
+    bool focusNextPrevChild(bool isForward) override;
     void closeEvent(QCloseEvent *event) override;
     void dragEnterEvent(QDragEnterEvent *event) override;
     void dragLeaveEvent(QDragLeaveEvent *event) override;

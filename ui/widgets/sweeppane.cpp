@@ -100,7 +100,6 @@ void SweepPane::offerInputs(const std::vector<Input> &inputs)
         return;
     clearLayout(m_inputRows);
     m_inputs.clear();
-    QWidget *previous = m_amount;
     for (int index = 0; index < std::ssize(inputs); ++index) {
         const QString &name = offered[2 * index];
         auto *edit = new QLineEdit(offered[2 * index + 1]);
@@ -112,7 +111,6 @@ void SweepPane::offerInputs(const std::vector<Input> &inputs)
         m_inputRows->addWidget(makeLabel(fontMetrics().elidedText(name, Qt::ElideRight, 140), "muted"), index / 2,
                                index % 2 * 2);
         m_inputRows->addWidget(edit, index / 2, index % 2 * 2 + 1);
-        setTabOrder(std::exchange(previous, edit), edit);
         m_inputs.append(edit);
     }
 }

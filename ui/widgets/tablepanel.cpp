@@ -1,5 +1,6 @@
 #include "widgets/tablepanel.h"
 
+#include "formats/sheetwriters.h"
 #include "style/text.h"
 #include "style/theme.h"
 #include "widgets/columnchooser.h"
@@ -180,6 +181,20 @@ void TablePanel::focusFilter()
     m_filter->selectAll();
 }
 
+void TablePanel::fillSortMenu(QMenu &menu)
+{
+    menu.clear();
+    for (int section = 0; section < m_model.columnCount(); ++section) {
+        if (!m_view->isColumnHidden(section)) {
+            menu.addAction('&' + toQt(m_model.columns()[section]->title), this, [this, section] {
+                emit wanted();
+                sortBy(section);
+                m_view->setFocus();
+            });
+        }
+    }
+}
+
 // The first comparison comes to the front, and its tab goes with the last.
 void TablePanel::showResults()
 {
@@ -312,7 +327,8 @@ void TablePanel::copyRows()
             rows.push_back(m_model.rowIds()[row]);
     }
     const Sheet copied = sheetOf(m_table, rows.empty() ? m_model.rowIds() : rows, m_columns->shownColumns());
-    QApplication::clipboard()->setText(toQt(toTabSeparated(copied)));
+    QApplication::clipboard()->setText(
+        toQt(toTabSeparated(copied, QLocale().decimalPoint() == "," ? DecimalMark::Comma : DecimalMark::Point)));
 }
 
 bool TablePanel::eventFilter(QObject *watched, QEvent *event)

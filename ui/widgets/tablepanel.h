@@ -10,6 +10,7 @@
 class QComboBox;
 class QLabel;
 class QLineEdit;
+class QMenu;
 class QTabBar;
 class QTableView;
 
@@ -30,6 +31,7 @@ public:
     void showBlocksAt(std::int32_t stepNumber);
     View view() const;
     void focusFilter();
+    void fillSortMenu(QMenu &menu);
 
     // As sorted and filtered, with every column.
     Sheet sheet();
