@@ -62,14 +62,28 @@ const Table &layersOf(const Views &views)
 std::optional<Finding> noise(const Views &views, const Summary &summary)
 {
     constexpr double noisyPct = 10;
+    constexpr double noisyLayersPct = 15;
     if (!summary.plainPass.spreadPct) {
         return Finding{FindingKind::Noise, std::format("With {}, there is no telling how steady the times are.",
                                                        counted(views.profile().iterations(), "timed pass"))};
     }
-    if (*summary.plainPass.spreadPct < noisyPct)
-        return std::nullopt;
-    const Rows rows =
-        ranked(layersOf(views), [](const Row &row) { return timeOf(row) * row.timeSpreadPct.value_or(0); });
+    const auto weightedSpread = [](const Row &row) { return timeOf(row) * row.timeSpreadPct.value_or(0); };
+    const Rows rows = ranked(layersOf(views), weightedSpread);
+    if (*summary.plainPass.spreadPct < noisyPct) {
+        // On a busy machine every pass loses about as much, but each in other layers.
+        double spreadPct = 0;
+        const double whole = timeOf(rows);
+        for (const Row *row : rows)
+            spreadPct += weightedSpread(*row) / whole;
+        if (spreadPct < noisyLayersPct)
+            return std::nullopt;
+        return Finding{
+            FindingKind::Noise,
+            std::format("The layers' times are too noisy to rank: they are typically {:.0f}% off their medians, "
+                        "although whole passes are steady.",
+                        spreadPct),
+            linksTo(rows, 3)};
+    }
     const auto [fastest, slowest] = std::ranges::minmax(views.profile().plainPassNs);
     return Finding{
         FindingKind::Noise,

@@ -58,8 +58,12 @@ std::string conclusionOf(const Sweep &sweep)
         budgets.push_back(formattedBytes(*request.memoryBudget));
     if (request.timeBudget)
         budgets.push_back(formattedTime(*request.timeBudget));
-    return std::format("The largest {} within {} is {}.{}", request.dimension, joined(budgets, " and "),
-                       sweep.points.back().value, sweep.beyond ? ' ' + whyNot(*sweep.beyond, request) : "");
+    const std::int64_t last = sweep.points.back().value;
+    if (!sweep.beyond)
+        return std::format("{}={} fits within {}; a larger value may too.", request.dimension, last,
+                           joined(budgets, " and "));
+    return std::format("The largest {} within {} is {}. {}", request.dimension, joined(budgets, " and "), last,
+                       whyNot(*sweep.beyond, request));
 }
 
 } // namespace lscope

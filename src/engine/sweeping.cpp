@@ -78,6 +78,15 @@ private:
             m_onPoint(resultUpTo(best));
     }
 
+    // While the search goes on, nothing is claimed about the value after the last.
+    void showProbes() const
+    {
+        Sweep sweep = resultUpTo(largestSweptValue);
+        std::erase_if(sweep.points, [&](const SweepPoint &point) { return m_request.timeBudget && !point.timeNs; });
+        if (m_onPoint && !sweep.points.empty())
+            m_onPoint(sweep);
+    }
+
     Sweep resultUpTo(std::int64_t best) const
     {
         Sweep sweep{m_request};
@@ -96,6 +105,7 @@ private:
         if (point.failure.empty() && m_request.memoryBudget && !point.peakBytes)
             throw Error("The peak memory cannot be measured here, so nothing can be fitted to it.",
                         "Profile the model once to see why.");
+        showProbes();
         const auto load = isTimed && m_request.timeBudget ? percentOf(point.timeNs, m_request.timeBudget)
                                                           : percentOf(point.peakBytes, m_request.memoryBudget);
         return {fits(point, m_request), load ? std::optional(*load / 100) : std::nullopt,

@@ -115,6 +115,17 @@ private slots:
         QVERIFY(findingsIn(longProfile(3)).startsWith("noise: With 1 timed pass,"));
     }
 
+    void steadyPassesCanHideNoisyLayers()
+    {
+        Profile profile = layeredProfile({100, 100});
+        for (std::size_t pass = 0; pass < profile.iterations(); ++pass) {
+            const std::int64_t stolen = (static_cast<std::int64_t>(pass) - 4) * 10'000;
+            profile.stepTimes.ns[2 * pass] += stolen;
+            profile.stepTimes.ns[2 * pass + 1] -= stolen;
+        }
+        VERIFY_CONTAINS(findingsIn(profile), "too noisy to rank: they are typically 20% off");
+    }
+
     void flameBoxesLieWithinTheirParents()
     {
         const auto boxes = [&](FlameMetric metric) {

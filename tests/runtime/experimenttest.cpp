@@ -188,8 +188,10 @@ private slots:
         std::vector<Sweep> shown;
         const Sweep last = runSweep(*engine, quick({"Nx16"}), {.dimension = "N", .memoryBudget = 16'384}, {},
                                     [&](const Sweep &soFar) { shown.push_back(soFar); });
-        QCOMPARE(conclusionOf(shown.at(0)), conclusionOf(last));
-        QCOMPARE(shown.at(0).points.back().timeNs, Figure());
+        QCOMPARE(conclusionOf(shown.at(0)), "N=1 fits within 16.0 KiB; a larger value may too.");
+        const auto answer = std::ranges::find(shown, conclusionOf(last), conclusionOf);
+        QVERIFY(answer != shown.end());
+        QCOMPARE(answer->points.back().timeNs, Figure());
         QVERIFY(std::ranges::all_of(last.points, [](const SweepPoint &point) { return point.timeNs > 0; }));
     }
 

@@ -83,7 +83,11 @@ void SweepChart::paintEvent(QPaintEvent * /*event*/)
     QList<LegendEntry> legend;
     if (m_budget)
         legend.append({tr("budget"), colors.error, true});
-    paintChartHeader(painter, accessibleName(), scale.symbol, legend, plotArea().right(), pixelFont, colors);
+    const bool isEmpty = std::ranges::none_of(m_points, [](const auto &point) { return point.second.has_value(); });
+    paintChartHeader(painter, accessibleName(), isEmpty ? "" : scale.symbol, legend, plotArea().right(), pixelFont,
+                     colors);
+    if (isEmpty)
+        return painter.drawText(plotArea(), Qt::AlignCenter, tr("Not measured"));
     paintAxes(painter, scale);
     if (m_budget)
         painter.fillRect(QRectF(plotArea().left(), std::floor(yOf(*m_budget)), plotArea().width(), 1), colors.error);
