@@ -39,6 +39,26 @@ void Conversion::apply(const std::vector<IValue> &inputs) const
     convert(tensors);
 }
 
+bool Conversion::convertCasts(const Model &model) const
+{
+    const at::ScalarType dtype = m_dtype.value_or(at::kFloat);
+    bool hasChanged = false;
+    const auto convertIn = [&](jit::Node *node) {
+        const c10::FunctionSchema *schema = node->maybeSchema();
+        const auto index = schema ? schema->argumentIndexWithName("dtype") : std::nullopt;
+        if (index && jit::toIValue(node->input(*index)) == IValue(at::kFloat)) {
+            const jit::WithInsertPoint before(node);
+            node->replaceInput(*index, node->owningGraph()->insertConstant(dtype));
+            hasChanged = true;
+        }
+    };
+    for (jit::Function *function : model.object(0)->compilation_unit()->get_functions()) {
+        if (dtype != at::kFloat && function->isGraphFunction())
+            forEachNode(jit::toGraphFunction(*function).graph()->block(), convertIn);
+    }
+    return hasChanged;
+}
+
 void Conversion::convert(const std::vector<at::Tensor> &tensors) const
 {
     // Tied weights can load as separate tensors over the same data, and must stay tied.

@@ -19,6 +19,9 @@ public:
     void apply(const Model &model, const ScopedGraph &scoped) const;
     void apply(const std::vector<IValue> &inputs) const;
 
+    // Makes the code ask for the new type wherever it asks for float32. False if it never does.
+    bool convertCasts(const Model &model) const;
+
     // The parameters' sizes, for a model that has been converted.
     static void recount(const Model &model, std::vector<Module> &modules);
 

@@ -70,6 +70,7 @@ public:
         m_model = std::move(file.model);
         m_modelDevice = c10::kCPU;
         m_conversion = {};
+        m_hasConvertedCasts = false;
         m_savedAt = savedAt;
         return description;
     }
@@ -92,6 +93,12 @@ public:
         });
         if (!m_conversion.isNone())
             Conversion::recount(*m_model, profile.modules);
+        if (m_hasConvertedCasts) {
+            profile.run.warnings.push_back(std::format(
+                "The file's code asks for float32, as traces often do, and ran only with {} there too. If its Python "
+                "code keeps a part in float32 on purpose, convert the model in Python instead.",
+                profile.run.dtype));
+        }
         return profile;
     }
 
@@ -131,6 +138,7 @@ private:
             m_model.reset();
             m_model = loadModel(m_source, device.handle(), job).model;
             m_modelDevice = device.handle();
+            m_hasConvertedCasts = false;
         }
         m_conversion = conversion;
         try {
@@ -153,13 +161,40 @@ private:
         prepareModel(method.name, *device, Conversion(settings), job);
 
         job.report("Following the layers", 0);
-        Measurement measurement(*m_model, method.name, *device, settings, m_source.memoryLimit, job);
-        const auto describe = [&](const std::vector<ChosenInput> &inputs) {
-            std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, *device, m_source.memoryLimit);
-            m_conversion.apply(values);
-            measurement.describe(std::move(values));
+        std::optional<Measurement> measurement;
+        const auto findInputs = [&] {
+            Measurement &fresh =
+                measurement.emplace(*m_model, method.name, *device, settings, m_source.memoryLimit, job);
+            const auto describe = [&](const std::vector<ChosenInput> &inputs) {
+                std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, *device, m_source.memoryLimit);
+                m_conversion.apply(values);
+                fresh.describe(std::move(values));
+            };
+            return std::pair(&fresh, findWorkingInputs(proposed, describe, job));
         };
-        goOn(measurement, findWorkingInputs(proposed, describe, job));
+        const auto [described, inputs] = withCastsIfNeeded(findInputs, [&] { measurement.reset(); });
+        goOn(*described, inputs);
+    }
+
+    // A cast in a file may be the model's own or only the trace's, so it changes only if nothing else works.
+    template<typename Attempt>
+    std::invoke_result_t<Attempt> withCastsIfNeeded(const Attempt &attempt, const std::function<void()> &letGo)
+    {
+        try {
+            return attempt();
+        } catch (const Error &error) {
+            const bool isRefusal = error.problem().kind == ProblemKind::Failed && error.problem().cause == Cause::Other;
+            if (!isRefusal || !m_conversion.convertCasts(*m_model))
+                throw;
+        }
+        try {
+            m_hasConvertedCasts = true;
+            return attempt();
+        } catch (...) {
+            letGo();
+            m_model.reset(); // the next run loads it as it was saved
+            throw;
+        }
     }
 
     std::vector<ChosenInput> findWorkingInputs(const std::vector<ChosenInput> &proposed,
@@ -198,6 +233,7 @@ private:
     std::unique_ptr<Model> m_model;
     c10::Device m_modelDevice = c10::kCPU;
     Conversion m_conversion; // that the model has been through
+    bool m_hasConvertedCasts = false;
     std::filesystem::file_time_type m_savedAt;
 };
 

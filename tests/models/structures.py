@@ -212,6 +212,22 @@ class MakesOnes(nn.Module):
         return x + torch.ones(4, device=x.device)
 
 
+class Casts(nn.Module):
+    """A trace of it records float32 for the cast."""
+
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(4, 4)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.fc(x.to(self.fc.weight.dtype))
+
+
+class Upcasts(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.float().exp()
+
+
 class Custom(nn.Module):
     """Its operators are renamed after saving, to those of the test library."""
 
@@ -252,6 +268,7 @@ def write(folder):
         "codec": Codec(),
         "sized": Sized(),
         "custom": Custom(),
+        "upcasts": Upcasts(),
         "frames": Frames(),
         "spectrum": Spectrum(),
         "words": one(nn.Embedding(77, 4)),
@@ -267,6 +284,7 @@ def write(folder):
     torch.jit.trace(Residual().eval(), image).save(folder / "residual_traced.pt")
     torch.jit.freeze(torch.jit.script(Residual().eval())).save(folder / "residual_frozen.pt")
     torch.jit.trace(MakesOnes(), torch.rand(4)).save(folder / "makes_ones.pt")
+    torch.jit.trace(Casts(), torch.rand(4)).save(folder / "casts.pt")
     trained = one(nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Dropout())
     torch.jit.script(trained).save(folder / "saved_training.pt")
     torch.jit.trace(trained, torch.rand(3, 4), check_trace=False).save(folder / "traced_training.pt")

@@ -140,6 +140,24 @@ private slots:
         QCOMPARE(engine->profile(quick({"10x16"}), {}).outputSample, before.profile().outputSample);
     }
 
+    void aCastInTheCodeFollowsOnlyIfItMust()
+    {
+        Settings settings = quick({"4"});
+        settings.dtype = "bf16";
+        const Views kept = measured("upcasts", settings);
+        QCOMPARE(rowAt(*kept.table(View::Calls), "", "aten::exp").layerBytes, 4 * 4);
+        QCOMPARE(warningsOf(kept), "");
+
+        const auto engine = makeEngine({});
+        engine->open({modelFile("casts")}, {});
+        const Views followed = viewsOf(engine->profile(settings, {}));
+        QCOMPARE(rowAt(*followed.table(View::Tree), "fc").outputBytes, 4 * 2);
+        VERIFY_CONTAINS(warningsOf(followed), "ran only with bfloat16 there too");
+        settings.inputs = {"5"};
+        QVERIFY(!problemOf([&] { engine->profile(settings, {}); }).message.empty());
+        QCOMPARE(warningsOf(viewsOf(engine->profile(quick({"4"}), {}))), "");
+    }
+
     void channelsLastMovesNoOutputFar()
     {
         Settings settings = quick({"2x3x32x32"});
