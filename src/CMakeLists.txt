@@ -16,7 +16,6 @@ target_include_directories(layerscope_core SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 target_link_libraries(layerscope_core
     PUBLIC nlohmann_json::nlohmann_json Threads::Threads
     PRIVATE ${LIBZIP_LIBRARY} OpenSSL::Crypto ${CMAKE_DL_LIBS})
-file(RELATIVE_PATH libraries_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(layerscope_core
     PUBLIC LAYERSCOPE_VERSION="${PROJECT_VERSION}"
     PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")

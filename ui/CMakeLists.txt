@@ -12,4 +12,4 @@ target_precompile_headers(layerscope_ui PRIVATE <QApplication> <QBoxLayout> <QLa
 add_executable(layerscope main.cpp)
 target_link_libraries(layerscope PRIVATE layerscope_ui)
 add_dependencies(layerscope Layerscope layerscope-cli)
-install(TARGETS layerscope)
+install(TARGETS layerscope COMPONENT window)

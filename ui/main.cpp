@@ -78,6 +78,7 @@ int run(int argc, char **argv)
     std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): the worker has not started
     QApplication::setOrganizationName("layerscope");
     QApplication::setApplicationName("layerscope");
+    QApplication::setDesktopFileName("layerscope"); // how a desktop finds the window's name and icon
     if (parser.isSet(helpOption) || parser.isSet(versionOption)) {
         std::cout << (parser.isSet(helpOption) ? parser.helpText().toStdString() + examples
                                                : "layerscope " LAYERSCOPE_VERSION "\n");
