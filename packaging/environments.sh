@@ -70,12 +70,23 @@ is_complete() { [[ -e $1/.complete ]]; }
 
 # create_environment PREFIX FILE [PACKAGE...]: an interrupted attempt leaves no mark and is redone.
 create_environment() {
-  local prefix=$1 packages
+  local packages
   mapfile -t packages < <(sed -n '/^dependencies:/,$s/^ *- *//p' "$2")
+  create_environment_of "$1" "${packages[@]}" "${@:3}"
+}
+
+# create_environment_of PREFIX [--channel CHANNEL] PACKAGE...
+create_environment_of() {
+  local prefix=$1 said
   find_manager
   rm -rf "$prefix"
-  MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$manager" create --yes --quiet --prefix "$prefix" \
-    --override-channels --channel conda-forge "${packages[@]}" "${@:3}" >&2 && touch "$prefix/.complete"
+  # Not --quiet, with which micromamba fails without a word.
+  if ! said=$(MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$manager" create --yes --prefix "$prefix" \
+    --override-channels "${@:2}" --channel conda-forge 2>&1); then
+    tail -n 20 <<<"$said" >&2
+    return 1
+  fi
+  touch "$prefix/.complete"
 }
 
 # Sets $build_env. LAYERSCOPE_TORCH=cpu skips the CUDA build on a machine that could run it.
@@ -111,5 +122,13 @@ ensure_tools_environment() {
   if is_complete "$tools_env"; then return; fi
   say "Downloading PyTorch for the test models, and the linters, into $cache"
   create_environment "$tools_env" "$file" ||
+    fail "Could not make the environment. The package manager's message is above."
+}
+
+# Sets $packaging_env.
+ensure_packaging_environment() {
+  local file=${packaging:?}/environment-packaging.yml
+  packaging_env=$(environment_path packaging "$file")
+  is_complete "$packaging_env" || create_environment "$packaging_env" "$file" ||
     fail "Could not make the environment. The package manager's message is above."
 }

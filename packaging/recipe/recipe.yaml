@@ -1,0 +1,107 @@
+# Built by `packaging/quickstart package`. By hand it needs rattler-build's --experimental.
+context:
+  version: ${{ (load_from_file("../../CMakeLists.txt") | split("Layerscope VERSION "))[1] | split(" ") | first }}
+  build_number: 0
+
+recipe:
+  name: layerscope
+  version: ${{ version }}
+
+source:
+  path: ../..
+
+build:
+  number: ${{ build_number }}
+
+outputs:
+  # Compiles once for both packages.
+  - staging:
+      name: compiled
+    requirements:
+      build:
+        - ${{ compiler("cxx") }}
+        - ${{ stdlib("c") }}
+        - cmake >=3.25
+        - ninja
+        - ccache
+      host:
+        # As in environments.sh: the tested CPU build, or the newest CUDA build that the driver runs.
+        - if: torch == "cuda"
+          then: libtorch >=2.10 cuda*
+          else: libtorch 2.13.* cpu*
+        - qt6-main 6.11.*
+        - qt6-charts 6.11.*
+        - libgl-devel
+        - cli11
+        - nlohmann_json
+        - libzip
+        - openssl
+      ignore_run_exports:
+        from_package: [cli11, nlohmann_json, libgl-devel]
+    build:
+      script:
+        env:
+          CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="ccache") }}
+          # The compiler and the headers are unpacked anew for each build.
+          CCACHE_COMPILERCHECK: content
+          CCACHE_SLOPPINESS: pch_defines,time_macros,include_file_mtime,include_file_ctime
+          JOBS: ${{ env.get("CMAKE_BUILD_PARALLEL_LEVEL", default="2") }}
+        content: |
+          cmake --preset default --fresh $CMAKE_ARGS
+          cmake --build build --parallel "$JOBS"
+          cmake --install build --strip --component cli --prefix "$SRC_DIR/staged/cli"
+          cmake --install build --strip --component window --prefix "$SRC_DIR/staged/window"
+          rm -rf build
+
+  - package:
+      name: layerscope-cli
+    inherit: compiled
+    build:
+      string: ${{ torch }}_h${{ hash }}_${{ build_number }}
+      script: cp -R staged/cli/. "$PREFIX"
+      variant:
+        # The solver takes CUDA where the driver allows it.
+        down_prioritize_variant: ${{ 1 if torch == "cpu" else 0 }}
+    requirements:
+      run:
+        - libtorch * ${{ torch }}*
+      run_exports:
+        - ${{ pin_subpackage("layerscope-cli", upper_bound="x.x") }}
+      ignore_run_exports:
+        by_name: [qt6-main, qt6-charts]
+    tests:
+      - files:
+          source: [resources/samples/residual-cnn.pt]
+        script:
+          - layerscope-cli --version | grep -F ${{ version }}
+          - layerscope-cli profile resources/samples/residual-cnn.pt --iterations 3 --view tree | grep Conv2d
+          - test ! -e "$PREFIX/lib/libQt6Core.so.6"
+    about:
+      summary: A profiler for PyTorch models - the command line and the C++ library, without Qt
+      license: MIT AND BSD-3-Clause
+      license_file: [LICENSE, LICENSES/README.md, LICENSES/CLI11.txt, LICENSES/nlohmann_json.txt]
+
+  - package:
+      name: layerscope
+    inherit: compiled
+    build:
+      string: ${{ torch }}_h${{ hash }}_${{ build_number }}
+      script: cp -R staged/window/. "$PREFIX"
+      variant:
+        down_prioritize_variant: ${{ 1 if torch == "cpu" else 0 }}
+    requirements:
+      run:
+        # The window loads that package's library and shares private classes with it.
+        - ${{ pin_subpackage("layerscope-cli", exact=true) }}
+        - fonts-conda-forge
+    tests:
+      - files:
+          source: [resources/samples/residual-cnn.pt]
+        script:
+          - layerscope-cli profile resources/samples/residual-cnn.pt --iterations 3 --save run.lsprof
+          - layerscope run.lsprof --export-charts charts.png
+          - test -s charts.png
+    about:
+      summary: A profiler for PyTorch models - the desktop app
+      license: MIT AND GPL-3.0-only
+      license_file: [LICENSE, LICENSES/README.md, LICENSES/GPL-3.0-only.txt, LICENSES/nlohmann_json.txt]
