@@ -72,3 +72,4 @@ target_link_libraries(fuzzer_entry PRIVATE test_support)
 add_test(NAME installed-example COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/api/installed-example
     ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_PREFIX_PATH}" ${models}/residual.pt)
 add_test(NAME quickstart-downloads COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/quickstart-downloads)
+add_test(NAME quickstart-installs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/quickstart-installs)
