@@ -42,8 +42,10 @@ outputs:
       script:
         env:
           CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="ccache") }}
-          # The compiler and the headers are unpacked anew for each build.
+          # The compiler and the headers are unpacked anew for each build. Unless it knows that this is GCC,
+          # ccache compares the times of what a precompiled header includes.
           CCACHE_COMPILERCHECK: content
+          CCACHE_COMPILERTYPE: gcc
           CCACHE_SLOPPINESS: pch_defines,time_macros,include_file_mtime,include_file_ctime
           JOBS: ${{ env.get("CMAKE_BUILD_PARALLEL_LEVEL", default="2") }}
         content: |
@@ -63,6 +65,8 @@ outputs:
         # The solver takes CUDA where the driver allows it.
         down_prioritize_variant: ${{ 1 if torch == "cpu" else 0 }}
     requirements:
+      build:
+        - ${{ stdlib("c") }} # tells the check of linked libraries what the system has
       run:
         - libtorch * ${{ torch }}*
       run_exports:
@@ -90,6 +94,8 @@ outputs:
       variant:
         down_prioritize_variant: ${{ 1 if torch == "cpu" else 0 }}
     requirements:
+      build:
+        - ${{ stdlib("c") }}
       run:
         # The window loads that package's library and shares private classes with it.
         - ${{ pin_subpackage("layerscope-cli", exact=true) }}
