@@ -69,6 +69,9 @@ outputs:
         - ${{ stdlib("c") }} # tells the check of linked libraries what the system has
       run:
         - libtorch * ${{ torch }}*
+        # Without it, a machine with no driver would download gigabytes of CUDA libraries.
+        - if: torch == "cuda"
+          then: __cuda
       run_exports:
         - ${{ pin_subpackage("layerscope-cli", upper_bound="x.x") }}
       ignore_run_exports:
