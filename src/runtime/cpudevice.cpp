@@ -1,3 +1,4 @@
+#include "engine/tickcounter.h"
 #include "profile/strings.h"
 #include "runtime/device.h"
 
@@ -73,25 +74,26 @@ public:
     void reserve(std::size_t marks) override
     {
         // Filled, so that no mark pays for touching a new page.
-        m_moments.resize(marks + 2);
+        m_ticks.resize(marks + 2);
     }
 
     void start() override
     {
-        m_moments.clear();
+        m_ticks.clear();
         mark();
     }
 
-    void mark() override { m_moments.push_back(hostNowNs()); }
+    void mark() override { m_ticks.push_back(m_counter.now()); }
 
     Laps stop() override
     {
         mark();
-        return {intervalsOf(m_moments), {}};
+        return {m_counter.intervalsNs(m_ticks), {}};
     }
 
 private:
-    std::vector<std::int64_t> m_moments;
+    TickCounter m_counter;
+    std::vector<std::int64_t> m_ticks;
 };
 
 class CpuDevice final : public Device

@@ -1,6 +1,7 @@
 #include "runtime/hooks.h"
 
 #include "profile/error.h"
+#include "runtime/scopedgraph.h"
 
 #include <torch/csrc/jit/runtime/operator.h>
 
@@ -10,20 +11,50 @@ namespace {
 // Not thread-local, which would cost a lookup in every hook. measure() lets one pass run at a time.
 Hooks *activeHooks = nullptr;
 
-std::int32_t popSite(jit::Stack &stack)
+[[noreturn, gnu::noinline]] void throwCancelled()
 {
-    const auto site = static_cast<std::int32_t>(stack.back().toInt());
-    stack.pop_back();
-    return site;
+    throw Error::cancelled();
+}
+
+template<void (Hooks::*Hook)(std::int32_t)>
+jit::Operation notifying(const jit::Node *node)
+{
+    return [site = ScopedGraph::siteOf(node)](jit::Stack & /*stack*/) { (Hooks::active().*Hook)(site); };
 }
 
 template<void (Hooks::*Hook)(std::int32_t, IValues)>
-void observe(jit::Stack &stack)
+jit::Operation observing(const jit::Node *node)
 {
-    const auto count = static_cast<std::size_t>(jit::pop(stack).toInt());
-    const IValues inputs = jit::last(stack, count);
-    (Hooks::active().*Hook)(static_cast<std::int32_t>(inputs.front().toInt()), inputs.slice(1));
-    jit::drop(stack, count);
+    return [site = ScopedGraph::siteOf(node), count = node->inputs().size()](jit::Stack &stack) {
+        (Hooks::active().*Hook)(site, jit::last(stack, count));
+        jit::drop(stack, count);
+    };
+}
+
+// Shared by the nodes of one operator, so that each operation stays small enough to need no allocation.
+struct HeldOperation : torch::CustomClassHolder
+{
+    explicit HeldOperation(jit::Operation operation)
+        : run(std::move(operation))
+    {}
+
+    jit::Operation run;
+};
+
+jit::Operation runningThenMarking(const jit::Node *node)
+{
+    auto *held = dynamic_cast<HeldOperation *>(node->ival(c10::attr::value).toCapsule().get());
+    return [held, site = ScopedGraph::siteOf(node)](jit::Stack &stack) {
+        held->run(stack);
+        Hooks::active().mark(site);
+    };
+}
+
+jit::Operation readingSlot(const jit::Node *node)
+{
+    return [slot = static_cast<std::size_t>(node->i(c10::attr::index))](jit::Stack &stack) {
+        stack.back() = IValue(stack.back().toObjectRef().getSlot(slot));
+    };
 }
 
 // TorchScript's integer % does not check, and the processor ends the process.
@@ -53,6 +84,15 @@ c10::Symbol define(const std::string &name, const char *signature, void (*operat
     return c10::Symbol::fromQualString(qualified);
 }
 
+// Each node gets an operation of its own. That takes a variadic signature: for any other, the interpreter
+// reuses the first node's.
+c10::Symbol definePerNode(const std::string &name, const std::string &result, jit::OperationCreator creator)
+{
+    const std::string qualified = "layerscope::" + name;
+    jit::registerOperator({qualified + "(...) -> " + result, creator, c10::AliasAnalysisKind::CONSERVATIVE});
+    return c10::Symbol::fromQualString(qualified);
+}
+
 } // namespace
 
 Hooks::Hooks(std::stop_token stop)
@@ -69,20 +109,27 @@ Hooks::~Hooks()
 Hooks &Hooks::active()
 {
     if (activeHooks->m_stop.stop_requested()) [[unlikely]]
-        throw Error::cancelled();
+        throwCancelled(); // out of line, so that the rest fits into each hook
     return *activeHooks;
+}
+
+IValue heldOperation(const jit::Operator &op)
+{
+    return IValue::make_capsule(c10::make_intrusive<HeldOperation>(op.getOperation()));
 }
 
 const HookOperators &hookOperators()
 {
     static const HookOperators operators{
-        define("mark", "(int site) -> ()", [](jit::Stack &stack) { Hooks::active().mark(popSite(stack)); }),
-        define("checkpoint", "(int site) -> ()", [](jit::Stack &stack) { Hooks::active().checkpoint(popSite(stack)); }),
-        define("begin", "(...) -> ()", observe<&Hooks::begin>),
-        define("end", "(...) -> ()", observe<&Hooks::end>),
+        definePerNode("mark", "()", notifying<&Hooks::mark>),
+        definePerNode("checkpoint", "()", notifying<&Hooks::checkpoint>),
+        definePerNode("begin", "()", observing<&Hooks::begin>),
+        definePerNode("end", "()", observing<&Hooks::end>),
         define("check_divisor", "(int divisor) -> ()", checkDivisor),
         define("completed_future", "(t value) -> Future(t)", completedFuture),
         define("is_same_object", "(Any a, Any b) -> bool", isSameObject),
+        definePerNode("read_slot", "Any", readingSlot),
+        definePerNode("run_and_mark", "...", runningThenMarking),
     };
     return operators;
 }

@@ -28,13 +28,17 @@ private:
     std::stop_token m_stop;
 };
 
-// A hook takes its site as its first input. An attribute would not do: the interpreter caches
-// operations by name and arity, so every hook would get the first one's.
+// A hook's node carries its site as ScopedGraph::setSite() puts it, and runs as a single instruction.
 struct HookOperators
 {
     c10::Symbol mark, checkpoint, begin, end;
     c10::Symbol checkDivisor, completedFuture, isSameObject;
+    c10::Symbol readSlot;   // prim::GetAttr by the attribute `index`, rather than by name
+    c10::Symbol runAndMark; // the heldOperation() in its attribute `value`, and then mark
 };
+
+// For an operator of libtorch's dispatcher.
+IValue heldOperation(const jit::Operator &op);
 
 // Registers them with libtorch at the first call.
 const HookOperators &hookOperators();
