@@ -5,6 +5,8 @@ target_precompile_headers(layerscope_gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/src
 add_test(NAME gpu COMMAND layerscope_gpu_tests)
 set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 
+add_subdirectory(benchmarks)
+
 if(NOT LAYERSCOPE_WINDOW)
     return()
 endif()

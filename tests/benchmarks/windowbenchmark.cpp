@@ -2,78 +2,217 @@
 #include "support/profiles.h"
 #include "ui/driver.h"
 
+#include <QElapsedTimer>
 #include <QLineEdit>
+#include <QTimer>
+
+#include <iostream>
+#include <random>
 
 namespace lscope::test {
+namespace {
 
-// How long the window takes to answer and repaint, with 10,000 steps. Not part of the tests:
-// run `build/bin/layerscope_tests windowbenchmark` on an idle machine.
+constexpr std::int32_t steps = 100'000;
+
+// One flat Sequential, which is the tree's worst case, with all that a real run stores: shapes, blocks of memory,
+// and the 30 passes that a run of this size takes by default.
+Profile fullProfile()
+{
+    constexpr int passes = 30;
+    Profile profile = longProfile(steps);
+    TextPool texts(profile.texts);
+    for (std::int32_t index = 0; index < steps; ++index) {
+        Step &step = profile.steps[index];
+        const std::int64_t bytes = step.memory.layerBytes;
+        const TextId shape = texts.add(std::format("1×{}", bytes));
+        step.tensors = profile.calls[index + 1].tensors = {shape, shape, bytes, bytes};
+        profile.operators[index] = {index, profile.operators[index].name, bytes, bytes, 1, step.tensors, step.memory};
+        const std::int32_t user = std::min(index + 1, steps - 1);
+        profile.blocks.push_back({bytes, BlockKind::Activation, shape, step.module, index, user,
+                                  Moment{index + 1}.index(), Moment{user + 1, true}.index()});
+    }
+    std::minstd_rand noise; // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): the same in every run
+    for (std::int32_t sample = steps; sample < steps * passes; ++sample)
+        profile.stepTimes.ns.push_back(profile.stepTimes.ns[sample % steps] + static_cast<std::int64_t>(noise() % 200));
+    profile.hookedPassNs.resize(passes, profile.hookedPassNs.front());
+    profile.plainPassNs = profile.hookedPassNs;
+    return profile;
+}
+
+double elapsedMs(const QElapsedTimer &timer)
+{
+    return static_cast<double>(timer.nsecsElapsed()) / 1e6;
+}
+
+// One line for tests/benchmarks/window.py.
+void print(std::string_view name, double value)
+{
+    std::cout << std::format("sample {} {:.3f}\n", name, value) << std::flush;
+}
+
+// Layouts ask for the repaint in an event of their own.
+void repaint()
+{
+    QCoreApplication::processEvents();
+    QCoreApplication::processEvents();
+}
+
+void measure(std::string_view name, int rounds, const std::function<void(int round)> &action)
+{
+    repaint();
+    for (int round = 1; round <= rounds; ++round) {
+        QElapsedTimer timer;
+        timer.start();
+        action(round);
+        repaint();
+        print(name, elapsedMs(timer));
+    }
+}
+
+// Runs a task of the worker until its result is on the screen. Gives the longest time, in milliseconds,
+// for which the window could not have answered a click.
+double longestStallOf(Document &document, const std::function<void()> &start)
+{
+    repaint();
+    double longest = 0;
+    QElapsedTimer sinceBeat;
+    QEventLoop loop;
+    QTimer heart;
+    heart.setTimerType(Qt::PreciseTimer);
+    QObject::connect(&heart, &QTimer::timeout, [&, idleBeats = 0]() mutable {
+        longest = std::max(longest, elapsedMs(sinceBeat));
+        sinceBeat.start();
+        if (!document.worker().isBusy() && ++idleBeats > 3)
+            loop.quit();
+    });
+    sinceBeat.start();
+    start();
+    heart.start(1);
+    loop.exec();
+    return longest;
+}
+
+// Whether the time chart has a bar halfway up at that step, where no other step reaches.
+bool showsSpike(ChartView &chart, std::int32_t number)
+{
+    const QImage image = chart.grab().toImage();
+    const QPoint at = chart.positionOf(number);
+    const int background = qGray(image.pixel(at + QPoint(at.x() < chart.width() / 2 ? 20 : -20, 0)));
+    return std::ranges::any_of(std::array{-2, -1, 0, 1, 2}, [&](int aside) {
+        return std::abs(qGray(image.pixel(at + QPoint(aside, 0))) - background) > 25;
+    });
+}
+
+} // namespace
+
+// How long the window takes to answer and repaint, in milliseconds. Not one of the tests: packaging/bench runs it.
 class WindowBenchmark : public QObject
 {
     Q_OBJECT
 
-    static constexpr std::int32_t steps = 10'000;
-
+    QTemporaryDir m_folder;
     std::unique_ptr<Driver> m_app;
 
-    static void measure(const std::function<void(int round)> &action)
+    QString longProfileFile()
     {
-        int round = 0;
-        QBENCHMARK
-        {
-            action(++round);
-            QCoreApplication::processEvents();
+        const QString file = m_folder.filePath("long.lsprof");
+        if (!QFile::exists(file))
+            saveProfile(fullProfile(), file.toStdString());
+        return file;
+    }
+
+    double open(const QString &file)
+    {
+        return longestStallOf(m_app->document, [&] { m_app->document.open(file); });
+    }
+
+    static std::int32_t scattered(int round) { return round * 7919 % steps; }
+
+    void point()
+    {
+        ChartView &chart = m_app->chart(ChartKind::Time);
+        measure("hover", 100, [&](int round) { QTest::mouseMove(&chart, chart.positionOf(scattered(round))); });
+        measure("select", 40,
+                [&](int round) { QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.positionOf(scattered(round))); });
+        measure("select", 40, [&](int round) { m_app->clickRow(scattered(round)); });
+    }
+
+    void rearrange()
+    {
+        measure("sort", 12, [&](int round) { m_app->clickHeader(round <= 6 ? "Time" : "Path"); });
+        const QStringList tabs{"Calls", "Tree", "Layers", "Types", "Operators", "Mixed"};
+        measure("view", 18, [&](int round) { m_app->clickTab(tabs[round % tabs.size()]); });
+        auto &field = m_app->find<QLineEdit>("filter");
+        measure("filter", 12, [&](int round) {
+            field.setText(round % 2 == 0 ? QString::number(round) : QString("tanh time>%1").arg(1000 + round * 97));
+            QTest::keyClick(&field, Qt::Key_Return);
+        });
+        QTest::keyClick(&field, Qt::Key_Escape);
+        QTest::keyClick(&field, Qt::Key_Return);
+    }
+
+    void navigate()
+    {
+        ChartState &charts = m_app->charts();
+        measure("zoom", 20, [&](int round) { charts.zoom(round <= 10 ? 1.3 : 1 / 1.3, steps / 2.0); });
+        charts.zoom(1.3, steps / 2.0);
+        measure("pan", 20, [&](int round) { charts.pan(round % 2 == 0 ? 997 : -1499); });
+    }
+
+    void lookForSpike()
+    {
+        m_app->document.selection().select({});
+        m_app->charts().hover(-1);
+        constexpr std::int32_t spike = steps / 2 + 1;
+        for (int round = 0; round < 40; ++round) {
+            const double length = steps / std::pow(1.15, round);
+            const double from = spike - length * (0.01 + 0.98 * (round * 17 % 40) / 39);
+            m_app->charts().setRange({from, from + length});
+            print("spike", showsSpike(m_app->chart(ChartKind::Time), spike) ? 1 : 0);
         }
     }
 
 private slots:
-    void initTestCase()
+    void init()
     {
         Theme::instance().choose(Theme::Choice::Light);
         m_app = std::make_unique<Driver>(Driver::Models::Unchecked);
-        const std::string file = m_app->folder.filePath("long.lsprof").toStdString();
-        saveProfile(longProfile(steps), file);
-        m_app->open(file);
+    }
+
+    void cleanup() { m_app.reset(); }
+
+    void explore()
+    {
+        open(longProfileFile());
+        QCOMPARE(m_app->rows().rowCount(), steps + 1);
+        point();
+        rearrange();
+        QCOMPARE(m_app->rows().rowCount(), steps + 1);
+        navigate();
+        lookForSpike();
+    }
+
+    void openProfile()
+    {
+        const QString file = longProfileFile();
+        QElapsedTimer timer;
+        timer.start();
+        const double stall = open(file);
+        print("open", elapsedMs(timer));
+        print("stall", stall);
         QCOMPARE(m_app->rows().rowCount(), steps + 1);
     }
 
-    void cleanupTestCase() { m_app.reset(); }
-
-    void hover()
+    // In a process of its own, this includes the loading of libtorch.
+    void profileModel()
     {
-        ChartView &chart = m_app->chart(ChartKind::Time);
-        measure([&](int round) { QTest::mouseMove(&chart, chart.positionOf(round * 97 % steps)); });
-    }
-
-    void select()
-    {
-        ChartView &chart = m_app->chart(ChartKind::Time);
-        measure(
-            [&](int round) { QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.positionOf(round * 97 % steps)); });
-    }
-
-    void zoom()
-    {
-        measure([&](int round) { m_app->charts().zoom(round % 2 == 0 ? 0.5 : 2, steps / 2.0); });
-    }
-
-    void sort()
-    {
-        measure([&](int) { m_app->clickHeader("Time"); });
-    }
-
-    void switchTab()
-    {
-        measure([&](int round) { m_app->clickTab(round % 2 == 0 ? "Calls" : "Layers"); });
-    }
-
-    void filter()
-    {
-        auto &field = m_app->find<QLineEdit>("filter");
-        measure([&](int round) {
-            field.setText(QString("tanh time>%1").arg(1000 + round * 97 % 1000));
-            QTest::keyClick(&field, Qt::Key_Return);
-        });
+        const Settings settings{.device = qEnvironmentVariable("LAYERSCOPE_BENCH_DEVICE", "auto").toStdString(),
+                                .warmup = 1,
+                                .iterations = 3};
+        const double loading = open(qEnvironmentVariable("LAYERSCOPE_BENCH_MODEL", qt(modelFile("residual"))));
+        const double profiling = longestStallOf(m_app->document, [&] { m_app->document.profile(settings); });
+        QVERIFY2(m_app->document.views() != nullptr, qPrintable(m_app->textOf("problemBar")));
+        print("stall", std::max(loading, profiling));
     }
 };
 
