@@ -6,80 +6,7 @@ namespace lscope {
 namespace {
 
 using jit::Node;
-
-void insertHook(Node *before, c10::Symbol hook, std::int32_t site, c10::ArrayRef<jit::Value *> values = {})
-{
-    ScopedGraph::setSite(before->owningGraph()->create(hook, values, 0)->insertBefore(before), site);
-}
-
-// libtorch searches a class's attributes for each one that the code reads. For a Sequential of many thousand
-// layers that takes longer than all the passes, so there the slots are looked up here.
-class SlotFinder
-{
-public:
-    void resolve(Node *read)
-    {
-        constexpr std::size_t mostSearched = 2000;
-        const auto &type = read->input()->type()->expectRef<c10::ClassType>();
-        if (type.numAttributes() <= mostSearched)
-            return;
-        auto &slots = m_slots[&type];
-        for (std::size_t slot = slots.size(); slot < type.numAttributes(); ++slot)
-            slots.emplace(type.getAttributeName(slot), slot);
-        Node *direct = read->owningGraph()->create(hookOperators().readSlot, read->inputs())->insertBefore(read);
-        direct->i_(c10::attr::index, slots.at(read->s(c10::attr::name)));
-        read->output()->replaceAllUsesWith(direct->output()->setType(read->output()->type()));
-        read->destroy();
-    }
-
-private:
-    std::unordered_map<const c10::ClassType *, std::unordered_map<std::string_view, std::int64_t>> m_slots;
-};
-
-// A mark of its own costs the interpreter up to three instructions, and each takes longer than reading the
-// clock. Merged with the operator before it, it costs none.
-class MarkMerger
-{
-public:
-    void merge(Node *mark)
-    {
-        Node *before = mark->prev();
-        while (before->kind() == c10::prim::Constant)
-            before = before->prev();
-        const jit::Operator *op = mergeableOperatorOf(before);
-        if (!op)
-            return;
-        IValue &held = m_operations[op];
-        if (held.isNone())
-            held = heldOperation(*op);
-        Node *merged = mark->owningGraph()->create(hookOperators().runAndMark, before->inputs(), 0)->insertBefore(mark);
-        merged->ival_(c10::attr::value, held)->setSourceRange(before->sourceRange());
-        ScopedGraph::setSite(merged, ScopedGraph::siteOf(mark));
-        for (jit::Value *output : before->outputs())
-            output->replaceAllUsesWith(merged->addOutput()->setType(output->type()));
-        before->destroy();
-        mark->destroy();
-    }
-
-private:
-    static const jit::Operator *mergeableOperatorOf(const Node *node)
-    {
-        // An unused result is freed right after its operator, and that belongs before the mark.
-        if (ScopedGraph::siteOf(node) < 0 || !std::ranges::all_of(node->outputs(), &jit::Value::hasUses))
-            return nullptr;
-        const jit::Operator *op = node->maybeOperator();
-        return op != nullptr && op->isC10Op() && !op->schema().is_vararg() ? op : nullptr;
-    }
-
-    std::unordered_map<const jit::Operator *, IValue> m_operations;
-};
-
-std::vector<Node *> nodesOf(jit::Graph &graph)
-{
-    std::vector<Node *> nodes;
-    forEachNode(graph.block(), [&](Node *node) { nodes.push_back(node); });
-    return nodes;
-}
+using jit::Value;
 
 bool isBoundary(const Node *node)
 {
@@ -88,67 +15,188 @@ bool isBoundary(const Node *node)
 
 bool dividesIntegers(const Node *node)
 {
-    const auto isInteger = [](const jit::Value *value) { return value->type()->kind() == c10::TypeKind::IntType; };
+    const auto isInteger = [](const Value *value) { return value->type()->kind() == c10::TypeKind::IntType; };
     return node->inputs().size() == 2 && std::ranges::all_of(node->inputs(), isInteger)
            && isOneOf(node->kind().toUnqualString(), "remainder floordiv __round_to_zero_floordiv divmod");
 }
 
-auto afterEachOf(const std::vector<bool> &sites, c10::Symbol hook)
+bool endsOneOf(const std::vector<bool> &sites, const Node *node)
 {
-    return [&sites, hook](Node *node, std::int32_t site) {
-        if (site >= 0 && sites[site] && node->kind() != ScopedGraph::enter())
-            insertHook(node->next(), hook, site);
+    const std::int32_t site = ScopedGraph::siteOf(node);
+    return site >= 0 && sites[site] && node->kind() != ScopedGraph::enter();
+}
+
+// An unused result is freed right after its operator, and that belongs before the mark.
+bool canCarryMark(const Node *node)
+{
+    const auto isUsed = [](const Value *value) {
+        return !std::ranges::all_of(value->uses(), isBoundary, &jit::Use::user);
     };
+    if (ScopedGraph::siteOf(node) < 0 || isBoundary(node) || !std::ranges::all_of(node->outputs(), isUsed))
+        return false;
+    const jit::Operator *op = node->maybeOperator();
+    return op != nullptr && op->isC10Op() && !op->schema().is_vararg();
+}
+
+// The end of one of the sites, if one comes before anything else runs after this node.
+const Node *endRightAfter(const Node *node, const std::vector<bool> &sites)
+{
+    while (!endsOneOf(sites, node)) {
+        node = node->next();
+        if (!isBoundary(node) && node->kind() != c10::prim::Constant)
+            return nullptr;
+    }
+    return node;
 }
 
 } // namespace
 
-Program::Program(const ScopedGraph &scoped, const Placer &placeHooks)
+// Writes a program's graph in one sweep over the scoped one. Nothing is made that would be removed again:
+// for a large model, making and freeing nodes takes longer than the passes.
+class Program::Writer
 {
-    const std::shared_ptr<jit::Graph> graph = scoped.graph->copy();
-    SlotFinder slots;
-    for (Node *node : nodesOf(*graph)) {
-        const std::int32_t site = ScopedGraph::siteOf(node);
-        if (node->kind() == c10::prim::Loop)
-            insertHook(*node->blocks().front()->nodes().begin(), hookOperators().checkpoint, site);
-        else
-            placeHooks(node, site);
-        if (isBoundary(node))
-            node->destroy();
-        else if (node->kind() == c10::prim::GetAttr)
-            slots.resolve(node);
+public:
+    Writer(const ScopedGraph &scoped, const Placer &place)
+        : m_place(place)
+    {
+        writeBlock(scoped.graph->block(), m_graph->block());
     }
-    MarkMerger marks;
-    for (Node *node : nodesOf(*graph)) {
-        if (node->kind() == hookOperators().mark)
-            marks.merge(node);
+
+    const std::shared_ptr<jit::Graph> &graph() const { return m_graph; }
+
+    void copy(Node *node)
+    {
+        if (isBoundary(node) || (node->kind() == c10::prim::Constant && !node->hasUses()))
+            return;
+        if (const auto slot = slotInWideClass(node)) {
+            replace(node, hookOperators().readSlot)->i_(c10::attr::index, *slot);
+            return;
+        }
+        Node *copied = replace(node, node->kind());
+        copied->copyAttributes(*node);
+        for (jit::Block *block : node->blocks())
+            writeBlock(block, copied->addBlock());
     }
-    m_code = std::make_shared<jit::Code>(graph, "layerscope");
-}
+
+    // A mark of its own costs the interpreter up to three instructions, and each takes longer than reading the
+    // clock. Merged with an operator, it costs none.
+    void copyWithMark(Node *node, std::int32_t site)
+    {
+        const jit::Operator &op = node->getOperator();
+        IValue &held = m_operations[&op];
+        if (held.isNone())
+            held = heldOperation(op);
+        ScopedGraph::setSite(replace(node, hookOperators().runAndMark)->ival_(c10::attr::value, held), site);
+    }
+
+    void hook(c10::Symbol kind, std::int32_t site, c10::ArrayRef<Value *> values = {})
+    {
+        ScopedGraph::setSite(append(kind, values), site);
+    }
+
+    Node *append(c10::Symbol kind, c10::ArrayRef<Value *> originalInputs)
+    {
+        Node *node = m_graph->insertNode(m_graph->create(kind, 0));
+        for (const Value *input : originalInputs)
+            node->addInput(m_copies[input->unique()]);
+        return node;
+    }
+
+private:
+    void bind(const Value *original, Value *copied)
+    {
+        if (original->unique() >= m_copies.size())
+            m_copies.resize(2 * original->unique() + 1);
+        m_copies[original->unique()] = copied->setType(original->type());
+    }
+
+    Node *replace(Node *original, c10::Symbol kind)
+    {
+        Node *node = append(kind, original->inputs())->setSourceRange(original->sourceRange());
+        for (const Value *output : original->outputs())
+            bind(output, node->addOutput());
+        return node;
+    }
+
+    void writeBlock(jit::Block *original, jit::Block *block)
+    {
+        const jit::WithInsertPoint within(block);
+        for (const Value *input : original->inputs())
+            bind(input, block->addInput());
+        if (const Node *owner = original->owningNode(); owner != nullptr && owner->kind() == c10::prim::Loop)
+            hook(hookOperators().checkpoint, ScopedGraph::siteOf(owner));
+        for (Node *node : original->nodes())
+            node->kind() == c10::prim::Loop ? copy(node) : m_place(*this, node);
+        for (const Value *output : original->outputs())
+            block->registerOutput(m_copies[output->unique()]);
+    }
+
+    // libtorch searches a class's attributes for each one that the code reads, which is quadratic in the length
+    // of a Sequential.
+    std::optional<std::int64_t> slotInWideClass(const Node *node)
+    {
+        constexpr std::size_t mostSearched = 2000;
+        const auto *type =
+            node->kind() == c10::prim::GetAttr ? node->input()->type()->castRaw<c10::ClassType>() : nullptr;
+        if (type == nullptr || type->numAttributes() <= mostSearched)
+            return std::nullopt;
+        auto &slots = m_slots[type];
+        for (std::size_t slot = slots.size(); slot < type->numAttributes(); ++slot)
+            slots.emplace(type->getAttributeName(slot), slot);
+        return slots.at(node->s(c10::attr::name));
+    }
+
+    const Placer &m_place;
+    std::shared_ptr<jit::Graph> m_graph = std::make_shared<jit::Graph>();
+    std::vector<Value *> m_copies; // by the original's unique()
+    std::unordered_map<const jit::Operator *, IValue> m_operations;
+    std::unordered_map<const c10::ClassType *, std::unordered_map<std::string_view, std::int64_t>> m_slots;
+};
+
+Program::Program(const ScopedGraph &scoped, const Placer &place)
+    : m_code(std::make_shared<jit::Code>(Writer(scoped, place).graph(), "layerscope"))
+{}
 
 Program Program::observing(const ScopedGraph &scoped)
 {
-    return {scoped, [&hooks = hookOperators()](Node *node, std::int32_t site) {
+    return {scoped, [&hooks = hookOperators()](Writer &writer, Node *node) {
+                const std::int32_t site = ScopedGraph::siteOf(node);
                 if (isBoundary(node)) {
-                    insertHook(node, node->kind() == ScopedGraph::enter() ? hooks.begin : hooks.end, site,
-                               node->inputs());
+                    writer.hook(node->kind() == ScopedGraph::enter() ? hooks.begin : hooks.end, site, node->inputs());
                 } else if (site >= 0) {
-                    insertHook(node, hooks.begin, site, node->inputs());
-                    insertHook(node->next(), hooks.end, site, node->outputs());
-                } else if (dividesIntegers(node)) {
-                    node->owningGraph()->create(hooks.checkDivisor, {node->input(1)}, 0)->insertBefore(node);
+                    writer.hook(hooks.begin, site, node->inputs());
+                    writer.copy(node);
+                    writer.hook(hooks.end, site, node->outputs());
+                } else {
+                    if (dividesIntegers(node))
+                        writer.append(hooks.checkDivisor, node->inputs().slice(1));
+                    writer.copy(node);
                 }
             }};
 }
 
 Program Program::marking(const ScopedGraph &scoped, const std::vector<bool> &sites)
 {
-    return {scoped, afterEachOf(sites, hookOperators().mark)};
+    const Node *alreadyMarked = nullptr;
+    return {scoped, [&](Writer &writer, Node *node) {
+                if (const Node *end = canCarryMark(node) ? endRightAfter(node, sites) : nullptr) {
+                    writer.copyWithMark(node, ScopedGraph::siteOf(end));
+                    alreadyMarked = end;
+                    return;
+                }
+                writer.copy(node);
+                if (node != alreadyMarked && endsOneOf(sites, node))
+                    writer.hook(hookOperators().mark, ScopedGraph::siteOf(node));
+            }};
 }
 
 Program Program::plain(const ScopedGraph &scoped, const std::vector<bool> &sites)
 {
-    return {scoped, afterEachOf(sites, hookOperators().checkpoint)};
+    return {scoped, [&](Writer &writer, Node *node) {
+                writer.copy(node);
+                if (endsOneOf(sites, node))
+                    writer.hook(hookOperators().checkpoint, ScopedGraph::siteOf(node));
+            }};
 }
 
 } // namespace lscope

@@ -24,9 +24,10 @@ public:
     jit::InterpreterState interpreter() const { return {*m_code}; }
 
 private:
-    using Placer = std::function<void(jit::Node *node, std::int32_t site)>;
+    class Writer;
+    using Placer = std::function<void(Writer &writer, jit::Node *node)>; // writes a node, and its hooks
 
-    Program(const ScopedGraph &scoped, const Placer &placeHooks);
+    Program(const ScopedGraph &scoped, const Placer &place);
 
     std::shared_ptr<jit::Code> m_code;
 };

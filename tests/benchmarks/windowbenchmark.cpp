@@ -139,7 +139,7 @@ class WindowBenchmark : public QObject
 
     void rearrange()
     {
-        measure("sort", 12, [&](int round) { m_app->clickHeader(round <= 6 ? "Time" : "Path"); });
+        measure("sort", 12, [&](int round) { m_app->clickHeader(round <= 6 ? "Time" : "Layer"); });
         const QStringList tabs{"Calls", "Tree", "Layers", "Types", "Operators", "Mixed"};
         measure("view", 18, [&](int round) { m_app->clickTab(tabs[round % tabs.size()]); });
         auto &field = m_app->find<QLineEdit>("filter");
