@@ -150,7 +150,7 @@ private:
     std::shared_ptr<jit::Graph> m_graph = std::make_shared<jit::Graph>();
     std::vector<Value *> m_copies; // by the original's unique()
     std::unordered_map<const jit::Operator *, IValue> m_operations;
-    std::unordered_map<const c10::ClassType *, std::unordered_map<std::string_view, std::int64_t>> m_slots;
+    std::unordered_map<const c10::ClassType *, std::unordered_map<std::string, std::int64_t>> m_slots;
 };
 
 Program::Program(const ScopedGraph &scoped, const Placer &place)

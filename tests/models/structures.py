@@ -235,6 +235,20 @@ class Custom(nn.Module):
         return torch.maximum(a, b)
 
 
+class Wide(nn.Module):
+    """Has as many attributes as a very long Sequential."""
+
+    def __init__(self):
+        super().__init__()
+        for number in range(2100):
+            setattr(self, f"n{number}", number)
+        self.first = nn.Linear(4, 8)
+        self.second = nn.Linear(8, 2)
+
+    def forward(self, x):
+        return self.second(self.first(x)).repeat(self.n3, self.n2099)
+
+
 def analyzer_network():
     """The network of Pytorch_Analyzer's published table: (channels, kernel) or a pooling."""
     layers, channels = [], 3
@@ -254,6 +268,7 @@ def write(folder):
     scripted = {
         "residual": Residual(),
         "routes": Routes(),
+        "wide": Wide(),
         "memory": one(nn.Tanh(), nn.ReLU(True), Temporaries(), nn.Unflatten(0, (2, -1))),
         "skips": Skips(),
         "skips_fixed": Skips().requires_grad_(False),

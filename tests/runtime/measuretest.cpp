@@ -46,6 +46,14 @@ private slots:
         }
     }
 
+    void aVeryWideModuleReadsTheRightAttributes()
+    {
+        const Views views = measured("wide", quick({"1x4"}));
+        QCOMPARE(stepNames(views.profile()), (QStringList{"first", "second", ":repeat"}));
+        QCOMPARE(rowAt(*views.table(View::Tree), "").outputShapes, "3×4198");
+        QCOMPARE(warningsOf(views), "");
+    }
+
     void aFrozenModelShowsItsOperators()
     {
         QCOMPARE(stepNames(measured("residual_frozen").profile()).count(":conv2d"), 3);
