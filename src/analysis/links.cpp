@@ -16,8 +16,6 @@ bool isStepOf(const Profile &profile, std::int32_t step, const Subject &subject)
 {
     const std::int32_t module = profile.steps[step].module;
     switch (subject.kind) {
-    case Kind::Step:
-        return step == subject.step;
     case Kind::Module:
         return module >= subject.module && module < profile.modules[subject.module].subtreeEnd;
     case Kind::Layer:
@@ -39,7 +37,10 @@ Mask stepsOf(const Profile &profile, const Subject &subject)
             if (isOperatorOf(profile, op, subject))
                 steps[op.step] = true;
         }
-    } else {
+    } else if (subject.kind == Kind::Step) {
+        if (subject.step >= 0 && subject.step < std::ssize(steps))
+            steps[subject.step] = true;
+    } else if (subject.kind != Kind::Nothing) {
         for (std::int32_t step = 0; step < std::ssize(profile.steps); ++step)
             steps[step] = isStepOf(profile, step, subject);
     }
@@ -102,6 +103,8 @@ std::int32_t rowOf(const Table &table, const Subject &subject)
         return table.view == View::Calls ? 0 : -1;
     if (table.isTree() && subject.module >= 0 && subject.kind != Kind::Type)
         return subject.module;
+    if (subject.kind == Kind::Step && table.view == View::Calls)
+        return subject.step + 1 < std::ssize(table.rows) ? subject.step + 1 : -1;
     const Mask related = relatedRows(table, subject);
     if (std::ranges::count(related, true) != 1)
         return -1;
