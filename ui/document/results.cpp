@@ -1,5 +1,7 @@
 #include "document/results.h"
 
+#include "analysis/survey.h"
+
 namespace lscope {
 
 Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline)
@@ -7,7 +9,7 @@ Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const V
     , findings(findingsOf(*views))
 {
     for (std::size_t view = 0; view < mainViewCount; ++view)
-        views->table(static_cast<View>(view));
+        surveyOf(views->table(static_cast<View>(view)));
     compareWith(std::move(baseline));
 }
 

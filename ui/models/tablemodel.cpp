@@ -2,6 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
+#include "analysis/survey.h"
 #include "models/roles.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -57,11 +58,9 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
     if (table != m_table) {
         m_table = std::move(table);
         m_columns = m_table ? columnsOf(*m_table) : Columns();
-        m_highest.assign(m_columns.size(), 0);
-        for (std::size_t i = 0; i < m_columns.size(); ++i) {
-            for (std::size_t row = 0; m_columns[i]->hasBar && row < m_table->rows.size(); ++row)
-                m_highest[i] = std::max(m_highest[i], numberIn(m_columns[i]->read(m_table->rows[row])).value_or(0));
-        }
+        m_highest.clear();
+        for (const Column *column : m_columns)
+            m_highest.push_back(surveyOf(m_table)->highest.at(column));
         m_related.clear();
     }
     m_rowIds = std::move(rowIds);

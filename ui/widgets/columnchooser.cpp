@@ -1,5 +1,6 @@
 #include "widgets/columnchooser.h"
 
+#include "analysis/survey.h"
 #include "style/text.h"
 
 #include <QHeaderView>
@@ -28,12 +29,13 @@ void ColumnChooser::apply()
     if (!m_model.table())
         return;
     const Table &table = *m_model.table();
+    const auto survey = surveyOf(m_model.table());
     QSettings settings;
     settings.beginGroup(settingsGroup());
     for (int section = 0; const Column *column : m_model.columns()) {
         const QVariant chosen = settings.value(toQt(column->name));
         const bool isShown =
-            chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && hasSomethingToSay(table, *column);
+            chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && !survey->silent.contains(column);
         m_view.setColumnHidden(section, !isShown);
         if (isShown)
             fitWidth(section);

@@ -1,5 +1,6 @@
 #include "widgets/tablepanel.h"
 
+#include "analysis/survey.h"
 #include "formats/sheetwriters.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -240,7 +241,11 @@ void TablePanel::applyQuery()
     }
     setStyleProperty(m_filter, "invalid", !fault.isEmpty());
     setStyleProperty(m_footer, "role", fault.isEmpty() ? "muted" : "error");
-    m_footer->setText(fault.isEmpty() && m_table ? toQt(footerOf(*m_table, m_model.rowIds())) : fault);
+    if (!fault.isEmpty() || !m_table)
+        m_footer->setText(fault);
+    else
+        m_footer->setText(
+            toQt(query.filter.empty() ? surveyOf(m_table)->footer : footerOf(*m_table, m_model.rowIds())));
     m_footer->setToolTip(plainTooltip(fault));
 
     const Columns &columns = m_model.columns();
