@@ -206,10 +206,12 @@ void Document::show(Results results, std::shared_ptr<const Table> modules, const
     // A subject holds indices, which mean nothing in the new tables.
     m_selection.select({});
     results.compareWith(baseline()); // it may have been pinned while the worker ran
-    m_results = std::move(results);
+    std::swap(m_results, results);
     m_moduleTable = std::move(modules);
     emit resultsChanged();
     m_selection.select(selected);
+    // Freeing the tables of a long profile would stall the window.
+    m_worker.startQuietly([former = std::move(results)](Engine &) {});
 }
 
 void Document::showMeasured(Results results)
