@@ -7,6 +7,7 @@
 #include "widgets/chartpanel.h"
 #include "widgets/exporter.h"
 #include "widgets/filedialogs.h"
+#include "widgets/latepaint.h"
 #include "widgets/messagebar.h"
 #include "widgets/notices.h"
 #include "widgets/parts.h"
@@ -70,6 +71,7 @@ MainWindow::MainWindow(Document &document)
     connect(m_actions.quit, &QAction::triggered, this, &QWidget::close);
     connect(&document.worker(), &Worker::busyChanged, this, &MainWindow::enableActions);
     connect(&document, &Document::resultsChanged, this, &MainWindow::enableActions);
+    connect(&document, &Document::resultsChanged, this, [this] { answerInputBeforePainting(*this); });
 
     const QSettings settings;
     if (!restoreGeometry(settings.value("layout/window").toByteArray()))
