@@ -49,13 +49,15 @@ def seconds_to_first_paint(rig, home):
 
 
 def window(rig):
-    explored = samples(rig, "explore", 2)
+    with tempfile.TemporaryDirectory() as folder:
+        saved = {"LAYERSCOPE_BENCH_PROFILE": f"{folder}/long.lsprof"}
+        explored = samples(rig, "explore", 2, **saved)
+        opened = samples(rig, "openProfile", 5, **saved)
     for name, (what, limit) in ACTIONS.items():
         yield latency(f"100,000 steps: {what}", explored[name], limit)
     lost = explored["spike"].count(0)
     yield Row("100,000 steps: charts that lost a spike", f"{lost} of {len(explored['spike'])}", "0", lost == 0)
 
-    opened = samples(rig, "openProfile", 3)
     yield at_most("100,000 steps: open the saved profile", opened["open"], 1000, 0, " ms")
     yield at_most("Longest stall, opening that profile", opened["stall"], 50, 0, " ms")
     for name, what in (("resnet", "ResNet-18"), ("steps-100k", "100,000 steps")):

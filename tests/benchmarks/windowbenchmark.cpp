@@ -5,6 +5,7 @@
 #include <QElapsedTimer>
 #include <QLineEdit>
 #include <QTimer>
+#include <QTreeView>
 
 #include <iostream>
 #include <random>
@@ -82,7 +83,7 @@ double longestStallOf(Document &document, const std::function<void()> &start)
     QObject::connect(&heart, &QTimer::timeout, [&, idleBeats = 0]() mutable {
         longest = std::max(longest, elapsedMs(sinceBeat));
         sinceBeat.start();
-        if (!document.worker().isBusy() && ++idleBeats > 3)
+        if (!document.worker().isBusy() && ++idleBeats > 20)
             loop.quit();
     });
     sinceBeat.start();
@@ -113,9 +114,10 @@ class WindowBenchmark : public QObject
     QTemporaryDir m_folder;
     std::unique_ptr<Driver> m_app;
 
+    // packaging/bench names a file, so that its processes write it only once.
     QString longProfileFile()
     {
-        const QString file = m_folder.filePath("long.lsprof");
+        const QString file = qEnvironmentVariable("LAYERSCOPE_BENCH_PROFILE", m_folder.filePath("long.lsprof"));
         if (!QFile::exists(file))
             saveProfile(fullProfile(), file.toStdString());
         return file;
@@ -135,6 +137,11 @@ class WindowBenchmark : public QObject
         measure("select", 40,
                 [&](int round) { QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.positionOf(scattered(round))); });
         measure("select", 40, [&](int round) { m_app->clickRow(scattered(round)); });
+        const QTreeView &tree = m_app->tree();
+        measure("select", 40, [&](int round) {
+            const int height = tree.viewport()->height();
+            QTest::mouseClick(tree.viewport(), Qt::LeftButton, {}, {tree.width() / 2, round * 37 % (height - 1)});
+        });
     }
 
     void rearrange()
@@ -199,7 +206,7 @@ private slots:
         timer.start();
         const double stall = open(file);
         print("open", elapsedMs(timer));
-        print("stall", stall);
+        print("stall", std::max(stall, open(file))); // the second time, there is a profile to take down
         QCOMPARE(m_app->rows().rowCount(), steps + 1);
     }
 
@@ -209,10 +216,11 @@ private slots:
         const Settings settings{.device = qEnvironmentVariable("LAYERSCOPE_BENCH_DEVICE", "auto").toStdString(),
                                 .warmup = 1,
                                 .iterations = 3};
-        const double loading = open(qEnvironmentVariable("LAYERSCOPE_BENCH_MODEL", qt(modelFile("residual"))));
-        const double profiling = longestStallOf(m_app->document, [&] { m_app->document.profile(settings); });
+        double stall = open(qEnvironmentVariable("LAYERSCOPE_BENCH_MODEL", qt(modelFile("residual"))));
+        for (int run = 0; run < 2; ++run)
+            stall = std::max(stall, longestStallOf(m_app->document, [&] { m_app->document.profile(settings); }));
         QVERIFY2(m_app->document.views() != nullptr, qPrintable(m_app->textOf("problemBar")));
-        print("stall", std::max(loading, profiling));
+        print("stall", stall);
     }
 };
 
