@@ -206,7 +206,7 @@ private:
             }
             if (firstUser)
                 lookup->moveBefore(firstUser);
-            else
+            else if (lookup->input()->uses().size() < 2000) // libtorch searches them; a Program skips what stays
                 lookup->destroy();
         }
     }

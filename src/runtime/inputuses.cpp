@@ -3,6 +3,7 @@
 #include "profile/strings.h"
 #include "runtime/inputvalues.h"
 #include "runtime/operatorkinds.h"
+#include "runtime/slotfinder.h"
 
 namespace lscope {
 namespace {
@@ -102,7 +103,8 @@ private:
         if (node->kind() == prim::Constant) {
             m_known[node->output()] = jit::toIValue(node->output()).value_or(IValue());
         } else if (node->kind() == prim::GetAttr && known(node->input()).isObject()) {
-            m_known[node->output()] = known(node->input()).toObjectRef().getAttr(node->s(c10::attr::name));
+            const auto object = known(node->input()).toObject();
+            m_known[node->output()] = object->getSlot(m_slots.slotOf(*object->type(), node->s(c10::attr::name)));
         } else if (node->kind() == prim::ListConstruct) {
             std::vector<IValue> items;
             for (const Value *input : node->inputs())
@@ -319,6 +321,7 @@ private:
     std::unordered_map<const Value *, Trail> m_trails;
     std::unordered_set<const Value *> m_built; // trailed containers that are not themselves arguments
     std::unordered_map<const Value *, IValue> m_known;
+    SlotFinder m_slots;
 };
 
 } // namespace

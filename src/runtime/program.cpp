@@ -1,6 +1,7 @@
 #include "runtime/program.h"
 
 #include "runtime/hooks.h"
+#include "runtime/slotfinder.h"
 
 namespace lscope {
 namespace {
@@ -18,6 +19,17 @@ bool dividesIntegers(const Node *node)
     const auto isInteger = [](const Value *value) { return value->type()->kind() == c10::TypeKind::IntType; };
     return node->inputs().size() == 2 && std::ranges::all_of(node->inputs(), isInteger)
            && isOneOf(node->kind().toUnqualString(), "remainder floordiv __round_to_zero_floordiv divmod");
+}
+
+bool isUnusedRead(const Node *node)
+{
+    return (node->kind() == c10::prim::Constant || node->kind() == c10::prim::GetAttr) && !node->hasUses();
+}
+
+const c10::ClassType *wideClassReadBy(const Node *node)
+{
+    const auto *type = node->kind() == c10::prim::GetAttr ? node->input()->type()->castRaw<c10::ClassType>() : nullptr;
+    return type != nullptr && SlotFinder::isWide(*type) ? type : nullptr;
 }
 
 bool endsOneOf(const std::vector<bool> &sites, const Node *node)
@@ -66,10 +78,11 @@ public:
 
     void copy(Node *node)
     {
-        if (isBoundary(node) || (node->kind() == c10::prim::Constant && !node->hasUses()))
+        if (isBoundary(node) || isUnusedRead(node))
             return;
-        if (const auto slot = slotInWideClass(node)) {
-            replace(node, hookOperators().readSlot)->i_(c10::attr::index, *slot);
+        if (const c10::ClassType *type = wideClassReadBy(node)) {
+            const std::size_t slot = m_slots.slotOf(*type, node->s(c10::attr::name));
+            replace(node, hookOperators().readSlot)->i_(c10::attr::index, static_cast<std::int64_t>(slot));
             return;
         }
         Node *copied = replace(node, node->kind());
@@ -131,26 +144,11 @@ private:
             block->registerOutput(m_copies[output->unique()]);
     }
 
-    // libtorch searches a class's attributes for each one that the code reads, which is quadratic in the length
-    // of a Sequential.
-    std::optional<std::int64_t> slotInWideClass(const Node *node)
-    {
-        constexpr std::size_t mostSearched = 2000;
-        const auto *type =
-            node->kind() == c10::prim::GetAttr ? node->input()->type()->castRaw<c10::ClassType>() : nullptr;
-        if (type == nullptr || type->numAttributes() <= mostSearched)
-            return std::nullopt;
-        auto &slots = m_slots[type];
-        for (std::size_t slot = slots.size(); slot < type->numAttributes(); ++slot)
-            slots.emplace(type->getAttributeName(slot), slot);
-        return slots.at(node->s(c10::attr::name));
-    }
-
     const Placer &m_place;
     std::shared_ptr<jit::Graph> m_graph = std::make_shared<jit::Graph>();
     std::vector<Value *> m_copies; // by the original's unique()
     std::unordered_map<const jit::Operator *, IValue> m_operations;
-    std::unordered_map<const c10::ClassType *, std::unordered_map<std::string, std::int64_t>> m_slots;
+    SlotFinder m_slots;
 };
 
 Program::Program(const ScopedGraph &scoped, const Placer &place)
