@@ -31,12 +31,14 @@ double timeOf(const Rows &rows)
 template<typename Key>
 Rows ranked(const Table &table, Key key)
 {
-    Rows rows;
+    std::vector<std::pair<double, const Row *>> keyed; // a comparison that reads rows would miss the cache
     for (const Row &row : table.rows) {
         if (timeOf(row) > 0)
-            rows.push_back(&row);
+            keyed.emplace_back(key(row), &row);
     }
-    std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return key(*row); });
+    std::ranges::stable_sort(keyed, std::ranges::greater(), [](const auto &entry) { return entry.first; });
+    Rows rows(keyed.size());
+    std::ranges::transform(keyed, rows.begin(), [](const auto &entry) { return entry.second; });
     return rows;
 }
 
@@ -157,7 +159,8 @@ std::optional<Finding> slowLayer(const Views &views, const Summary & /*summary*/
     double peersRate = 0;
     std::size_t peerCount = 0;
     for (auto &[kind, peers] : groups) {
-        std::ranges::sort(peers, {}, [](const Row *row) { return rateOf(*row); });
+        std::ranges::nth_element(peers, peers.begin() + std::ssize(peers) / 2, {},
+                                 [](const Row *row) { return rateOf(*row); });
         const double typical = rateOf(*peers[peers.size() / 2]);
         for (const Row *row : peers) {
             if (peers.size() >= fewestPeers && rateOf(*row) * slowerBy < typical && row->timePct >= leastSharePct

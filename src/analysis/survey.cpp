@@ -11,12 +11,16 @@ namespace {
 Survey surveyed(const Table &table)
 {
     Survey survey{.footer = footerOf(table, selectRows(table, {}))};
+    std::vector<std::pair<const Column *, double *>> bars;
     for (const Column *column : columnsOf(table)) {
         if (!hasSomethingToSay(table, *column))
             survey.silent.insert(column);
-        double &highest = survey.highest[column];
-        for (std::size_t row = 0; column->hasBar && row < table.rows.size(); ++row)
-            highest = std::max(highest, numberIn(column->read(table.rows[row])).value_or(0));
+        if (double &highest = survey.highest[column]; column->hasBar && !survey.silent.contains(column))
+            bars.emplace_back(column, &highest);
+    }
+    for (const Row &row : table.rows) {
+        for (const auto &[column, highest] : bars)
+            *highest = std::max(*highest, numberIn(column->read(row)).value_or(0));
     }
     return survey;
 }

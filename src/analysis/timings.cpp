@@ -17,7 +17,8 @@ public:
         if (times.empty())
             return;
         std::vector<std::int64_t> &row = m_rows[module];
-        row.resize(m_passes);
+        if (row.empty())
+            return row.assign(times.begin(), times.end());
         for (std::size_t pass = 0; pass < m_passes; ++pass) {
             Figure sum = row[pass];
             add(sum, times[pass]);
@@ -48,19 +49,28 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
     PassSums sums(moduleCount, passes);
     PassSums backwardSums(hasBackward ? moduleCount : 0, passes);
     std::vector<std::int64_t> times(passes);
+    std::vector<bool> hasSeveralSteps(moduleCount); // most have one step and no children, and need no new medians
     for (std::size_t step = 0; step < stepCount; ++step) {
         for (std::size_t pass = 0; pass < passes; ++pass)
             times[pass] = samples.ns[pass * stepCount + step];
         timings.steps[step] = statisticOf(times);
+        if (const std::int32_t module = profile.steps[step].module; profile.steps[step].phase == Phase::Forward) {
+            hasSeveralSteps[module] = !sums.of(module).empty();
+            timings.moduleOwn[module] = timings.steps[step];
+        }
         (profile.steps[step].phase == Phase::Forward ? sums : backwardSums).addTo(profile.steps[step].module, times);
     }
     for (std::size_t module = 0; hasBackward && module < moduleCount; ++module)
         timings.moduleOwnBackward.push_back(backwardSums.of(module).empty() ? Statistic{0, 0}
                                                                             : statisticOf(backwardSums.of(module)));
-    for (std::size_t module = 0; module < moduleCount; ++module)
-        timings.moduleOwn[module] = statisticOf(sums.of(module));
+    for (std::size_t module = 0; module < moduleCount; ++module) {
+        if (hasSeveralSteps[module])
+            timings.moduleOwn[module] = statisticOf(sums.of(module));
+    }
     for (std::size_t module = moduleCount; module-- > 0;) {
-        timings.moduleWithChildren[module] = statisticOf(sums.of(module));
+        const bool isLeaf =
+            module + 1 == moduleCount || profile.modules[module + 1].parent != static_cast<std::int32_t>(module);
+        timings.moduleWithChildren[module] = isLeaf ? timings.moduleOwn[module] : statisticOf(sums.of(module));
         if (module > 0)
             sums.addTo(profile.modules[module].parent, sums.of(module));
     }

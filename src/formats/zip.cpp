@@ -2,6 +2,7 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <array>
 
 namespace lscope {
@@ -60,6 +61,7 @@ std::string ZipReader::read(const std::string &name) const
 {
     const std::uint64_t size = sizeOf(name);
     std::string content;
+    content.reserve(std::min<std::uint64_t>(size, 64U << 20)); // the size is only a claim so far
     readInPieces(name, [&](std::string_view piece) {
         if (content.size() + piece.size() > size)
             throw ZipError(name + " is longer than it claims");
