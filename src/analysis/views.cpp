@@ -3,6 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/timings.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -280,6 +281,8 @@ private:
         std::vector<std::int32_t> rowOfModule(own.size(), -1);
         for (const Step &step : m_profile.steps)
             rowOfModule[step.module] = 0;
+        if (table.view == View::Layers)
+            table.rows.reserve(std::ranges::count(rowOfModule, 0));
         std::map<std::string_view, std::int32_t> rowOfType;
         for (std::size_t index = 0; index < own.size(); ++index) {
             if (rowOfModule[index] < 0)
@@ -334,6 +337,8 @@ private:
     void fillOperators(Table &table) const
     {
         const std::vector<Figure> &times = table.operatorTimes = operatorTimes(table.values);
+        if (table.view == View::Mixed)
+            table.rows.reserve(std::min(m_profile.operators.size(), 2 * m_profile.modules.size()));
         std::map<std::pair<std::int32_t, TextId>, std::int32_t> rowOfKey;
         for (std::size_t index = 0; index < m_profile.operators.size(); ++index) {
             const Operator &op = m_profile.operators[index];
@@ -369,10 +374,14 @@ Views::~Views() = default;
 
 std::shared_ptr<const Table> Views::table(View view, Values values) const
 {
-    const std::scoped_lock lock(m_mutex);
     auto &table = m_tables.at(static_cast<std::size_t>(view)).at(static_cast<std::size_t>(values));
+    if (const std::scoped_lock lock(m_mutex); table)
+        return table;
+    // Without the lock, so that several tables can be made side by side.
+    auto made = std::make_shared<const Table>(m_builder->build(view, values));
+    const std::scoped_lock lock(m_mutex);
     if (!table)
-        table = std::make_shared<const Table>(m_builder->build(view, values));
+        table = std::move(made);
     return table;
 }
 

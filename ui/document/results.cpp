@@ -2,14 +2,21 @@
 
 #include "analysis/survey.h"
 
+#include <future>
+
 namespace lscope {
 
 Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline)
     : views(std::make_shared<const Views>(std::move(profile)))
-    , findings(findingsOf(*views))
 {
+    // Side by side: each table of a long profile takes a tenth of a second.
+    std::vector<std::future<void>> tables;
+    tables.reserve(mainViewCount);
     for (std::size_t view = 0; view < mainViewCount; ++view)
-        surveyOf(views->table(static_cast<View>(view)));
+        tables.push_back(std::async([this, view] { surveyOf(views->table(static_cast<View>(view))); }));
+    for (std::future<void> &table : tables)
+        table.get();
+    findings = findingsOf(*views);
     compareWith(std::move(baseline));
 }
 
