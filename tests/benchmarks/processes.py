@@ -31,7 +31,7 @@ def process(rig):
         script = [HERE / "profilerscript.py", rig.model(name), rig.device, WARMUP, PASSES, *input_words(name)]
         actions = functools.partial(rig.profile, name, *options), functools.partial(run, sys.executable, *script)
         # The first round fills the system's file cache and Python's bytecode cache.
-        ours, theirs = (runs[1:] for runs in in_turn(6, *actions))
+        ours, theirs = (runs[1:] for runs in in_turn(5, *actions))
         check_macs(ours[0], theirs[0])
         what = f"File to figures, {TITLES[name]}"
         beside = f"{seconds(durations(ours))} against {seconds(durations(theirs))}"

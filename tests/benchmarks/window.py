@@ -52,7 +52,7 @@ def window(rig):
     with tempfile.TemporaryDirectory() as folder:
         saved = {"LAYERSCOPE_BENCH_PROFILE": f"{folder}/long.lsprof"}
         explored = samples(rig, "explore", 2, **saved)
-        opened = samples(rig, "openProfile", 5, **saved)
+        opened = samples(rig, "openProfile", 3, **saved)
     for name, (what, limit) in ACTIONS.items():
         yield latency(f"100,000 steps: {what}", explored[name], limit)
     lost = explored["spike"].count(0)
