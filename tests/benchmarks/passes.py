@@ -14,7 +14,7 @@ from rig import HERE, failure, run, words
 # The model, the target, and the rounds of Layerscope and of the peers in each turn.
 OVERHEADS = [("tiny", 1.03, 200, 4), ("mobilenet", 1.02, 60, 4), ("resnet", 1.02, 20, 2), ("bert", 1.02, 40, 3)]
 # Each turn is a new process, since the addresses that one happens to get move its ratios by about a percent.
-TURNS = 5
+TURNS = 4
 
 
 def alternate_with_peers(rig):

@@ -171,6 +171,8 @@ class WindowBenchmark : public QObject
         m_app->document.selection().select({});
         m_app->charts().hover(-1);
         constexpr std::int32_t spike = steps / 2 + 1;
+        m_app->charts().resetZoom();
+        QVERIFY(!showsSpike(m_app->chart(ChartKind::Time), steps / 4));
         for (int round = 0; round < 40; ++round) {
             const double length = steps / std::pow(1.15, round);
             const double from = spike - length * (0.01 + 0.98 * (round * 17 % 40) / 39);
