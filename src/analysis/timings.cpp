@@ -1,5 +1,7 @@
 #include "analysis/timings.h"
 
+#include <utility>
+
 namespace lscope {
 namespace {
 
@@ -68,8 +70,7 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
             timings.moduleOwn[module] = statisticOf(sums.of(module));
     }
     for (std::size_t module = moduleCount; module-- > 0;) {
-        const bool isLeaf =
-            module + 1 == moduleCount || profile.modules[module + 1].parent != static_cast<std::int32_t>(module);
+        const bool isLeaf = module + 1 == moduleCount || std::cmp_not_equal(profile.modules[module + 1].parent, module);
         timings.moduleWithChildren[module] = isLeaf ? timings.moduleOwn[module] : statisticOf(sums.of(module));
         if (module > 0)
             sums.addTo(profile.modules[module].parent, sums.of(module));

@@ -53,7 +53,8 @@ TickCounter::TickCounter(Source source)
     while (last.time - first.time < 1ms)
         last = momentOn(*this);
     if (last.ticks > first.ticks)
-        m_nsPerTick = (last.time - first.time) / 1.0ns / static_cast<double>(last.ticks - first.ticks);
+        m_nsPerTick = std::chrono::duration<double, std::nano>(last.time - first.time).count()
+                      / static_cast<double>(last.ticks - first.ticks);
     else
         m_source = Source::System;
 }
