@@ -56,13 +56,14 @@ add_test_program(layerscope_tests
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
-    runtime/measuretest.cpp runtime/openingtest.cpp cli/clitest.cpp
+    runtime/measuretest.cpp runtime/openingtest.cpp runtime/exporttest.cpp cli/clitest.cpp
     ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)
 target_link_libraries(layerscope_tests PRIVATE layerscope_ui Qt6::Network)
 target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <format> <filesystem>)
 
 # These include libtorch, which Qt's `slots` macro would break.
-add_test_program(layerscope_torch_tests runtime/simulateddevice.cpp runtime/acceleratortest.cpp api/librarytest.cpp)
+add_test_program(layerscope_torch_tests
+    runtime/simulateddevice.cpp runtime/acceleratortest.cpp runtime/exportoutputstest.cpp api/librarytest.cpp)
 target_link_libraries(layerscope_torch_tests PRIVATE layerscope_runtime)
 target_compile_definitions(layerscope_torch_tests PRIVATE QT_NO_KEYWORDS)
 target_precompile_headers(layerscope_torch_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/torch.h)

@@ -1,5 +1,6 @@
 #include "formats/modelfile.h"
 
+#include "formats/exportarchive.h"
 #include "formats/files.h"
 #include "formats/picklescan.h"
 #include "formats/wrongfiles.h"
@@ -50,6 +51,8 @@ bool loopsInSetState(std::string_view code)
 ModelFile examineArchive(const std::filesystem::path &file)
 {
     const ZipReader archive = ZipReader::fromFile(file);
+    if (auto exported = examineExportArchive(file, archive))
+        return std::move(*exported);
     const std::vector<std::string> folders = modelFolders(archive);
     if (folders.size() != 1)
         throw explainOtherArchive(file, archive);

@@ -16,9 +16,10 @@ struct ModelFile
     bool loopsWhileLoading = false; // its __setstate__ has a loop, where no hook can stop it
     std::uint64_t unpackedBytes = 0;
     std::map<std::string, std::string> extraFiles; // what exporters left, by name
+    std::string exportName;                        // of the program in a torch.export archive; empty for TorchScript
 };
 
-// Throws an error that names the file for what it is, unless it is TorchScript.
+// Throws an error that names the file for what it is, unless it is TorchScript or a torch.export archive.
 ModelFile examineModelFile(const std::filesystem::path &file);
 
 // libtorch checks none and loads damaged weights silently. `onProgress` gets a share and may throw.

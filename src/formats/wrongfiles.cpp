@@ -130,11 +130,7 @@ Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &ar
     };
     if (!find("/layerscope.json").empty())
         return thisIs(file, "is a saved profile, not a model", "Show it with layerscope-cli report, or in the window.");
-    if (!find("/archive_format").empty() || !find("/serialized_exported_program.json").empty()) {
-        return thisIs(file, "is a torch.export archive, which Layerscope does not read", saveInPython,
-                      pythonToSaveModel);
-    }
-    if (!find("/constants.pkl").empty())
+    if (!find("/constants.pkl").empty() || !find("/archive_format").empty())
         return thisIs(file, "is a zip archive of several models, or of parts of one", unpackIt);
     if (const std::string pickle = find("/data.pkl"); !pickle.empty() && archive.sizeOf(pickle) < (256U << 20))
         return explainPickle(file, archive.read(pickle));
@@ -145,6 +141,11 @@ Error explainDamage(const std::filesystem::path &file, const ZipError &error)
 {
     return thisIs(file, std::format("is incomplete or damaged: {}", printable(error.what())),
                   "Download or copy it again.");
+}
+
+Error explainUnsupported(const std::filesystem::path &file, const UnsupportedExport &error)
+{
+    return thisIs(file, error.what(), error.hint);
 }
 
 } // namespace lscope

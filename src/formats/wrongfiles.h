@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/exportprogram.h"
 #include "formats/zip.h"
 #include "profile/error.h"
 
@@ -9,5 +10,6 @@ namespace lscope {
 Error explainOtherFile(const std::filesystem::path &file, std::string_view firstBytes);
 Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &archive);
 Error explainDamage(const std::filesystem::path &file, const ZipError &error);
+Error explainUnsupported(const std::filesystem::path &file, const UnsupportedExport &error);
 
 } // namespace lscope

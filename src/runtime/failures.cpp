@@ -11,6 +11,7 @@ struct Caught
     std::string reason; // one line
     std::string details;
     bool isOutOfMemory = false;
+    bool isMissingOperator = false;
 };
 
 template<typename Kind>
@@ -26,6 +27,8 @@ Caught caught()
         throw;
     } catch (const Error &) {
         throw;
+    } catch (const MissingOperator &error) {
+        return {.reason = shortened(error.what(), 200), .isMissingOperator = true};
     } catch (const c10::Error &error) {
         const std::string_view text = error.what_without_backtrace();
         const bool isOutOfMemory = isA<c10::OutOfMemoryError>(error) || contains(text, "can't allocate memory");
@@ -92,20 +95,24 @@ void rethrowRunFailure(const std::string &place, std::size_t progress)
                     {false, progress, error.reason});
 }
 
-void rethrowLoadFailure(const std::string &file)
+void rethrowLoadFailure(const std::string &file, std::string_view loader)
 {
     const Caught error = caught();
     const std::string name = inQuotes(file);
     Problem problem{.message = std::format("Cannot load {}: {}", name, sentence(error.reason)),
-                    .hint = "Check that torch.jit.load reads it, or save the model again.",
+                    .hint = std::format("Check that {} reads it, or save the model again.", loader),
                     .details = error.details};
-    std::string_view missing = wordAfter(error.details, "Unknown builtin op: ");
+    std::string_view missing =
+        error.isMissingOperator ? std::string_view(error.reason) : wordAfter(error.details, "Unknown builtin op: ");
     if (missing.empty())
         missing = wordAfter(error.details, "Unknown type name '__torch__.torch.classes.");
     if (missing.starts_with("aten::") || missing.starts_with("prim::")) {
         problem.message =
-            std::format("{} uses the operator {}, which libtorch {} lacks.", name, missing, TORCH_VERSION);
+            std::format("{} uses the operator {}, which libtorch {} lacks.", name, printable(missing), TORCH_VERSION);
         problem.hint = "It probably comes from a newer PyTorch. Build Layerscope with a libtorch at least as new.";
+    } else if (missing.starts_with("prims::") || missing.starts_with("quantized_decomposed::")) {
+        problem.message = std::format("{} uses the operator {}, which only Python can run.", name, printable(missing));
+        problem.hint = "Save the export as it was before it was quantised or decomposed.";
     } else if (!missing.empty()) {
         problem.cause = Cause::MissingOperator;
         problem.message = std::format("{} needs the custom operator {}.", name, printable(missing));

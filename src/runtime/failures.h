@@ -25,6 +25,13 @@ private:
 // `place` reads like "in conv1 (Conv2d), on 1×5×224×224", or is empty.
 [[noreturn]] void rethrowRunFailure(const std::string &place, std::size_t progress);
 
-[[noreturn]] void rethrowLoadFailure(const std::string &file);
+// An export uses an operator that is not registered. The text names it.
+struct MissingOperator : std::runtime_error
+{
+    using std::runtime_error::runtime_error;
+};
+
+// `loader` is the Python function that should be able to read the file.
+[[noreturn]] void rethrowLoadFailure(const std::string &file, std::string_view loader = "PyTorch");
 
 } // namespace lscope

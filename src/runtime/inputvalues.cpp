@@ -1,5 +1,6 @@
 #include "runtime/inputvalues.h"
 
+#include "formats/exportinputs.h"
 #include "formats/files.h"
 #include "formats/npy.h"
 #include "profile/strings.h"
@@ -148,6 +149,36 @@ bool appendSpecs(std::vector<InputSpec> &specs, const Items &values)
     return true;
 }
 
+// Only a file's content tells its shape.
+InputSpec withFilesRead(InputSpec spec)
+{
+    for (InputSpec &item : spec.items)
+        item = withFilesRead(std::move(item));
+    return spec.kind == Kind::File ? specOf(loadTensor(spec.text)).value_or(spec) : spec;
+}
+
+// Before the inputs are made, so that a size out of range is not taken for a lack of memory.
+void checkAgainstExport(const ExportProgram &program, const std::vector<ChosenInput> &inputs)
+{
+    std::vector<InputSpec> specs;
+    specs.reserve(inputs.size());
+    for (const ChosenInput &input : inputs)
+        specs.push_back(withFilesRead(input.spec));
+    checkExportInputs(program, specs);
+}
+
+// Offsets, lengths and positions have an order that random values of the same range would lack.
+void fillFromExample(const IValue &value, const InputSpec &spec, const ExportInput &input)
+{
+    if (!input.values.empty() && spec == input.example)
+        value.toTensor().copy_(at::tensor(input.values).view(spec.shape));
+    for (std::size_t i = 0; i < spec.items.size(); ++i) {
+        const std::vector<InputSpec> &keys = input.example.keys;
+        const std::size_t known = spec.kind == Kind::Dict ? std::ranges::find(keys, spec.keys[i]) - keys.begin() : i;
+        fillFromExample(itemOf(value, spec, i), spec.items[i], input.items.at(known));
+    }
+}
+
 } // namespace
 
 ArgumentType argumentTypeOf(const c10::Type &type)
@@ -213,12 +244,38 @@ std::optional<InputSpec> specOf(const IValue &value)
     return isComplete ? std::optional(spec) : std::nullopt;
 }
 
+IValue itemOf(const IValue &container, const InputSpec &spec, std::size_t index)
+{
+    if (spec.kind != Kind::Dict)
+        return container.isList() ? container.toList().get(index) : container.toTupleRef().elements().at(index);
+    return container.toGenericDict().at(InputMaker(c10::kCPU).make(spec.keys.at(index), c10::AnyType::get()));
+}
+
+void takeRanges(InputSpec &spec, const IValue &value)
+{
+    for (std::size_t i = 0; i < spec.items.size(); ++i)
+        takeRanges(spec.items[i], itemOf(value, spec, i));
+    if (!value.isTensor() || !isIntegerDtype(spec.dtype) || value.toTensor().numel() == 0)
+        return;
+    const auto low = value.toTensor().min().item<double>();
+    const auto high = value.toTensor().max().item<double>();
+    if (low == high && (low == 0 || low == 1)) {
+        spec.fill = low == 0 ? InputSpec::Fill::Zeros : InputSpec::Fill::Ones;
+    } else if (std::max(-low, high) < 0x1p53) {
+        spec.fill = InputSpec::Fill::Range;
+        spec.low = low;
+        spec.high = high + 1;
+    }
+}
+
 std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Model &model, const std::string &method,
                                const Device &device, std::optional<std::int64_t> memoryLimit)
 {
     const c10::FunctionSchema &schema = model.root().get_method(method).function().getSchema();
     const auto host = makeCpuDevice();
     const MemoryGuard guard(*host, device.handle().is_cpu() ? memoryLimit : std::nullopt, 0);
+    if (model.exported() != nullptr)
+        checkAgainstExport(*model.exported(), inputs);
     InputMaker maker(device.handle());
     std::vector<IValue> values;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -228,6 +285,8 @@ std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Mod
             values.push_back(maker.make(inputs[i].spec, declared.type()));
             TORCH_CHECK(values.back().type()->isSubtypeOf(*c10::unshapedType(declared.type())),
                         "the argument's type is ", declared.type()->repr_str(), ", which this text does not give");
+            if (model.exported() != nullptr)
+                fillFromExample(values.back(), inputs[i].spec, model.exported()->inputs.at(i));
         } catch (...) {
             rethrowRunFailure("while making the input " + inQuotes(inputs[i].name), 0);
         }

@@ -132,11 +132,12 @@ private:
 
     bool norm()
     {
-        if (isOneOf(m_name, "layer_norm rms_norm")) {
+        if (isOneOf(m_name, "layer_norm native_layer_norm rms_norm")) {
             add("", m_arguments["normalized_shape"]);
-        } else if (isOneOf(m_name, "batch_norm instance_norm group_norm")
+        } else if ((isOneOf(m_name, "batch_norm instance_norm group_norm native_group_norm")
+                    || m_name.starts_with("_native_batch_norm_legit"))
                    && m_arguments.all()[0].toTensor().dim() > 1) {
-            add("", m_arguments["num_groups"]);
+            add("", m_arguments[m_name == "native_group_norm" ? "group" : "num_groups"]);
             add("", m_arguments.all()[0].toTensor().size(1));
         } else {
             return false;

@@ -4,6 +4,7 @@
 #include "formats/files.h"
 #include "formats/modelfile.h"
 #include "profile/strings.h"
+#include "runtime/exportloader.h"
 #include "runtime/failures.h"
 #include "runtime/inputvalues.h"
 #include "runtime/processsettings.h"
@@ -67,16 +68,6 @@ void readTracedInputs(std::istream &stream, LoadedFile &loaded)
         loaded.recordedInputs[entry.key().toStringRef()] = specsOf(entry.value().toListRef());
 }
 
-// Bundled inputs have values, so ids get their real range.
-void takeRanges(InputSpec &spec, const IValue &value)
-{
-    if (!value.isTensor() || !isIntegerDtype(spec.dtype) || value.toTensor().numel() == 0)
-        return;
-    spec.fill = InputSpec::Fill::Range;
-    spec.low = value.toTensor().min().item<double>();
-    spec.high = value.toTensor().max().item<double>() + 1;
-}
-
 void readBundledInputs(LoadedFile &loaded)
 {
     constexpr std::string_view prefix = "get_all_bundled_inputs_for_";
@@ -108,6 +99,8 @@ LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &j
     std::unique_ptr<std::istream> stream;
     try {
         guard.checkTensors(device.is_cpu() ? static_cast<std::int64_t>(file.unpackedBytes) : 0);
+        if (!file.exportName.empty())
+            return loadExport(source.file, file, device, job);
         verifyChecksums(source.file, file, [&](double done) {
             job.throwIfStopped();
             job.report("Checking the file", done);
@@ -121,7 +114,7 @@ LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &j
         job.report("Reading its layers");
         loaded.model = std::make_unique<Model>(module);
     } catch (...) {
-        rethrowLoadFailure(source.file);
+        rethrowLoadFailure(source.file, file.exportName.empty() ? "torch.jit.load" : "torch.export.load");
     }
     job.throwIfStopped();
 

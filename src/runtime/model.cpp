@@ -4,8 +4,9 @@
 
 namespace lscope {
 
-Model::Model(const jit::Module &root)
+Model::Model(const jit::Module &root, std::shared_ptr<const ExportProgram> exported)
     : m_root(root)
+    , m_exported(std::move(exported))
 {
     add(root._ivalue(), -1, {}, 0);
     linkModules(m_modules);

@@ -5,11 +5,13 @@
 
 namespace lscope {
 
+struct ExportProgram;
+
 // A loaded module, flattened into the list that profiles use.
 class Model
 {
 public:
-    explicit Model(const jit::Module &root);
+    explicit Model(const jit::Module &root, std::shared_ptr<const ExportProgram> exported = {});
 
     const jit::Module &root() const { return m_root; }
     const std::vector<Module> &modules() const { return m_modules; }
@@ -19,12 +21,16 @@ public:
     // Freezing removes the modules and turns the weights into constants of the code.
     bool isFrozen() const;
 
+    // Null for TorchScript.
+    const ExportProgram *exported() const { return m_exported.get(); }
+
     PackedWeights &packedWeights() const { return m_packedWeights; }
 
 private:
     void add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth);
 
     jit::Module m_root;
+    std::shared_ptr<const ExportProgram> m_exported;
     std::vector<Module> m_modules;
     std::vector<ObjectPtr> m_objects;
     std::map<std::pair<std::int32_t, std::string>, std::int32_t> m_children;

@@ -62,7 +62,7 @@ Shape declaredSides(const Model &model)
 std::deque<Use> usesOf(const Model &model, const jit::Method &method)
 {
     try {
-        return traceArguments(model, inlineMethod(model, method.name(), c10::kCPU));
+        return traceArguments(model, scopedGraphOf(model, method.name(), c10::kCPU));
     } catch (const std::exception &) {
         // One odd method must not keep the file from opening. Its inputs are then plain guesses.
         return std::deque<Use>(method.num_inputs());

@@ -58,7 +58,7 @@ std::int32_t ScopedGraph::siteOf(const jit::Node *node)
 
 ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device)
 {
-    return inlineMethod(model, method, device);
+    return model.exported() ? buildExportedGraph(model, device) : inlineMethod(model, method, device);
 }
 
 std::string sourceLineOf(const jit::SourceRange &range)

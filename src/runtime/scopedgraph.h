@@ -38,6 +38,9 @@ ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::De
 // Inlines every call of a TorchScript method.
 ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device);
 
+// Writes out the one method of a torch.export archive.
+ScopedGraph buildExportedGraph(const Model &model, c10::Device device);
+
 // "file.py:12", or nothing if the model file does not record it.
 std::string sourceLineOf(const jit::SourceRange &range);
 

@@ -2,11 +2,15 @@
 
 #include "engine/childprocess.h"
 #include "engine/protocol.h"
+#include "formats/exportinputs.h"
+#include "formats/exportparser.h"
 #include "formats/npy.h"
 #include "formats/picklescan.h"
 #include "formats/profilefile.h"
 #include "formats/report.h"
+#include "formats/sizeexpression.h"
 #include "formats/zip.h"
+#include "fuzz/exportseed.h"
 #include "profile/inputparser.h"
 #include "profile/strings.h"
 #include "support/profiles.h"
@@ -98,6 +102,58 @@ void protocol(std::string_view bytes)
     isAccepted([&] { splitWords(bytes); });
 }
 
+// The program and then its weights, with a zero byte between them.
+void exportProgram(std::string_view bytes)
+{
+    const std::size_t split = std::min(bytes.find('\0'), bytes.size());
+    const ExportTexts texts{std::string(bytes.substr(0, split)),
+                            std::string(bytes.substr(std::min(split + 1, bytes.size()))), R"({"config": {}})"};
+    const auto parseAndCheck = [&] {
+        const ExportProgram program = parseExportProgram(texts, [](const std::string &) { return 16; });
+        std::vector<InputSpec> inputs;
+        std::ranges::transform(program.inputs, std::back_inserter(inputs), exampleOf);
+        checkExportInputs(program, inputs);
+    };
+    isAccepted([&] { isAccepted<std::invalid_argument>([&] { isAccepted<UnsupportedExport>(parseAndCheck); }); });
+}
+
+// Most changes to its text are no longer JSON, so this one takes the bytes as a list of changes to its values.
+void exportContent(std::string_view bytes)
+{
+    static const Json original = Json::parse(exportSeedProgram);
+    static const std::vector<Json::json_pointer> places = [] {
+        std::vector<Json::json_pointer> all;
+        const Json flat = original.flatten();
+        for (const auto &leaf : flat.items()) {
+            for (Json::json_pointer place(leaf.key()); !place.empty(); place.pop_back()) {
+                if (std::ranges::find(all, place) == all.end())
+                    all.push_back(place);
+            }
+        }
+        return all;
+    }();
+    Json changed = original;
+    for (bytes = bytes.substr(0, 32); bytes.size() >= 4; bytes.remove_prefix(4)) {
+        const auto placeAt = [&](std::size_t at) { return places[littleEndian(bytes.substr(at, 2)) % places.size()]; };
+        if (changed.contains(placeAt(0)))
+            changed[placeAt(0)] = original[placeAt(2)];
+    }
+    exportProgram(changed.dump() + '\0' + exportSeedWeights);
+}
+
+Seeds exportSeeds()
+{
+    // A seed that is refused would test nothing beyond the refusal.
+    parseExportProgram({exportSeedProgram, exportSeedWeights, R"({"config": {}})"},
+                       [](const std::string &) { return 16; });
+    return {Json::parse(exportSeedProgram).dump() + '\0' + exportSeedWeights};
+}
+
+void sizeExpression(std::string_view bytes)
+{
+    evaluateSizeExpression(bytes, [](const std::string &name) { return std::ssize(name); });
+}
+
 Seeds npySeeds()
 {
     const std::string header = "{'descr': '>f4', 'fortran_order': False, 'shape': (2, 3), }\n";
@@ -127,6 +183,13 @@ std::span<const FuzzTarget> fuzzTargets()
          [] {
              return Seeds{"\x80\x02"
                           "cm\nM\nq\x01)\x81}(K\x05\x8a\x01zXub."};
+         }},
+        {"export", exportProgram, exportSeeds},
+        {"export-content", exportContent, [] { return Seeds{"\x01\x01\x01\x01", "ABAB"}; }},
+        {"size-expression", sizeExpression,
+         [] {
+             return Seeds{"Add(Mul(Integer(2), Symbol('s0', positive=True)), FloorDiv(Integer(-7), Integer(2)))",
+                          "not (L['x'][0].size()[1] ** 9 << 3) % 4 == -math.trunc(0.5*max(1, 2)) // 3 or 1 / 2 > 0"};
          }},
         {"profile", showEverything, [] { return Seeds{encodeProfile(smallProfile())}; }},
         {"profile-content", profileContent,

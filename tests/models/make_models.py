@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import counted
+import exports
 import mistakes
 import structures
 import torch
@@ -16,5 +17,6 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     structures.write(folder)
+    exports.write(folder)
     mistakes.write(folder)
     (folder / "counts.json").write_text(json.dumps(counted.write(folder), indent=1))

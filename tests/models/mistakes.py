@@ -1,6 +1,10 @@
-"""Model files as they really arrive, and the files that people open instead. Needs structures.py's."""
+"""Model files as they really arrive, and the files that people open instead.
+
+Needs those of structures.py and exports.py.
+"""
 
 import gzip
+import re
 import struct
 import zipfile
 
@@ -20,7 +24,43 @@ def replacing(ending, old, new):
     return lambda name, data: data.replace(old, new) if name.endswith(ending) else data
 
 
+def write_exports(folder):
+    good = folder / "exports" / "cnn.pt2"
+    whole = good.read_bytes()
+    program, weights = "/model.json", "weights_config.json"
+    for name, (ending, old, new) in {
+        "newer_schema": (program, b'"major": 8', b'"major": 9'),
+        "newer_archive": ("/archive_version", b"0", b"1"),
+        "newer_operator": (program, b"aten.mean.dim", b"aten.mean_of_tomorrow.dim"),
+        "newer_argument": (program, b'"name": "dim"', b'"name": "axis"'),
+        "custom_operator": (program, b"aten.mean.dim", b"studio.blend.default"),
+        "python_operator": (program, b"aten.mean.dim", b"higher_order.flex_attention"),
+        "wrong_operator": (program, b'{"as_ints": [2, 3]}', b'{"as_string": "rows"}'),
+        "dangling": (program, b'"outputs": [{"as_tensor": {"name": "mean"', b'"outputs": [{"as_tensor": {"name": "m"'),
+        "not_json": (program, b'"nodes": [', b'"nodes": '),
+        "subclass": (weights, b'"use_pickle": false', b'"use_pickle": true'),
+        "overreaching": (weights, b'"storage_offset": {"as_int": 0}', b'"storage_offset": {"as_int": 1}'),
+        "from_gpu": (".json", b'"type": "cpu", "index": null', b'"type": "cuda", "index": 1'),
+    }.items():
+        rewrite(good, folder / f"{name}.pt2", change=replacing(ending, old, new))
+    for name, (old, new) in {
+        "compiled": ("models/model.json", "data/aotinductor/model/model.wrapper.so"),
+        "old_layout": ("model_weights_config.json", "model.pt"),
+        "lost_weight": ("weight_3$", "other"),
+        "flattened": ("^cnn/", ""),
+    }.items():
+        rewrite(good, folder / f"{name}.pt2", rename=lambda entry, old=old, new=new: re.sub(old, new, entry))
+    rewrite(good, folder / "fake.pt2", change=lambda name, data: b"" if "/weight_" in name else data)
+    no_samples = lambda name, data: b"" if "/sample_inputs/" in name else data  # noqa: E731
+    rewrite(folder / "exports" / "transformer.pt2", folder / "no_samples.pt2", change=no_samples)
+    with zipfile.ZipFile(good) as archive:
+        hole = whole.index(archive.read("cnn/data/weights/weight_0"))
+    (folder / "damaged.pt2").write_bytes(whole[:hole] + bytes(8) + whole[hole + 8 :])
+    (folder / "truncated.pt2").write_bytes(whole[: len(whole) // 2])
+
+
 def write(folder):
+    write_exports(folder)
     good = folder / "residual.pt"
     whole = good.read_bytes()
     layer = nn.Linear(3, 3)
@@ -31,7 +71,6 @@ def write(folder):
     torch.save(layer, folder / "pickled.pt")
     torch.save(layer, folder / "pickled_legacy.pt", _use_new_zipfile_serialization=False)
     torch.save({"epoch": 3, "model": layer}, folder / "pickled_checkpoint.pt")
-    torch.export.save(torch.export.export(layer, (torch.rand(3),)), folder / "exported.pt2")
     with zipfile.ZipFile(good) as archive:
         weights = max(archive.infolist(), key=lambda entry: entry.file_size * ("/data/" in entry.filename))
     hole = weights.header_offset + 500

@@ -32,6 +32,12 @@ private slots:
         QTest::newRow("spectrum") << "float32[1,16000] guessed";
         QTest::newRow("int8_conv") << "float32[1,4,224,224] guessed";
         QTest::newRow("policy") << "float32[128,1,11] guessed; (float32[2,1,7], float32[2,1,7]) inferred";
+        QTest::newRow("exports/cnn.pt2") << "float32[2,3,17,17] file";
+        QTest::newRow("exports/looping.pt2") << "float32[2,4] file; int64[]:3..4 file";
+        QTest::newRow("no_samples.pt2") << "int64[2,5]:0..50 file";
+        QTest::newRow("exports/nested.pt2")
+            << "{dense: float32[2,3], more: (float32[3], 2)} file; (float32[3], float32[1]) file; "
+               "[float32[3], float32[2,1]] file; 3 file; none file; \"rows\" file; float32[1] file";
         QTest::newRow("recommender")
             << "{numbers: float32[1,9], item: int64[1,128]:0..321} guessed; 0.5 file; none file";
     }
@@ -62,6 +68,8 @@ private slots:
     {
         for (const char *file : {"from_finder", "flattened", "nested", "mobile", "flatbuffer", "saved_on_gpu"})
             QCOMPARE(measured(file, quick({"1x3x8x8"})).profile().steps.size(), 12U);
+        for (const char *file : {"flattened.pt2", "from_gpu.pt2"})
+            QCOMPARE(measured(file).profile().steps.size(), 14U);
         QCOMPARE(stepNames(measured("traced_on_gpu").profile()), (QStringList{":ones", ":add"}));
     }
 
@@ -77,7 +85,6 @@ private slots:
         QTest::newRow("pickled_checkpoint") << "checkpoint with a module" << true;
         QTest::newRow("safetensors") << "a safetensors file" << true;
         QTest::newRow("onnx") << "an ONNX model" << true;
-        QTest::newRow("exported.pt2") << "torch.export" << true;
         QTest::newRow("text") << "not a TorchScript model" << true;
         QTest::newRow("lfs") << "Git LFS" << false;
         QTest::newRow("page") << "web page" << false;
@@ -89,6 +96,23 @@ private slots:
         QTest::newRow("newer") << "newer format" << false;
         QTest::newRow("newer_operator") << "aten::mean_of_tomorrow," << false;
         QTest::newRow("too_deep") << "more than 1,000 deep" << false;
+        QTest::newRow("newer_schema.pt2") << "export schema version 9." << false;
+        QTest::newRow("newer_archive.pt2") << "newer archive version 1" << false;
+        QTest::newRow("old_layout.pt2") << "PyTorch 2.8 or older" << false;
+        QTest::newRow("compiled.pt2") << "only code that AOTInductor compiled" << false;
+        QTest::newRow("newer_operator.pt2") << "aten::mean_of_tomorrow.dim, which libtorch" << false;
+        QTest::newRow("newer_argument.pt2") << "aten::mean.dim with the argument axis" << false;
+        QTest::newRow("custom_operator.pt2") << "the custom operator studio::blend." << false;
+        QTest::newRow("python_operator.pt2") << "flex_attention, which only Python can run" << false;
+        QTest::newRow("wrong_operator.pt2") << "aten::mean.dim have the wrong types" << false;
+        QTest::newRow("subclass.pt2") << "as a tensor subclass" << false;
+        QTest::newRow("fake.pt2") << "fake or meta tensors" << false;
+        QTest::newRow("dangling.pt2") << "which nothing makes" << false;
+        QTest::newRow("not_json.pt2") << "damaged: its JSON cannot be read" << false;
+        QTest::newRow("overreaching.pt2") << "does not fit its shape" << false;
+        QTest::newRow("lost_weight.pt2") << "weight_3 is missing" << false;
+        QTest::newRow("damaged.pt2") << "fails its checksum" << false;
+        QTest::newRow("truncated.pt2") << "incomplete" << false;
         QTest::newRow("absent") << "does not exist" << false;
         QTest::newRow(".") << "is a folder" << false;
     }

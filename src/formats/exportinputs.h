@@ -1,0 +1,18 @@
+#pragma once
+
+#include "formats/exportprogram.h"
+#include "profile/error.h"
+
+namespace lscope {
+
+// The recipe for the input that the model was exported with.
+InputSpec exampleOf(const ExportInput &input);
+
+// Throws an Error that names what the export fixed, unless the graph is valid for these arguments.
+// It has no checks of its own: at another size it might run, and do other work than the model would.
+void checkExportInputs(const ExportProgram &program, const std::vector<InputSpec> &arguments);
+
+// Whether checkExportInputs() refused a change to something that can have no other value.
+bool isFixedByExport(const Problem &problem);
+
+} // namespace lscope
