@@ -1,6 +1,7 @@
 #include "engine/sweeping.h"
 
 #include "engine/fitsearch.h"
+#include "formats/exportinputs.h"
 #include "profile/dimension.h"
 #include "profile/error.h"
 #include "profile/strings.h"
@@ -44,14 +45,14 @@ public:
         std::int64_t best = largestSweptValue;
         // Peaks alone are quick to measure. A time budget then searches only what is left.
         if (m_request.memoryBudget)
-            best = largestThatFits([&](std::int64_t value) { return probe(value, false); });
+            best = largest(false, best);
         if (m_request.timeBudget && best > 0)
-            best = largestThatFits([&](std::int64_t value) { return probe(value, true); }, best);
+            best = largest(true, best);
         // The answer need not wait for the timing, which takes minutes on a large model.
         showSoFar(best);
         // On a GPU, many passes can run out of memory where two did not.
         if (best > 0 && !fits(measured(best, true), m_request))
-            best = largestThatFits([&](std::int64_t value) { return probe(value, true); }, best - 1);
+            best = largest(true, best - 1);
         if (best == 0) {
             const SweepPoint &first = m_points.begin()->second;
             if (!first.failure.empty() && !first.isOutOfMemory)
@@ -85,6 +86,18 @@ private:
         std::erase_if(sweep.points, [&](const SweepPoint &point) { return m_request.timeBudget && !point.timeNs; });
         if (m_onPoint && !sweep.points.empty())
             m_onPoint(sweep);
+    }
+
+    // Some models take only every 2nd or every 32nd size, so a refusal just above a fit need not be the end.
+    std::int64_t largest(bool isTimed, std::int64_t highest)
+    {
+        const std::int64_t found = largestThatFits([&](std::int64_t value) { return probe(value, isTimed); }, highest);
+        for (std::int64_t step = 1; step <= std::min(found, highest - found); step *= 2) {
+            const auto stepsOn = [&](std::int64_t count) { return probe(found + count * step, isTimed); };
+            if (!stepsOn(1).isRefused)
+                return found + step * largestThatFits(stepsOn, (highest - found) / step);
+        }
+        return found;
     }
 
     Sweep resultUpTo(std::int64_t best) const
@@ -130,7 +143,7 @@ private:
                             : SweepPoint{.value = value, .peakBytes = figure(m_engine.measurePeak(settings, job))};
         } catch (const Error &error) {
             const Problem &problem = error.problem();
-            if (problem.kind != ProblemKind::Failed || problem.cause == Cause::DeviceLost)
+            if (problem.kind != ProblemKind::Failed || problem.cause == Cause::DeviceLost || isFixedByExport(problem))
                 throw;
             if (m_firstProblem.message.empty())
                 m_firstProblem = problem;
