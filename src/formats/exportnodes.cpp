@@ -113,6 +113,25 @@ void readSourceLine(std::string_view stack, ExportNode &node)
     }
 }
 
+// The export holds only the type itself. The Python line, which ends the stack, tells where it came from.
+bool spellsOutDtype(std::string_view function, std::string_view stack)
+{
+    const std::size_t frame = stack.rfind("File \"");
+    const std::string_view code = stack.substr(std::min(stack.find('\n', frame), stack.size()));
+    return std::ranges::any_of(std::array{".float", ".double", ".half", ".bfloat16"}, [&](const std::string &type) {
+        return function.ends_with(type) || (contains(code, "torch" + type) && !contains(code, ".dtype"));
+    });
+}
+
+// x.to(device) is exported with the type that x had, which must not undo a conversion.
+void dropUnchangedDtype(const Json &json, const Json &graph, ExportNode &node)
+{
+    const std::string self = json.at("inputs").at(0).at("arg").at("as_tensor").at("name");
+    const std::int64_t dtype = integerIn(graph.at("tensor_values").at(self).at("dtype"));
+    std::erase_if(node.inputs,
+                  [&](const ExportArgument &given) { return given.kind == Kind::Dtype && given.integer == dtype; });
+}
+
 } // namespace
 
 std::pair<std::string, const Json &> choiceIn(const Json &json)
@@ -219,7 +238,7 @@ void ExportGraphReader::bind(const Json &names, const ExportArguments &values)
 ExportArguments ExportGraphReader::readNodes(const Json &graph, ExportBlock &block)
 {
     for (const Json &node : listIn(graph.at("nodes")))
-        readNode(node, block);
+        readNode(node, graph, block);
     ExportArguments outputs;
     for (const Json &output : listIn(graph.at("outputs")))
         flattenInto(outputs, use(output));
@@ -229,13 +248,12 @@ ExportArguments ExportGraphReader::readNodes(const Json &graph, ExportBlock &blo
 void ExportGraphReader::readPlace(const Json &metadata, ExportNode &node)
 {
     node.calls = m_modules.callsIn(metadata.value("nn_module_stack", ""));
-    readSourceLine(metadata.value("stack_trace", ""), node);
-    const std::string function = metadata.value("torch_fn", "");
-    node.spellsOutDtype = std::ranges::any_of(std::array{".float", ".double", ".half", ".bfloat16"},
-                                              [&](const char *method) { return function.ends_with(method); });
+    const std::string stack = metadata.value("stack_trace", "");
+    readSourceLine(stack, node);
+    node.spellsOutDtype = spellsOutDtype(metadata.value("torch_fn", ""), stack);
 }
 
-void ExportGraphReader::readNode(const Json &json, ExportBlock &block)
+void ExportGraphReader::readNode(const Json &json, const Json &graph, ExportBlock &block)
 {
     const std::string target = json.at("target");
     // It repeats what held while exporting, and would forbid another device or type.
@@ -247,7 +265,10 @@ void ExportGraphReader::readNode(const Json &json, ExportBlock &block)
         node.target = target.substr(higherOrderPrefix.size());
         if (node.target == "wrap_with_set_grad_enabled" || node.target == "wrap_with_autocast")
             return readWrapper(json, std::move(node), block);
-        readControlFlow(json, node);
+        if (node.target == "with_effects")
+            readEffect(json, node);
+        else
+            readControlFlow(json, node);
         return block.nodes.push_back(std::move(node));
     }
     if (target.starts_with(operatorPrefix)) {
@@ -262,7 +283,31 @@ void ExportGraphReader::readNode(const Json &json, ExportBlock &block)
         node.inputs.emplace_back(use(input.at("arg"))).name = input.at("name");
     for (const Json &output : listIn(json.at("outputs")))
         node.outputs.push_back(define(output));
+    if (node.target == "aten::to.dtype_layout")
+        dropUnchangedDtype(json, graph, node);
+    m_program.hasCasts |= node.target.starts_with("aten::to.") || node.target == "aten::type_as";
     block.nodes.push_back(std::move(node));
+}
+
+void ExportGraphReader::defineToken(const Json &argument)
+{
+    m_names[argument.at("as_tensor").at("name")] = {};
+}
+
+// An operator between two tokens, which only keep it in its place.
+void ExportGraphReader::readEffect(const Json &json, ExportNode &node)
+{
+    const std::string target = json.at("inputs").at(1).at("arg").at("as_operator");
+    if (!target.starts_with(operatorPrefix) || target.starts_with(higherOrderPrefix))
+        throw onlyInPython(target);
+    node.target = operatorName(target);
+    for (const Json &input : std::span(listIn(json.at("inputs"))).subspan(2))
+        node.inputs.emplace_back(use(input.at("arg"))).name = input.at("name");
+    defineToken(json.at("outputs").at(0));
+    for (const Json &output : std::span(listIn(json.at("outputs"))).subspan(1))
+        node.outputs.push_back(define(output));
+    if (node.outputs.size() == 1 && node.outputs.front().kind == Kind::None)
+        node.outputs.clear();
 }
 
 ExportArguments ExportGraphReader::readInto(const Json &input, const ExportArguments &operands, ExportBlock &block)

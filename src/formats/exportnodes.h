@@ -24,6 +24,9 @@ public:
     // Makes a new variable for a name, or one for each in a list. A constant stays what it is.
     ExportArgument define(const Json &argument);
 
+    // A token orders side effects for a compiler. Here it stands for None.
+    void defineToken(const Json &argument);
+
     // Appends the graph's nodes to the block and gives its outputs. Its inputs must be defined.
     ExportArguments readNodes(const Json &graph, ExportBlock &block);
 
@@ -36,8 +39,9 @@ private:
     ExportArguments defineFlattened(const Json &arguments);
     void bind(const Json &names, const ExportArguments &values);
 
-    void readNode(const Json &json, ExportBlock &block);
+    void readNode(const Json &json, const Json &graph, ExportBlock &block);
     void readPlace(const Json &metadata, ExportNode &node);
+    void readEffect(const Json &json, ExportNode &node);
     void readControlFlow(const Json &json, ExportNode &node);
     void readWrapper(const Json &json, ExportNode node, ExportBlock &block);
     ExportArguments readInto(const Json &input, const ExportArguments &operands, ExportBlock &block);

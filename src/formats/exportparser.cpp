@@ -215,6 +215,10 @@ private:
                 throw UnsupportedExport(std::format("holds an object of the custom class {}", inQuotes(type)),
                                         useTorchScript);
             }
+            if (tag == "token") {
+                m_graphs.defineToken(inputs[i]);
+                continue;
+            }
             const ExportArgument argument = m_graphs.define(inputs[i]);
             if (tag == "user_input" || tag == "constant_input") {
                 m_leaves.push_back(userInput(graph, inputs[i], argument));
@@ -272,6 +276,8 @@ private:
         std::vector<ExportNode> &nodes = m_program.body.nodes;
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             const auto [tag, spec] = choiceIn(specs[i]);
+            if (tag == "token")
+                continue;
             if (!tag.ends_with("_mutation")) {
                 m_program.body.outputs.push_back(outputs[i]);
                 continue;

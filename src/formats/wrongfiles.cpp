@@ -117,8 +117,9 @@ Error explainOtherFile(const std::filesystem::path &file, std::string_view first
     if (firstBytes.starts_with("\x80"))
         return thisIs(file, "is a Python pickle, not a TorchScript model", saveInPython, pythonToSaveModel);
     const bool isPython = file.extension() == ".py" || file.extension() == ".ipynb";
-    return thisIs(file, isPython ? "is Python code, not a saved model" : "is not a TorchScript model", saveInPython,
-                  pythonToSaveModel);
+    return thisIs(
+        file, isPython ? "is Python code, not a saved model" : "is not a TorchScript model or a torch.export archive",
+        saveInPython, pythonToSaveModel);
 }
 
 Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &archive)

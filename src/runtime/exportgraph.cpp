@@ -22,6 +22,18 @@ const ExportArgument *argumentNamed(const ExportNode &node, const std::string &n
     return found == node.inputs.end() ? nullptr : &*found;
 }
 
+// With names for the arguments that it gives by position.
+ExportNode withNames(ExportNode node)
+{
+    const auto overload = findExportedOperator(node.target);
+    if (!overload)
+        throw MissingOperator(node.target);
+    const std::vector<c10::Argument> &declared = overload->schema().arguments();
+    for (std::size_t i = 0; i < std::min(node.inputs.size(), declared.size()) && node.inputs[i].name.empty(); ++i)
+        node.inputs[i].name = declared[i].name();
+    return node;
+}
+
 class Builder
 {
 public:
@@ -108,7 +120,7 @@ private:
         using Kind = ExportNode::Kind;
         switch (node.kind) {
         case Kind::Operator:
-            return addOperator(node);
+            return addOperator(withNames(node));
         case Kind::Arithmetic:
             return addArithmetic(node);
         case Kind::Cond:
@@ -176,8 +188,6 @@ private:
     std::shared_ptr<jit::Operator> overloadFor(const ExportNode &node) const
     {
         auto overload = findExportedOperator(node.target);
-        if (!overload)
-            throw MissingOperator(node.target);
         const c10::FunctionSchema &schema = overload->schema();
         if (!givesNumberForTensor(node, schema) || !schema.name().starts_with("aten::"))
             return overload;
@@ -197,7 +207,8 @@ private:
             TORCH_CHECK(usual, node.target, " lacks its argument ", declared.name());
             return m_graph.insertConstant(*usual);
         }
-        if (given->kind == ArgumentKind::Dtype && !node.spellsOutDtype && node.target != "aten::view.dtype")
+        const bool keepsDtype = (node.spellsOutDtype && m_program.hasCasts) || node.target == "aten::view.dtype";
+        if (given->kind == ArgumentKind::Dtype && !keepsDtype)
             return m_values.followingDtype(*given);
         // One number stands for all of a list of fixed length, such as a stride.
         if (const auto length = declared.N(); length && m_values.typeOf(*given)->isSubtypeOf(*c10::NumberType::get()))

@@ -34,6 +34,15 @@ void wrapNumber(jit::Stack &stack)
     stack.back() = tensor;
 }
 
+void clampToType(jit::Stack &stack)
+{
+    const at::ScalarType dtype = jit::pop(stack).toTensor().scalar_type();
+    const double largest = dtype == at::kHalf       ? static_cast<double>(std::numeric_limits<at::Half>::max())
+                           : dtype == at::kBFloat16 ? static_cast<double>(std::numeric_limits<at::BFloat16>::max())
+                                                    : std::numeric_limits<double>::max();
+    stack.back() = std::clamp(stack.back().toDouble(), -largest, largest);
+}
+
 // A switch of this thread, which is put back when the interpreter lets go of this.
 class Mode final : public torch::CustomClassHolder
 {
@@ -117,6 +126,7 @@ const ExportOperators &exportOperators()
         define("size_arithmetic", "(int function, int type, Any a, Any b, Any c) -> Scalar", arithmetic),
         define("wrap_number", "(Any number) -> Tensor", wrapNumber),
         define("as_number", "(bool value) -> Scalar", [](jit::Stack & /*stack*/) {}),
+        define("clamp_to_type", "(float number, Tensor like) -> float", clampToType),
         define("begin_grad_mode", "(bool enabled) -> Capsule", beginGradMode),
         define("begin_autocast", "(Device device, int? dtype, bool enabled, bool? cache) -> Capsule", beginAutocast),
         define("end_mode", "(Capsule mode) -> ()", [](jit::Stack &stack) { stack.pop_back(); }),

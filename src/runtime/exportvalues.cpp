@@ -214,6 +214,12 @@ Value *ExportValues::valueOf(const ExportArgument &argument, const c10::TypePtr 
         if (argument.kind == Kind::None && declared != nullptr && declared->kind() == c10::TypeKind::TensorType)
             return append(c10::prim::AutogradZero, {})->output();
         value = m_graph.insertConstant(constantOf(argument));
+        // Masks use torch.finfo(x.dtype).min, which would overflow once the model is converted.
+        if (std::abs(argument.real) == std::numeric_limits<float>::max() && argument.kind == Kind::Float
+            && m_typed.contains(at::kFloat)) {
+            Value *weight = fetch(*m_typed.at(at::kFloat));
+            value = append(exportOperators().clampToType, {value, weight})->output()->setType(value->type());
+        }
     } else if (const std::int32_t stored = m_program.variables[argument.integer].stored; stored >= 0) {
         value = fetch(m_program.tensors[stored]);
     } else {

@@ -118,7 +118,9 @@ void rethrowLoadFailure(const std::string &file, std::string_view loader)
         problem.message = std::format("{} needs the custom operator {}.", name, printable(missing));
         problem.hint = missing.starts_with("torchvision::")
                            ? "Give torchvision's library with --library: the file _C.so in its Python package."
-                           : "Give the shared library that defines it with --library.";
+                       : error.isMissingOperator ? "Give the shared library that defines it with --library. If Python "
+                                                   "defines it, export the model without it."
+                                                 : "Give the shared library that defines it with --library.";
     } else if (contains(error.details, "maximum supported version")) {
         problem.message = std::format("{} has a newer format than libtorch {} reads.", name, TORCH_VERSION);
         problem.hint = "Build Layerscope with a newer libtorch, or save the model with an older PyTorch.";

@@ -164,6 +164,28 @@ class Numbers(nn.Module):
         )
 
 
+class Casting(nn.Module):
+    """Computes in float32 and casts back, as rotary embeddings do."""
+
+    def __init__(self):
+        super().__init__()
+        self.rates = nn.Parameter(torch.rand(1, 4))
+        self.head = nn.Linear(4, 4)
+
+    def forward(self, x, places):
+        rates = self.rates.to(torch.float32)
+        angles = places[:, None].float().to(x.device) @ rates
+        scores = self.head(x * angles.cos().to(x.dtype))
+        return scores.masked_fill(torch.eye(4) > 0, torch.finfo(x.dtype).min).softmax(1)
+
+
+class Solving(nn.Module):
+    """Decomposing puts the inverse's check between effect tokens."""
+
+    def forward(self, x):
+        return torch.linalg.inv(x + 3 * torch.eye(3))
+
+
 class Flattening(nn.Module):
     def forward(self, x):
         return x.contiguous().view(2, -1)
@@ -304,5 +326,7 @@ def write(folder):
     save(folder, "wrapped", Wrapped(), (rand(2, 4), number([0, 2])))
     save(folder, "flattening", Flattening(), (rand(2, 3, 4, 4),))
     save(folder, "bagging", Bagging(), (torch.randint(20, (12,)),), keywords={"layout": {"offsets": torch.arange(12)}})
+    save(folder, "casting", Casting(), (rand(4, 4), torch.arange(4)), decomposed=True)
+    save(folder, "solving", Solving(), (rand(3, 3),), decomposed=True)
     save(folder, "deep", Deep(), (number([0, 1]),))
     save(folder, "asserting", Asserting(), (rand(4), number(2)), (rand(4), number(3)), decomposed=True)

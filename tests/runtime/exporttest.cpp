@@ -216,6 +216,18 @@ private slots:
         QCOMPARE_LT(compare(before, after).outputDrift.value_or(OutputDrift{1, 1}).relativePct, 0.01);
     }
 
+    void aConversionKeepsTheTypesThatTheCodeSpellsOut()
+    {
+        Settings settings = quick();
+        settings.dtype = "float16";
+        const auto bytesOf = [&](const char *name, const char *op) {
+            return rowAt(*viewsOf(profileOf({archive(name)}, settings)).table(View::Calls), "", op).outputBytes;
+        };
+        QCOMPARE(bytesOf("casting", "aten::cos"), 16 * 4);
+        QCOMPARE(bytesOf("casting", "aten::masked_fill"), 16 * 2);
+        QCOMPARE(bytesOf("casting_core", "aten::cos"), 16 * 2); // the cast back is gone
+    }
+
     void aSweepStaysWithinTheRange()
     {
         const Sweep sweep = swept("cnn", {"Nx3x17x17"}, {"N", {1, 16, 17}});
