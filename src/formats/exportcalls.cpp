@@ -1,5 +1,6 @@
 #include "formats/exportcalls.h"
 
+#include "formats/exportparser.h"
 #include "profile/strings.h"
 
 #include <algorithm>
@@ -45,6 +46,25 @@ ExportArgument reference(std::size_t variable)
     return {.kind = ExportArgument::Kind::Variable, .integer = static_cast<std::int64_t>(variable)};
 }
 
+// An export lacks the casts that a branch skipped or that decomposing dropped. So a type that the code spells out
+// can stay in a converted model only where its call goes on to cast back.
+void settleDtypes(ExportBlock &block)
+{
+    const auto isFloating = [](const ExportArgument &given) {
+        return given.kind == ExportArgument::Kind::Dtype && contains(exportDtype(given.integer).name, "float");
+    };
+    std::set<std::pair<std::int32_t, std::int32_t>> castingBack;
+    for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
+        const Calls calls = node->calls.value_or(Calls());
+        const ExportCall call = calls.empty() ? ExportCall() : calls.back();
+        if (node->keepsDtype && node->target != "aten::type_as")
+            node->keepsDtype = castingBack.contains({call.module, call.number});
+        else if (node->target == "aten::type_as"
+                 || (node->target.starts_with("aten::to.") && std::ranges::any_of(node->inputs, isFloating)))
+            castingBack.emplace(call.module, call.number);
+    }
+}
+
 class CallMarker
 {
 public:
@@ -61,6 +81,7 @@ public:
         if (&block != &m_program.body)
             placeByWeights(block, outer);
         placeTheRest(block, outer);
+        settleDtypes(block);
         const Lifetimes lifetimes = lifetimesIn(block);
         std::vector<ExportNode> marked;
         std::vector<std::size_t> origins; // of each open call: its first node

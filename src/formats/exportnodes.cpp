@@ -250,7 +250,7 @@ void ExportGraphReader::readPlace(const Json &metadata, ExportNode &node)
     node.calls = m_modules.callsIn(metadata.value("nn_module_stack", ""));
     const std::string stack = metadata.value("stack_trace", "");
     readSourceLine(stack, node);
-    node.spellsOutDtype = spellsOutDtype(metadata.value("torch_fn", ""), stack);
+    node.keepsDtype = spellsOutDtype(metadata.value("torch_fn", ""), stack);
 }
 
 void ExportGraphReader::readNode(const Json &json, const Json &graph, ExportBlock &block)
@@ -285,7 +285,6 @@ void ExportGraphReader::readNode(const Json &json, const Json &graph, ExportBloc
         node.outputs.push_back(define(output));
     if (node.target == "aten::to.dtype_layout")
         dropUnchangedDtype(json, graph, node);
-    m_program.hasCasts |= node.target.starts_with("aten::to.") || node.target == "aten::type_as";
     block.nodes.push_back(std::move(node));
 }
 

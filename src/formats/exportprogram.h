@@ -99,7 +99,7 @@ struct ExportNode
     std::optional<std::vector<ExportCall>> calls; // outermost first, without the root; nothing if not recorded
     std::string sourceFile;
     std::size_t sourceLine = 0;
-    bool spellsOutDtype = false; // as x.float() and x.to(torch.float32) do, and x.to(y.dtype) does not
+    bool keepsDtype = false; // in a converted model, as x.float() does, and x.to(y.dtype) does not
 };
 
 // Parents come before their children. Index 0 is the root.
@@ -152,7 +152,6 @@ struct ExportProgram
     std::map<std::string, SizeRange> ranges; // by symbol
     std::vector<std::string> guards;         // Python conditions on the inputs' sizes
     std::string device = "cpu";              // the type of the one that it was exported on
-    bool hasCasts = false; // decomposing drops those that changed nothing, such as the one back after x.float()
 
     // In an export from a GPU, "cpu" is the author's choice. Everything else goes with the model.
     bool staysOnHost(std::string_view deviceType) const { return deviceType == "cpu" && device != "cpu"; }

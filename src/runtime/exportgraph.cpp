@@ -207,8 +207,7 @@ private:
             TORCH_CHECK(usual, node.target, " lacks its argument ", declared.name());
             return m_graph.insertConstant(*usual);
         }
-        const bool keepsDtype = (node.spellsOutDtype && m_program.hasCasts) || node.target == "aten::view.dtype";
-        if (given->kind == ArgumentKind::Dtype && !keepsDtype)
+        if (given->kind == ArgumentKind::Dtype && !node.keepsDtype && node.target != "aten::view.dtype")
             return m_values.followingDtype(*given);
         // One number stands for all of a list of fixed length, such as a stride.
         if (const auto length = declared.N(); length && m_values.typeOf(*given)->isSubtypeOf(*c10::NumberType::get()))

@@ -164,13 +164,21 @@ class Numbers(nn.Module):
         )
 
 
+class Normalising(nn.Module):
+    """Its cast back is in a branch that the export did not take."""
+
+    def forward(self, x):
+        y = x * x.to(torch.float32).pow(2).mean(1, keepdim=True).rsqrt()
+        return y if x.dtype == torch.float32 else y.to(x.dtype)
+
+
 class Casting(nn.Module):
     """Computes in float32 and casts back, as rotary embeddings do."""
 
     def __init__(self):
         super().__init__()
         self.rates = nn.Parameter(torch.rand(1, 4))
-        self.head = nn.Linear(4, 4)
+        self.head = nn.Sequential(Normalising(), nn.Linear(4, 4))
 
     def forward(self, x, places):
         rates = self.rates.to(torch.float32)
