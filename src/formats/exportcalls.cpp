@@ -4,6 +4,7 @@
 #include "profile/strings.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -54,13 +55,13 @@ void settleDtypes(ExportBlock &block)
         return given.kind == ExportArgument::Kind::Dtype && contains(exportDtype(given.integer).name, "float");
     };
     std::set<std::pair<std::int32_t, std::int32_t>> castingBack;
-    for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
-        const Calls calls = node->calls.value_or(Calls());
+    for (ExportNode &node : std::views::reverse(block.nodes)) {
+        const Calls calls = node.calls.value_or(Calls());
         const ExportCall call = calls.empty() ? ExportCall() : calls.back();
-        if (node->keepsDtype && node->target != "aten::type_as")
-            node->keepsDtype = castingBack.contains({call.module, call.number});
-        else if (node->target == "aten::type_as"
-                 || (node->target.starts_with("aten::to.") && std::ranges::any_of(node->inputs, isFloating)))
+        if (node.keepsDtype && node.target != "aten::type_as")
+            node.keepsDtype = castingBack.contains({call.module, call.number});
+        else if (node.target == "aten::type_as"
+                 || (node.target.starts_with("aten::to.") && std::ranges::any_of(node.inputs, isFloating)))
             castingBack.emplace(call.module, call.number);
     }
 }

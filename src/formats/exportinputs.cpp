@@ -23,6 +23,7 @@ std::string shown(const InputSpec &spec)
 std::string shapePattern(const ExportInput &input)
 {
     std::vector<std::string> sizes;
+    sizes.reserve(input.symbols.size());
     for (std::size_t i = 0; i < input.symbols.size(); ++i)
         sizes.push_back(input.symbols[i].empty() ? std::to_string(input.example.shape[i]) : "?");
     return sizes.empty() ? "a scalar" : joined(sizes, "×");

@@ -138,7 +138,8 @@ private:
                 append(exportOperators().endMode, m_openModes.back(), 0);
             return m_openModes.pop_back();
         case Kind::Enter:
-            enter(m_modules[node.calls.value().back().module], m_values.valuesOf(node.inputs));
+            enter(m_modules[node.calls.value_or(std::vector<ExportCall>()).at(0).module],
+                  m_values.valuesOf(node.inputs));
             return;
         case Kind::Leave:
             return leave(m_values.valuesOf(node.inputs));
@@ -163,11 +164,14 @@ private:
 
     void addArithmetic(const ExportNode &node)
     {
+        const auto function = findSizeFunction(node.target);
+        if (!function)
+            throw MissingOperator(node.target);
         TORCH_CHECK(node.inputs.size() <= 3 && node.outputs.size() == 1
                         && node.outputs.front().kind == ArgumentKind::Variable,
                     "arithmetic on sizes has the wrong number of operands");
         const ExportArgument &result = node.outputs.front();
-        ValueList inputs{m_graph.insertConstant(static_cast<std::int64_t>(findSizeFunction(node.target).value())),
+        ValueList inputs{m_graph.insertConstant(static_cast<std::int64_t>(*function)),
                          m_graph.insertConstant(static_cast<std::int64_t>(m_program.variables[result.integer].type))};
         for (std::size_t i = 0; i < 3; ++i)
             inputs.push_back(m_values.valueOf(i < node.inputs.size() ? node.inputs[i] : ExportArgument()));

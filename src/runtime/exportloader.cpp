@@ -117,7 +117,7 @@ void addForward(const Model &model, c10::Device device)
     for (const ExportInput &input : model.exported()->inputs)
         arguments.emplace_back(input.name, graph->inputs()[arguments.size()]->type());
     jit::Function *forward = model.object(0)->compilation_unit()->create_function(
-        c10::QualifiedName(type->name().value(), "forward"), graph);
+        c10::QualifiedName(type->name().value_or("__torch__"), "forward"), graph);
     forward->setSchema({"forward", "", std::move(arguments), {c10::Argument("", graph->outputs().front()->type())}});
     type->addMethod(forward);
 }
