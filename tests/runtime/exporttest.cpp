@@ -242,8 +242,8 @@ private slots:
 
     void aSearchStepsOverRefusedSizes()
     {
-        // It takes multiples of 4.
-        const Figure budget = summaryOf(profiled("guarded", {"1004"})).peakBytes;
+        // It takes multiples of 4, at 8 bytes an element. The budget leads the search to 1006, which is refused.
+        const Figure budget = summaryOf(profiled("guarded", {"1004"})).peakBytes.value_or(0) + 20;
         QCOMPARE(swept("guarded", {"[N]"}, {.dimension = "N", .memoryBudget = budget}).points.back().value, 1004);
     }
 
