@@ -237,11 +237,6 @@ bool Column::isShownIn(View view) const
     return (views & shownIn & bit(view)) != 0;
 }
 
-std::span<const Column> allColumns()
-{
-    return columns;
-}
-
 const Column *findColumn(std::string_view name, std::optional<View> view)
 {
     std::string wanted = lowered(name);

@@ -28,8 +28,6 @@ struct Column
 
 using Columns = std::vector<const Column *>;
 
-std::span<const Column> allColumns();
-
 // Takes short names too, such as `time` and `memory`. Null if there is none.
 const Column *findColumn(std::string_view name, std::optional<View> view = {});
 
