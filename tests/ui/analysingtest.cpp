@@ -107,6 +107,14 @@ private slots:
         QCOMPARE(m_app->column("No.").size(), 4);
     }
 
+    void whatRanInNeitherIsNotCompared()
+    {
+        m_app->open(saved(smallProfile(), "before.lsprof"));
+        m_app->press(QKeySequence("Ctrl+B"));
+        m_app->open(saved(smallProfile(), "after.lsprof"));
+        QCOMPARE(m_app->textOf("footer"), "5 of 6 modules, 5 same");
+    }
+
     void aSavedProfileCanBeTheBaseline()
     {
         m_app->open(saved(layeredProfile({50, 50}), "after.lsprof"));

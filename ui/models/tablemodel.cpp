@@ -40,6 +40,12 @@ QVariant textColorOf(const Row &row, const Column &column)
     return column.unit != Unit::Text && numberIn(column.read(row)).value_or(0) == 0 ? colors.faint : QVariant();
 }
 
+bool ranInNeither(const Change &change)
+{
+    return std::ranges::none_of(std::array{change.before, change.after},
+                                [](const Row *side) { return side != nullptr && side->timeNs; });
+}
+
 // A block's life, within the whole pass.
 QVariant lifetimeData(const Table &table, const BlockFigures &block, int role)
 {
@@ -54,6 +60,10 @@ QVariant lifetimeData(const Table &table, const BlockFigures &block, int role)
 void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
 {
     RowIds rowIds = table ? selectRows(*table, query) : RowIds();
+    const bool isWhole = table && rowIds.size() == table->rows.size();
+    // Quantising adds a module to each layer that only holds its weights, and so has nothing to compare.
+    if (table && table->view == View::Compare)
+        std::erase_if(rowIds, [&](std::int32_t row) { return ranInNeither(*table->rows[row].change); });
     beginResetModel();
     if (table != m_table) {
         m_table = std::move(table);
@@ -64,7 +74,7 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
         m_related.clear();
     }
     m_rowIds = std::move(rowIds);
-    m_isOutline = m_table && m_table->isTree() && query.sort.empty() && m_rowIds.size() == m_table->rows.size();
+    m_isOutline = isWhole && m_table->isTree() && query.sort.empty();
     endResetModel();
 }
 

@@ -51,8 +51,15 @@ void ColumnChooser::fitWidth(int section)
     option.initFrom(&m_view);
     const Column &column = *m_model.columns()[section];
     int width = m_view.fontMetrics().horizontalAdvance(toQt(column.title)) + 20;
-    for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples)
+    // A sample can miss the largest change, and a cut one is useless.
+    if (column.unit == Unit::Change)
+        width = std::max(width, m_view.fontMetrics().horizontalAdvance("+999.9%") + 16);
+    for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples) {
         width = std::max(width, m_view.itemDelegate()->sizeHint(option, m_model.index(row, section)).width());
+        // A tree shows whole paths once it is sorted or filtered.
+        if (column.name == "path")
+            width = std::max(width, m_view.fontMetrics().horizontalAdvance(toQt(m_model.rowAt(row).path)) + 20);
+    }
     // Names that are cut still leave the figures in sight.
     const bool isLong = column.name == "settings" || column.name == "source";
     const bool isBeside = m_model.table()->view == View::Calls && (column.name == "type" || column.name == "op");

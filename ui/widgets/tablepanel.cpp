@@ -244,8 +244,8 @@ void TablePanel::applyQuery()
     if (!fault.isEmpty() || !m_table)
         m_footer->setText(fault);
     else
-        m_footer->setText(
-            toQt(query.filter.empty() ? surveyOf(m_table)->footer : footerOf(*m_table, m_model.rowIds())));
+        m_footer->setText(toQt(m_model.rowIds().size() == m_table->rows.size() ? surveyOf(m_table)->footer
+                                                                               : footerOf(*m_table, m_model.rowIds())));
     m_footer->setToolTip(plainTooltip(fault));
 
     const Columns &columns = m_model.columns();
