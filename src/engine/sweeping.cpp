@@ -1,7 +1,6 @@
 #include "engine/sweeping.h"
 
 #include "engine/fitsearch.h"
-#include "formats/exportinputs.h"
 #include "profile/dimension.h"
 #include "profile/error.h"
 #include "profile/strings.h"
@@ -143,7 +142,8 @@ private:
                             : SweepPoint{.value = value, .peakBytes = figure(m_engine.measurePeak(settings, job))};
         } catch (const Error &error) {
             const Problem &problem = error.problem();
-            if (problem.kind != ProblemKind::Failed || problem.cause == Cause::DeviceLost || isFixedByExport(problem))
+            if (problem.kind != ProblemKind::Failed || problem.cause == Cause::DeviceLost
+                || problem.cause == Cause::FixedByExport)
                 throw;
             if (m_firstProblem.message.empty())
                 m_firstProblem = problem;

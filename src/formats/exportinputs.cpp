@@ -12,7 +12,10 @@ namespace {
 using Kind = InputSpec::Kind;
 using std::int64_t;
 
-constexpr std::string_view theExportFixed = "The export fixed";
+Error fixedByExport(const std::string &what, std::string hint)
+{
+    return Error({.cause = Cause::FixedByExport, .message = "The export fixed " + what, .hint = std::move(hint)});
+}
 
 std::string shown(const InputSpec &spec)
 {
@@ -73,9 +76,9 @@ private:
 
     static Error mismatch(const ExportInput &input, const InputSpec &given, const Place &place)
     {
-        return {std::format("{} the input {} as {}, so it cannot be {}.", theExportFixed, inQuotes(place.name),
-                            shown(exampleOf(input)), shown(given)),
-                "Leave it as it was, or export the model again with the input that you want."};
+        return fixedByExport(std::format("the input {} as {}, so it cannot be {}.", inQuotes(place.name),
+                                         shown(exampleOf(input)), shown(given)),
+                             "Leave it as it was, or export the model again with the input that you want.");
     }
 
     void match(const ExportInput &input, const InputSpec &given, const Place &place)
@@ -127,11 +130,11 @@ private:
             if (!input.symbols[i].empty()) {
                 m_dynamic.push_back({input.symbols[i], given.shape[i], std::move(description)});
             } else if (given.shape[i] != example.shape[i]) {
-                throw Error(std::format("{} {} at {}, so it cannot be {}.", theExportFixed, description,
-                                        example.shape[i], given.shape[i]),
-                            std::format("Give it the shape {}, or export the model again with that dimension in "
-                                        "dynamic_shapes.",
-                                        shapePattern(input)));
+                throw fixedByExport(
+                    std::format("{} at {}, so it cannot be {}.", description, example.shape[i], given.shape[i]),
+                    std::format("Give it the shape {}, or export the model again with that dimension in "
+                                "dynamic_shapes.",
+                                shapePattern(input)));
             }
         }
     }
@@ -214,11 +217,6 @@ InputSpec exampleOf(const ExportInput &input)
 void checkExportInputs(const ExportProgram &program, const std::vector<InputSpec> &arguments)
 {
     InputChecker(program).run(arguments);
-}
-
-bool isFixedByExport(const Problem &problem)
-{
-    return problem.message.starts_with(theExportFixed);
 }
 
 } // namespace lscope

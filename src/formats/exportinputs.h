@@ -12,7 +12,4 @@ InputSpec exampleOf(const ExportInput &input);
 // It has no checks of its own: at another size it might run, and do other work than the model would.
 void checkExportInputs(const ExportProgram &program, const std::vector<InputSpec> &arguments);
 
-// Whether checkExportInputs() refused a change to something that can have no other value.
-bool isFixedByExport(const Problem &problem);
-
 } // namespace lscope

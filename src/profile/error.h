@@ -21,12 +21,12 @@ struct Names<ProblemKind>
 };
 
 // The causes that a caller can do something about.
-enum class Cause : std::uint8_t { Other, OutOfMemory, MissingOperator, DeviceLost };
+enum class Cause : std::uint8_t { Other, OutOfMemory, MissingOperator, DeviceLost, FixedByExport };
 
 template<>
 struct Names<Cause>
 {
-    static constexpr std::array all{"other", "out_of_memory", "missing_operator", "device_lost"};
+    static constexpr std::array all{"other", "out_of_memory", "missing_operator", "device_lost", "fixed_by_export"};
 };
 
 // What went wrong, as a plain value that can cross threads and processes.

@@ -2,6 +2,7 @@
 
 #include "formats/exportparser.h"
 #include "formats/sizearithmetic.h"
+#include "runtime/hooks.h"
 
 #include <ATen/autocast_mode.h>
 #include <torch/csrc/jit/runtime/operator.h>
@@ -101,13 +102,6 @@ void beginAutocast(jit::Stack &stack)
         autocast::set_autocast_cache_enabled(settings[3].toBool());
 }
 
-c10::Symbol define(const std::string &name, const char *signature, void (*operation)(jit::Stack &))
-{
-    const std::string qualified = "layerscope::" + name;
-    jit::registerOperator({qualified + signature, jit::Operation(operation), c10::AliasAnalysisKind::CONSERVATIVE});
-    return c10::Symbol::fromQualString(qualified);
-}
-
 template<typename Value, std::size_t Count>
 Value numberedFromOne(const std::array<Value, Count> &values, std::int64_t number, std::string_view what)
 {
@@ -123,13 +117,14 @@ Value numberedFromOne(const std::array<Value, Count> &values, std::int64_t numbe
 const ExportOperators &exportOperators()
 {
     static const ExportOperators operators{
-        define("size_arithmetic", "(int function, int type, Any a, Any b, Any c) -> Scalar", arithmetic),
-        define("wrap_number", "(Any number) -> Tensor", wrapNumber),
-        define("as_number", "(bool value) -> Scalar", [](jit::Stack & /*stack*/) {}),
-        define("clamp_to_type", "(float number, Tensor like) -> float", clampToType),
-        define("begin_grad_mode", "(bool enabled) -> Capsule", beginGradMode),
-        define("begin_autocast", "(Device device, int? dtype, bool enabled, bool? cache) -> Capsule", beginAutocast),
-        define("end_mode", "(Capsule mode) -> ()", [](jit::Stack &stack) { stack.pop_back(); }),
+        defineOperator("size_arithmetic", "(int function, int type, Any a, Any b, Any c) -> Scalar", arithmetic),
+        defineOperator("wrap_number", "(Any number) -> Tensor", wrapNumber),
+        defineOperator("as_number", "(bool value) -> Scalar", [](jit::Stack & /*stack*/) {}),
+        defineOperator("clamp_to_type", "(float number, Tensor like) -> float", clampToType),
+        defineOperator("begin_grad_mode", "(bool enabled) -> Capsule", beginGradMode),
+        defineOperator("begin_autocast", "(Device device, int? dtype, bool enabled, bool? cache) -> Capsule",
+                       beginAutocast),
+        defineOperator("end_mode", "(Capsule mode) -> ()", [](jit::Stack &stack) { stack.pop_back(); }),
     };
     return operators;
 }

@@ -77,13 +77,6 @@ void isSameObject(jit::Stack &stack)
     stack.back() = stack.back().is(other);
 }
 
-c10::Symbol define(const std::string &name, const char *signature, void (*operation)(jit::Stack &))
-{
-    const std::string qualified = "layerscope::" + name;
-    jit::registerOperator({qualified + signature, jit::Operation(operation), c10::AliasAnalysisKind::CONSERVATIVE});
-    return c10::Symbol::fromQualString(qualified);
-}
-
 // Each node gets an operation of its own. That takes a variadic signature: for any other, the interpreter
 // reuses the first node's.
 c10::Symbol definePerNode(const std::string &name, const std::string &result, jit::OperationCreator creator)
@@ -113,6 +106,13 @@ Hooks &Hooks::active()
     return *activeHooks;
 }
 
+c10::Symbol defineOperator(const std::string &name, const char *signature, void (*operation)(jit::Stack &))
+{
+    const std::string qualified = "layerscope::" + name;
+    jit::registerOperator({qualified + signature, jit::Operation(operation), c10::AliasAnalysisKind::CONSERVATIVE});
+    return c10::Symbol::fromQualString(qualified);
+}
+
 IValue heldOperation(const jit::Operator &op)
 {
     return IValue::make_capsule(c10::make_intrusive<HeldOperation>(op.getOperation()));
@@ -125,9 +125,9 @@ const HookOperators &hookOperators()
         definePerNode("checkpoint", "()", notifying<&Hooks::checkpoint>),
         definePerNode("begin", "()", observing<&Hooks::begin>),
         definePerNode("end", "()", observing<&Hooks::end>),
-        define("check_divisor", "(int divisor) -> ()", checkDivisor),
-        define("completed_future", "(t value) -> Future(t)", completedFuture),
-        define("is_same_object", "(Any a, Any b) -> bool", isSameObject),
+        defineOperator("check_divisor", "(int divisor) -> ()", checkDivisor),
+        defineOperator("completed_future", "(t value) -> Future(t)", completedFuture),
+        defineOperator("is_same_object", "(Any a, Any b) -> bool", isSameObject),
         definePerNode("read_slot", "Any", readingSlot),
         definePerNode("run_and_mark", "...", runningThenMarking),
     };

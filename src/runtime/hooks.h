@@ -37,6 +37,9 @@ struct HookOperators
     c10::Symbol runAndMark; // the heldOperation() in its attribute `value`, and then mark
 };
 
+// Registers an operator with TorchScript's interpreter, in the namespace `layerscope`.
+c10::Symbol defineOperator(const std::string &name, const char *signature, void (*operation)(jit::Stack &));
+
 // For an operator of libtorch's dispatcher.
 IValue heldOperation(const jit::Operator &op);
 
