@@ -73,6 +73,24 @@ private slots:
         QCOMPARE(m_app->selectedModule(), "down");
     }
 
+    void theLargestBlocksStayInSight()
+    {
+        m_app->open(modelFile("analyzer"));
+        m_app->profile();
+        clickStep(ChartKind::Time, 20); // scrolls the calls
+        clickStep(ChartKind::CumulativeMemory, 19);
+        QVERIFY(m_app->rows().rowCount() > 30);
+        QCOMPARE(m_app->table().rowAt(0), 0);
+    }
+
+    void aTorchExportArchiveProfilesLikeAnyModel()
+    {
+        m_app->open(modelFile("exported.pt2"));
+        m_app->profile();
+        QCOMPARE(m_app->textOf("problemBar"), "");
+        QVERIFY(m_app->column("Type").contains("Linear"));
+    }
+
     void trainingGoesOnThroughTheBackwardSteps()
     {
         m_app->open(modelFile("skips"));

@@ -222,6 +222,8 @@ void TablePanel::showTable()
     m_moment->setVisible(view() == View::Peak);
     m_values->setEnabled(std::cmp_less(m_tabs->currentIndex(), mainViewCount));
     m_model.show(m_table, {});
+    if (view() == View::Peak)
+        m_view->scrollToTop();
     m_columns->apply();
     applyQuery();
 }
@@ -304,12 +306,15 @@ void TablePanel::followSelection()
     if (!index.isValid())
         return;
     const int scrolledTo = m_view->horizontalScrollBar()->value();
+    const int topRow = m_view->verticalScrollBar()->value();
     const bool isInSight =
         m_view->viewport()->rect().contains(0, m_view->rowViewportPosition(index.row()) + m_view->rowHeight(0) - 1);
     m_view->selectionModel()->setCurrentIndex(index, row >= 0 ? QItemSelectionModel::Select | QItemSelectionModel::Rows
                                                               : QItemSelectionModel::NoUpdate);
     // The largest blocks matter more than those of the step that was clicked.
-    if (!isInSight && view() != View::Peak)
+    if (view() == View::Peak)
+        m_view->verticalScrollBar()->setValue(topRow);
+    else if (!isInSight)
         m_view->scrollTo(index, row >= 0 ? QAbstractItemView::PositionAtCenter : QAbstractItemView::PositionAtTop);
     m_view->horizontalScrollBar()->setValue(scrolledTo);
 }
