@@ -85,10 +85,10 @@ private slots:
 
     void aTorchExportArchiveProfilesLikeAnyModel()
     {
-        m_app->open(modelFile("exported.pt2"));
+        m_app->open(modelFile("exports/cnn.pt2"));
         m_app->profile();
         QCOMPARE(m_app->textOf("problemBar"), "");
-        QVERIFY(m_app->column("Type").contains("Linear"));
+        QVERIFY(m_app->column("Type").contains("Conv2d"));
     }
 
     void trainingGoesOnThroughTheBackwardSteps()
