@@ -9,6 +9,7 @@
 #include <cmath>
 #include <format>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 
 namespace lscope {
@@ -162,8 +163,8 @@ std::vector<const Row *> alignedSteps(const Table &before, const Table &after)
 {
     using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
     std::map<Key, std::vector<const Row *>> remaining; // last occurrence first
-    for (auto row = before.rows.rbegin(); row != before.rows.rend(); ++row)
-        remaining[{row->path, row->op, row->phase}].push_back(&*row);
+    for (const Row &row : std::views::reverse(before.rows))
+        remaining[{row.path, row.op, row.phase}].push_back(&row);
     std::vector<const Row *> aligned;
     aligned.reserve(after.rows.size());
     for (const Row &row : after.rows) {

@@ -14,12 +14,12 @@ struct Tried
 };
 
 // Where the line through the two reaches the budget.
-std::optional<double> crossing(const Tried &lower, const Tried &upper)
+std::optional<double> crossing(const Tried &first, const Tried &second)
 {
-    if (!lower.load || !upper.load || *upper.load <= *lower.load)
+    if (!first.load || !second.load || *second.load <= *first.load)
         return std::nullopt;
-    return static_cast<double>(lower.value)
-           + (1 - *lower.load) / (*upper.load - *lower.load) * static_cast<double>(upper.value - lower.value);
+    return static_cast<double>(first.value)
+           + (1 - *first.load) / (*second.load - *first.load) * static_cast<double>(second.value - first.value);
 }
 
 std::int64_t within(double aim, std::int64_t lowest, std::int64_t highest)

@@ -35,7 +35,7 @@ public:
                 addSpan(row.op, row.phase, step, step + 1, {{"path", row.path}});
         }
         addMemory();
-        return "{\"displayTimeUnit\": \"ns\", \"traceEvents\": [" + m_events + "\n]}\n";
+        return R"({"displayTimeUnit": "ns", "traceEvents": [)" + m_events + "\n]}\n";
     }
 
 private:

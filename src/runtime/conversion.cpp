@@ -23,7 +23,7 @@ void Conversion::apply(const Model &model, const ScopedGraph &scoped) const
     // A frozen model's weights are constants. A trace's scalars are too, and do not decide a result's type.
     forEachNode(scoped.graph->block(), [&](jit::Node *node) {
         const auto value = node->kind() == c10::prim::Constant ? jit::toIValue(node->output()) : std::nullopt;
-        if (value && !(value->isTensor() && value->toTensor().dim() == 0))
+        if (value && (!value->isTensor() || value->toTensor().dim() > 0))
             forEachTensor(*value, collect);
     });
     convert(tensors);
