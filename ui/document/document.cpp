@@ -9,6 +9,18 @@
 #include <QFileInfo>
 
 namespace lscope {
+namespace {
+
+void setRemembered(const QString &modelFile, const QString &library, bool isRemembered)
+{
+    preferences::ForModel choices = preferences::forModel(modelFile);
+    choices.libraries.removeAll(library);
+    if (isRemembered)
+        choices.libraries.append(library);
+    preferences::setForModel(modelFile, choices);
+}
+
+} // namespace
 
 Document::Document()
 {
@@ -40,18 +52,13 @@ void Document::setTarget(const Target &target)
 
 void Document::addLibrary(const QString &modelFile, const QString &library)
 {
-    preferences::ForModel choices = preferences::forModel(modelFile);
-    choices.libraries.removeAll(library);
-    choices.libraries.append(library);
-    preferences::setForModel(modelFile, choices);
+    setRemembered(modelFile, library, true);
     openModel(modelFile, m_target, modelFile == m_file);
 }
 
 void Document::forgetLibrary(const QString &modelFile, const QString &library)
 {
-    preferences::ForModel choices = preferences::forModel(modelFile);
-    choices.libraries.removeAll(library);
-    preferences::setForModel(modelFile, choices);
+    setRemembered(modelFile, library, false);
     openModel(modelFile, m_target, modelFile == m_file);
 }
 
