@@ -26,7 +26,7 @@ BlockFigures figuresOf(const Profile &profile, const Block &block, Figure total)
         figures.lastUsePath = profile.modules[user.module].path;
         figures.lastUseOp = profile.text(user.op);
         figures.lastUseNo = block.lastUseStep + 1;
-        figures.isLastUseBackward = user.phase == Phase::Backward;
+        figures.lastUsePhase = user.phase;
     }
     return figures;
 }
@@ -99,7 +99,7 @@ BytesByKind bytesByKind(const Table &blocks, const RowIds &rows)
 
 std::string compositionText(const BytesByKind &bytes)
 {
-    constexpr std::array plurals{"weights", "inputs", "activations", "scratch", "gradients"};
+    constexpr std::array plurals{"weights", "inputs", "activations", "scratch", "gradients", "optimiser's state"};
     std::vector<std::string> parts;
     Figure total = 0;
     for (std::size_t kind = 0; kind < bytes.size(); ++kind) {

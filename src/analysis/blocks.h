@@ -25,7 +25,7 @@ struct BlockFigures
     std::optional<std::string_view> lastUsePath; // the root's is empty, as everywhere
     std::string_view lastUseOp;
     Figure lastUseNo;
-    bool isLastUseBackward = false;
+    Phase lastUsePhase = Phase::Forward;
     std::int64_t aliveSteps = 0;
     double aliveFrom = 0; // shares of the pass
     double aliveTo = 0;

@@ -87,9 +87,7 @@ std::string lastUserLabel(const Row &row)
     const BlockFigures &block = *row.block;
     if (!block.lastUsePath)
         return {};
-    return labelOf({.path = *block.lastUsePath,
-                    .op = block.lastUseOp,
-                    .phase = nameOf(block.isLastUseBackward ? Phase::Backward : Phase::Forward)});
+    return labelOf({.path = *block.lastUsePath, .op = block.lastUseOp, .phase = nameOf(block.lastUsePhase)});
 }
 
 std::string macsLabel(const Row &row)

@@ -40,6 +40,8 @@ struct Comparison
     Verdict verdict = Verdict::Same;
     double thresholdPct = 0;
     std::optional<double> commonDriftPct; // how far the layers whose work is the same moved together
+    bool wasBusyBefore = false;
+    bool wasBusyAfter = false;
     Figure beforePeakBytes, afterPeakBytes;
 
     std::vector<std::string> differences; // in how the two were measured: "threads 1 → 2"

@@ -21,6 +21,9 @@ struct Summary
     bool hasUncountedMacs = false;
     Figure hostTimeNs, kernelTimeNs; // on a GPU, over both phases
     bool waitsForLaunches = false;
+    bool wasBusy = false;      // other work took the processor from the model
+    Figure rowsTimeNs;         // what the rows' times add up to, over all phases
+    std::string whyRowsDiffer; // from the plain pass; empty if they agree
     std::vector<std::string> warnings;
 };
 

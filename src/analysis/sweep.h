@@ -12,8 +12,9 @@ struct SweepRequest
 {
     std::string dimension;
     std::vector<std::int64_t> values;
-    Figure memoryBudget; // bytes, for the peak
-    Figure timeBudget;   // nanoseconds, for a pass
+    Figure memoryBudget;    // bytes, for the peak
+    Figure timeBudget;      // nanoseconds, for a pass
+    bool wantsTimes = true; // a memory budget alone needs none
 };
 
 struct SweepPoint
@@ -21,7 +22,7 @@ struct SweepPoint
     std::int64_t value = 0;
     std::shared_ptr<const Profile> profile; // none if it failed, or only its peak was measured
     Figure timeNs, peakBytes, macs;
-    std::optional<double> itemsPerSecond; // the value for each second
+    std::optional<double> itemsPerSecond; // the value for each second; none unless it counts items, as a batch does
     bool isOutOfMemory = false;
     std::string failure; // empty if it ran
 
@@ -33,6 +34,7 @@ struct Sweep
     SweepRequest request;
     std::vector<SweepPoint> points;   // with a budget: those that fit, ascending
     std::optional<SweepPoint> beyond; // with a budget: the value after the last
+    bool lacksOptimizer = false;      // it trained, but took no optimiser's step
 };
 
 bool fits(const SweepPoint &point, const SweepRequest &request);

@@ -80,6 +80,8 @@ void addMeasuring(CLI::App &app, Options &options)
     app.add_option("--device", settings.device, "auto, cpu or cuda[:N]. auto takes CUDA where there is one")
         ->type_name("DEVICE");
     addChoice<Mode>(app, "--mode", settings.mode, "Default: inference");
+    addChoice<Optimizer>(app, "--optimizer", settings.optimizer,
+                         "In training: also take its step, as torch.optim does. Default: none");
     app.add_option("--warmup", settings.warmup, "Passes thrown away. Default: until steady")->type_name("N");
     app.add_option("--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds")
         ->type_name("N");

@@ -53,8 +53,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, devices, note, libraries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, passed, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSource, file, libraries, memoryLimit)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, method, inputs, device, mode, threads, warmup, iterations, tf32,
-                                   cudnnBenchmark, dtype, channelsLast, optimized)
+// An older client sends fewer settings.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, method, inputs, device, mode, threads, warmup, iterations,
+                                                tf32, cudnnBenchmark, dtype, channelsLast, optimized, optimizer,
+                                                kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArgumentType, kind, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, type, proposal)

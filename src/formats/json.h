@@ -49,9 +49,11 @@ void from_json(const Json &json, Enum &value)
 }
 // NOLINTEND(readability-identifier-naming)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, text, source)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, modelFile, method, inputs, device, deviceName, mode, threads, warmup, date,
-                                   libraries, layerscopeVersion, initialBytes, reservedBytes, tf32, cudnnBenchmark,
-                                   dtype, channelsLast, gradientBytes, outputShapes, warnings)
+// A key that is missing takes its default, so that a new one leaves every stored profile readable.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Input, name, text, source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, device, deviceName, mode, threads,
+                                                warmup, date, libraries, layerscopeVersion, initialBytes, reservedBytes,
+                                                tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes,
+                                                warnings, optimizer, optimizerBytes)
 
 } // namespace lscope

@@ -20,6 +20,11 @@ constexpr std::string_view headerName = "layerscope.json";
 constexpr std::size_t firstNameOffset = 30; // of the first entry's name in any zip archive
 constexpr std::uint64_t maxUnpackedBytes = std::uint64_t{4} << 30;
 
+// A column that a file lacks leaves its field at the default: empty, or not measured. These have no true default.
+constexpr std::string_view requiredColumns = "parent name params param_bytes own_params own_param_bytes module "
+                                             "first_step end_step input_bytes output_bytes step macs mac_bytes "
+                                             "kernels/time_ns bytes kind first_moment end_moment";
+
 // Each function below lists a record's stored fields once, for both writing and reading.
 void visitTensors(auto &tensors, auto &visit)
 {
@@ -96,6 +101,9 @@ void visitArrays(auto &profile, auto &&array)
     array("passes/hooked_ns", profile.hookedPassNs);
     array("passes/step_ns", profile.stepTimes.ns);
     array("passes/step_host_ns", profile.hostTimes.ns);
+    array("passes/plain_wait_ns", profile.preemptions.plainWaitNs);
+    array("passes/hooked_wait_ns", profile.preemptions.hookedWaitNs);
+    array("passes/preempted_samples", profile.preemptions.samples);
     array("passes/optimized_ns", profile.optimizedPassNs);
     array("outputs/sample", profile.outputSample);
 }
@@ -176,28 +184,64 @@ void checkDepth(const std::vector<Module> &modules)
     }
 }
 
+bool isRequired(std::string_view column)
+{
+    return std::ranges::any_of(split(requiredColumns, ' '), [&](std::string_view required) {
+        return required == column || required == column.substr(column.find('/') + 1);
+    });
+}
+
+template<typename Record>
+void readTable(const ZipReader &archive, std::string_view table, std::vector<Record> &records, auto visitFields,
+               const Profile &profile)
+{
+    const std::vector<std::string> names = columnNames<Record>(table, visitFields);
+    std::vector<Numbers> columns;
+    std::size_t rowCount = 0;
+    for (const std::string &name : names) {
+        columns.push_back(archive.has(name) ? toNumbers(archive.read(name)) : Numbers());
+        rowCount = std::max(rowCount, columns.back().size());
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        if (columns[i].size() != rowCount && archive.has(names[i]))
+            throw std::invalid_argument("its columns differ in length");
+        if (columns[i].size() != rowCount && isRequired(names[i]))
+            throw std::invalid_argument("it lacks the column " + names[i]);
+    }
+    records.resize(rowCount);
+    for (std::size_t row = 0; row < rowCount; ++row) {
+        auto column = columns.begin();
+        visitFields(records[row], [&](std::string_view, auto &field) {
+            if (const Numbers &stored = *column++; !stored.empty())
+                assign(field, stored[row], profile);
+        });
+    }
+}
+
+// Version 2 added the optimiser's phase and kind of block, which a reader of version 1 would call damage.
+int oldestVersionThatHolds(const Profile &profile)
+{
+    const bool hasOptimizer =
+        std::ranges::find(profile.steps, Phase::Optimizer, &Step::phase) != profile.steps.end()
+        || std::ranges::find(profile.blocks, BlockKind::Optimizer, &Block::kind) != profile.blocks.end();
+    return hasOptimizer ? 2 : 1;
+}
+
 Profile readArchive(const ZipReader &archive, const Json &header)
 {
     Profile profile;
     header.at("run").get_to(profile.run);
     header.at("texts").get_to(profile.texts);
-    visitTables(profile, [&]<typename Record>(std::string_view table, std::vector<Record> &records, auto visitFields) {
-        std::vector<Numbers> columns;
-        for (const std::string &name : columnNames<Record>(table, visitFields))
-            columns.push_back(toNumbers(archive.read(name)));
-        if (std::ranges::any_of(columns, [&](const Numbers &column) { return column.size() != columns[0].size(); }))
-            throw std::invalid_argument("its columns differ in length");
-        records.resize(columns.front().size());
-        for (std::size_t row = 0; row < records.size(); ++row) {
-            auto column = columns.begin();
-            visitFields(records[row], [&](std::string_view, auto &field) { assign(field, (*column++)[row], profile); });
-        }
+    visitTables(profile, [&](std::string_view table, auto &records, auto visitFields) {
+        readTable(archive, table, records, visitFields, profile);
     });
     visitArrays(profile, [&]<typename Number>(const char *name, std::vector<Number> &numbers) {
-        numbers = toNumbers<Number>(archive.read(name));
+        if (archive.has(name))
+            numbers = toNumbers<Number>(archive.read(name));
     });
     checkDepth(profile.modules);
-    if (!isConsistent(profile) || !linkModules(profile.modules))
+    if (!isConsistent(profile) || !linkModules(profile.modules)
+        || header.at("version") < oldestVersionThatHolds(profile))
         throw std::invalid_argument("its parts do not fit together");
     return profile;
 }
@@ -238,7 +282,8 @@ std::string encodeProfile(const Profile &profile)
                         entries.emplace_back(names[i], toBytes(columns[i]));
                 });
     visitArrays(profile, [&](const char *name, const auto &numbers) { entries.emplace_back(name, toBytes(numbers)); });
-    entries.front().second = dumped({{"version", profileFormatVersion}, {"run", profile.run}, {"texts", texts}});
+    entries.front().second =
+        dumped({{"version", oldestVersionThatHolds(profile)}, {"run", profile.run}, {"texts", texts}});
     return zipped(entries, true);
 }
 

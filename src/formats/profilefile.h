@@ -7,7 +7,8 @@
 // The .lsprof format, which docs/profile-format.md describes. Reading one never runs anything.
 namespace lscope {
 
-inline constexpr int profileFormatVersion = 1;
+// The newest. A profile is written in the oldest version that holds it, so that older programs open what they can.
+inline constexpr int profileFormatVersion = 2;
 
 std::string encodeProfile(const Profile &profile);
 

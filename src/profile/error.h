@@ -60,7 +60,7 @@ Problem currentProblem();
 
 // The Python that turns a model object into a file that Layerscope opens.
 inline constexpr const char *pythonToSaveModel = "model.eval()\n"
-                                                 "traced = torch.jit.trace(model, example_input)\n"
-                                                 "traced.save(\"model.pt\")";
+                                                 "exported = torch.export.export(model, (example_input,))\n"
+                                                 "torch.export.save(exported, \"model.pt2\")";
 
 } // namespace lscope

@@ -78,6 +78,16 @@ bool fits(const Profile &profile, const Samples &samples)
            && std::ranges::all_of(samples.ns, isFigure);
 }
 
+bool fits(const Profile &profile, const Preemptions &preemptions)
+{
+    const auto isByPass = [&](const std::vector<std::int64_t> &waits) {
+        return (waits.empty() || waits.size() == profile.iterations()) && std::ranges::all_of(waits, isAmount);
+    };
+    const auto isSample = [&](std::int64_t index) { return index >= 0 && index < std::ssize(profile.stepTimes.ns); };
+    return isByPass(preemptions.plainWaitNs) && isByPass(preemptions.hookedWaitNs)
+           && std::ranges::all_of(preemptions.samples, isSample);
+}
+
 template<typename Item>
 bool allFit(const Profile &profile, const std::vector<Item> &items)
 {
@@ -97,7 +107,8 @@ bool isConsistent(const Profile &profile)
            && (profile.hostTimes.ns.empty() || fits(profile, profile.hostTimes)) && allFit(profile, profile.kernels)
            && isFigure(profile.run.reservedBytes) && isFigure(profile.run.gradientBytes)
            && std::ranges::is_sorted(profile.steps, {}, &Step::phase) && allFit(profile, profile.blocks)
-           && std::ranges::all_of(profile.optimizedPassNs, isAmount);
+           && std::ranges::all_of(profile.optimizedPassNs, isAmount) && isFigure(profile.run.optimizerBytes)
+           && fits(profile, profile.preemptions);
 }
 
 std::int32_t Profile::forwardStepCount() const
@@ -108,7 +119,9 @@ std::int32_t Profile::forwardStepCount() const
 
 std::string conditionsOf(const Run &run)
 {
-    return std::string(nameOf(run.mode)) + " on " + run.device + (run.dtype.empty() ? "" : ", " + run.dtype)
+    const std::string optimizer =
+        run.optimizer == Optimizer::None ? "" : " with " + std::string(titleOf(run.optimizer));
+    return std::string(nameOf(run.mode)) + optimizer + " on " + run.device + (run.dtype.empty() ? "" : ", " + run.dtype)
            + (run.channelsLast ? ", channels-last" : "");
 }
 

@@ -43,16 +43,17 @@ struct Call
     Tensors tensors;
 };
 
-enum class Phase : std::uint8_t { Forward, Backward };
+enum class Phase : std::uint8_t { Forward, Backward, Optimizer };
 
 template<>
 struct Names<Phase>
 {
-    static constexpr std::array all{"forward", "backward"};
+    static constexpr std::array all{"forward", "backward", "optimizer"};
 };
 
 // A call of a layer that calls no other, or an operator that a parent runs itself. In training, the forward
 // steps are followed by backward ones: each is what autograd does for one of them, and has no operators.
+// An optimiser's step comes last, as the one call of the module `(optimizer)`.
 struct Step
 {
     std::int32_t module = 0;
@@ -64,12 +65,12 @@ struct Step
     Phase phase = Phase::Forward;
 };
 
-enum class BlockKind : std::uint8_t { Weights, Input, Activation, Scratch, Gradient };
+enum class BlockKind : std::uint8_t { Weights, Input, Activation, Scratch, Gradient, Optimizer };
 
 template<>
 struct Names<BlockKind>
 {
-    static constexpr std::array all{"weights", "input", "activation", "scratch", "gradient"};
+    static constexpr std::array all{"weights", "input", "activation", "scratch", "gradient", "optimizer"};
 };
 
 // Memory is itemised twice for each step: at its peak, and at its end. Step number 0 is the state before the first.
@@ -121,6 +122,14 @@ struct Samples
     std::vector<std::int64_t> ns; // [pass * step count + step]; empty if none were taken
 };
 
+// When the system took the processor from the model's threads. All empty where it does not say.
+struct Preemptions
+{
+    std::vector<std::int64_t> plainWaitNs; // by pass: how long they were ready to run, but had to wait
+    std::vector<std::int64_t> hookedWaitNs;
+    std::vector<std::int64_t> samples; // the indices into Samples that a wait fell into, ascending
+};
+
 // How a profile was measured, with every choice resolved.
 struct Run
 {
@@ -130,19 +139,21 @@ struct Run
     std::string device;     // "cpu", "cuda:0"
     std::string deviceName; // the processor's or the GPU's
     Mode mode = Mode::Inference;
+    Optimizer optimizer = Optimizer::None;
     int threads = 0;
     int warmup = 0;
     std::string date; // UTC, ISO 8601
     std::string libraries;
     std::string layerscopeVersion;
-    std::int64_t initialBytes = notMeasured;  // weights, buffers and inputs
+    std::int64_t initialBytes = notMeasured;  // weights, buffers, inputs and an optimiser's state
     std::int64_t reservedBytes = notMeasured; // the most that a GPU's allocator held, its cache included
     std::string tf32;                         // on a GPU: "on", "off", or what it was on for
     std::string cudnnBenchmark;               // on a GPU: "on" or "off"
     std::string dtype;                        // that weights and inputs were converted to; empty: as saved
     bool channelsLast = false;
-    std::int64_t gradientBytes = notMeasured; // in training: of the parameters that got a gradient
-    std::string outputShapes;                 // of the tensors in Profile::outputSample
+    std::int64_t gradientBytes = notMeasured;  // in training: of the parameters that got a gradient
+    std::int64_t optimizerBytes = notMeasured; // the state of the optimiser, if one ran
+    std::string outputShapes;                  // of the tensors in Profile::outputSample
     std::vector<std::string> warnings;
 };
 
@@ -161,6 +172,7 @@ struct Profile
     Samples hostTimes; // on a GPU only
     std::vector<std::int64_t> hookedPassNs;
     std::vector<std::int64_t> plainPassNs;
+    Preemptions preemptions;
     std::vector<std::int64_t> optimizedPassNs; // none unless asked for
     std::vector<double> outputSample;          // the same elements for the same shapes, to compare runs by
 
@@ -169,7 +181,7 @@ struct Profile
     std::int32_t forwardStepCount() const;
 };
 
-// "training on cpu, bfloat16, channels-last"
+// "training with AdamW on cpu, bfloat16, channels-last"
 std::string conditionsOf(const Run &run);
 
 // Whether every index and length fits. A profile from outside the process is used only if so.

@@ -21,8 +21,15 @@ void checkRange(std::string_view what, std::optional<int> value, int lowest, int
 
 } // namespace
 
+std::string_view titleOf(Optimizer optimizer)
+{
+    return std::array{"None", "SGD", "SGD with momentum", "Adam", "AdamW"}.at(static_cast<std::size_t>(optimizer));
+}
+
 void checkSettings(const Settings &settings)
 {
+    if (settings.optimizer != Optimizer::None && settings.mode != Mode::Training)
+        throw Error::usage("An optimiser takes its step only in training mode.", "Add --mode training.");
     checkRange("threads", settings.threads, 1, maxThreads);
     checkRange("warm-up passes", settings.warmup, 0, maxPasses);
     checkRange("iterations", settings.iterations, 1, maxPasses);

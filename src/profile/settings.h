@@ -12,7 +12,7 @@ namespace lscope {
 enum class Mode : std::uint8_t {
     Inference, // eval(), without gradients
     Autograd,  // eval(), keeping the activations that a backward pass would need
-    Training,  // train(), forward and then backward; no optimiser
+    Training,  // train(), forward, backward, and then any optimiser
 };
 
 template<>
@@ -20,6 +20,17 @@ struct Names<Mode>
 {
     static constexpr std::array all{"inference", "autograd", "training"};
 };
+
+enum class Optimizer : std::uint8_t { None, Sgd, Momentum, Adam, AdamW };
+
+template<>
+struct Names<Optimizer>
+{
+    static constexpr std::array all{"none", "sgd", "momentum", "adam", "adamw"};
+};
+
+// "AdamW", "SGD with momentum"
+std::string_view titleOf(Optimizer optimizer);
 
 // What to open.
 struct ModelSource
@@ -36,6 +47,7 @@ struct Settings
     std::vector<std::string> inputs; // "[NAME=]TEXT"
     std::string device = "auto";
     std::optional<Mode> mode;
+    Optimizer optimizer = Optimizer::None; // in training
     std::optional<int> threads;
     std::optional<int> warmup;
     std::optional<int> iterations;
@@ -44,6 +56,7 @@ struct Settings
     std::string dtype; // of floating-point weights and inputs; empty: as saved
     bool channelsLast = false;
     bool optimized = false; // also time a pass with TorchScript's optimiser on
+    bool kernels = true;    // on a GPU: list each step's kernels, after everything has been timed
 };
 
 // Throws a usage error that names the first setting out of range.
