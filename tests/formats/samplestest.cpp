@@ -1,0 +1,121 @@
+#include "formats/files.h"
+#include "formats/json.h"
+#include "formats/profilefile.h"
+#include "formats/report.h"
+#include "formats/zip.h"
+#include "profile/strings.h"
+#include "support/profiles.h"
+#include "support/testing.h"
+
+namespace lscope::test {
+
+// What users have stored stays readable. The samples, and the reports in the folder of each, were written by the
+// release that made the format. Never write them again.
+class SamplesTest : public QObject
+{
+    Q_OBJECT
+
+    static std::string sample(const std::string &name) { return SOURCE_ROOT "/tests/formats/" + name; }
+
+    static std::string rewritten(const std::string &bytes, const std::function<void(ZipEntries &)> &change)
+    {
+        const ZipReader archive = ZipReader::fromMemory(bytes);
+        ZipEntries entries;
+        for (const std::string &entry : archive.names())
+            entries.emplace_back(entry, archive.read(entry));
+        change(entries);
+        return zipped(entries, false);
+    }
+
+    static Profile without(const std::string &entryStart)
+    {
+        const auto drop = [&](ZipEntries &entries) {
+            std::erase_if(entries, [&](const auto &entry) { return entry.first.starts_with(entryStart); });
+        };
+        return decodeProfile(rewritten(readFile(sample("version-1-training.lsprof")), drop), "x");
+    }
+
+    static std::string withHeader(const Profile &profile, const std::function<void(Json &)> &change)
+    {
+        return rewritten(encodeProfile(profile), [&](ZipEntries &entries) {
+            Json header = Json::parse(entries.front().second);
+            change(header);
+            entries.front().second = header.dump();
+        });
+    }
+
+    static int versionOf(const Profile &profile)
+    {
+        const std::string bytes = encodeProfile(profile);
+        return Json::parse(ZipReader::fromMemory(bytes).read("layerscope.json")).at("version");
+    }
+
+private slots:
+    void eachSampleReportsWhatItsReleaseDid_data()
+    {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("view");
+        for (const char *name : {"version-1", "version-1-training"}) {
+            for (const char *view : {"calls", "tree", "ops", "peak", "summary"})
+                QTest::addRow("%s %s", name, view) << name << view;
+        }
+    }
+
+    // Later releases may add columns, and rows to the summary.
+    void eachSampleReportsWhatItsReleaseDid()
+    {
+        QFETCH(const QString, name);
+        QFETCH(const QString, view);
+        const std::string then = readFile(sample((name + '/' + view + ".csv").toStdString()));
+        const Views views = viewsOf(loadProfile(sample(name.toStdString() + ".lsprof")));
+        ReportOptions options{.view = view.toStdString(), .format = Format::Csv};
+        if (view == "summary") {
+            for (const std::string_view line : split(then, '\n'))
+                VERIFY_CONTAINS(report(views, options), line);
+            return;
+        }
+        for (const std::string_view column : split(trimmed(firstLine(then)), ','))
+            options.columns.emplace_back(column);
+        QCOMPARE(report(views, options), then);
+    }
+
+    void aMissingFigureIsNotMeasured()
+    {
+        const Views views = viewsOf(without("steps/scratch_bytes"));
+        QCOMPARE(views.table(View::Tree)->rows.front().scratchBytes, Figure());
+        QCOMPARE(views.table(View::Tree)->rows.front().peakBytes, 15'892'220);
+        QVERIFY(without("blocks/").blocks.empty());
+        QVERIFY(without("outputs/").outputSample.empty());
+    }
+
+    void aMissingKeyTakesItsDefault()
+    {
+        const std::string bytes = withHeader(smallProfile(), [](Json &header) { header["run"].erase("initialBytes"); });
+        QCOMPARE(decodeProfile(bytes, "x").run.initialBytes, notMeasured);
+    }
+
+    void aColumnWithNoTrueDefaultIsStillRequired()
+    {
+        for (const char *column : {"operators/macs", "steps/module", "blocks/bytes", "modules/params"})
+            VERIFY_CONTAINS(problemOf([&] { without(column); }).message, std::format("lacks the column {}", column));
+    }
+
+    void aProfileIsWrittenInTheOldestVersionThatHoldsIt()
+    {
+        Profile profile = smallProfile();
+        profile.preemptions = {{0, 0, 5}, {0, 7, 0}, {6}};
+        QCOMPARE(versionOf(profile), 1);
+        QCOMPARE(decodeProfile(encodeProfile(profile), "x").preemptions.samples, profile.preemptions.samples);
+        profile.steps.back().phase = Phase::Optimizer;
+        QCOMPARE(versionOf(profile), 2);
+        QCOMPARE(decodeProfile(encodeProfile(profile), "x").steps.back().phase, Phase::Optimizer);
+        const std::string mislabelled = withHeader(profile, [](Json &header) { header["version"] = 1; });
+        VERIFY_CONTAINS(problemOf([&] { decodeProfile(mislabelled, "x"); }).message, "damaged");
+    }
+};
+
+REGISTER_TEST(SamplesTest)
+
+} // namespace lscope::test
+
+#include "samplestest.moc"
