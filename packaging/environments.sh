@@ -61,6 +61,15 @@ driver_cuda_version() {
   nvidia-smi 2>/dev/null | sed -n 's/.*CUDA[A-Z ]* Version: *\([0-9][0-9.]*\).*/\1/p' | head -n 1 || true
 }
 
+# The newest CUDA version that both the driver and every GPU run. CUDA 13 has no code for those before Turing (7.5).
+usable_cuda_version() {
+  local version oldest
+  version=$(driver_cuda_version)
+  oldest=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -xE '[0-9]+\.[0-9]' | sort -V | head -n 1) || true
+  if [[ -n $version && -n $oldest ]] && ((${version%%.*} >= 13 && ${oldest/./} < 75)); then version=12.9; fi
+  echo "$version"
+}
+
 # environment_path NAME FILE: a changed list of packages gets a new environment.
 environment_path() {
   printf '%s/envs/%s-%s\n' "$cache" "$1" "$(grep -v '^#' "$2" | sha256sum | cut -c1-8)"
@@ -92,7 +101,7 @@ create_environment_of() {
 # Sets $build_env. LAYERSCOPE_TORCH=cpu skips the CUDA build on a machine that could run it.
 ensure_build_environment() {
   local file=${packaging:?}/environment-build.yml cuda="" cpu_env
-  [[ ${LAYERSCOPE_TORCH:-} == cpu ]] || cuda=$(driver_cuda_version)
+  [[ ${LAYERSCOPE_TORCH:-} == cpu ]] || cuda=$(usable_cuda_version)
   cpu_env=$(environment_path cpu "$file")
   build_env=$cpu_env
   [[ -z $cuda ]] || build_env=$(environment_path "cuda$cuda" "$file")
@@ -101,7 +110,7 @@ ensure_build_environment() {
   say "First run: this downloads a compiler, Qt and libtorch into $cache"
   say "(about 1 GB, or 4 GB with CUDA), and then compiles Layerscope. It takes some minutes."
   if [[ -n $cuda ]]; then
-    say "The NVIDIA driver supports CUDA $cuda: taking the newest CUDA build of libtorch that it runs."
+    say "The NVIDIA driver and GPU support CUDA $cuda: taking the newest CUDA build of libtorch that they run."
     if CONDA_OVERRIDE_CUDA=$cuda create_environment "$build_env" "$file" 'libtorch[version=">=2.10",build="cuda*"]'; then
       return
     fi
@@ -123,6 +132,26 @@ ensure_tools_environment() {
   say "Downloading PyTorch for the test models, and the linters, into $cache"
   create_environment "$tools_env" "$file" ||
     fail "Could not make the environment. The package manager's message is above."
+}
+
+# The build's packages without Qt, as a file.
+server_environment_file() {
+  mkdir -p "$cache"
+  grep -vE 'qt6|libgl|fonts' "${packaging:?}/environment-build.yml" >"$cache/environment-server.yml"
+  echo "$cache/environment-server.yml"
+}
+
+# Sets $pip_env, which has the compiler too, and $pip_torch, the folder of pip's torch for CUDA 13 in it.
+pip_torch_version=2.11.0
+ensure_pip_torch_environment() {
+  local file
+  file=$(server_environment_file)
+  pip_env=$(environment_path cuda-pip "$file")
+  # shellcheck disable=SC2034 # the callers read it
+  pip_torch=$pip_env/lib/python3.12/site-packages/torch
+  is_complete "$pip_env" || create_environment "$pip_env" "$file" python=3.12 pip patchelf ||
+    fail "Could not make the environment. The package manager's message is above."
+  "$pip_env/bin/python" -m pip install --quiet --root-user-action ignore "torch==$pip_torch_version" >&2
 }
 
 # Sets $packaging_env.

@@ -15,7 +15,7 @@ fill_copy() {
   local copy=$1 names=(libtorch libzip openssl libstdcxx libgcc) packages=() name component file
   [[ " ${*:2} " != *" window "* ]] || names+=(qt6-main qt6-charts fonts-conda-forge)
   for name in "${names[@]}"; do packages+=("$(pinned "$name")"); done
-  CONDA_OVERRIDE_CUDA=$(driver_cuda_version) create_environment_of "$copy" "${packages[@]}" ||
+  CONDA_OVERRIDE_CUDA=$(usable_cuda_version) create_environment_of "$copy" "${packages[@]}" ||
     fail "Could not install the libraries. The package manager's message is above."
 
   for component in "${@:2}"; do

@@ -13,6 +13,7 @@ build_variant() (
     export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-13.0}
     say "No NVIDIA driver found, so this builds for CUDA $CONDA_OVERRIDE_CUDA. CONDA_OVERRIDE_CUDA picks another."
   fi
+  if [[ $1 == cuda ]]; then export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-$(usable_cuda_version)}; fi
   # --no-build-id keeps the paths the same from run to run, for ccache.
   CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) rattler-build build --experimental --recipe "${packaging:?}/recipe" \
     --variant "torch=$1" --channel conda-forge --output-dir "$2" --no-build-id "${@:3}"
