@@ -1,62 +1,50 @@
 #include "engine/kernelmatching.h"
 
+#include "profile/strings.h"
+
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 namespace lscope {
-namespace {
-
-// A launch and its kernel share an id.
-std::size_t countLostKernels(const std::vector<TraceEvent> &events)
-{
-    std::unordered_set<std::uint64_t> onDevice;
-    for (const TraceEvent &event : events) {
-        if (event.isOnDevice)
-            onDevice.insert(event.id);
-    }
-    return std::ranges::count_if(events, [&](const TraceEvent &event) {
-        const bool isLaunch = event.name.starts_with("cudaLaunchKernel") || event.name.starts_with("cuLaunchKernel");
-        return isLaunch && !onDevice.contains(event.id);
-    });
-}
-
-} // namespace
 
 std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::size_t stepCount)
 {
+    using Kind = TraceEvent::Kind;
     std::ranges::stable_sort(events, {}, &TraceEvent::startNs);
-    const auto start = std::ranges::find(events, passStartName, &TraceEvent::name);
-    events.erase(events.begin(), start);
+    std::optional<std::int64_t> passStart;
     std::vector<std::int64_t> stepEnds;
-    std::unordered_map<std::uint64_t, const TraceEvent *> operators;
+    std::unordered_map<std::uint64_t, std::int64_t> operatorStarts;
+    std::unordered_set<std::uint64_t> kernelIds;
     for (const TraceEvent &event : events) {
-        // Calls of the CUDA runtime are host events too, with ids from another series.
-        if (event.isOnDevice || event.launcherId != 0)
-            continue;
-        if (event.name == stepEndName)
+        if (event.kind == Kind::Kernel)
+            kernelIds.insert(event.id);
+        else if (event.name == passStartName)
+            passStart = event.startNs;
+        else if (event.name == stepEndName && passStart)
             stepEnds.push_back(event.startNs);
-        else if (!event.name.starts_with("cu"))
-            operators.emplace(event.id, &event);
+        else if (event.kind == Kind::Operator)
+            operatorStarts.emplace(event.id, event.startNs);
     }
-    if (stepEnds.empty() || stepEnds.size() != stepCount)
+    if (!passStart || stepEnds.empty() || stepEnds.size() != stepCount)
         return std::nullopt;
 
-    KernelMatch match{.lostKernels = countLostKernels(events)};
+    KernelMatch match;
     for (const TraceEvent &event : events) {
-        if (!event.isOnDevice)
+        // CUPTI's clock is not quite the operators', so its own stamp counts only where there is no launcher.
+        const auto launcher = event.launcherId == 0 ? operatorStarts.end() : operatorStarts.find(event.launcherId);
+        const bool hasLauncher = launcher != operatorStarts.end();
+        const std::int64_t launchedAt = hasLauncher ? launcher->second : event.startNs;
+        if (event.kind == Kind::Operator || launchedAt < *passStart)
             continue;
-        const auto launcher = operators.find(event.launcherId);
-        if (event.launcherId == 0 || launcher == operators.end()) {
+        if (event.kind == Kind::Launch) {
+            match.lostKernels += contains(event.name, "LaunchKernel") && !kernelIds.contains(event.id) ? 1 : 0;
+        } else if (hasLauncher) {
+            const auto step = std::upper_bound(stepEnds.begin(), stepEnds.end() - 1, launchedAt) - stepEnds.begin();
+            match.kernels.push_back({static_cast<std::int32_t>(step), event.name, event.durationNs});
+        } else {
             match.unmatchedNs += event.durationNs;
-            continue;
         }
-        // A named range on the host has a twin on the device, which spans kernels but is none.
-        if (event.name == launcher->second->name)
-            continue;
-        const auto step =
-            std::upper_bound(stepEnds.begin(), stepEnds.end() - 1, launcher->second->startNs) - stepEnds.begin();
-        match.kernels.push_back({static_cast<std::int32_t>(step), event.name, event.durationNs});
     }
     std::ranges::stable_sort(match.kernels, {}, &MatchedKernel::step);
     return match;

@@ -10,12 +10,18 @@ namespace lscope {
 // One event of a Kineto trace.
 struct TraceEvent
 {
+    enum class Kind : std::uint8_t {
+        Operator, // or a named range
+        Launch,   // any call of the GPU's runtime or driver; its id is that of the work that it starts
+        Kernel,   // or a copy, or a fill
+    };
+
     std::string name;
-    bool isOnDevice = false;
+    Kind kind = Kind::Operator;
     std::int64_t startNs = 0;
     std::int64_t durationNs = 0;
     std::uint64_t id = 0;
-    std::uint64_t launcherId = 0; // of the innermost operator that launched it; 0 for an operator itself
+    std::uint64_t launcherId = 0; // of the innermost operator that launched it; 0 if there is none
 };
 
 // The host events that start the pass, once the device is idle, and that end each of its steps.

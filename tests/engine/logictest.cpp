@@ -22,12 +22,13 @@ class LogicTest : public QObject
 
     static TraceEvent host(const char *name, std::int64_t start, std::uint64_t id)
     {
-        return {name, false, start, 5, id, 0};
+        return {name, TraceEvent::Kind::Operator, start, 5, id, 0};
     }
 
-    static TraceEvent kernel(const char *name, std::int64_t start, std::int64_t duration, std::uint64_t launcher)
+    static TraceEvent kernel(const char *name, std::int64_t start, std::int64_t duration, std::uint64_t launcher,
+                             std::uint64_t id = 900)
     {
-        return {name, true, start, duration, 900, launcher};
+        return {name, TraceEvent::Kind::Kernel, start, duration, id, launcher};
     }
 
 private slots:
@@ -76,13 +77,12 @@ private slots:
         const auto match = matchKernels({kernel("late", 500, 70, 2),
                                          kernel("second", 600, 30, 4),
                                          kernel("stray", 700, 9, 77),
-                                         kernel("range", 500, 200, 6),
                                          host("aten::linear", 10, 1),
                                          host(passStartName, 8, 8),
                                          host(stepEndName, 5, 7),
                                          kernel("earlier pass", 6, 1, 9),
                                          host("aten::addmm", 12, 2),
-                                         {"cudaLaunchKernel", false, 13, 1, 4, 2},
+                                         {"cudaLaunchKernel", TraceEvent::Kind::Launch, 13, 1, 4, 2},
                                          host(stepEndName, 20, 3),
                                          host("range", 21, 6),
                                          host("aten::relu", 22, 4),
@@ -95,6 +95,22 @@ private slots:
         QCOMPARE(match.unmatchedNs, 9);
         QCOMPARE(match.lostKernels, 1U); // no kernel has the launch's id
         QVERIFY(!matchKernels({host(passStartName, 8, 8), host(stepEndName, 20, 3)}, 2));
+    }
+
+    void aKernelGoesByItsLauncherWhateverItsStampOrName()
+    {
+        const auto match = matchKernels({host("aten::mm", 1, 1),
+                                         kernel("discarded, stamped late", 120, 5, 1),
+                                         host(passStartName, 100, 2),
+                                         host("custom::scale", 110, 3),
+                                         {"cudaLaunchKernel", TraceEvent::Kind::Launch, 111, 1, 41, 3},
+                                         kernel("stamped early", 95, 70, 3, 41),
+                                         host(stepEndName, 130, 4)},
+                                        1)
+                               .value_or(KernelMatch());
+        QCOMPARE(match.kernels.size(), 1U);
+        QCOMPARE(match.kernels[0].name, "stamped early");
+        QVERIFY(match.lostKernels == 0 && match.unmatchedNs == 0);
     }
 
     void theSearchLearnsFromTheMessage()
