@@ -157,6 +157,9 @@ void Profile::print(std::ostream &out, const std::string &view, const ViewOption
 Profile profile(const torch::jit::Module &module, std::vector<c10::IValue> inputs, const Options &options)
 {
     return withPublicErrors([&] {
+        // Before the first look at the module, which another call may be running.
+        static std::mutex oneCallAtATime;
+        const std::scoped_lock turn(oneCallAtATime);
         const lscope::Model model(module);
         const torch::jit::Function &method = methodOf(module, options.method);
         completeInputs(module, method.getSchema(), inputs);

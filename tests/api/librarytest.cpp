@@ -7,6 +7,7 @@
 
 #include <QTemporaryDir>
 
+#include <future>
 #include <sstream>
 
 namespace lscope::test {
@@ -69,6 +70,23 @@ private Q_SLOTS:
         layerscope::profile(stateful, {changed}, quick());
         QVERIFY(changed.equal(at::zeros({4})));
         QVERIFY_THROWS_NO_EXCEPTION(stateful.forward({changed})); // it asserts that it has never run
+    }
+
+    void aSecondCallDoesNotLookAtARunningModule()
+    {
+        torch::jit::Module module("Grows");
+        module.register_parameter("weight", at::ones({4}), false);
+        module.define("def forward(self, x):\n    self.weight = torch.cat([self.weight, x])\n    return self.weight\n");
+        const auto countsFour = [&] {
+            const auto profile = layerscope::profile(module, {at::ones({3})}, {.warmup = 0, .iterations = 500});
+            return profile.rows("tree").at(0).number("params") == 4;
+        };
+        const auto always = [&] {
+            return std::ranges::all_of(std::array<int, 20>{}, [&](int) { return countsFour(); });
+        };
+        std::future<bool> other = std::async(std::launch::async, always);
+        QVERIFY(always());
+        QVERIFY(other.get());
     }
 
     void trainingLeavesTheCallersGradients()
