@@ -1,6 +1,7 @@
 #include "analysis/comparison.h"
 
 #include "analysis/blocks.h"
+#include "analysis/load.h"
 #include "analysis/noise.h"
 #include "profile/strings.h"
 #include "profile/units.h"
@@ -34,6 +35,8 @@ std::vector<std::string> differencesBetween(const Run &before, const Run &after)
         {"input", inputsOf},
         {"device", [](const Run &run) { return std::format("{} ({})", run.device, run.deviceName); }},
         {"mode", [](const Run &run) { return std::string(nameOf(run.mode)); }},
+        {"optimiser",
+         [](const Run &run) { return std::string(run.mode == Mode::Training ? nameOf(run.optimizer) : ""); }},
         {"threads", [](const Run &run) { return std::to_string(run.threads); }},
         {"type", [](const Run &run) { return run.dtype.empty() ? "as saved" : run.dtype; }},
         {"memory format", [](const Run &run) { return std::string(run.channelsLast ? "channels-last" : "as saved"); }},
@@ -140,18 +143,26 @@ std::vector<Change> paired(const Table &before, const Table &after)
     return changes;
 }
 
+double busyShareOf(const Profile &profile)
+{
+    const Load load = loadOf(profile);
+    return load.isBusy ? load.waitShare : 0;
+}
+
 void judge(std::vector<Change> &changes, const Profile &before, const Profile &after, const Drift &drift)
 {
     const bool withBackward = before.run.mode == Mode::Training && after.run.mode == Mode::Training;
     const auto stepsBefore = stepCounts(before);
     const auto stepsAfter = stepCounts(after);
+    const double busyBefore = busyShareOf(before);
+    const double busyAfter = busyShareOf(after);
     for (Change &change : changes) {
         if (change.before == nullptr || change.after == nullptr)
             continue;
         const Timed was{timeOf(*change.before, withBackward), change.before->timeSpreadPct,
-                        stepsBefore[change.before->subject.module]};
+                        stepsBefore[change.before->subject.module], busyBefore};
         const Timed is{timeOf(*change.after, withBackward), change.after->timeSpreadPct,
-                       stepsAfter[change.after->subject.module]};
+                       stepsAfter[change.after->subject.module], busyAfter};
         change.verdict = verdictOn(was, is, drift);
         if (change.before->timeNs && change.after->timeNs)
             change.thresholdPct = thresholdPct(was, is, drift);
@@ -211,10 +222,14 @@ Comparison compare(const Views &before, const Views &after)
     const Drift drift = driftOf(details->changes, comparison.differences.empty());
     judge(details->changes, before.profile(), after.profile(), drift);
 
-    const Statistic passBefore = statisticOf(before.profile().plainPassNs);
-    const Statistic passAfter = statisticOf(after.profile().plainPassNs);
-    const Timed was{static_cast<double>(passBefore.median.value_or(0)), passBefore.spreadPct};
-    const Timed is{static_cast<double>(passAfter.median.value_or(0)), passAfter.spreadPct};
+    const Statistic passBefore = plainPassOf(before.profile());
+    const Statistic passAfter = plainPassOf(after.profile());
+    const Timed was{static_cast<double>(passBefore.median.value_or(0)), passBefore.spreadPct, 1,
+                    busyShareOf(before.profile())};
+    const Timed is{static_cast<double>(passAfter.median.value_or(0)), passAfter.spreadPct, 1,
+                   busyShareOf(after.profile())};
+    comparison.wasBusyBefore = was.waitShare > 0;
+    comparison.wasBusyAfter = is.waitShare > 0;
     comparison.beforeTimeNs = passBefore.median;
     comparison.afterTimeNs = passAfter.median;
     comparison.verdict = verdictOn(was, is, drift);
@@ -240,9 +255,12 @@ Comparison compare(const Views &before, const Views &after)
 
 std::string resultText(const Comparison &comparison)
 {
-    const std::string verdict = comparison.verdict == Verdict::Same
-                                    ? std::format("within the noise of {:.0f}%", comparison.thresholdPct)
-                                    : std::string(nameOf(comparison.verdict));
+    const bool wasSlowerBusy =
+        comparison.beforeTimeNs > comparison.afterTimeNs ? comparison.wasBusyBefore : comparison.wasBusyAfter;
+    std::string verdict(nameOf(comparison.verdict));
+    if (comparison.verdict == Verdict::Same)
+        verdict = wasSlowerBusy ? "no verdict, since a busy machine could explain it"
+                                : std::format("within the noise of {:.0f}%", comparison.thresholdPct);
     return std::format("Time {}: {}. Peak memory {}.",
                        fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs), verdict,
                        fromTo(Unit::Bytes, comparison.beforePeakBytes, comparison.afterPeakBytes));
@@ -254,7 +272,12 @@ std::vector<std::string> notesOf(const Comparison &comparison)
     std::vector<std::string> notes;
     if (!comparison.differences.empty())
         notes.push_back(std::format("What differs: {}.", joined(comparison.differences, "; ")));
-    if (const auto &drift = comparison.commonDriftPct; drift && std::abs(*drift) > noticeableDriftPct) {
+    if (comparison.wasBusyBefore || comparison.wasBusyAfter) {
+        notes.push_back(std::format("The machine was busy during {}. A change that this could explain counts as none.",
+                                    !comparison.wasBusyAfter   ? "the earlier run"
+                                    : comparison.wasBusyBefore ? "both runs"
+                                                               : "the later run"));
+    } else if (const auto &drift = comparison.commonDriftPct; drift && std::abs(*drift) > noticeableDriftPct) {
         notes.push_back(std::format("Layers whose work is the same moved by {} together, as on a machine that is busy.",
                                     formatted(Unit::Change, *drift)));
     }

@@ -1,6 +1,7 @@
 #include "analysis/findings.h"
 
 #include "analysis/blocks.h"
+#include "analysis/load.h"
 #include "analysis/summary.h"
 #include "profile/strings.h"
 
@@ -61,10 +62,27 @@ const Table &layersOf(const Views &views)
     return *views.table(views.profile().modules.size() > 1 ? View::Layers : View::Calls);
 }
 
+Finding busyMachine(const Views &views)
+{
+    const Load load = loadOf(views.profile());
+    Rows rows;
+    for (const std::int32_t step : load.alwaysDisturbedSteps)
+        rows.push_back(&views.table(View::Calls)->rows[step + 1]);
+    std::ranges::stable_sort(rows, std::ranges::greater(), &Row::timeNs);
+    return {FindingKind::Noise,
+            rows.empty()
+                ? "The machine was busy, so the times may be too high."
+                : std::format("The machine was busy, and disturbed {} in every pass. Those shares are too high.",
+                              counted(rows.size(), "step")),
+            linksTo(rows, 3)};
+}
+
 std::optional<Finding> noise(const Views &views, const Summary &summary)
 {
     constexpr double noisyPct = 10;
     constexpr double noisyLayersPct = 15;
+    if (summary.wasBusy)
+        return busyMachine(views);
     if (!summary.plainPass.spreadPct) {
         return Finding{FindingKind::Noise, std::format("With {}, there is no telling how steady the times are.",
                                                        counted(views.profile().iterations(), "timed pass"))};
@@ -144,7 +162,7 @@ double rateOf(const Row &row)
     return 1e9 * static_cast<double>(row.macs.value_or(0)) / static_cast<double>(row.timeNs.value_or(1));
 }
 
-std::optional<Finding> slowLayer(const Views &views, const Summary & /*summary*/)
+std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
 {
     constexpr std::size_t fewestPeers = 4;
     constexpr double slowerBy = 4;
@@ -172,7 +190,7 @@ std::optional<Finding> slowLayer(const Views &views, const Summary & /*summary*/
             }
         }
     }
-    if (!worst)
+    if (worst == nullptr || summary.wasBusy)
         return std::nullopt;
     return Finding{
         FindingKind::SlowLayer,

@@ -39,7 +39,10 @@ double thresholdPct(const Timed &before, const Timed &after, const Drift &drift)
         std::hypot(before.spreadPct.value_or(unknownSpreadPct), after.spreadPct.value_or(unknownSpreadPct));
     const double jitter = jitterNsPerStep * static_cast<double>(std::max(before.steps, after.steps))
                           / std::max(std::min(before.ns, after.ns), 1.0);
-    return 100 * std::expm1(drift.allowance) + 2 * spread + 100 * std::min(jitter, 1.0);
+    const double quietPct = 100 * std::expm1(drift.allowance) + 2 * spread + 100 * std::min(jitter, 1.0);
+    // Load only ever adds time. It comes in slices, so one row can get twice its share of it.
+    const double waitShare = (before.ns > after.ns ? before : after).waitShare;
+    return quietPct + (100 + quietPct) * 2 * waitShare / (1 - waitShare);
 }
 
 bool hasChanged(const Timed &before, const Timed &after, const Drift &drift)

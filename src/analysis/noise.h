@@ -13,6 +13,7 @@ struct Timed
     double ns = 0;
     std::optional<double> spreadPct; // none with too few passes
     std::int64_t steps = 1;
+    double waitShare = 0; // of a run on a busy machine
 };
 
 // What two whole runs may differ by although nothing changed, as the logarithm of a ratio.

@@ -1,6 +1,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/blocks.h"
+#include "analysis/load.h"
 #include "profile/strings.h"
 
 #include <cmath>
@@ -27,12 +28,21 @@ Fact textFact(std::string_view key, std::string_view title, std::string_view val
 void setOverhead(Summary &summary, const Profile &profile)
 {
     constexpr double partsPerPercent = 1e4;
+    const auto isDisturbedAt = [](std::size_t pass, const auto &passNs, const auto &waitNs) {
+        return pass < waitNs.size() && isDisturbed(passNs[pass], waitNs[pass]);
+    };
     std::vector<std::int64_t> ratios;
+    std::vector<std::size_t> disturbed;
     for (std::size_t pass = 0; pass < profile.iterations(); ++pass) {
-        if (const auto percent = percentOf(profile.hookedPassNs[pass], profile.plainPassNs[pass]))
-            ratios.push_back(std::llround(std::min(*percent, 1e9) * partsPerPercent));
+        const auto percent = percentOf(profile.hookedPassNs[pass], profile.plainPassNs[pass]);
+        if (!percent)
+            continue;
+        if (isDisturbedAt(pass, profile.hookedPassNs, profile.preemptions.hookedWaitNs)
+            || isDisturbedAt(pass, profile.plainPassNs, profile.preemptions.plainWaitNs))
+            disturbed.push_back(ratios.size());
+        ratios.push_back(std::llround(std::min(*percent, 1e9) * partsPerPercent));
     }
-    const Statistic ratio = statisticOf(ratios);
+    const Statistic ratio = statisticWithout(ratios, disturbed);
     if (!ratio.median)
         return;
     const double overhead = static_cast<double>(*ratio.median) / partsPerPercent - 100;
@@ -42,6 +52,55 @@ void setOverhead(Summary &summary, const Profile &profile)
         const double marginPct = 5.6 * *ratio.spreadPct / std::sqrt(static_cast<double>(ratios.size()));
         summary.isOverheadNoise = overhead <= marginPct;
     }
+}
+
+std::string busyWarning(const Load &load)
+{
+    const std::size_t always = load.alwaysDisturbedSteps.size();
+    return std::format(
+        "The machine was busy: the model waited for a processor for {:.0f}% of the time. Disturbed samples are left "
+        "out where others remain{}. Measure again when it is idle, with no more threads than free cores.",
+        100 * load.waitShare,
+        always == 0 ? ""
+                    : std::format(", but {} had none and so {} too slow", counted(always, "step"),
+                                  always == 1 ? "looks" : "look"));
+}
+
+std::string whyRowsDiffer(const Summary &summary)
+{
+    constexpr double mostGapPct = 5;
+    const auto sharePct = percentOf(summary.rowsTimeNs, summary.plainPass.median);
+    if (!sharePct || std::abs(*sharePct - 100) <= mostGapPct)
+        return {};
+    const std::int64_t rows = summary.rowsTimeNs.value_or(0);
+    const std::int64_t plain = summary.plainPass.median.value_or(0);
+    const std::int64_t hooked = summary.hookedPass.median.value_or(0);
+    std::string reason = "the passes were uneven, and each row is a median of its own";
+    if (summary.wasBusy)
+        reason = "the machine was busy, and a row can leave out a disturbed sample more often than a whole pass can";
+    else if (std::abs(hooked - plain) > std::abs(rows - hooked))
+        reason = std::format("the rows come from the passes with hooks, which took {}", formattedTime(hooked));
+    return std::format("The rows add up to {} and a pass takes {}: {}.", formattedTime(rows), formattedTime(plain),
+                       reason);
+}
+
+// The root's time has the optimiser's in it.
+struct PhaseTimes
+{
+    Figure forwardNs, backwardNs, optimizerNs;
+};
+
+PhaseTimes phaseTimesOf(const Views &views)
+{
+    const std::vector<Step> &steps = views.profile().steps;
+    const std::vector<Row> &tree = views.table(View::Tree)->rows;
+    PhaseTimes times{tree.front().timeNs, tree.front().backwardTimeNs};
+    if (!steps.empty() && steps.back().phase == Phase::Optimizer) {
+        times.optimizerNs = tree[steps.back().module].timeNs;
+        if (times.optimizerNs)
+            add(times.forwardNs, -*times.optimizerNs);
+    }
+    return times;
 }
 
 std::vector<std::string> uncountedOperatorWarnings(const Views &views)
@@ -64,12 +123,18 @@ Summary summaryOf(const Views &views)
 {
     const Profile &profile = views.profile();
     const Row &root = views.table(View::Tree)->rows.front();
-    Summary summary{.plainPass = statisticOf(profile.plainPassNs),
-                    .hookedPass = statisticOf(profile.hookedPassNs),
+    Summary summary{.plainPass = plainPassOf(profile),
+                    .hookedPass = hookedPassOf(profile),
                     .macs = profile.steps.empty() ? 0 : root.macs,
                     .hasUncountedMacs = root.hasUncountedMacs,
                     .warnings = profile.run.warnings};
     setOverhead(summary, profile);
+    if (const Load load = loadOf(profile); load.isBusy) {
+        summary.wasBusy = true;
+        summary.warnings.insert(summary.warnings.begin(), busyWarning(load));
+    }
+    summary.rowsTimeNs = wholeTimeOf(root);
+    summary.whyRowsDiffer = whyRowsDiffer(summary);
 
     const Peak peak = peakOf(profile);
     summary.peakBytes = peak.bytes;
@@ -109,14 +174,20 @@ std::string trainingText(const Views &views)
     const auto shown = [](Figure value, Unit unit) {
         return value ? displayText(toCell(value), unit) : "not measured";
     };
-    const Row &root = views.table(View::Tree)->rows.front();
+    const PhaseTimes times = phaseTimesOf(views);
+    const std::string phases = std::format("Forward {}, backward {}", shown(times.forwardNs, Unit::Nanoseconds),
+                                           shown(times.backwardNs, Unit::Nanoseconds));
+    const std::string gradients = shown(figure(run.gradientBytes), Unit::Bytes);
+    if (run.optimizer != Optimizer::None) {
+        return std::format("{}, {} {}. Gradients {}, the optimiser's state {}.", phases, titleOf(run.optimizer),
+                           shown(times.optimizerNs, Unit::Nanoseconds), gradients,
+                           shown(figure(run.optimizerBytes), Unit::Bytes));
+    }
     const OptimiserState state = optimiserStateOf(run);
-    return std::format(
-        "Forward {}, backward {}, gradients {}. An optimiser's state would add (calculated, not measured): "
-        "plain SGD nothing, SGD with momentum {}, Adam {}.",
-        shown(root.timeNs, Unit::Nanoseconds), shown(root.backwardTimeNs, Unit::Nanoseconds),
-        shown(figure(run.gradientBytes), Unit::Bytes), shown(state.sgdMomentumBytes, Unit::Bytes),
-        shown(state.adamBytes, Unit::Bytes));
+    return std::format("{}, gradients {}. No optimiser ran. Its state alone would add (calculated, not measured): "
+                       "plain SGD nothing, SGD with momentum {}, Adam {}.",
+                       phases, gradients, shown(state.sgdMomentumBytes, Unit::Bytes),
+                       shown(state.adamBytes, Unit::Bytes));
 }
 
 Cell Fact::cell() const
@@ -144,7 +215,8 @@ std::vector<Fact> factsOf(const Views &views)
         numberFact("time_spread_pct", "Spread", Unit::Percent, summary.plainPass.spreadPct),
         numberFact("hooked_time_ns", "Time with hooks", Unit::Nanoseconds, summary.hookedPass.median),
         numberFact("overhead_pct", "Hooks add", Unit::Change, summary.overheadPct),
-        numberFact("initial_bytes", "Weights and inputs", Unit::Bytes, figure(run.initialBytes)),
+        numberFact("initial_bytes", run.optimizerBytes > 0 ? "Weights, state and inputs" : "Weights and inputs",
+                   Unit::Bytes, figure(run.initialBytes)),
         numberFact("peak_bytes", "Peak memory", Unit::Bytes, summary.peakBytes),
         textFact("peak_path", "Peak at", peakModule.path),
         numberFact("params", "Parameters", Unit::Count, Figure(root.params)),
@@ -165,15 +237,21 @@ std::vector<Fact> factsOf(const Views &views)
                       numberFact("optimized_spread_pct", "Spread, optimised", Unit::Percent, optimized.spreadPct)});
     }
     if (run.mode == Mode::Training) {
-        const Row &whole = views.table(View::Tree)->rows.front();
+        const PhaseTimes times = phaseTimesOf(views);
         const OptimiserState state = optimiserStateOf(run);
         facts.insert(facts.end(),
-                     {numberFact("forward_time_ns", "Forward time", Unit::Nanoseconds, whole.timeNs),
-                      numberFact("backward_time_ns", "Backward time", Unit::Nanoseconds, whole.backwardTimeNs),
+                     {numberFact("forward_time_ns", "Forward time", Unit::Nanoseconds, times.forwardNs),
+                      numberFact("backward_time_ns", "Backward time", Unit::Nanoseconds, times.backwardNs),
                       numberFact("gradient_bytes", "Gradients", Unit::Bytes, figure(run.gradientBytes)),
                       numberFact("calculated_sgd_momentum_bytes", "SGD momentum, calculated", Unit::Bytes,
                                  state.sgdMomentumBytes),
-                      numberFact("calculated_adam_bytes", "Adam state, calculated", Unit::Bytes, state.adamBytes)});
+                      numberFact("calculated_adam_bytes", "Adam state, calculated", Unit::Bytes, state.adamBytes),
+                      textFact("optimizer", "Optimiser", nameOf(run.optimizer))});
+        if (run.optimizer != Optimizer::None) {
+            facts.insert(facts.end(),
+                         {numberFact("optimizer_time_ns", "Optimiser's step", Unit::Nanoseconds, times.optimizerNs),
+                          numberFact("optimizer_bytes", "Optimiser's state", Unit::Bytes, figure(run.optimizerBytes))});
+        }
     }
     if (run.device != "cpu") {
         facts.insert(facts.end(),
@@ -183,6 +261,11 @@ std::vector<Fact> factsOf(const Views &views)
                       textFact("tf32", "TF32", run.tf32),
                       textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});
     }
+    if (!profile.preemptions.plainWaitNs.empty())
+        facts.push_back(numberFact("wait_pct", "Waiting for a processor", Unit::Percent,
+                                   std::optional(100 * loadOf(profile).waitShare)));
+    if (!summary.whyRowsDiffer.empty())
+        facts.push_back(textFact("note", "Note", summary.whyRowsDiffer));
     for (const std::string &warning : summary.warnings)
         facts.push_back(textFact("warning", "Warning", warning));
     return facts;

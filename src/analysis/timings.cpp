@@ -1,5 +1,8 @@
 #include "analysis/timings.h"
 
+#include "analysis/load.h"
+
+#include <algorithm>
 #include <utility>
 
 namespace lscope {
@@ -35,9 +38,7 @@ private:
     std::size_t m_passes;
 };
 
-} // namespace
-
-Timings timingsOf(const Profile &profile, const Samples &samples)
+Timings timingsOfAll(const Profile &profile, const Samples &samples)
 {
     const std::size_t stepCount = profile.steps.size();
     const std::size_t moduleCount = profile.modules.size();
@@ -47,7 +48,7 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
         return timings;
 
     const std::size_t passes = samples.ns.size() / stepCount;
-    const bool hasBackward = profile.steps.back().phase == Phase::Backward;
+    const bool hasBackward = std::ranges::find(profile.steps, Phase::Backward, &Step::phase) != profile.steps.end();
     PassSums sums(moduleCount, passes);
     PassSums backwardSums(hasBackward ? moduleCount : 0, passes);
     std::vector<std::int64_t> times(passes);
@@ -56,11 +57,11 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
         for (std::size_t pass = 0; pass < passes; ++pass)
             times[pass] = samples.ns[pass * stepCount + step];
         timings.steps[step] = statisticOf(times);
-        if (const std::int32_t module = profile.steps[step].module; profile.steps[step].phase == Phase::Forward) {
+        if (const std::int32_t module = profile.steps[step].module; profile.steps[step].phase != Phase::Backward) {
             hasSeveralSteps[module] = !sums.of(module).empty();
             timings.moduleOwn[module] = timings.steps[step];
         }
-        (profile.steps[step].phase == Phase::Forward ? sums : backwardSums).addTo(profile.steps[step].module, times);
+        (profile.steps[step].phase == Phase::Backward ? backwardSums : sums).addTo(profile.steps[step].module, times);
     }
     for (std::size_t module = 0; hasBackward && module < moduleCount; ++module)
         timings.moduleOwnBackward.push_back(backwardSums.of(module).empty() ? Statistic{0, 0}
@@ -74,6 +75,34 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
         timings.moduleWithChildren[module] = isLeaf ? timings.moduleOwn[module] : statisticOf(sums.of(module));
         if (module > 0)
             sums.addTo(profile.modules[module].parent, sums.of(module));
+    }
+    return timings;
+}
+
+} // namespace
+
+Timings timingsOf(const Profile &profile, const Samples &samples)
+{
+    Timings timings = timingsOfAll(profile, samples);
+    if (samples.ns.empty() || profile.preemptions.samples.empty())
+        return timings;
+
+    // Nearly every pass of a large module has a disturbed step, so in its sums that step counts at its median.
+    const std::size_t stepCount = profile.steps.size();
+    Samples mended = samples;
+    std::vector<std::int64_t> times(profile.iterations());
+    for (const auto &[step, disturbed] : disturbedPassesOf(profile)) {
+        for (std::size_t pass = 0; pass < times.size(); ++pass)
+            times[pass] = samples.ns[pass * stepCount + step];
+        timings.steps[step] = statisticWithout(times, disturbed);
+        for (const std::size_t pass :
+             disturbed.size() < times.size() ? std::span(disturbed) : std::span<const std::size_t>())
+            mended.ns[pass * stepCount + step] = timings.steps[step].median.value_or(notMeasured);
+    }
+    const Timings ofMended = timingsOfAll(profile, mended);
+    for (const auto sums : {&Timings::moduleOwn, &Timings::moduleWithChildren, &Timings::moduleOwnBackward}) {
+        for (std::size_t module = 0; Statistic &statistic : timings.*sums)
+            statistic.median = (ofMended.*sums)[module++].median;
     }
     return timings;
 }

@@ -8,11 +8,12 @@
 namespace lscope {
 
 // Statistics over the timed passes. A module's steps are summed within each pass first, because
-// the medians of many short steps add up to less than a typical pass.
+// the medians of many short steps add up to less than a typical pass. Medians leave out
+// the samples that other work disturbed.
 struct Timings
 {
     std::vector<Statistic> steps;
-    std::vector<Statistic> moduleOwn; // of the forward steps
+    std::vector<Statistic> moduleOwn; // of all but the backward steps
     std::vector<Statistic> moduleWithChildren;
     std::vector<Statistic> moduleOwnBackward; // empty outside training
 };

@@ -30,6 +30,11 @@ public:
         return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
     }
 
+    std::int64_t ticksIn(std::int64_t ns) const
+    {
+        return static_cast<std::int64_t>(static_cast<double>(ns) / m_nsPerTick);
+    }
+
     // The times between neighbouring readings. None is negative, and their roundings do not add up.
     std::vector<std::int64_t> intervalsNs(std::span<const std::int64_t> ticks) const;
 

@@ -41,13 +41,13 @@ std::string headlineText(const Views &views, std::size_t width)
         time += std::format(", hooks {}{}", formatted(Unit::Change, *summary.overheadPct),
                             summary.isOverheadNoise ? " (within the noise)" : "");
     if (const Figure optimized = statisticOf(profile.optimizedPassNs).median)
-        time += std::format("; {} with the optimiser on", formattedTime(*optimized));
-    line("Time", time);
+        time += std::format("; {} with TorchScript's optimiser on", formattedTime(*optimized));
+    line("Time", summary.whyRowsDiffer.empty() ? time : time + ". " + summary.whyRowsDiffer);
     if (summary.peakBytes) {
         const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
-        line("Memory",
-             std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
-                         summary.peakStep < 0 ? "the start" : labelOf(peak), formattedBytes(run.initialBytes)));
+        line("Memory", std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
+                                   summary.peakStep < 0 ? "the start" : labelOf(peak),
+                                   formattedBytes(run.initialBytes - figure(run.optimizerBytes).value_or(0))));
     } else {
         line("Memory", "not measured");
     }

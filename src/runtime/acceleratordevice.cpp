@@ -1,5 +1,6 @@
 // A GPU, through libtorch's device-neutral interfaces. So no CUDA header is needed, and the same
 // code can run on a simulated device.
+#include "engine/preemptionwatch.h"
 #include "runtime/device.h"
 
 #include <c10/core/CachingDeviceAllocator.h>
@@ -37,11 +38,12 @@ public:
         mark();
     }
 
-    void mark() override
+    bool mark() override
     {
         const std::size_t index = m_hostMoments.size();
         (index < m_events.size() ? m_events[index] : addEvent()).record(m_stream);
         m_hostMoments.push_back(hostNowNs());
+        return index > 0 && m_hostMoments[index] - m_hostMoments[index - 1] > PreemptionWatch::shortestLapNs;
     }
 
     Laps stop() override

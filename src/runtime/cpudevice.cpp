@@ -1,3 +1,4 @@
+#include "engine/preemptionwatch.h"
 #include "engine/tickcounter.h"
 #include "profile/strings.h"
 #include "runtime/device.h"
@@ -80,10 +81,14 @@ public:
     void start() override
     {
         m_ticks.clear();
-        mark();
+        m_ticks.push_back(m_counter.now());
     }
 
-    void mark() override { m_ticks.push_back(m_counter.now()); }
+    bool mark() override
+    {
+        const std::int64_t before = m_ticks.back();
+        return m_ticks.emplace_back(m_counter.now()) - before > m_longLapTicks;
+    }
 
     Laps stop() override
     {
@@ -93,6 +98,7 @@ public:
 
 private:
     TickCounter m_counter;
+    std::int64_t m_longLapTicks = m_counter.ticksIn(PreemptionWatch::shortestLapNs);
     std::vector<std::int64_t> m_ticks;
 };
 

@@ -20,7 +20,7 @@ public:
     virtual ~Clock() = default;
     virtual void reserve(std::size_t marks) = 0;
     virtual void start() = 0;
-    virtual void mark() = 0;
+    virtual bool mark() = 0; // whether the host's lap has been long enough to hold a pre-emption
     virtual Laps stop() = 0; // the one place that waits for the device
 };
 
@@ -42,6 +42,9 @@ public:
     // Makes this the calling thread's device.
     virtual Scope select() const = 0;
     virtual void synchronize() const = 0;
+
+    // After a failure: whether the process can no longer use the device, as after a device assert.
+    bool isLost() const;
     virtual std::unique_ptr<Clock> makeClock() const = 0;
 
     virtual Scope listenToAllocator(AllocatorListener listener) const = 0;
@@ -58,6 +61,9 @@ std::unique_ptr<Device> makeAcceleratorDevice(c10::Device handle, std::string na
 
 // Takes what --device takes. Throws an error that says why a device is missing.
 std::unique_ptr<Device> openDevice(const std::string &id);
+// The system's ids of the calling thread, and of those that libtorch shares its operators out to.
+std::vector<int> operatorThreadIds();
+
 Machine describeMachine();
 std::string libraryVersions();
 

@@ -1,5 +1,6 @@
-#include "analysis/statistics.h"
+#include "analysis/load.h"
 #include "engine/passbudget.h"
+#include "engine/preemptionwatch.h"
 #include "profile/error.h"
 #include "profile/limits.h"
 #include "profile/strings.h"
@@ -40,7 +41,7 @@ public:
 
     void mark(std::int32_t site) override
     {
-        m_clock->mark();
+        endLap();
         m_taken.push_back(site);
     }
 
@@ -51,16 +52,39 @@ public:
         jit::Stack stack = m_bench.nextArguments();
         m_taken.clear();
         jit::InterpreterState interpreter = program.interpreter();
-        PlannedBackward backward(m_backward, isHooked ? [this] { m_clock->mark(); } : std::function<void()>());
+        PlannedBackward backward(m_backward, isHooked ? [this] { endLap(); } : std::function<void()>());
+        m_lapCount = 0;
+        m_preemptedLaps.clear();
+        m_watch.start();
         m_clock->start();
         interpreter.run(stack);
         backward.run(stack, m_bench.job.stop);
         Laps laps = m_clock->stop();
+        if (m_watch.wasPreempted())
+            m_preemptedLaps.push_back(m_lapCount);
+        m_waitNs = m_watch.waitNs();
         m_keptToPlan = backward.keptToPlan();
         return laps;
     }
 
     bool keptToRoute() const { return m_taken == m_expected && m_keptToPlan; }
+
+    // Of the last run: how long its threads waited for a processor, and the steps that this has lengthened.
+    std::int64_t waitNs() const { return m_waitNs; }
+    std::vector<std::size_t> disturbedSteps(const Laps &laps) const
+    {
+        const std::vector<std::int64_t> &hostNs = laps.hostNs.empty() ? laps.deviceNs : laps.hostNs;
+        std::vector<std::int64_t> flags(hostNs.size());
+        for (const std::size_t lap : m_preemptedLaps)
+            flags[lap] = hostNs[lap] > PreemptionWatch::shortestLapNs && isDisturbed(hostNs[lap], m_waitNs) ? 1 : 0;
+        flags = bySteps(std::move(flags));
+        std::vector<std::size_t> steps;
+        for (std::size_t step = 0; step < flags.size(); ++step) {
+            if (flags[step] > 0)
+                steps.push_back(step);
+        }
+        return steps;
+    }
 
     // The last run's laps, by expected step. The bookkeeping at the very end goes to the last one.
     std::vector<std::int64_t> bySteps(std::vector<std::int64_t> laps) const
@@ -82,12 +106,23 @@ public:
     }
 
 private:
+    void endLap()
+    {
+        if (m_clock->mark() && m_watch.wasPreempted()) [[unlikely]]
+            m_preemptedLaps.push_back(m_lapCount);
+        ++m_lapCount;
+    }
+
     const Bench &m_bench;
     const Route &m_expected;
     const BackwardPlan &m_backward;
     std::unique_ptr<Clock> m_clock;
     Route m_taken;
     bool m_keptToPlan = true;
+    PreemptionWatch m_watch{operatorThreadIds()};
+    std::size_t m_lapCount = 0;
+    std::vector<std::size_t> m_preemptedLaps;
+    std::int64_t m_waitNs = 0;
 };
 
 void append(Samples &samples, const std::vector<std::int64_t> &times)
@@ -136,6 +171,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
     profile.run.warmup = warmUp(bench, stopwatch, hooked, plain, settings.warmup);
 
     std::size_t strayPasses = 0;
+    Preemptions &preemptions = profile.preemptions;
     for (const std::int64_t start = hostNowNs();;) {
         const std::size_t passes = profile.iterations();
         const double done = settings.iterations ? static_cast<double>(passes) / *settings.iterations
@@ -147,13 +183,18 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
         for (const bool isHooked : {passes % 2 == 0, passes % 2 != 0}) {
             const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
             (isHooked ? profile.hookedPassNs : profile.plainPassNs).push_back(sumOf(laps.deviceNs));
+            (isHooked ? preemptions.hookedWaitNs : preemptions.plainWaitNs).push_back(stopwatch.waitNs());
             if (isHooked) {
+                for (const std::size_t step : stopwatch.disturbedSteps(laps))
+                    preemptions.samples.push_back(static_cast<std::int64_t>(passes * stepCount + step));
                 append(profile.stepTimes, stopwatch.bySteps(laps.deviceNs));
                 append(profile.hostTimes, stopwatch.bySteps(laps.hostNs));
                 strayPasses += stopwatch.keptToRoute() ? 0 : 1;
             }
         }
     }
+    if (std::min(std::ranges::min(preemptions.plainWaitNs), std::ranges::min(preemptions.hookedWaitNs)) < 0)
+        preemptions = {};
     if (strayPasses > 0) {
         profile.run.warnings.push_back(std::format(
             "{} of {} took another route through the model than the first. They count only for the steps that match.",
@@ -172,15 +213,18 @@ void measureOperators(const Bench &bench, Profile &profile)
     Stopwatch stopwatch(bench, bench.outline.operators.route, forwardOnly);
     constexpr std::size_t mostPasses = 5;
     std::vector<std::vector<std::int64_t>> passes;
+    std::vector<std::vector<std::size_t>> disturbedPasses(operators.size());
     for (const std::int64_t start = hostNowNs();
          passes.empty() || (passes.size() < std::min(mostPasses, profile.iterations()) && secondsSince(start) < 1);) {
         const Laps laps = stopwatch.run(program, true);
+        for (const std::size_t op : stopwatch.disturbedSteps(laps))
+            disturbedPasses[op].push_back(passes.size());
         passes.push_back(stopwatch.bySteps(laps.deviceNs));
     }
     std::vector<std::int64_t> samples(passes.size());
     for (std::size_t op = 0; op < operators.size(); ++op) {
         std::ranges::transform(passes, samples.begin(), [&](const auto &pass) { return pass[op]; });
-        operators[op].timeNs = statisticOf(samples).median.value_or(notMeasured);
+        operators[op].timeNs = statisticWithout(samples, disturbedPasses[op]).median.value_or(notMeasured);
     }
 }
 
