@@ -1,12 +1,87 @@
 #include "analysis/sweep.h"
 
 #include "analysis/summary.h"
+#include "profile/error.h"
+#include "profile/inputparser.h"
 #include "profile/strings.h"
 
 #include <algorithm>
 #include <format>
 
 namespace lscope {
+
+namespace {
+
+using Shapes = std::vector<std::vector<std::int64_t>>;
+
+void addShapes(const InputSpec &spec, Shapes &shapes)
+{
+    if (spec.kind == InputSpec::Kind::Tensor && !spec.shape.empty())
+        shapes.push_back(spec.shape);
+    for (const InputSpec &item : spec.items)
+        addShapes(item, shapes);
+}
+
+// For each size of each input tensor: whether it equals the value at every point.
+std::vector<std::vector<bool>> sweptSizesOf(const std::vector<SweepPoint> &points)
+{
+    std::vector<std::vector<bool>> swept;
+    for (const SweepPoint &point : points) {
+        Shapes shapes;
+        for (const Input &input : point.profile ? point.profile->run.inputs : std::vector<Input>()) {
+            try {
+                addShapes(parseInput(input.text, {ArgumentType::Kind::Any}), shapes);
+            } catch (const Error &) { // NOLINT(bugprone-empty-catch)
+                // A text that only its declared type explains holds no tensor.
+            }
+        }
+        swept.resize(std::max(swept.size(), shapes.size()));
+        for (std::size_t tensor = 0; tensor < shapes.size(); ++tensor) {
+            swept[tensor].resize(shapes[tensor].size(), true);
+            for (std::size_t size = 0; size < shapes[tensor].size(); ++size)
+                swept[tensor][size] = swept[tensor][size] && shapes[tensor][size] == point.value;
+        }
+    }
+    return swept;
+}
+
+// As the excess, where rounding would make it read like the budget.
+std::string excessText(Unit unit, std::int64_t amount, std::int64_t budget)
+{
+    const std::string text = formatted(unit, static_cast<double>(amount));
+    return text != formatted(unit, static_cast<double>(budget))
+               ? text
+               : formatted(unit, static_cast<double>(amount - budget)) + " more than that";
+}
+
+std::string valuesConclusionOf(const Sweep &sweep)
+{
+    const SweepRequest &request = sweep.request;
+    std::vector<const SweepPoint *> timed;
+    for (const SweepPoint &point : sweep.points) {
+        if (point.timeNs)
+            timed.push_back(&point);
+    }
+    const auto failed =
+        std::ranges::find_if(sweep.points, [](const SweepPoint &point) { return !point.failure.empty(); });
+    const std::string failure = failed == sweep.points.end() ? "" : whyNot(*failed, request);
+    if (timed.empty())
+        return failure;
+    const SweepPoint &best = *std::ranges::max(timed, {}, &SweepPoint::itemsPerSecond);
+    const auto [least, most] = std::ranges::minmax(timed, {}, &SweepPoint::value);
+    const auto timeAt = [&](const SweepPoint *point) {
+        return std::format("{} at {}={}", formattedTime(point->timeNs.value_or(0)), request.dimension, point->value);
+    };
+    const std::string result =
+        best.itemsPerSecond
+            ? std::format("The throughput is highest at {}={}: {}.", request.dimension, best.value,
+                          displayText(toCell(best.itemsPerSecond), Unit::PerSecond))
+            : std::format("A pass takes {}{}. {} is no batch or sequence length, so there is no throughput.",
+                          timeAt(least), least == most ? "" : " and " + timeAt(most), request.dimension);
+    return failure.empty() ? result : result + ' ' + failure;
+}
+
+} // namespace
 
 SweepPoint SweepPoint::of(std::int64_t value, std::shared_ptr<const Profile> profile)
 {
@@ -15,6 +90,17 @@ SweepPoint SweepPoint::of(std::int64_t value, std::shared_ptr<const Profile> pro
     if (point.timeNs > 0)
         point.itemsPerSecond = 1e9 * static_cast<double>(value) / static_cast<double>(point.timeNs.value_or(1));
     return point;
+}
+
+void dropMeaninglessThroughput(std::vector<SweepPoint> &points)
+{
+    const auto swept = sweptSizesOf(points);
+    const auto hasItOnce = [](const std::vector<bool> &sizes) { return std::ranges::count(sizes, true) == 1; };
+    // A batch leads the first tensor. A sequence's length is in all of them, whereas a cache's is in the cache alone.
+    if (!swept.empty() && (swept.front().front() || std::ranges::all_of(swept, hasItOnce)))
+        return;
+    for (SweepPoint &point : points)
+        point.itemsPerSecond.reset();
 }
 
 bool fits(const SweepPoint &point, const SweepRequest &request)
@@ -34,8 +120,10 @@ std::string whyNot(const SweepPoint &point, const SweepRequest &request)
     if (!point.failure.empty())
         return std::format("At {}: {}", name, point.failure);
     if (request.memoryBudget && point.peakBytes > request.memoryBudget)
-        return std::format("{} needs {}.", name, formattedBytes(point.peakBytes.value_or(0)));
-    return std::format("{} takes {}.", name, formattedTime(point.timeNs.value_or(0)));
+        return std::format("{} needs {}.", name,
+                           excessText(Unit::Bytes, point.peakBytes.value_or(0), *request.memoryBudget));
+    return std::format("{} takes {}.", name,
+                       excessText(Unit::Nanoseconds, point.timeNs.value_or(0), request.timeBudget.value_or(0)));
 }
 
 std::string conclusionOf(const Sweep &sweep)
@@ -43,27 +131,20 @@ std::string conclusionOf(const Sweep &sweep)
     const SweepRequest &request = sweep.request;
     if (sweep.points.empty())
         return {};
-    if (!request.values.empty()) {
-        const SweepPoint &best = *std::ranges::max_element(sweep.points, {}, &SweepPoint::itemsPerSecond);
-        const auto failed =
-            std::ranges::find_if(sweep.points, [](const SweepPoint &point) { return !point.failure.empty(); });
-        if (!best.itemsPerSecond)
-            return whyNot(best, request);
-        return std::format("The throughput is highest at {}={}: {}.{}", request.dimension, best.value,
-                           displayText(toCell(best.itemsPerSecond), Unit::PerSecond),
-                           failed == sweep.points.end() ? "" : ' ' + whyNot(*failed, request));
-    }
+    if (!request.values.empty())
+        return valuesConclusionOf(sweep);
     std::vector<std::string> budgets;
     if (request.memoryBudget)
         budgets.push_back(formattedBytes(*request.memoryBudget));
     if (request.timeBudget)
         budgets.push_back(formattedTime(*request.timeBudget));
     const std::int64_t last = sweep.points.back().value;
+    const char *caveat = sweep.lacksOptimizer ? " That is without an optimiser, whose step will need more." : "";
     if (!sweep.beyond)
-        return std::format("{}={} fits within {}; a larger value may too.", request.dimension, last,
-                           joined(budgets, " and "));
-    return std::format("The largest {} within {} is {}. {}", request.dimension, joined(budgets, " and "), last,
-                       whyNot(*sweep.beyond, request));
+        return std::format("{}={} fits within {}; a larger value may too.{}", request.dimension, last,
+                           joined(budgets, " and "), caveat);
+    return std::format("The largest {} within {} is {}. {}{}", request.dimension, joined(budgets, " and "), last,
+                       whyNot(*sweep.beyond, request), caveat);
 }
 
 } // namespace lscope

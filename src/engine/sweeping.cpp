@@ -27,9 +27,14 @@ public:
 
     Sweep overValues()
     {
-        Sweep sweep{m_request};
+        Sweep sweep = emptySweep();
         for (const std::int64_t value : m_request.values) {
-            sweep.points.push_back(measured(value, true));
+            measured(value, true);
+            const auto done = std::span(m_request.values).first(sweep.points.size() + 1);
+            sweep.points.clear();
+            for (const std::int64_t earlier : done)
+                sweep.points.push_back(m_points.at(earlier));
+            dropMeaninglessThroughput(sweep.points);
             if (m_onPoint)
                 m_onPoint(sweep);
         }
@@ -47,6 +52,8 @@ public:
             best = largest(false, best);
         if (m_request.timeBudget && best > 0)
             best = largest(true, best);
+        if (best > 0 && !m_request.wantsTimes && !m_request.timeBudget)
+            return resultUpTo(best);
         // The answer need not wait for the timing, which takes minutes on a large model.
         showSoFar(best);
         // On a GPU, many passes can run out of memory where two did not.
@@ -72,6 +79,12 @@ public:
     }
 
 private:
+    Sweep emptySweep() const
+    {
+        return {.request = m_request,
+                .lacksOptimizer = m_settings.mode == Mode::Training && m_settings.optimizer == Optimizer::None};
+    }
+
     void showSoFar(std::int64_t best) const
     {
         if (m_onPoint && best > 0)
@@ -101,13 +114,14 @@ private:
 
     Sweep resultUpTo(std::int64_t best) const
     {
-        Sweep sweep{m_request};
+        Sweep sweep = emptySweep();
         for (const auto &[value, point] : m_points) {
             if (value <= best && fits(point, m_request))
                 sweep.points.push_back(point);
             else if (value == best + 1)
                 sweep.beyond = point;
         }
+        dropMeaninglessThroughput(sweep.points);
         return sweep;
     }
 
@@ -131,6 +145,8 @@ private:
         if (!isNew && (point.profile || !point.failure.empty() || !isTimed))
             return point;
         Settings settings = m_settings;
+        // Listing kernels slows every later launch of the process, so only a sweep's last point may do it.
+        settings.kernels = settings.kernels && !m_request.values.empty() && value == m_request.values.back();
         for (std::string &input : settings.inputs)
             input = withDimension(input, m_request.dimension, value).value_or(input);
         const Job job{m_job.stop, [&](const Progress &progress) {

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 namespace lscope {
 namespace {
@@ -87,6 +88,21 @@ std::string overview(const Views &views, ReportOptions options)
     return out + '\n' + tableReport(hasLayers ? layers : views.table(View::Calls, options.values), options);
 }
 
+void dropBlankFields(Sheet &sheet)
+{
+    std::vector<Sheet::Field> fields;
+    std::vector<std::size_t> sources;
+    for (std::size_t field = 0; field < sheet.fields.size(); ++field) {
+        const auto isFilled = [&](std::size_t row) { return !isBlank(sheet.cell(row, field)); };
+        if (field == 0 || std::ranges::any_of(std::views::iota(std::size_t{0}, sheet.rowCount), isFilled)) {
+            fields.push_back(sheet.fields[field]);
+            sources.push_back(field);
+        }
+    }
+    sheet.fields = std::move(fields);
+    sheet.cell = [cell = sheet.cell, sources](std::size_t row, std::size_t field) { return cell(row, sources[field]); };
+}
+
 std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &options)
 {
     const auto view = options.view.empty() ? View::Calls : fromName<View>(options.view);
@@ -134,8 +150,11 @@ std::string report(const Views &views, const ReportOptions &options)
         return overview(views, options);
     if (options.view == "findings" && options.format == Format::Text)
         return findingsText(findingsOf(views), options.width);
-    if (const auto table = tableFor(views, options))
-        return tableReport(table, options);
+    if (const auto table = tableFor(views, options)) {
+        const bool showsTimes = options.format == Format::Text && table->view != View::Peak && options.columns.empty();
+        const std::string note = showsTimes ? summaryOf(views).whyRowsDiffer : "";
+        return tableReport(table, options) + (note.empty() ? "" : wrapped(note, options.width));
+    }
     const Sheet sheet = sheetFor(views, options);
     const bool isSummaryText = options.view == "summary" && options.format == Format::Text;
     return isSummaryText ? summaryText(sheet, options.width) : written(sheet, options);
@@ -159,8 +178,7 @@ std::string report(const Sweep &sweep, const ReportOptions &options)
     if (options.format != Format::Text)
         return written(sheet, options);
     sheet.fields.front().title = sweep.request.dimension;
-    if (std::ranges::all_of(sweep.points, [](const SweepPoint &point) { return point.failure.empty(); }))
-        sheet.fields.pop_back();
+    dropBlankFields(sheet);
     return written(sheet, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
 }
 
