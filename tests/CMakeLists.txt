@@ -54,6 +54,7 @@ endfunction()
 add_test_program(layerscope_tests
     layeringtest.cpp profile/inputtest.cpp analysis/viewstest.cpp analysis/querytest.cpp formats/formatstest.cpp
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
+    analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp runtime/exporttest.cpp cli/clitest.cpp
@@ -63,6 +64,7 @@ target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <forma
 
 # These include libtorch, which Qt's `slots` macro would break.
 add_test_program(layerscope_torch_tests
+    runtime/placementtest.cpp
     runtime/simulateddevice.cpp runtime/acceleratortest.cpp runtime/exportoutputstest.cpp api/librarytest.cpp)
 target_link_libraries(layerscope_torch_tests PRIVATE layerscope_runtime)
 target_compile_definitions(layerscope_torch_tests PRIVATE QT_NO_KEYWORDS)

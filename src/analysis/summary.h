@@ -38,7 +38,7 @@ struct OptimiserState
 
 OptimiserState optimiserStateOf(const Run &run);
 
-// The two phases, the gradients and the optimisers' state. Empty outside training.
+// The phases, the gradients and the optimiser's state. Empty outside training.
 std::string trainingText(const Views &views);
 
 // One line of the summary view.

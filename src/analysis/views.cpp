@@ -115,7 +115,7 @@ private:
                 row.paramBytes = m_profile.modules[step.module].paramBytes;
             }
             // No hook sees the tensors or the products of a backward step.
-            if (step.phase == Phase::Forward) {
+            if (step.phase != Phase::Backward) {
                 row.macs = 0;
                 addCall(row, step.tensors);
             }

@@ -27,7 +27,7 @@ public:
         add({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", run.modelFile}}}});
         add({{"ph", "M"}, {"name", "thread_name"}, {"args", {{"name", conditionsOf(run)}}}});
         for (const Call &call : m_profile.calls)
-            addModule(call.module, Phase::Forward, call.firstStep, call.endStep);
+            addModule(call.module, phaseOf(call), call.firstStep, call.endStep);
         addBackwardModules();
         for (std::int32_t step = 0; step < std::ssize(m_profile.steps); ++step) {
             const Row &row = m_steps[step + 1];
@@ -39,6 +39,11 @@ public:
     }
 
 private:
+    Phase phaseOf(const Call &call) const
+    {
+        return call.firstStep < call.endStep ? m_profile.steps[call.firstStep].phase : Phase::Forward;
+    }
+
     void add(Json event)
     {
         event["pid"] = event["tid"] = 1;
@@ -73,6 +78,8 @@ private:
         std::vector<Call> spans;
         std::vector<std::size_t> open; // by depth
         for (std::int32_t step = m_profile.forwardStepCount(); step < std::ssize(m_profile.steps); ++step) {
+            if (m_profile.steps[step].phase != Phase::Backward)
+                break;
             std::vector<std::int32_t> chain;
             for (std::int32_t module = m_profile.steps[step].module; module >= 0;
                  module = m_profile.modules[module].parent)

@@ -36,6 +36,19 @@ private:
     std::stop_token m_stop;
 };
 
+// Made only when its node runs, and freed with it.
+class MakeDense final : public autograd::FunctionPreHook
+{
+public:
+    autograd::variable_list operator()(const autograd::variable_list &gradients) override
+    {
+        autograd::variable_list dense;
+        for (const at::Tensor &gradient : gradients)
+            dense.push_back(gradient.defined() ? gradient.contiguous() : gradient);
+        return dense;
+    }
+};
+
 void addCancelChecks(const std::vector<at::Tensor> &outputs, const std::stop_token &stop)
 {
     std::unordered_set<autograd::Node *> seen;
@@ -113,14 +126,17 @@ std::unique_ptr<at::ObserverContext> BackwardPass::nodeStarts(const at::RecordFu
     return nullptr;
 }
 
-void BackwardPass::run(const IValue &result, const std::optional<std::stop_token> &stop)
+void BackwardPass::run(const IValue &result, SumGradient sumGradient, const std::optional<std::stop_token> &stop)
 {
     const std::vector<at::Tensor> outputs = startingPoints(result);
     // What the gradient of a sum is, without a sum that would be charged to the model.
     std::vector<at::Tensor> gradients;
     gradients.reserve(outputs.size());
-    for (const at::Tensor &output : outputs)
+    for (const at::Tensor &output : outputs) {
         gradients.push_back(at::ones({}, output.options()).expand(output.sizes()));
+        if (sumGradient == SumGradient::Dense && output.grad_fn())
+            output.grad_fn()->add_pre_hook(std::make_unique<MakeDense>());
+    }
     if (stop)
         addCancelChecks(outputs, *stop);
     const OnThisThread onThisThread;
@@ -136,10 +152,17 @@ PlannedBackward::PlannedBackward(const BackwardPlan &plan, std::function<void()>
                                                   : BackwardPass::OnNode())
 {}
 
-void PlannedBackward::run(const jit::Stack &afterForward, const std::stop_token &stop)
+void PlannedBackward::run(jit::Stack &afterForward, const std::stop_token &stop)
 {
-    if (m_plan.stepCount > 0)
-        m_pass.run(afterForward.back(), m_plan.isSlow ? std::optional(stop) : std::nullopt);
+    if (m_plan.stepCount == 0)
+        return;
+    m_pass.run(afterForward.back(), m_plan.sumGradient, m_plan.isSlow ? std::optional(stop) : std::nullopt);
+    if (!m_plan.optimizerStep)
+        return;
+    if (m_betweenSteps)
+        m_betweenSteps();
+    afterForward.clear();
+    m_plan.optimizerStep();
 }
 
 void PlannedBackward::follow(std::int64_t number)

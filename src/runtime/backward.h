@@ -6,6 +6,9 @@
 
 namespace lscope {
 
+// The gradient of a sum is a single 1, broadcast. Some operators take only a dense one, as any other loss gives.
+enum class SumGradient : std::uint8_t { Broadcast, Dense };
+
 // One backward pass, on the calling thread. Make it just before the forward pass: autograd numbers its
 // nodes as they are made, so a node's number since then tells which forward step it belongs to.
 class BackwardPass
@@ -22,7 +25,7 @@ public:
     ~BackwardPass();
 
     // From the sum of the result's floating-point tensors. Checking for Cancel costs a walk over the graph.
-    void run(const IValue &result, const std::optional<std::stop_token> &stop);
+    void run(const IValue &result, SumGradient sumGradient, const std::optional<std::stop_token> &stop);
 
     static std::int64_t nextNumber();
     static bool canStartFrom(const IValue &result);
@@ -45,18 +48,22 @@ struct BackwardPlan
     };
 
     std::vector<Node> nodes;
-    std::size_t stepCount = 0; // 0 outside training
+    std::size_t stepCount = 0; // the optimiser's included; 0 outside training
     bool isSlow = false;       // worth checking for Cancel in
+    SumGradient sumGradient = SumGradient::Broadcast;
+    std::function<void()> optimizerStep; // empty without an optimiser
 };
 
-// A later backward pass, which tells when one step ends and the next starts. The last one ends with run().
+// A later backward pass and any optimiser's step, which tells when one step ends and the next starts. The last one ends
+// with run().
 class PlannedBackward
 {
 public:
     // Without `betweenSteps`, nothing is hooked.
     PlannedBackward(const BackwardPlan &plan, std::function<void()> betweenSteps);
 
-    void run(const jit::Stack &afterForward, const std::stop_token &stop);
+    // Empties the stack before an optimiser's step, since a training loop has let go of the outputs by then.
+    void run(jit::Stack &afterForward, const std::stop_token &stop);
     bool keptToPlan() const { return !m_hasStrayed && m_next == m_plan.nodes.size(); }
 
 private:

@@ -20,6 +20,13 @@ bool isA(const std::exception &error)
     return dynamic_cast<const Kind *>(&error) != nullptr;
 }
 
+// Only the caching allocator has a type for it. The driver, cuBLAS, cuDNN and their kin allocate for themselves too.
+bool saysOutOfMemory(std::string_view line)
+{
+    return contains(line, "can't allocate memory") || contains(line, "error: out of memory")
+           || contains(line, "_ALLOC_FAILED") || contains(line, "_ALLOCATION_FAILED");
+}
+
 // An Error already says what it should, so it passes.
 Caught caught()
 {
@@ -31,7 +38,7 @@ Caught caught()
         return {.reason = shortened(error.what(), 200), .isMissingOperator = true};
     } catch (const c10::Error &error) {
         const std::string_view text = error.what_without_backtrace();
-        const bool isOutOfMemory = isA<c10::OutOfMemoryError>(error) || contains(text, "can't allocate memory");
+        const bool isOutOfMemory = isA<c10::OutOfMemoryError>(error) || saysOutOfMemory(firstLine(text));
         return {std::string(firstLine(text)), std::string(text), isOutOfMemory};
     } catch (const std::exception &error) {
         const std::string_view text = trimmed(error.what());
@@ -72,22 +79,29 @@ bool Rejection::needsGradients() const
     return contains(m_trial.reason, "does not require grad");
 }
 
-void rethrowRunFailure(const std::string &place, std::size_t progress)
+void rethrowRunFailure(const std::string &place, std::size_t progress, const Device *device)
 {
     const Caught error = caught();
     const std::string where = place.empty() ? "" : ' ' + place;
     if (error.isOutOfMemory) {
         throw Error({.cause = Cause::OutOfMemory,
                      .message = std::format("Out of memory{}: {}", where, sentence(amountAsked(error.reason))),
-                     .hint = "Try a smaller batch or input.",
+                     .hint = device == nullptr || device->handle().is_cpu()
+                                 ? "Try a smaller batch or input."
+                                 : "Try a smaller batch or input, or end other programs that use the GPU.",
                      .details = error.details});
     }
-    if (contains(error.reason, "CUDA error")) {
+    if (device != nullptr && device->isLost()) {
         throw Error({.cause = Cause::DeviceLost,
                      .message = std::format("The GPU failed{}: {}", where, sentence(error.reason)),
                      .hint = "This process cannot use CUDA again. Run the model in a separate process (--isolate), "
                              "or on the CPU, where the error will be more precise.",
                      .details = error.details});
+    }
+    if (contains(error.reason, "no kernel image")) {
+        throw Error(std::format("This build of libtorch has no code for the GPU: {}", sentence(error.reason)),
+                    "Use a build for its generation: CUDA 12 for a GPU before Turing, and the newest for a new one.",
+                    error.details);
     }
     throw Rejection({.message = std::format("The model failed{}: {}", where, sentence(error.reason)),
                      .hint = "Check the shapes and types of the inputs.",

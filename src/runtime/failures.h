@@ -6,6 +6,8 @@
 // Turns libtorch's exceptions into errors of a few lines. Call these inside a catch block.
 namespace lscope {
 
+class Device;
+
 // The model rejected its input, so another input might work.
 class Rejection : public Error
 {
@@ -22,8 +24,8 @@ private:
     Trial m_trial;
 };
 
-// `place` reads like "in conv1 (Conv2d), on 1×5×224×224", or is empty.
-[[noreturn]] void rethrowRunFailure(const std::string &place, std::size_t progress);
+// `place` reads like "in conv1 (Conv2d), on 1×5×224×224", or is empty. The device is asked whether it still works.
+[[noreturn]] void rethrowRunFailure(const std::string &place, std::size_t progress, const Device *device = nullptr);
 
 // An export uses an operator that is not registered. The text names it.
 struct MissingOperator : std::runtime_error

@@ -1,4 +1,5 @@
 #include "engine/kernelmatching.h"
+#include "profile/error.h"
 #include "profile/strings.h"
 #include "profile/units.h"
 #include "runtime/passes.h"
@@ -33,6 +34,27 @@ public:
     Route route;
 };
 
+// By libkineto::ActivityType, whose header not every libtorch ships. The others are CUPTI's own overhead, and the
+// twins that named ranges have on the device.
+std::optional<TraceEvent::Kind> kindOf(const kineto::KinetoEvent &event)
+{
+    enum Activity : std::uint8_t { CpuOp = 0, UserRange = 1, Copy = 3, Fill = 4, Kernel = 5, Runtime = 7, Driver = 8 };
+    switch (event.activityType()) {
+    case CpuOp:
+    case UserRange:
+        return TraceEvent::Kind::Operator;
+    case Copy:
+    case Fill:
+    case Kernel:
+        return TraceEvent::Kind::Kernel;
+    case Runtime:
+    case Driver:
+        return TraceEvent::Kind::Launch;
+    default:
+        return std::nullopt;
+    }
+}
+
 // Kineto must be started and stopped on the thread that runs the model.
 std::vector<TraceEvent> traced(const Device &device, const std::function<void()> &run)
 {
@@ -53,16 +75,18 @@ std::vector<TraceEvent> traced(const Device &device, const std::function<void()>
     const auto result = kineto::disableProfiler();
     std::vector<TraceEvent> events;
     for (const kineto::KinetoEvent &event : result->events()) {
-        events.push_back({event.name(), event.deviceType() != c10::kCPU, static_cast<std::int64_t>(event.startNs()),
-                          static_cast<std::int64_t>(event.durationNs()), event.correlationId(),
-                          event.linkedCorrelationId()});
+        if (const auto kind = kindOf(event)) {
+            events.push_back({event.name(), *kind, static_cast<std::int64_t>(event.startNs()),
+                              static_cast<std::int64_t>(event.durationNs()), event.correlationId(),
+                              event.linkedCorrelationId()});
+        }
     }
     return events;
 }
 
 } // namespace
 
-void measureKernels(const Bench &bench, Profile &profile)
+void measureKernels(const Bench &bench, const Settings &settings, Profile &profile)
 {
     if (bench.device.handle().is_cpu() || profile.steps.empty())
         return;
@@ -70,6 +94,17 @@ void measureKernels(const Bench &bench, Profile &profile)
     const auto giveUp = [&](std::string_view reason) {
         profile.run.warnings.push_back(std::format("Kernel times were not measured: {}", reason));
     };
+    // Kineto leaves CUPTI attached, and detaching it is known to hang.
+    static bool hasTraced = false;
+    if (hasTraced) {
+        profile.run.warnings.emplace_back(
+            "An earlier run left CUPTI attached to this process, which slows launches. Host times, "
+            "and the times of layers that wait for launches, are truest in a new process.");
+    }
+    if (!settings.kernels)
+        return giveUp("that would slow the launches of the sweep's other points.");
+    hasTraced = hasTraced || bench.device.handle().is_cuda();
+
     const Program program = Program::marking(bench.scoped, bench.outline.steps.markedSites);
     StepEnds ends(bench.job.stop);
     bool keptToPlan = true;
@@ -89,19 +124,15 @@ void measureKernels(const Bench &bench, Profile &profile)
             keptToPlan = backward.keptToPlan();
         }
     };
-    // Kineto leaves CUPTI attached, and detaching it is known to hang.
-    static bool hasTraced = false;
-    if (bench.device.handle().is_cuda() && std::exchange(hasTraced, true)) {
-        profile.run.warnings.emplace_back(
-            "An earlier run left CUPTI attached to this process, which slows launches. Host times, "
-            "and the times of layers that wait for launches, are truest in a new process.");
-    }
     std::optional<KernelMatch> match;
     try {
         match = matchKernels(traced(bench.device, runTwice), profile.steps.size());
-    } catch (const c10::Error &error) {
-        // Everything else has been measured by now, and is worth keeping.
-        return giveUp(printable(firstLine(error.what_without_backtrace())));
+    } catch (const std::exception &error) {
+        // Everything else has been measured by now, and is worth keeping while the device is sound.
+        bench.job.throwIfStopped();
+        if (bench.device.isLost())
+            throw;
+        return giveUp(printable(shortened(firstLine(error.what()), 300)));
     }
     if (!match || !keptToPlan || ends.route != bench.outline.steps.route)
         return giveUp("the trace does not follow the steps of the first pass.");

@@ -27,6 +27,7 @@ public:
 private:
     Profile runPasses(const std::function<void(const Bench &, Profile &)> &passes);
     void record();
+    void addOptimizer();
     Run runDetails() const;
 
     const Model &m_model;
@@ -37,8 +38,11 @@ private:
     const Job &m_job;
     ProcessSettings m_process;
     ScopedGraph m_scoped;
+    bool m_hasDroppedDropout; // set before the programs are written
     Program m_observing;
     Mode m_mode;
+    SumGradient m_sumGradient = SumGradient::Broadcast;
+    bool m_hasFailedInBackward = false;
     std::unique_ptr<ModelState> m_state;
     Recording m_recording;
     OutputSample m_outputs;

@@ -39,6 +39,8 @@ public:
         see(blockAddressOf(tensor), -1, m_texts.add(prefix + shapesOf(IValue(tensor))));
     }
 
+    void use(const at::Tensor &tensor, std::int32_t step) { see(blockAddressOf(tensor), step, 0); }
+
     std::size_t position() const { return m_length; }
     void close() { m_listening.reset(); } // until then, other threads add to the log's events
 
@@ -91,6 +93,17 @@ std::int64_t nameGradients(const Trainables &trainables, MemoryHooks &hooks)
     return bytes;
 }
 
+void noteOptimizersUses(const OptimizerStep &optimizer, std::int32_t step, MemoryHooks &hooks)
+{
+    for (const OptimizerStep::Parameter &parameter : optimizer.parameters()) {
+        const at::Tensor &weights = parameter.entry->tensor;
+        for (const at::Tensor &tensor : {weights, weights.grad(), parameter.average, parameter.squares}) {
+            if (tensor.defined())
+                hooks.use(tensor, step);
+        }
+    }
+}
+
 } // namespace
 
 void measureMemory(const Bench &bench, const Program &observing, Profile &profile)
@@ -101,7 +114,16 @@ void measureMemory(const Bench &bench, const Program &observing, Profile &profil
     MemoryLog log{.held = bench.state.blocksOn(bench.device, texts)};
     MemoryHooks hooks(bench, log, texts);
     std::vector<std::size_t> backwardEnds;
-    PlannedBackward backward(bench.outline.backward, [&] { backwardEnds.push_back(hooks.position()); });
+    // The outputs are freed just before the optimiser's step, which is no user of theirs.
+    BackwardPlan plan = bench.outline.backward;
+    std::optional<std::size_t> optimizerBegin;
+    if (plan.optimizerStep) {
+        plan.optimizerStep = [&] {
+            optimizerBegin = hooks.position();
+            bench.outline.backward.optimizerStep();
+        };
+    }
+    PlannedBackward backward(plan, [&] { backwardEnds.push_back(hooks.position()); });
     observing.run(stack);
     backward.run(stack, bench.job.stop);
     hooks.close();
@@ -125,6 +147,10 @@ void measureMemory(const Bench &bench, const Program &observing, Profile &profil
     log.operators = spansIn(hooks.positions, bench.outline.operators);
     for (const std::size_t end : backwardEnds)
         log.steps.push_back({log.steps.back().end, end});
+    if (optimizerBegin) {
+        log.steps.back().begin = *optimizerBegin;
+        noteOptimizersUses(*bench.state.optimizer(), static_cast<std::int32_t>(log.steps.size() - 1), hooks);
+    }
     settleMemory(log, profile);
 }
 

@@ -10,6 +10,12 @@ at::Tensor asBytes(const at::Storage &storage)
     return at::empty({0}, at::TensorOptions(storage.device()).dtype(at::kByte)).set_(storage);
 }
 
+std::int64_t blockBytesOn(const Device &device, const at::Tensor &tensor)
+{
+    const bool isThere = tensor.device() == device.handle() && tensor.has_storage();
+    return isThere ? device.blockBytes(static_cast<std::int64_t>(tensor.storage().nbytes())) : 0;
+}
+
 // The norms update their running statistics without declaring it.
 bool updatesStatistics(const Arguments &arguments)
 {
@@ -194,14 +200,21 @@ std::int64_t ModelState::sizeOn(const Device &device, const Watched &watched)
 {
     if (watched.opaqueBytes != notMeasured)
         return device.handle().is_cpu() ? watched.opaqueBytes : 0;
-    const at::Tensor &tensor = watched.tensors.front();
-    return tensor.device() == device.handle() ? device.blockBytes(static_cast<std::int64_t>(tensor.storage().nbytes()))
-                                              : 0;
+    return blockBytesOn(device, watched.tensors.front());
+}
+
+std::int64_t ModelState::optimizerBytesOn(const Device &device) const
+{
+    std::int64_t bytes = 0;
+    if (m_optimizer)
+        m_optimizer->forEachState(
+            [&](const auto &, const char *, const at::Tensor &state) { bytes += blockBytesOn(device, state); });
+    return bytes;
 }
 
 std::int64_t ModelState::bytesOn(const Device &device) const
 {
-    std::int64_t bytes = 0;
+    std::int64_t bytes = optimizerBytesOn(device);
     for (const Watched &watched : m_watched)
         bytes += sizeOn(device, watched);
     return bytes;
@@ -216,6 +229,13 @@ std::vector<MemoryLog::Held> ModelState::blocksOn(const Device &device, TextPool
         if (const std::int64_t bytes = sizeOn(device, watched); bytes > 0)
             held.push_back({watched.address, {bytes, watched.holder.kind, content, watched.holder.module}});
     }
+    const auto addState = [&](const OptimizerStep::Parameter &parameter, const char *name, const at::Tensor &state) {
+        const TextId content = texts.add(std::format("{}.{} {}", parameter.entry->name, name, shapesOf(IValue(state))));
+        if (const std::int64_t bytes = blockBytesOn(device, state); bytes > 0)
+            held.push_back({blockAddressOf(state), {bytes, BlockKind::Optimizer, content, parameter.entry->module}});
+    };
+    if (m_optimizer)
+        m_optimizer->forEachState(addState);
     return held;
 }
 

@@ -2,8 +2,8 @@
 
 #include "engine/memorylog.h"
 #include "runtime/device.h"
+#include "runtime/optimizerstep.h"
 #include "runtime/scopedgraph.h"
-#include "runtime/trainables.h"
 
 namespace lscope {
 
@@ -24,12 +24,17 @@ public:
     // Puts back what the last pass changed, and gives the next one's arguments.
     jit::Stack nextArguments();
 
-    // The distinct storages of weights, buffers, constants and inputs on the device.
+    // The distinct storages of weights, buffers, constants, inputs and the optimiser's state on the device.
     std::int64_t bytesOn(const Device &device) const;
     std::vector<MemoryLog::Held> blocksOn(const Device &device, TextPool &texts) const;
 
     // In training: the parameters, and the inputs that require gradients. Each pass starts with no gradients.
     const Trainables &trainables() const { return m_trainables; }
+
+    // Allocates the optimiser's state, which then counts as there before each pass.
+    void addOptimizer(Optimizer kind) { m_optimizer = std::make_unique<OptimizerStep>(kind, m_trainables); }
+    OptimizerStep *optimizer() const { return m_optimizer.get(); } // null without one
+    std::int64_t optimizerBytesOn(const Device &device) const;
 
 private:
     // Where a tensor was first found.
@@ -81,6 +86,7 @@ private:
     const Model &m_model;
     std::vector<IValue> m_inputs;
     Trainables m_trainables;
+    std::unique_ptr<OptimizerStep> m_optimizer;
     std::vector<Watched> m_watched;
     std::unordered_map<const void *, std::size_t> m_watchedIndex; // by storage, or else by object
     std::unordered_map<const c10::StorageImpl *, SavedStorage> m_savedStorages;

@@ -226,4 +226,24 @@ Outline makeOutline(const ScopedGraph &scoped, const Recording &recording, Profi
     return outline;
 }
 
+void addOptimizerStep(OptimizerStep &optimizer, Outline &outline, Profile &profile)
+{
+    if (outline.backward.stepCount == 0)
+        return;
+    const bool isMomentum = optimizer.kind() == Optimizer::Momentum;
+    const auto module = static_cast<std::int32_t>(profile.modules.size());
+    const auto step = static_cast<std::int32_t>(profile.steps.size());
+    profile.modules.push_back({.parent = 0,
+                               .name = "(optimizer)",
+                               .type = std::string(titleOf(isMomentum ? Optimizer::Sgd : optimizer.kind())),
+                               .settings = isMomentum ? "momentum=0.9" : ""});
+    linkModules(profile.modules);
+    profile.calls.push_back({module, step, step + 1});
+    profile.steps.push_back({.module = module,
+                             .settings = TextPool(profile.texts).add(profile.modules.back().settings),
+                             .phase = Phase::Optimizer});
+    ++outline.backward.stepCount;
+    outline.backward.optimizerStep = [&optimizer] { optimizer.run(); };
+}
+
 } // namespace lscope

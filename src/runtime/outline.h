@@ -35,4 +35,7 @@ inline std::int32_t eventId(std::int32_t site, bool isEnd)
 // Decides what is a step, and fills in the profile's calls, steps, operators and layer settings.
 Outline makeOutline(const ScopedGraph &scoped, const Recording &recording, Profile &profile);
 
+// Adds the module `(optimizer)`, whose one call is the last step.
+void addOptimizerStep(OptimizerStep &optimizer, Outline &outline, Profile &profile);
+
 } // namespace lscope

@@ -33,6 +33,6 @@ void measureOperators(const Bench &bench, Profile &profile);
 void measureMemory(const Bench &bench, const Program &observing, Profile &profile);
 
 // On a GPU: the kernels of each step, from Kineto.
-void measureKernels(const Bench &bench, Profile &profile);
+void measureKernels(const Bench &bench, const Settings &settings, Profile &profile);
 
 } // namespace lscope

@@ -1,5 +1,7 @@
 #include "runtime/processsettings.h"
 
+#include "profile/strings.h"
+
 #include <ATen/Parallel.h>
 #include <torch/csrc/jit/runtime/print_handler.h>
 
@@ -33,7 +35,7 @@ private:
     static void print(const std::string &text)
     {
         if (printed.size() < 3 && printed.insert(text).second)
-            std::cerr << text;
+            std::cerr << joined(split(text, '\n'), "\n", printable);
     }
 
     void process(const c10::Warning & /*warning*/) override {}
@@ -56,7 +58,7 @@ ProcessSettings::ProcessSettings(const Device &device, const Settings &settings)
     , m_quiet(quietModel())
     , m_device(device.select())
 {
-    if (device.handle().is_cuda())
+    if (!device.handle().is_cpu())
         m_generators.push_back(at::globalContext().defaultGenerator(device.handle()));
     for (at::Generator &generator : m_generators)
         m_undo.emplace_back([generator, state = generator.get_state()]() mutable { generator.set_state(state); });
@@ -104,8 +106,13 @@ void ProcessSettings::recordGpuSwitches(Run &run)
 
 ProcessSettings::~ProcessSettings()
 {
-    for (const auto &undo : m_undo)
-        undo();
+    for (const auto &undo : m_undo) {
+        try {
+            undo();
+        } catch (const std::exception &) { // NOLINT(bugprone-empty-catch)
+            // Only the generator of a lost device gets here, and the run's own error already says so.
+        }
+    }
 }
 
 void ProcessSettings::reseed()

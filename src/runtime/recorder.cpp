@@ -43,12 +43,13 @@ std::optional<bool> runsAsInTraining(const Arguments &arguments)
 
 } // namespace
 
-Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard,
-                   std::stop_token stop)
+Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const Device &device,
+                   const MemoryGuard &guard, std::stop_token stop)
     : Hooks(stop)
     , m_model(model)
     , m_scoped(scoped)
     , m_state(state)
+    , m_device(device)
     , m_guard(guard)
     , m_macs(model.packedWeights())
     , m_texts(m_recording.texts)
@@ -106,6 +107,7 @@ void Recorder::end(std::int32_t site, IValues outputs)
     Recording::Event event{
         .site = site, .isEnd = true, .shapes = m_texts.add(shapesOf(outputs)), .bytes = bytesOf(outputs)};
     const Site &info = m_scoped.sites[site];
+    m_device.synchronize(); // so that a kernel's failure surfaces in its own layer
     m_guard.checkTensors();
     event.autogradNodes = BackwardPass::nextNumber() - m_firstNodeNumber;
     if (info.kind == Site::Kind::Operator) {
@@ -130,7 +132,7 @@ void Recorder::checkpoint(std::int32_t site)
         m_guard.checkProcess();
 }
 
-void Recorder::recordBackward(const IValue &result)
+void Recorder::recordBackward(const IValue &result, SumGradient sumGradient)
 {
     if (!BackwardPass::canStartFrom(result)) {
         throw Error("The model cannot be trained: none of its outputs has a gradient. It may be frozen or quantised, "
@@ -138,9 +140,19 @@ void Recorder::recordBackward(const IValue &result)
                     "Profile it in inference mode, or save it as it is before freezing and quantising.");
     }
     const std::int64_t start = hostNowNs();
-    m_backward.run(result, m_cancel);
+    m_backward.run(result, sumGradient, m_cancel);
+    m_device.synchronize();
     m_guard.checkTensors();
     m_recording.hasSlowBackward = hostNowNs() - start > 10 * longestUncheckedNs;
+}
+
+void Recorder::recordOptimizerStep(OptimizerStep &optimizer)
+{
+    m_isInOptimizer = true;
+    optimizer.fitToGradients();
+    optimizer.run();
+    m_device.synchronize();
+    m_guard.checkTensors();
 }
 
 void Recorder::addSteps(std::size_t count)
@@ -168,7 +180,9 @@ std::string Recorder::busiestLoop() const
 
 std::string Recorder::place() const
 {
-    if (!m_recording.backwardNodes.empty())
+    if (m_isInOptimizer)
+        return "in the optimiser's step";
+    if (isInBackward())
         return "in the backward pass, at " + printable(m_recording.backwardNodes.back().name);
     if (m_frames.empty())
         return {};

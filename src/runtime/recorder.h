@@ -45,15 +45,17 @@ struct Recording
 class Recorder final : public Hooks
 {
 public:
-    Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const MemoryGuard &guard,
-             std::stop_token stop);
+    Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const Device &device,
+             const MemoryGuard &guard, std::stop_token stop);
 
     void begin(std::int32_t site, IValues inputs) override;
     void end(std::int32_t site, IValues outputs) override;
     void checkpoint(std::int32_t site) override;
 
     // In training, after the forward pass.
-    void recordBackward(const IValue &result);
+    void recordBackward(const IValue &result, SumGradient sumGradient);
+    void recordOptimizerStep(OptimizerStep &optimizer);
+    bool isInBackward() const { return !m_recording.backwardNodes.empty() && !m_isInOptimizer; }
 
     Recording take() { return std::move(m_recording); }
 
@@ -77,6 +79,7 @@ private:
     const Model &m_model;
     const ScopedGraph &m_scoped;
     ModelState &m_state;
+    const Device &m_device;
     const MemoryGuard &m_guard;
     MacCounter m_macs;
     Recording m_recording;
@@ -90,6 +93,7 @@ private:
     std::stop_token m_cancel;
     std::int64_t m_firstNodeNumber = BackwardPass::nextNumber();
     BackwardPass m_backward;
+    bool m_isInOptimizer = false;
 };
 
 } // namespace lscope

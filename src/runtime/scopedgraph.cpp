@@ -1,6 +1,7 @@
 #include "runtime/scopedgraph.h"
 
 #include "profile/strings.h"
+#include "runtime/placement.h"
 
 namespace lscope {
 namespace {
@@ -56,9 +57,25 @@ std::int32_t ScopedGraph::siteOf(const jit::Node *node)
     return node->hasAttribute(siteAttribute()) ? static_cast<std::int32_t>(node->i(siteAttribute())) : -1;
 }
 
+std::shared_ptr<jit::Graph> ScopedGraph::withoutBoundaries() const
+{
+    std::shared_ptr<jit::Graph> copy = graph->copy();
+    std::vector<jit::Node *> boundaries;
+    forEachNode(copy->block(), [&](jit::Node *node) {
+        if (node->kind() == enter() || node->kind() == leave())
+            boundaries.push_back(node);
+    });
+    for (jit::Node *node : boundaries)
+        node->destroy();
+    return copy;
+}
+
 ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device)
 {
-    return model.exported() ? buildExportedGraph(model, device) : inlineMethod(model, method, device);
+    ScopedGraph scoped = model.exported() ? buildExportedGraph(model, device) : inlineMethod(model, method, device);
+    if (!device.is_cpu())
+        fitToGpu(scoped);
+    return scoped;
 }
 
 std::string sourceLineOf(const jit::SourceRange &range)

@@ -26,6 +26,9 @@ struct ScopedGraph
     std::vector<Site> sites;
     bool hasForks = false;
 
+    // A copy that TorchScript itself can run.
+    std::shared_ptr<jit::Graph> withoutBoundaries() const;
+
     static c10::Symbol enter();
     static c10::Symbol leave();
     static void setSite(jit::Node *node, std::int32_t site);

@@ -1,12 +1,16 @@
 // The Engine on libtorch.
+#include "engine/enginethread.h"
 #include "engine/inputsearch.h"
 #include "profile/strings.h"
 #include "runtime/conversion.h"
 #include "runtime/failures.h"
 #include "runtime/inputvalues.h"
 #include "runtime/measurement.h"
+#include "runtime/placement.h"
 #include "runtime/proposals.h"
 #include "runtime/selfcheck.h"
+
+#include <future>
 
 namespace lscope {
 namespace {
@@ -41,6 +45,18 @@ Error withHint(const Rejection &rejection, const std::vector<ChosenInput> &input
     return Error(problem);
 }
 
+// cuDNN's plans are cached for each thread, by everything but the benchmark switch. So a run with it on gets a
+// thread of its own: it finds no plan of an earlier run, and leaves none to a later one.
+void onThreadFor(const Settings &settings, const std::function<void()> &run)
+{
+    if (!settings.cudnnBenchmark.value_or(false))
+        return run();
+    const auto task = std::make_shared<std::packaged_task<void()>>(run);
+    std::future<void> done = task->get_future();
+    startEngineThread([task] { (*task)(); });
+    done.get();
+}
+
 class TorchEngine final : public Engine
 {
 public:
@@ -72,6 +88,7 @@ public:
         m_conversion = {};
         m_hasConvertedCasts = false;
         m_savedAt = savedAt;
+        m_whyOnlyOnCpu.reset();
         return description;
     }
 
@@ -91,8 +108,13 @@ public:
             profile.run.modelFile = m_source.file;
             profile.run.inputs = asTexts(chosen);
         });
-        if (!m_conversion.isNone())
-            Conversion::recount(*m_model, profile.modules);
+        if (settings.device == "auto" && profile.run.device == "cpu" && !m_whyOnlyOnCpu.value_or("").empty())
+            profile.run.warnings.push_back(std::format("It ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
+        if (!m_conversion.isNone()) {
+            std::vector<Module> own(profile.modules.begin(), profile.modules.begin() + std::ssize(m_model->modules()));
+            Conversion::recount(*m_model, own); // without the optimiser's row
+            std::ranges::move(own, profile.modules.begin());
+        }
         if (m_hasConvertedCasts) {
             profile.run.warnings.push_back(std::format(
                 "The file's code asks for float32, as traces often do, and ran only with {} there too. If its Python "
@@ -125,6 +147,20 @@ public:
     }
 
 private:
+    std::unique_ptr<Device> deviceFor(const Settings &settings)
+    {
+        if (settings.device == "cpu" || !at::hasCUDA())
+            return openDevice(settings.device);
+        if (!m_whyOnlyOnCpu && m_model)
+            m_whyOnlyOnCpu = whyOnlyOnCpu(*m_model);
+        const std::string reason = m_whyOnlyOnCpu.value_or("");
+        if (!reason.empty() && settings.device != "auto") {
+            throw Error(std::format("The model cannot run on a GPU, because {}.", reason),
+                        "Profile it on the CPU, or save it as it was before that step.");
+        }
+        return reason.empty() ? openDevice(settings.device) : makeCpuDevice();
+    }
+
     // Loading anew is the one way to move everything: weights, attributes and the code's constants.
     // It is also the one way to undo a conversion.
     void prepareModel(const std::string &method, const Device &device, const Conversion &conversion, const Job &job)
@@ -149,24 +185,38 @@ private:
         }
     }
 
-    void describeThen(const Settings &settings, const Job &job,
-                      const std::function<void(Measurement &, const std::vector<ChosenInput> &)> &goOn)
+    using Continuation = std::function<void(Measurement &, const std::vector<ChosenInput> &)>;
+
+    void describeThen(const Settings &settings, const Job &job, const Continuation &goOn)
     {
         checkSettings(settings);
         if (m_source.file.empty())
             throw Error("No model is open.", "Open one first.");
         const Method &method = chooseMethod(m_methods, settings.method);
         const std::vector<ChosenInput> proposed = chooseInputs(method, settings.inputs);
-        const auto device = openDevice(settings.device);
-        prepareModel(method.name, *device, Conversion(settings), job);
+        onThreadFor(settings, [&] {
+            std::unique_ptr<Device> device;
+            try {
+                device = deviceFor(settings);
+                describeOn(*device, method, proposed, settings, job, goOn);
+            } catch (const c10::Error &) { // of the device, outside any pass
+                rethrowRunFailure("", 0, device.get());
+            }
+        });
+    }
+
+    void describeOn(const Device &device, const Method &method, const std::vector<ChosenInput> &proposed,
+                    const Settings &settings, const Job &job, const Continuation &goOn)
+    {
+        prepareModel(method.name, device, Conversion(settings), job);
 
         job.report("Following the layers", 0);
         std::optional<Measurement> measurement;
         const auto findInputs = [&] {
             Measurement &fresh =
-                measurement.emplace(*m_model, method.name, *device, settings, m_source.memoryLimit, job);
+                measurement.emplace(*m_model, method.name, device, settings, m_source.memoryLimit, job);
             const auto describe = [&](const std::vector<ChosenInput> &inputs) {
-                std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, *device, m_source.memoryLimit);
+                std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, device, m_source.memoryLimit);
                 m_conversion.apply(values);
                 fresh.describe(std::move(values));
             };
@@ -235,6 +285,7 @@ private:
     Conversion m_conversion; // that the model has been through
     bool m_hasConvertedCasts = false;
     std::filesystem::file_time_type m_savedAt;
+    std::optional<std::string> m_whyOnlyOnCpu; // found when a GPU is first asked for
 };
 
 } // namespace

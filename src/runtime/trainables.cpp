@@ -18,16 +18,17 @@ Trainables::~Trainables()
 void Trainables::collect(const Model &model, const std::vector<IValue> &inputs)
 {
     std::unordered_set<const c10::TensorImpl *> seen;
-    const auto add = [&](const at::Tensor &tensor, const std::string &name) {
+    const auto add = [&](const at::Tensor &tensor, const std::string &name, std::int32_t module) {
         if (tensor.is_floating_point() && tensor.is_leaf() && seen.insert(tensor.unsafeGetTensorImpl()).second)
-            m_entries.push_back({tensor, name, tensor.grad()});
+            m_entries.push_back({tensor, name, module, tensor.grad()});
     };
     for (std::int32_t module = 0; module < std::ssize(model.modules()); ++module) {
         const ObjectPtr &object = model.object(module);
         for (std::size_t slot = 0; slot < object->slots().size(); ++slot) {
             if (object->type()->is_parameter(slot))
-                forEachTensor(object->getSlot(slot),
-                              [&](const at::Tensor &tensor) { add(tensor, object->type()->getAttributeName(slot)); });
+                forEachTensor(object->getSlot(slot), [&](const at::Tensor &tensor) {
+                    add(tensor, object->type()->getAttributeName(slot), module);
+                });
         }
     }
     if (!m_entries.empty()
@@ -42,7 +43,7 @@ void Trainables::collect(const Model &model, const std::vector<IValue> &inputs)
                 throw Error("An input has a history in autograd, which a backward pass would use up.",
                             "Pass it detached.");
             if (tensor.requires_grad())
-                add(tensor, {});
+                add(tensor, {}, 0);
         });
     }
 }

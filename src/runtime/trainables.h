@@ -13,6 +13,7 @@ public:
     {
         at::Tensor tensor;
         std::string name; // of the parameter; empty for an input
+        std::int32_t module = 0;
         at::Tensor oldGradient;
     };
 

@@ -10,6 +10,7 @@ import exports
 import mistakes
 import structures
 import torch
+import training
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
@@ -19,4 +20,5 @@ if __name__ == "__main__":
     structures.write(folder)
     exports.write(folder)
     mistakes.write(folder)
+    training.write(folder)
     (folder / "counts.json").write_text(json.dumps(counted.write(folder), indent=1))

@@ -8,6 +8,8 @@
 #include "support/profiles.h"
 #include "support/testing.h"
 
+#include <torch/csrc/profiler/orchestration/observer.h>
+
 namespace lscope::test {
 
 // The real accelerator code, on the simulated device.
@@ -18,11 +20,11 @@ class AcceleratorTest : public QObject
     static constexpr std::int64_t side = 10; // 400 bytes, which the allocator rounds up to 512
 
     static Views measure(const jit::Module &module, const at::Tensor &input, int iterations = 3,
-                         std::optional<Mode> mode = {})
+                         std::optional<Mode> mode = {}, Optimizer optimizer = Optimizer::None)
     {
         const auto device = makeAcceleratorDevice(simulatedDevice, "Simulated");
         const Model model(module);
-        const Settings settings{.mode = mode, .warmup = 1, .iterations = iterations};
+        const Settings settings{.mode = mode, .optimizer = optimizer, .warmup = 1, .iterations = iterations};
         const Job job;
         Measurement measurement(model, "forward", *device, settings, std::nullopt, job);
         measurement.describe({input.to(simulatedDevice)});
@@ -105,6 +107,62 @@ private Q_SLOTS:
         QCOMPARE(problem.cause, Cause::OutOfMemory);
         QCOMPARE(simulation().allocatedBytes, 0);
         QCOMPARE(measureGraded().profile().steps.size(), 3U);
+    }
+
+    void theOptimiserStepsAllParametersTogether()
+    {
+        const Views views = measure(makeGradedModel({1, 1, 1}, 64, simulatedDevice), at::ones({64, 64}), 3,
+                                    Mode::Training, Optimizer::AdamW);
+        constexpr std::int64_t matrix = 64 * 64 * 4;
+        const Row &step = views.table(View::Calls)->rows.back();
+        QCOMPARE(step.scratchBytes, 3 * matrix); // every denominator at once
+        QCOMPARE(step.peakBytes, (1 + 3 * 5) * matrix);
+        QVERIFY(std::ranges::count(simulation().operators, "aten::_foreach_lerp_") > 0);
+    }
+
+    void aDeviceAssertIsALostDeviceAndNamesItsLayer()
+    {
+        simulation().beforeProduct = [count = 0]() mutable { simulation().isLost = ++count >= 5; };
+        const Problem problem = problemOf([] { measureGraded(); });
+        QCOMPARE(problem.cause, Cause::DeviceLost);
+        VERIFY_CONTAINS(problem.message, "The GPU failed in 1 (Repeat)");
+    }
+
+    void otherErrorsLeaveTheDeviceUsable_data()
+    {
+        QTest::addColumn<QString>("error");
+        QTest::addColumn<QString>("message");
+        QTest::newRow("driver") << "CUDA error: out of memory" << "Out of memory in 0";
+        QTest::newRow("cuBLAS") << "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling" << "Out of memory in 0";
+        QTest::newRow("cuDNN") << "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"
+                               << "Out of memory";
+        QTest::newRow("grid") << "CUDA error: invalid configuration argument" << "The model failed in 0";
+        QTest::newRow("old GPU") << "CUDA error: no kernel image is available" << "has no code for the GPU";
+    }
+
+    void otherErrorsLeaveTheDeviceUsable()
+    {
+        QFETCH(const QString, error);
+        QFETCH(const QString, message);
+        simulation().beforeProduct = [&] { TORCH_CHECK(false, error.toStdString()); };
+        const Problem problem = problemOf([] { measureGraded(); });
+        VERIFY_CONTAINS(problem.message, message);
+        QVERIFY(problem.cause != Cause::DeviceLost);
+    }
+
+    void theKernelPassCostsTheProfileOnlyIfTheDeviceIsLost()
+    {
+        const auto isListingKernels = [] {
+            return torch::profiler::impl::profilerType() == torch::profiler::impl::ActiveProfilerType::KINETO;
+        };
+        simulation().beforeProduct = [&] {
+            if (isListingKernels())
+                throw std::runtime_error("an accident");
+        };
+        VERIFY_CONTAINS(warningsOf(measureGraded()), "Kernel times were not measured: an accident");
+
+        simulation().beforeProduct = [&] { simulation().isLost |= isListingKernels(); };
+        QCOMPARE(problemOf([] { measureGraded(); }).cause, Cause::DeviceLost);
     }
 
     void aBadIdNeverReachesItsKernel()

@@ -17,8 +17,14 @@ void launch(std::int64_t kernelNs)
     state.streamNs = std::max(state.streamNs, state.hostNs) + kernelNs;
 }
 
+void checkIsSound()
+{
+    TORCH_CHECK(!state.isLost, "CUDA error: device-side assert triggered");
+}
+
 void waitUntil(std::int64_t ns)
 {
+    checkIsSound();
     ++state.waits;
     state.hostNs = std::max(state.hostNs, ns);
 }
@@ -109,11 +115,33 @@ private:
     }
 };
 
+class Generator final : public c10::GeneratorImpl
+{
+public:
+    Generator()
+        : GeneratorImpl(simulatedDevice, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1))
+    {}
+
+    void set_current_seed(std::uint64_t /*seed*/) override {}
+    void set_offset(std::uint64_t /*offset*/) override {}
+    std::uint64_t get_offset() const override { return 0; }
+    std::uint64_t current_seed() const override { return 0; }
+    std::uint64_t seed() override { return 0; }
+    void set_state(const c10::TensorImpl & /*state*/) override { checkIsSound(); }
+    c10::intrusive_ptr<c10::TensorImpl> get_state() const override { return at::empty({0}).getIntrusivePtr(); }
+
+protected:
+    GeneratorImpl *clone_impl() const override { return new Generator; }
+};
+
 struct BackendHooks final : at::PrivateUse1HooksInterface
 {
     bool isBuilt() const override { return true; }
     bool isAvailable() const override { return true; }
     bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return true; }
+    const at::Generator &getDefaultGenerator(c10::DeviceIndex /*index*/) const override { return generator; }
+
+    at::Generator generator = at::make_generator<Generator>();
 };
 
 c10::Allocator *allocator()
@@ -154,6 +182,8 @@ at::Tensor copyFrom(const at::Tensor &source, const at::Tensor &destination, boo
 at::Tensor product(const at::Tensor &left, const at::Tensor &right)
 {
     TORCH_CHECK(left.device() == right.device(), "Expected all tensors to be on the same device");
+    if (state.beforeProduct)
+        state.beforeProduct();
     const c10::DataPtr workspace = allocator()->allocate(Simulation::workspaceBytes);
     launch(Simulation::productNs);
     return at::mm(onHost(left), onHost(right)).to(simulatedDevice);
@@ -166,11 +196,16 @@ void fallBack(const c10::OperatorHandle &op, jit::Stack *stack)
     for (IValue &value : std::span(*stack).last(count)) {
         if (value.isTensor() && value.toTensor().defined())
             value = onHost(value.toTensor());
+        else if (value.isTensorList())
+            value = c10::fmap(value.toTensorVector(), onHost);
         else if (value.isDevice())
             value = c10::Device(c10::kCPU);
     }
     launch(Simulation::otherNs);
+    state.operators.push_back(op.schema().name());
     op.callBoxed(stack);
+    if (op.schema().is_mutable())
+        return; // it has written into the device's memory
     for (IValue &value : std::span(*stack).last(op.schema().returns().size())) {
         if (value.isTensor())
             value = value.toTensor().to(simulatedDevice);
@@ -188,7 +223,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library)
     library.impl("as_strided", at::native::as_strided_tensorimpl);
     library.impl("view", at::native::view);
     library.impl("_reshape_alias", at::native::_reshape_alias);
-    for (const char *name : {"add.Tensor", "ones", "aminmax", "index_select", "repeat"})
+    for (const char *name : {"add.Tensor", "ones", "aminmax", "index_select", "repeat", "cat", "sort", "mul.Tensor",
+                             "sqrt", "_foreach_lerp_.Scalar"})
         library.impl(name, torch::CppFunction::makeFromBoxedFunction<fallBack>());
 }
 

@@ -22,7 +22,10 @@ struct Simulation
     std::int64_t allocatedBytes = 0;
     std::int64_t cachedBytes = 0;
     std::int64_t peakBytes = 0;
-    bool reportsBlocks = true; // cudaMallocAsync does not
+    bool reportsBlocks = true;           // cudaMallocAsync does not
+    bool isLost = false;                 // as after a device assert: each wait, and the generator, throws
+    std::function<void()> beforeProduct; // where a test makes it fail
+    std::vector<std::string> operators;  // that fell back on the host
 };
 
 // Registers the device at the first call.

@@ -41,8 +41,11 @@ ChartData::ChartData(ChartKind kind, const Table &calls, const Comparison *compa
         for (const Row *row : comparison->stepsBefore)
             before.push_back(row ? row->*figure : Figure());
     }
-    if (const std::int32_t forward = calls.profile->forwardStepCount(); forward < std::ssize(calls.profile->steps))
+    if (const std::int32_t forward = calls.profile->forwardStepCount(); forward < std::ssize(calls.profile->steps)) {
+        const std::vector<Step> &steps = calls.profile->steps;
         firstBackwardNumber = forward + 1;
+        lastBackwardNumber = static_cast<std::int32_t>(steps.size()) - (steps.back().phase == Phase::Optimizer ? 1 : 0);
+    }
     if (kind != ChartKind::CumulativeMemory)
         return;
     line = columnOf(calls, &Row::liveBytes);

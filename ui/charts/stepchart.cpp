@@ -222,6 +222,7 @@ void StepChart::paintBackwardBand(QPainter &painter, const ChartData &data, cons
 {
     QRectF band = plotAreaOf(look);
     band.setLeft(std::max(band.left(), xOf(data.firstBackwardNumber - 0.5, look)));
+    band.setRight(std::min(band.right(), xOf(data.lastBackwardNumber + 0.5, look)));
     if (data.firstBackwardNumber < 0 || band.width() <= 0)
         return;
     band.setTop(band.top() - look.font.pixelSize());

@@ -30,7 +30,20 @@ QComboBox *makeModeBox()
     box->addItems({RunBar::tr("Inference"), RunBar::tr("Autograd"), RunBar::tr("Training")});
     box->setToolTip(
         plainTooltip(RunBar::tr("Inference runs without gradients.\nAutograd keeps what a backward pass would need.\n"
-                                "Training runs forward and backward, without an optimiser.")));
+                                "Training runs forward, backward and the optimiser's step.")));
+    return box;
+}
+
+QComboBox *makeOptimizerBox()
+{
+    auto *box = new QComboBox;
+    box->setObjectName("optimizer");
+    box->setAccessibleName(RunBar::tr("Optimiser"));
+    box->addItems({RunBar::tr("No optimiser"), "SGD", RunBar::tr("Momentum"), "Adam", "AdamW"});
+    box->setCurrentIndex(static_cast<int>(Optimizer::AdamW));
+    box->setToolTip(
+        plainTooltip(RunBar::tr("The optimiser whose step ends each pass, as torch.optim takes it by default.\n"
+                                "Its state and temporaries count in the peak. The weights stay as they are.")));
     return box;
 }
 
@@ -54,6 +67,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
     , m_target(new TargetBox(document))
     , m_device(new QComboBox)
     , m_mode(makeModeBox())
+    , m_optimizer(makeOptimizerBox())
     , m_options(new OptionsMenu(this))
     , m_optionsButton(makeOptionsButton(m_options))
     , m_run(new QPushButton)
@@ -83,7 +97,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
     row->addLayout(m_besideOpen, 1);
     m_besideOpen->addStretch();
     for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device,
-                                                             m_mode, m_optionsButton, m_run, exporting}) {
+                                                             m_mode, m_optimizer, m_optionsButton, m_run, exporting}) {
         control->setFixedHeight(open->sizeHint().height());
         row->addWidget(control, 0, Qt::AlignTop);
     }
@@ -100,6 +114,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
     connect(m_inputs, &InputsPanel::submitted, this, &RunBar::profile);
     connect(m_inputs, &InputsPanel::checked, this, &RunBar::refresh);
     connect(m_device, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
+    connect(m_mode, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
     connect(&document, &Document::machineChanged, this, &RunBar::showDevices);
     connect(&document.worker(), &Worker::busyChanged, this, &RunBar::refresh);
     connect(&document.worker(), &Worker::failed, this, [this] { m_profilesWhenOpen = false; });
@@ -109,8 +124,12 @@ RunBar::RunBar(Document &document, const Actions &actions)
             QMetaObject::invokeMethod(this, &RunBar::profile, Qt::QueuedConnection);
     });
     connect(&document, &Document::resultsChanged, this, [this] {
-        if (m_document.views())
-            m_mode->setCurrentIndex(static_cast<int>(m_document.views()->profile().run.mode));
+        if (!m_document.views())
+            return;
+        const Run &run = m_document.views()->profile().run;
+        m_mode->setCurrentIndex(static_cast<int>(run.mode));
+        if (run.mode == Mode::Training)
+            m_optimizer->setCurrentIndex(static_cast<int>(run.optimizer));
     });
     setStyleProperty(this, "objectName", "runBar"); // its children have had it styled already
     refresh();
@@ -142,6 +161,8 @@ Settings RunBar::settings() const
     // Left open, the mode lets the engine switch to autograd for a model that needs it.
     if (const auto mode = static_cast<Mode>(m_mode->currentIndex()); mode != Mode::Inference)
         settings.mode = mode;
+    if (settings.mode == Mode::Training)
+        settings.optimizer = static_cast<Optimizer>(m_optimizer->currentIndex());
     m_inputs->addTo(settings);
     m_options->addTo(settings);
     return settings;
@@ -199,8 +220,9 @@ void RunBar::refresh()
     const QString fault = m_inputs->fault();
     m_fault->setText(fault);
     m_fault->setVisible(!fault.isEmpty());
-    for (QWidget *control : std::initializer_list<QWidget *>{m_inputs, m_device, m_mode, m_optionsButton})
+    for (QWidget *control : std::initializer_list<QWidget *>{m_inputs, m_device, m_mode, m_optimizer, m_optionsButton})
         control->setEnabled(hasModel && !isBusy);
+    m_optimizer->setVisible(static_cast<Mode>(m_mode->currentIndex()) == Mode::Training);
     m_target->setEnabled(!isBusy);
     m_options->setGpuChosen(m_device->currentData() != "cpu");
 

@@ -43,6 +43,7 @@ private:
     QComboBox *m_target;
     QComboBox *m_device;
     QComboBox *m_mode;
+    QComboBox *m_optimizer;
     OptionsMenu *m_options;
     QWidget *m_optionsButton;
     QPushButton *m_run;

@@ -1,0 +1,95 @@
+#include "runtime/placement.h"
+
+#include "runtime/loader.h"
+#include "runtime/measurement.h"
+#include "runtime/simulateddevice.h"
+#include "support/testing.h"
+
+namespace lscope::test {
+
+// Files that were made on a CPU, on the simulated device.
+class PlacementTest : public QObject
+{
+    Q_OBJECT
+
+    static std::unique_ptr<Model> load(const char *name, c10::Device device = simulatedDevice)
+    {
+        return loadModel({modelFile(name)}, device, {}).model;
+    }
+
+    static Profile measure(const char *name, const std::vector<at::Tensor> &inputs)
+    {
+        const auto device = makeAcceleratorDevice(simulatedDevice, "Simulated");
+        const auto model = load(name);
+        const Settings settings{.warmup = 0, .iterations = 1};
+        const Job job;
+        Measurement measurement(*model, "forward", *device, settings, std::nullopt, job);
+        measurement.describe(
+            c10::fmap(inputs, [](const at::Tensor &input) { return IValue(input.to(simulatedDevice)); }));
+        return measurement.finish();
+    }
+
+    // The distinct constants that the graph's operators of this kind get as the argument.
+    static QString argumentsIn(const ScopedGraph &scoped, c10::Symbol kind, const std::string &argument)
+    {
+        QStringList values;
+        forEachNode(scoped.graph->block(), [&](const jit::Node *node) {
+            if (node->kind() == kind)
+                values << qt(c10::str(jit::toIValue(node->namedInput(argument)).value_or(IValue())));
+        });
+        values.removeDuplicates();
+        return values.join(' ');
+    }
+
+    static bool ranOnDevice(const char *op) { return std::ranges::count(simulation().operators, op) > 0; }
+
+private Q_SLOTS:
+    void init() { simulation() = {}; }
+
+    void tracedConvolutionsFollowTheSwitches()
+    {
+        const auto model = load("residual_traced");
+        for (const bool isOn : {true, false}) {
+            const ProcessSettings settings(*makeCpuDevice(), {.tf32 = isOn, .cudnnBenchmark = isOn});
+            const ScopedGraph scoped = scopedGraphOf(*model, "forward", simulatedDevice);
+            for (const char *argument : {"allow_tf32", "benchmark"})
+                QCOMPARE(argumentsIn(scoped, c10::aten::_convolution, argument), isOn ? "True" : "False");
+        }
+    }
+
+    void sizeArithmeticStaysOnTheHost()
+    {
+        QCOMPARE(measure("halves", {at::ones({4, 2})}).run.outputShapes, "2×4");
+        QCOMPARE(std::set(simulation().operators.begin(), simulation().operators.end()),
+                 std::set<std::string>{"aten::mul"});
+    }
+
+    void lengthsGoToTheHostWhereTheCodeSentThem()
+    {
+        QCOMPARE(measure("packs", {at::ones({3, 2, 4}), at::tensor({2, 3}, at::kLong)}).run.outputShapes, "5×4");
+        QVERIFY(!ranOnDevice("aten::sort"));
+    }
+
+    void aRecurrentLayerSavedInEvalTrainsWithoutDropout()
+    {
+        const auto model = load("lstm_in_eval");
+        ScopedGraph scoped = scopedGraphOf(*model, "forward", simulatedDevice);
+        QVERIFY(!letRecurrentLayersTrain(scoped, c10::kCPU));
+        QCOMPARE(argumentsIn(scoped, c10::aten::lstm, "train"), "False");
+        QVERIFY(letRecurrentLayersTrain(scoped, simulatedDevice));
+        QCOMPARE(argumentsIn(scoped, c10::aten::lstm, "train"), "True");
+        QCOMPARE(argumentsIn(scoped, c10::aten::lstm, "dropout"), "0.");
+    }
+
+    void aQuantisedModelIsTiedToTheCpu()
+    {
+        QCOMPARE(whyOnlyOnCpu(*load("int8_linear", c10::kCPU)), "it is quantised");
+        QCOMPARE(whyOnlyOnCpu(*load("residual", c10::kCPU)), "");
+    }
+};
+
+REGISTER_TEST(PlacementTest)
+
+} // namespace lscope::test
+
+#include "placementtest.moc"
