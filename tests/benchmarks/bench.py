@@ -19,6 +19,7 @@ def parse_arguments():
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)}; all if none is named")
     parser.add_argument("--device", default="auto", help="as layerscope-cli takes it; CUDA where there is one")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--models", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     for name in arguments.groups:
         if name not in GROUPS:
@@ -28,7 +29,7 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
-    rig = Rig(arguments.build, arguments.device)
+    rig = Rig(arguments.build, arguments.models or arguments.build, arguments.device)
     lines = [rig.describe(), "", HEADER]
     results = []
     try:

@@ -24,6 +24,9 @@ TITLES = {
     "bert": "BERT-Mini",
 }
 
+# What a model needs besides PyTorch.
+PACKAGES = {"mobilenet": "torchvision", "resnet": "torchvision", "bert": "transformers"}
+
 
 def input_text(name):
     dtype, shape = INPUTS[name]

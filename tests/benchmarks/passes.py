@@ -1,18 +1,20 @@
 """The groups about single passes: what the hooks add, and whether the layers' shares are true."""
 
 import collections
+import importlib.util
 import json
 import statistics
 import subprocess
 import sys
 import tempfile
 
-from catalog import TITLES, input_words
+from catalog import PACKAGES, TITLES, input_words
 from figures import at_most, ratios, spread
 from rig import HERE, failure, run, words
 
 # The model, the target, and the rounds of Layerscope and of the peers in each turn.
 OVERHEADS = [("tiny", 1.03, 200, 4), ("mobilenet", 1.02, 60, 4), ("resnet", 1.02, 20, 2), ("bert", 1.02, 40, 3)]
+OVERHEADS = [row for row in OVERHEADS if importlib.util.find_spec(PACKAGES.get(row[0], "torch"))]
 # Each turn is a new process, since the addresses that one happens to get move its ratios by about a percent.
 TURNS = 4
 

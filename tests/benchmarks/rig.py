@@ -71,8 +71,9 @@ def in_turn(rounds, *actions):
 
 
 class Rig:
-    def __init__(self, build, device):
+    def __init__(self, build, store, device):
         self.build = build
+        self.store = store
         self.device = device
         self.summary = self.view("graded", "summary", "--iterations", 1, "--warmup", 0)
         self.device = self.fact("device")
@@ -89,7 +90,7 @@ class Rig:
     def model(self, name):
         """Written at its first use, and again once the recipes or PyTorch's environment have changed."""
         recipes = b"".join((HERE / file).read_bytes() for file in ("models.py", "catalog.py")) + sys.prefix.encode()
-        folder = self.build / "bench-models" / hashlib.sha256(recipes).hexdigest()[:8]
+        folder = self.store / "bench-models" / hashlib.sha256(recipes).hexdigest()[:8]
         if not folder.exists():
             shutil.rmtree(folder.parent, ignore_errors=True)
             folder.mkdir(parents=True)

@@ -2,20 +2,32 @@
 #include "analysis/blocks.h"
 #include "analysis/summary.h"
 #include "profile/error.h"
+#include "profile/strings.h"
 #include "runtime/measurement.h"
 #include "runtime/selfcheck.h"
 
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
+#include <torch/library.h>
+#include <unistd.h>
 
 #include <iostream>
+
+extern "C" lscope::Engine *layerscopeCreateEngine();
 
 namespace lscope {
 namespace {
 
 constexpr int skipped = 77;
 constexpr std::int64_t side = 4096;
+
+// It launches its kernel itself, as an extension does, and its name starts like those of CUDA's own calls.
+at::Tensor doubled(const at::Tensor &tensor)
+{
+    const at::DisableRecordFunctionGuard unseen;
+    return tensor * 2;
+}
 
 class GpuTests
 {
@@ -28,6 +40,8 @@ public:
         trains();
         survivesRunningOutOfMemory();
         catchesBadIds();
+        findsTheKernelsOfACustomOperator();
+        benchmarksAfterARunWithout();
         std::cout << m_passed << " passed, " << m_failed << " failed\n";
         return m_failed == 0 ? 0 : 1;
     }
@@ -144,6 +158,39 @@ private:
         const std::string message = failureOf(module, ids);
         expect(message.find("33 rows") != std::string::npos, "A bad id is caught before its kernel: " + message);
         expect(failureOf(module, ids - 20).empty(), "CUDA still works afterwards");
+    }
+
+    void findsTheKernelsOfACustomOperator()
+    {
+        torch::Library library(torch::Library::DEF, "custom", std::nullopt, __FILE__, __LINE__);
+        library.def("doubled(Tensor x) -> Tensor", doubled);
+        jit::Module module("Extended");
+        module.register_attribute("training", c10::BoolType::get(), false);
+        module.define("def forward(self, x):\n    return ops.custom.doubled(x)\n");
+        const auto result = profile(module, at::ones({4}, m_device->handle()));
+        expect(result->kernels.size() == 1, "A custom operator has its kernel. " + joined(result->run.warnings, " "));
+    }
+
+    // Only a search among cuDNN's plans allocates more than the passes do.
+    void benchmarksAfterARunWithout()
+    {
+        jit::Module module("Convolution");
+        module.register_parameter("weight", at::rand({64, 64, 5, 5}), false);
+        module.define("def forward(self, x):\n    return torch.conv2d(x, self.weight)\n");
+        const auto file = std::filesystem::temp_directory_path() / std::format("layerscope-{}.pt", ::getpid());
+        module.save(file);
+        const std::unique_ptr<Engine> engine(layerscopeCreateEngine());
+        engine->open({file}, {});
+        const auto bytesAllocatedWith = [&](bool benchmark) {
+            const std::int64_t before = allocated().allocated;
+            engine->confirmInputs({.inputs = {"32x64x56x56"}, .device = "cuda", .cudnnBenchmark = benchmark}, {});
+            return allocated().allocated - before;
+        };
+        bytesAllocatedWith(false);
+        const std::int64_t without = bytesAllocatedWith(false);
+        expect(bytesAllocatedWith(true) > without, "cuDNN tries its plans in a later run of the same process");
+        expect(bytesAllocatedWith(false) == without, "and a run without that gets its own plan back");
+        std::filesystem::remove(file);
     }
 
     std::unique_ptr<Device> m_device = openDevice("cuda:0");
