@@ -12,9 +12,10 @@ namespace {
 // Up to the next space, or what stands between quotation marks.
 std::string_view takeValue(std::string_view &rest)
 {
-    const bool isQuoted = rest.starts_with('"');
+    const bool isQuoted = rest.starts_with('"') || rest.starts_with('\'');
     const std::size_t start = isQuoted ? 1 : 0;
-    const std::size_t end = std::min(isQuoted ? rest.find('"', 1) : rest.find_first_of(" \t\r\n\v\f"), rest.size());
+    const std::size_t end =
+        std::min(isQuoted ? rest.find(rest.front(), 1) : rest.find_first_of(" \t\r\n\v\f"), rest.size());
     const std::string_view value = rest.substr(start, end - start);
     rest = trimmed(rest.substr(std::min(end + start, rest.size())));
     return value;
@@ -22,13 +23,28 @@ std::string_view takeValue(std::string_view &rest)
 
 std::string_view takeRelation(std::string_view &rest)
 {
-    for (const std::string_view relation : {"<=", ">=", "<", ">", "=", ":"}) {
+    for (const std::string_view relation : {"<=", ">=", "==", "!=", "<", ">", "=", ":"}) {
         if (rest.starts_with(relation) && !rest.starts_with("::")) {
             rest = trimmed(rest.substr(relation.size()));
-            return relation;
+            return relation == "==" ? "=" : relation;
         }
     }
     return {};
+}
+
+// Between two terms, these words would otherwise be looked for in the names, and leave no rows.
+void skipConjunction(std::string_view &rest)
+{
+    std::string_view after = rest;
+    const std::string word = lowered(takeValue(after));
+    if (after.empty() || rest.starts_with('"') || rest.starts_with('\''))
+        return;
+    if (word == "or" || word == "||") {
+        throw Error::usage(std::format("The filter has no {}: all of its terms must hold.", inQuotes(word)),
+                           "Filter for one of them at a time.");
+    }
+    if (word == "and" || word == "&&")
+        rest = after;
 }
 
 std::string_view exampleFor(Unit unit)
@@ -51,7 +67,7 @@ std::string_view exampleFor(Unit unit)
 
 Filter::Filter(std::string_view text, const Table &table)
 {
-    for (std::string_view rest = trimmed(text); !rest.empty();)
+    for (std::string_view rest = trimmed(text); !rest.empty(); skipConjunction(rest))
         m_terms.push_back(readTerm(rest, table));
 }
 
@@ -60,17 +76,17 @@ Filter::Term Filter::readTerm(std::string_view &rest, const Table &table)
     const std::string_view key(rest.begin(), std::ranges::find_if_not(rest, isWordCharacter));
     std::string_view afterKey = trimmed(rest.substr(key.size()));
     const std::string_view relation = key.empty() ? "" : takeRelation(afterKey);
-    const bool comparesNumber = relation.find_first_of("<>") == 0 && !afterKey.empty() && isDigit(afterKey.front());
-    if (relation.empty() || !(findColumn(key) || comparesNumber))
+    // On the way to typing aten::add, there is "aten:".
+    if (relation.empty() || (relation == ":" && afterKey.empty() && !findColumn(key)))
         return {.text = lowered(takeValue(rest))};
 
     const Column &column = columnIn(table, key);
     rest = afterKey;
     std::string value(takeValue(rest));
     if (column.unit == Unit::Text) {
-        if (relation != ":" && relation != "=") {
+        if (relation != ":" && relation != "=" && relation != "!=") {
             throw Error::usage(std::format("The filter compares {}, which is text, with {}.", key, relation),
-                               std::format("Write {0}:part, or {0}=whole.", key));
+                               std::format("Write {0}:part, {0}=whole or {0}!=whole.", key));
         }
         return {&column, relation, lowered(value)};
     }
@@ -97,11 +113,17 @@ bool Filter::holds(const Term &term, const Row &row)
                || containsIgnoringCase(row.op, term.text);
     }
     const Cell cell = term.column->read(row);
-    if (const auto *text = std::get_if<std::string_view>(&cell))
-        return (term.relation == ":" || text->size() == term.text.size()) && containsIgnoringCase(*text, term.text);
+    if (term.column->unit == Unit::Text) {
+        const std::string_view text = isBlank(cell) ? "" : std::get<std::string_view>(cell);
+        const bool matches =
+            (term.relation == ":" || text.size() == term.text.size()) && containsIgnoringCase(text, term.text);
+        return matches != (term.relation == "!=");
+    }
     const auto number = numberIn(cell);
     if (!number)
         return false;
+    if (term.relation == "!=")
+        return *number != term.number;
     if (*number == term.number)
         return term.relation != "<" && term.relation != ">";
     return term.relation.front() == (*number < term.number ? '<' : '>');

@@ -1,6 +1,7 @@
 #include "profile/inputparser.h"
 
 #include "profile/error.h"
+#include "profile/homefolder.h"
 #include "profile/scanner.h"
 #include "profile/strings.h"
 
@@ -193,7 +194,7 @@ private:
     InputSpec tensor(bool isWholeText)
     {
         if (m_scanner.take("@"))
-            return {.kind = Kind::File, .text = m_scanner.string(isWholeText ? "" : ",)]}")};
+            return {.kind = Kind::File, .text = withHomeFolder(m_scanner.string(isWholeText ? "" : ",)]}"))};
         InputSpec spec{.kind = Kind::Tensor};
         if (m_scanner.takeWord("torch.size")) {
             m_scanner.require("(");

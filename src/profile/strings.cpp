@@ -1,5 +1,7 @@
 #include "profile/strings.h"
 
+#include "profile/encoding.h"
+
 #include <algorithm>
 
 namespace lscope {
@@ -111,8 +113,15 @@ std::string inQuotes(std::string_view text)
 
 std::string printable(std::string_view text)
 {
-    std::string result(text);
-    std::ranges::replace_if(result, [](unsigned char c) { return c < 0x20 || c == 0x7F; }, ' ');
+    std::string result;
+    for (const char c : validUtf8(text)) {
+        const auto byte = static_cast<unsigned char>(c);
+        // U+0080 to U+009F, among which is a short form of "ESC [".
+        if (byte < 0xA0 && result.ends_with('\xC2'))
+            result.back() = ' ';
+        else
+            result += byte < 0x20 || byte == 0x7F ? ' ' : c;
+    }
     return result;
 }
 

@@ -44,8 +44,24 @@ private slots:
         QCOMPARE(calls("=head"), (RowIds{5}));
     }
 
+    void filtersAsProgrammersTypeThem()
+    {
+        for (const char *filter : {"type==Linear", "type == 'Linear'", "type:'Linear'", "'linear'"})
+            QCOMPARE(calls(filter), (RowIds{2, 4, 5}));
+        QCOMPARE(calls("type!=linear time>0"), (RowIds{1, 3}));
+        QCOMPARE(calls("settings=='3, 8'"), (RowIds{1}));
+        QCOMPARE(calls("macs == 700 and time != 400ns"), (RowIds{4}));
+        QCOMPARE(calls("op==aten::add_"), (RowIds{3}));
+        QCOMPARE(calls("op!=aten::add_ && macs<=700"), (RowIds{2, 4, 5}));
+        QCOMPARE(calls("aten:"), calls("aten::"));
+        QCOMPARE(calls("'tpye:linear'"), RowIds());
+    }
+
     void aBadConditionIsAnErrorRatherThanNoRows()
     {
+        for (const char *filter : {"tpye:linear", "tpye==linear", "tpye != 'linear'", "tpye = linear", "tpye>x"})
+            VERIFY_CONTAINS(problemOf([&] { calls(filter); }).message, "no column \"tpye\"");
+        VERIFY_CONTAINS(problemOf([&] { calls("conv or linear"); }).message, "has no \"or\"");
         VERIFY_CONTAINS(problemOf([&] { calls("time>fast"); }).hint, "time>1ms");
         VERIFY_CONTAINS(problemOf([&] { calls("time>1MiB"); }).message, "needs an amount");
         VERIFY_CONTAINS(problemOf([&] { calls("tiem>1ms"); }).message, "no column \"tiem\"");

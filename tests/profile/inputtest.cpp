@@ -1,6 +1,10 @@
+#include "profile/encoding.h"
 #include "profile/inputparser.h"
 #include "profile/inputs.h"
+#include "profile/strings.h"
 #include "support/testing.h"
+
+#include <QDir>
 
 #include <random>
 
@@ -120,6 +124,36 @@ private slots:
         QCOMPARE(chosen[0].source, InputSource::Given);
         QCOMPARE(chosen[1].source, InputSource::File);
         QCOMPARE(toText(chosen[2].spec), "[1, true]");
+    }
+
+    void aFilesPathCanStartAtHome()
+    {
+        const std::string home = QDir::homePath().toStdString();
+        QCOMPARE(parseInput("@~/batch.npy", {}).text, home + "/batch.npy");
+        QCOMPARE(parseInput("[@'~/a, b.npy']", {Kind::List, {{}}}).items.at(0).text, home + "/a, b.npy");
+        QCOMPARE(parseInput("@~backup.npy", {}).text, "~backup.npy");
+        QCOMPARE(parseInput("@./~/batch.npy", {}).text, "./~/batch.npy");
+    }
+
+    void anyBytesComeBackFromUnicode()
+    {
+        std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a failure must repeat
+        const std::array pieces{"a", "é", "模", "\xE9", "\x80", "\xC0", "\xED\xA0\x80", "\xF4\x8F", "\xBA", "\xFF"};
+        for (int turn = 0; turn < 5000; ++turn) {
+            std::string bytes;
+            for (auto count = random() % 8; count > 0; --count)
+                bytes += pieces.at(random() % pieces.size());
+            QCOMPARE(withBytesRestored(qt(withBytesEscaped(bytes)).toStdString()), bytes);
+            QCOMPARE(qt(validUtf8(bytes)).toStdString(), validUtf8(bytes));
+        }
+        QCOMPARE(withBytesEscaped("réseau 模型 🙂"), "réseau 模型 🙂");
+    }
+
+    void noControlCharacterIsPrintable()
+    {
+        QCOMPARE(printable("a\x1b[m\x7f\u009b\u0085z"), "a [m   z");
+        QCOMPARE(printable("\x9b\xC2z"), "\uFFFD\uFFFDz");
+        QCOMPARE(printable("µs ± Û 模"), "µs ± Û 模");
     }
 
     void wrongArgumentsAreNamed()

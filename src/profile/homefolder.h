@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lscope {
+
+// Expands a leading ~ or ~user as a shell would. Any other path comes back as it is.
+std::string withHomeFolder(std::string_view path);
+
+} // namespace lscope
