@@ -10,8 +10,6 @@
 namespace lscope {
 namespace {
 
-constexpr std::uint64_t largestText = 1U << 30;
-
 // Those that hold an entry of this name, with their slash.
 std::vector<std::string> foldersWith(const ZipReader &archive, std::string_view entry)
 {
@@ -54,13 +52,6 @@ std::string chooseProgram(const ZipReader &archive, const std::string &folder)
     throw ZipError("its exported program is missing");
 }
 
-std::string readText(const ZipReader &archive, const std::string &name)
-{
-    if (archive.sizeOf(name) > largestText)
-        throw ZipError(name + " is too large");
-    return archive.read(name);
-}
-
 } // namespace
 
 std::optional<ModelFile> examineExportArchive(const std::filesystem::path &file, const ZipReader &archive)
@@ -71,7 +62,7 @@ try {
     if (folders.size() != 1)
         return std::nullopt;
     ModelFile model{.folder = folders.front(), .isArchive = true};
-    if (const std::string version = readText(archive, model.folder + "archive_version"); version != "0") {
+    if (const std::string version = archive.readText(model.folder + "archive_version"); version != "0") {
         throw UnsupportedExport(std::format("has the newer archive version {}, and Layerscope reads only version 0",
                                             printable(shortened(version, 20))),
                                 "Use a newer Layerscope, or export the model with PyTorch 2.9 to 2.14.");
@@ -79,7 +70,7 @@ try {
     model.exportName = chooseProgram(archive, model.folder);
     if (archive.has(std::format("{}data/weights/{}.pt", model.folder, model.exportName)))
         throw oldLayout();
-    if (const std::string order = model.folder + "byteorder"; archive.has(order) && readText(archive, order) == "big")
+    if (const std::string order = model.folder + "byteorder"; archive.has(order) && archive.readText(order) == "big")
         throw UnsupportedExport("was saved on a big-endian machine", "Export the model again on this kind of machine.");
     for (const std::string &name : archive.names()) {
         if (name.starts_with(model.folder + "data/weights/") || name.starts_with(model.folder + "data/constants/"))
@@ -93,7 +84,7 @@ try {
 ExportProgram readExportProgram(const std::filesystem::path &file, const ModelFile &model, const ZipReader &archive)
 {
     const auto text = [&](std::string_view folder, std::string_view ending) {
-        return readText(archive, std::format("{}{}/{}{}.json", model.folder, folder, model.exportName, ending));
+        return archive.readText(std::format("{}{}/{}{}.json", model.folder, folder, model.exportName, ending));
     };
     try {
         return parseExportProgram(

@@ -4,13 +4,16 @@
 #include "profile/strings.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <format>
 #include <fstream>
+#include <optional>
 #include <random>
 
 namespace lscope {
@@ -23,6 +26,10 @@ namespace fs = std::filesystem;
     const char *hint = "Choose another folder or name.";
     if (code == ENOSPC || code == EDQUOT)
         hint = "Free some space, or choose another disk.";
+    else if (code == EFBIG)
+        hint = "Raise the limit on the size of a file (ulimit -f), or choose another disk.";
+    else if (code == EBADF)
+        hint = "Open that descriptor for writing, or name a file.";
     else if (code == EACCES || code == EPERM || code == EROFS)
         hint = "Choose a place that you may write to.";
     const std::string reason = code == ENOENT ? "its folder does not exist, or takes no new files"
@@ -30,20 +37,37 @@ namespace fs = std::filesystem;
     throw Error(std::format("Cannot write {}: {}.", inQuotes(file.string()), reason), hint);
 }
 
-// Follows links by hand, because the last one may point to a file that is yet to be made.
-fs::path targetOf(fs::path file)
+[[noreturn]] void failToRead(const fs::path &file, int code)
 {
-    std::error_code ignored;
-    for (int hops = 0; hops < 40 && fs::is_symlink(file, ignored); ++hops)
-        file = file.parent_path() / fs::read_symlink(file, ignored);
-    return file;
+    const char *hint = "Check the file and its disk.";
+    if (code == EACCES || code == EPERM)
+        hint = "Check who may read the file, and enter its folders.";
+    else if (code == ELOOP)
+        hint = "Check where its links lead.";
+    else if (code == ENAMETOOLONG || code == ENOTDIR)
+        hint = "Check the name and the folder.";
+    throw Error(
+        std::format("Cannot read {}: {}.", inQuotes(file.string()), lowered(std::generic_category().message(code))),
+        hint);
 }
 
-// A pipe or a device, such as /dev/stdout, cannot be replaced.
-bool isStream(const fs::path &file)
+// Such as /proc/1234/fd/1, which is where /dev/stdout and /dev/fd/1 lead.
+bool isDescriptorEntry(const fs::path &target)
+{
+    return target.native().starts_with("/proc/") && target.parent_path().filename() == "fd";
+}
+
+// Opening it anew would lose its position, and fail for a socket.
+std::optional<int> ownDescriptor(const fs::path &file)
 {
     std::error_code ignored;
-    return fs::is_other(file, ignored);
+    const fs::path target = targetOf(file);
+    const std::string name = target.filename();
+    int descriptor = 0;
+    if (isDescriptorEntry(target) && target.native().starts_with((fs::canonical("/proc/self", ignored) / "").native())
+        && std::from_chars(name.data(), name.data() + name.size(), descriptor).ec == std::errc())
+        return descriptor;
+    return std::nullopt;
 }
 
 // A new file beside the target, removed again unless it takes the target's place.
@@ -98,14 +122,19 @@ void checkReadable(const fs::path &file)
     const std::string name = inQuotes(file.string());
     std::error_code error;
     const fs::file_status status = fs::status(file, error);
-    if (status.type() == fs::file_type::not_found)
+    if (error == std::errc::no_such_file_or_directory) {
+        if (const fs::path linked = fs::read_symlink(file, error); !error) {
+            throw Error(std::format("{} is a link to {}, which does not exist.", name, inQuotes(linked.string())),
+                        "Check where the link leads.");
+        }
         throw Error(std::format("{} does not exist.", name), "Check the name and the folder.");
+    }
     if (fs::is_directory(status)) {
         throw Error(std::format("{} is a folder, not a file.", name),
                     "Open a file in it. If it is an unpacked model, open the file that it came from.");
     }
     if (error || ::access(file.c_str(), R_OK) != 0)
-        throw Error(std::format("Cannot read {}: permission denied.", name), "Check who may read the file.");
+        failToRead(file, error ? error.value() : errno);
     if (!fs::is_regular_file(status))
         throw Error(std::format("{} is a pipe or a device, not a file.", name), "Save its content to a file first.");
 }
@@ -118,14 +147,18 @@ std::string readFile(const fs::path &file, std::size_t maxBytes)
     std::string content(error ? 0 : std::min(size, maxBytes), '\0');
     std::ifstream stream(file, std::ios::binary);
     if (error || !stream.read(content.data(), std::ssize(content)))
-        throw Error(std::format("Cannot read {}.", inQuotes(file.string())), "Check the file and its disk.");
+        failToRead(file, error ? error.value() : stream.eof() ? ENODATA : errno);
     return content;
 }
 
 void checkWritable(const fs::path &file)
 {
-    if (!isStream(file))
+    if (const auto descriptor = ownDescriptor(file)) {
+        if (const int flags = ::fcntl(*descriptor, F_GETFL); flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+            failToWrite(file, EBADF);
+    } else if (!isStream(file)) {
         const Replacement trial(file);
+    }
 }
 
 void writeFile(const fs::path &file, std::string_view content)
@@ -134,7 +167,9 @@ void writeFile(const fs::path &file, std::string_view content)
         Replacement(file).commit(content);
         return;
     }
-    const int descriptor = ::open(file.c_str(), O_WRONLY | O_CLOEXEC);
+    const auto own = ownDescriptor(file);
+    const int descriptor =
+        own ? ::fcntl(*own, F_DUPFD_CLOEXEC, 0) : ::open(file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     const bool isWritten = descriptor >= 0 && writeAll(descriptor, content);
     const int code = errno;
     ::close(descriptor);
@@ -142,11 +177,35 @@ void writeFile(const fs::path &file, std::string_view content)
         failToWrite(file, code);
 }
 
+bool isStream(const fs::path &file)
+{
+    std::error_code ignored;
+    return fs::is_other(file, ignored) || isDescriptorEntry(targetOf(file));
+}
+
+// Follows links by hand, because the last one may point to a file that is yet to be made.
+fs::path targetOf(const fs::path &file)
+{
+    std::error_code error;
+    fs::path target = fs::absolute(file, error);
+    for (int hops = 0; hops < 40; ++hops) {
+        if (const fs::path folder = fs::canonical(target.parent_path(), error); !error)
+            target = folder / target.filename();
+        if (isDescriptorEntry(target) || !fs::is_symlink(target, error))
+            break;
+        target = target.parent_path() / fs::read_symlink(target, error);
+    }
+    return target;
+}
+
 bool writeAll(int descriptor, std::string_view bytes)
 {
     while (!bytes.empty()) {
         const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-        if (written < 0 && errno != EINTR)
+        // Whoever shares a pipe or a terminal can make it non-blocking.
+        if (pollfd output{descriptor, POLLOUT, 0}; written < 0 && errno == EAGAIN)
+            ::poll(&output, 1, -1);
+        else if (written < 0 && errno != EINTR)
             return false;
         bytes.remove_prefix(std::max<ssize_t>(written, 0));
     }

@@ -15,7 +15,14 @@ std::string readFile(const std::filesystem::path &file, std::size_t maxBytes = s
 void checkWritable(const std::filesystem::path &file);
 
 // The file is written whole or left as it was. Its permissions stay, and so does a link to it.
+// A stream is only added to.
 void writeFile(const std::filesystem::path &file, std::string_view content);
+
+// A pipe, a device, or the name of an open descriptor, such as /dev/stdout.
+bool isStream(const std::filesystem::path &file);
+
+// Where a write ends up, whether or not a file is there yet.
+std::filesystem::path targetOf(const std::filesystem::path &file);
 
 // Writes all of the bytes to a descriptor. False, with errno set, if that fails.
 bool writeAll(int descriptor, std::string_view bytes);

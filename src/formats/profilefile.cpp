@@ -196,17 +196,21 @@ void readTable(const ZipReader &archive, std::string_view table, std::vector<Rec
                const Profile &profile)
 {
     const std::vector<std::string> names = columnNames<Record>(table, visitFields);
-    std::vector<Numbers> columns;
+    // By the sizes that they claim, so that a column that inflates is refused unread.
     std::size_t rowCount = 0;
+    for (const std::string &name : names)
+        rowCount = std::max(rowCount, archive.has(name) ? archive.sizeOf(name) / sizeof(std::int64_t) : 0);
+    for (const std::string &name : names) {
+        if (archive.has(name) && archive.sizeOf(name) != rowCount * sizeof(std::int64_t))
+            throw std::invalid_argument("its columns differ in length");
+        if (!archive.has(name) && rowCount > 0 && isRequired(name))
+            throw std::invalid_argument("it lacks the column " + name);
+    }
+    std::vector<Numbers> columns;
     for (const std::string &name : names) {
         columns.push_back(archive.has(name) ? toNumbers(archive.read(name)) : Numbers());
-        rowCount = std::max(rowCount, columns.back().size());
-    }
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        if (columns[i].size() != rowCount && archive.has(names[i]))
-            throw std::invalid_argument("its columns differ in length");
-        if (columns[i].size() != rowCount && isRequired(names[i]))
-            throw std::invalid_argument("it lacks the column " + names[i]);
+        if (archive.has(name) && columns.back().size() != rowCount)
+            throw ZipError(name + " is shorter than it claims");
     }
     records.resize(rowCount);
     for (std::size_t row = 0; row < rowCount; ++row) {
@@ -296,11 +300,11 @@ Profile decodeProfile(std::string_view bytes, std::string_view name)
     if (!bytes.starts_with("PK") && bytes.size() > 1)
         throw notAProfile(name);
     try {
-        const ZipReader archive = ZipReader::fromMemory(bytes);
+        const ZipReader archive = ZipReader::fromMemory(bytes, name);
         if (!archive.names().empty() && !archive.has(std::string(headerName)) && !startsLikeProfile(bytes))
             throw notAProfile(name);
         checkSize(archive);
-        const Json header = parsedJson(archive.read(std::string(headerName)));
+        const Json header = parsedJson(archive.readText(std::string(headerName)));
         if (const int version = header.at("version"); version > profileFormatVersion) {
             throw Error(std::format("{} comes from a newer Layerscope (format {}; this one reads up to {}).",
                                     inQuotes(name), version, profileFormatVersion),

@@ -1,6 +1,7 @@
 #include "formats/sheetwriters.h"
 
 #include "formats/json.h"
+#include "profile/encoding.h"
 
 #include <algorithm>
 #include <format>
@@ -26,7 +27,7 @@ std::string delimitedText(std::string_view text, char separator)
     std::string result = needsQuotes ? "\"" : "";
     if (looksLikeFormula)
         result += '\'';
-    for (const char c : text)
+    for (const char c : validUtf8(text))
         result.append(c == '"' ? 2 : 1, c);
     return needsQuotes ? result + '"' : result;
 }

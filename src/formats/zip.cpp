@@ -1,42 +1,111 @@
 #include "formats/zip.h"
 
+#include "profile/error.h"
+#include "profile/strings.h"
+#include "profile/units.h"
+
 #include <zip.h>
 
 #include <algorithm>
 #include <array>
+#include <format>
 
 namespace lscope {
 namespace {
 
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 
-// Holds the source as well as the archive, so that the source outlives a zip_close().
-zip_t *openSource(const Source &source, int flags)
+constexpr std::uint64_t largestText = 1U << 30;
+// A text above this size may be so many times its packed size. Real ones pack to a fiftieth at best.
+constexpr std::uint64_t largestUncheckedText = 64U << 20;
+constexpr std::uint64_t mostInflation = 100;
+
+struct Failure : zip_error_t
 {
-    zip_t *archive = source ? zip_open_from_source(source.get(), flags, nullptr) : nullptr;
+    Failure()
+        : zip_error_t()
+    {
+        zip_error_init(this);
+    }
+
+    Failure(const Failure &) = delete;
+    Failure &operator=(const Failure &) = delete;
+    ~Failure() { zip_error_fini(this); }
+};
+
+// Holds the source as well as the archive, so that the source outlives a zip_close().
+zip_t *openSource(const Source &source, int flags, zip_error_t *error)
+{
+    zip_t *archive = source ? zip_open_from_source(source.get(), flags, error) : nullptr;
     if (archive)
         zip_source_keep(source.get());
     return archive;
 }
 
-} // namespace
+// `part` is an entry's name, or the table of contents.
+[[noreturn]] void failToRead(std::string_view archive, const std::string &part, zip_error_t *error)
+{
+    const std::string reason = lowered(zip_error_strerror(error));
+    const auto undamaged = [&](const char *hint) {
+        return Error(
+            std::format("Cannot read {}: {} ({}).", inQuotes(archive), reason, printable(shortened(part, 120))), hint);
+    };
+    switch (zip_error_code_zip(error)) {
+    case ZIP_ER_NOZIP:
+        throw ZipError(std::format("{} is missing ({})", part, reason));
+    case ZIP_ER_CRC:
+        throw ZipError(part + " fails its checksum");
+    case ZIP_ER_NOPASSWD:
+    case ZIP_ER_ENCRNOTSUPP:
+        throw undamaged("It is encrypted. Unpack it, and zip it again without a password.");
+    case ZIP_ER_COMPNOTSUPP:
+    case ZIP_ER_MULTIDISK:
+        throw undamaged("Unpack it, and zip it again as one file with the standard method, deflate.");
+    case ZIP_ER_OPEN:
+    case ZIP_ER_READ:
+        throw undamaged("Check the file and its disk.");
+    case ZIP_ER_MEMORY:
+        throw undamaged("Free some memory.");
+    default:
+        throw ZipError(std::format("{} cannot be read ({})", part, reason));
+    }
+}
 
 // ZIP_CHECKCONS is left off: it rejects every archive that PyTorch writes.
+zip_t *openToRead(zip_source_t *made, std::string_view name, Failure &failure)
+{
+    zip_t *archive = openSource(Source(made, zip_source_free), ZIP_RDONLY, &failure);
+    if (!archive)
+        failToRead(name, "its table of contents", &failure);
+    return archive;
+}
+
+zip_stat_t statOf(zip_t *archive, const std::string &name)
+{
+    zip_stat_t entry;
+    if (zip_stat(archive, name.c_str(), ZIP_FL_ENC_GUESS, &entry) != 0)
+        throw ZipError(name + " is missing");
+    return entry;
+}
+
+} // namespace
+
 ZipReader ZipReader::fromFile(const std::filesystem::path &file)
 {
-    return ZipReader(zip_open(file.c_str(), ZIP_RDONLY, nullptr));
+    Failure failure;
+    zip_source_t *source = zip_source_file_create(file.c_str(), 0, 0, &failure);
+    return {openToRead(source, file.native(), failure), file.native()};
 }
 
-ZipReader ZipReader::fromMemory(std::string_view bytes)
+ZipReader ZipReader::fromMemory(std::string_view bytes, std::string_view name)
 {
-    const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
-    return ZipReader(openSource(source, ZIP_RDONLY));
+    Failure failure;
+    return {openToRead(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &failure), name, failure), name};
 }
 
-ZipReader::ZipReader(zip *archive)
+ZipReader::ZipReader(zip *archive, std::string_view name)
+    : m_name(name)
 {
-    if (!archive)
-        throw ZipError("its table of contents is missing");
     m_archive.reset(archive, zip_discard);
     for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
         if (const char *name = zip_get_name(archive, index, ZIP_FL_ENC_GUESS))
@@ -51,10 +120,7 @@ bool ZipReader::has(const std::string &name) const
 
 std::uint64_t ZipReader::sizeOf(const std::string &name) const
 {
-    zip_stat_t entry;
-    if (zip_stat(m_archive.get(), name.c_str(), ZIP_FL_ENC_GUESS, &entry) != 0)
-        throw ZipError(name + " is missing");
-    return entry.size;
+    return statOf(m_archive.get(), name).size;
 }
 
 std::string ZipReader::read(const std::string &name) const
@@ -70,28 +136,48 @@ std::string ZipReader::read(const std::string &name) const
     return content;
 }
 
+std::string ZipReader::readText(const std::string &name) const
+{
+    const zip_stat_t entry = statOf(m_archive.get(), name);
+    const auto sizeText = [](std::uint64_t bytes) {
+        return formattedBytes(static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)));
+    };
+    const std::uint64_t limit =
+        std::clamp(std::min(entry.comp_size, largestText) * mostInflation, largestUncheckedText, largestText);
+    if (entry.size > limit) {
+        throw ZipError(std::format("{} is too large: it unpacks from {} to {}, and the limit for that is {}", name,
+                                   sizeText(entry.comp_size), sizeText(entry.size), sizeText(limit)));
+    }
+    return read(name);
+}
+
 void ZipReader::readInPieces(const std::string &name, const std::function<void(std::string_view)> &take) const
 {
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(
         zip_fopen(m_archive.get(), name.c_str(), ZIP_FL_ENC_GUESS), zip_fclose);
     if (!entry)
-        throw ZipError(name + " cannot be read");
+        failToRead(m_name, name, zip_get_error(m_archive.get()));
     std::array<char, 1 << 16> buffer; // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
     while (const zip_int64_t length = zip_fread(entry.get(), buffer.data(), buffer.size())) {
         if (length < 0)
-            throw ZipError(name + " fails its checksum");
+            failToRead(m_name, name, zip_file_get_error(entry.get()));
         take({buffer.data(), static_cast<std::size_t>(length)});
     }
 }
 
 std::string zipped(const ZipEntries &entries, bool compress)
 {
-    const auto check = [](bool succeeded) {
-        if (!succeeded)
-            throw ZipError("the archive could not be made");
+    Failure failure;
+    const Source buffer(zip_source_buffer_create(nullptr, 0, 0, &failure), zip_source_free);
+    std::unique_ptr<zip_t, decltype(&zip_discard)> archive(openSource(buffer, ZIP_TRUNCATE, &failure), zip_discard);
+    const auto check = [&](bool succeeded) {
+        if (succeeded)
+            return;
+        zip_error_t *error = archive ? zip_get_error(archive.get()) : &failure;
+        if (buffer && zip_error_code_zip(error) == ZIP_ER_OK)
+            error = zip_source_error(buffer.get());
+        throw ZipError(std::format("the archive could not be made ({})", lowered(zip_error_strerror(error))));
     };
-    const Source buffer(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
-    std::unique_ptr<zip_t, decltype(&zip_discard)> archive(openSource(buffer, ZIP_TRUNCATE), zip_discard);
     check(archive != nullptr);
     for (const auto &[name, content] : entries) {
         zip_source_t *source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);

@@ -20,11 +20,13 @@ struct ZipError : std::runtime_error
     using std::runtime_error::runtime_error;
 };
 
+// Throws a ZipError for damage, and an Error for what is none, such as a password or a failing disk.
 class ZipReader
 {
 public:
     static ZipReader fromFile(const std::filesystem::path &file);
-    static ZipReader fromMemory(std::string_view bytes); // the bytes must outlive the reader
+    // The bytes must outlive the reader. `name` is what an error calls them.
+    static ZipReader fromMemory(std::string_view bytes, std::string_view name = {});
 
     const std::vector<std::string> &names() const { return m_names; }
     bool has(const std::string &name) const;
@@ -32,13 +34,16 @@ public:
     // The size that the archive claims for the entry.
     std::uint64_t sizeOf(const std::string &name) const;
 
-    // Both verify the entry's checksum.
+    // Each verifies the entry's checksum.
     std::string read(const std::string &name) const;
+    // For what is parsed next, into many times its size: refuses an entry that inflates beyond the limit.
+    std::string readText(const std::string &name) const;
     void readInPieces(const std::string &name, const std::function<void(std::string_view)> &take) const;
 
 private:
-    explicit ZipReader(zip *archive);
+    ZipReader(zip *archive, std::string_view name);
 
+    std::string m_name;
     std::shared_ptr<zip> m_archive;
     std::vector<std::string> m_names;
 };

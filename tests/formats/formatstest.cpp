@@ -1,3 +1,5 @@
+#include "formats/destination.h"
+#include "formats/exportarchive.h"
 #include "formats/exporterhints.h"
 #include "formats/files.h"
 #include "formats/json.h"
@@ -10,6 +12,9 @@
 #include "support/testing.h"
 
 #include <QTemporaryDir>
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace lscope::test {
 
@@ -35,6 +40,14 @@ class FormatsTest : public QObject
         for (const std::string &entry : archive.names())
             entries.emplace_back(entry, entry == name ? change(archive.read(entry)) : archive.read(entry));
         return zipped(entries, false);
+    }
+
+    static std::string repeated(std::string_view text, std::size_t count)
+    {
+        std::string result;
+        while (count-- > 0)
+            result += text;
+        return result;
     }
 
 private slots:
@@ -130,6 +143,104 @@ private slots:
                         "folder does not exist");
         VERIFY_CONTAINS(problemOf([&] { checkWritable(folder); }).message, "is a directory");
         QCOMPARE(std::distance(fs::directory_iterator(folder), {}), 3);
+    }
+
+    void aDescriptorByNameIsWrittenWhereItStands()
+    {
+        const QTemporaryDir temporary;
+        const fs::path folder = temporary.path().toStdString();
+        const int log = ::open((folder / "log").c_str(), O_WRONLY | O_CREAT, 0600);
+        const std::string number = std::to_string(log);
+        fs::create_symlink("/dev/fd/" + number, folder / "link");
+        QVERIFY(writeAll(log, "first "));
+        for (const fs::path &name : {"/dev/fd" / fs::path(number), "/proc/self/fd" / fs::path(number),
+                                     "/proc/thread-self/fd" / fs::path(number), folder / "link"})
+            writeFile(name, "more ");
+        QVERIFY(writeAll(log, "last"));
+        ::close(log);
+        QCOMPARE(readFile(folder / "log"), "first more more more more last");
+        VERIFY_CONTAINS(problemOf([&] { checkWritable("/dev/fd/" + number); }).message, "bad file descriptor");
+    }
+
+    void noModelIsReplaceableWhateverItsName()
+    {
+        const QTemporaryDir temporary;
+        const fs::path file = temporary.filePath("run.lsprof").toStdString();
+        for (const char *model : {"residual", "exports/cnn.pt2", "state_dict", "legacy", "safetensors", "onnx",
+                                  "flatbuffer", "truncated", "gzipped", "ids.npy"}) {
+            writeFile(file, readFile(modelFile(model)));
+            VERIFY_CONTAINS(problemOf([&] { checkReplaceable(file, {}); }).message, "would destroy a model");
+        }
+        const std::string profile = encodeProfile(smallProfile());
+        for (const std::string &own : {profile, profile.substr(0, 100), report(m_views, {}), std::string()}) {
+            writeFile(file, own);
+            QCOMPARE(problemOf([&] { checkReplaceable(file, {}); }).message, "");
+        }
+    }
+
+    void aFileThatCannotBeReadSaysWhy()
+    {
+        const QTemporaryDir temporary;
+        const fs::path folder = temporary.path().toStdString();
+        fs::create_symlink("loop", folder / "loop");
+        fs::create_symlink("gone", folder / "dangling");
+        writeFile(folder / "file", "");
+        const auto messageFor = [&](const std::string &name) {
+            return problemOf([&] { checkReadable(folder / name); }).message;
+        };
+        VERIFY_CONTAINS(messageFor("loop"), "too many levels of symbolic links");
+        VERIFY_CONTAINS(messageFor(std::string(300, 'x')), "file name too long");
+        VERIFY_CONTAINS(messageFor("file/inside"), "not a directory");
+        VERIFY_CONTAINS(messageFor("dangling"), "is a link to \"gone\", which does not exist");
+    }
+
+    void anArchiveThatCannotBeReadSaysWhy()
+    {
+        // Fields of the entry in the table of contents.
+        const auto messageWith = [](std::size_t offset, char value) {
+            std::string bytes = zipped({{"layerscope.json", "not deflate"}}, false);
+            bytes.at(bytes.find("PK\1\2") + offset) = value;
+            return problemOf([&] { decodeProfile(bytes, "x"); }).message;
+        };
+        QCOMPARE(messageWith(8, 1), "Cannot read \"x\": no password provided (layerscope.json).");
+        QCOMPARE(messageWith(10, 98), "Cannot read \"x\": compression method not supported (layerscope.json).");
+        VERIFY_CONTAINS(messageWith(16, 1), "damaged: layerscope.json fails its checksum");
+        VERIFY_CONTAINS(messageWith(10, 8), "damaged: layerscope.json cannot be read (");
+    }
+
+    void jsonThatInflatesIsRefusedUnparsed()
+    {
+        const QTemporaryDir temporary;
+        const fs::path file = temporary.filePath("model.pt2").toStdString();
+        for (const auto &[json, limit] : {std::pair('[' + repeated("{},", 3'000'000) + "0]", "5,000,000 values"),
+                                          std::pair('"' + std::string(65U << 20, 'a') + '"', "64.0 MiB")}) {
+            const std::string profile = zipped({{"layerscope.json", json}}, true);
+            VERIFY_CONTAINS(problemOf([&] { decodeProfile(profile, "x"); }).message, limit);
+            writeFile(file, zipped({{"m/archive_format", "pt2"},
+                                    {"m/archive_version", "0"},
+                                    {"m/models/model.json", json},
+                                    {"m/data/weights/model_weights_config.json", "{}"},
+                                    {"m/data/constants/model_constants_config.json", "{}"}},
+                                   true));
+            std::string reason;
+            try {
+                readExportProgram(file, examineModelFile(file), ZipReader::fromFile(file));
+            } catch (const ZipError &error) {
+                reason = error.what();
+            }
+            VERIFY_CONTAINS(reason, limit);
+        }
+    }
+
+    void theLongestProfileAndALargeTextStillOpen()
+    {
+        QCOMPARE(decodeProfile(encodeProfile(longProfile(1'000'000)), "x").steps.size(), 1'000'000U);
+        std::string json = "[";
+        for (std::size_t node = 0; json.size() < (70U << 20); ++node)
+            json += std::format(R"({{"as_tensor": {{"name": "linear_{}"}}}}, )", node);
+        json += "0]";
+        const std::string archive = zipped({{"model.json", json}}, true);
+        QVERIFY(parsedJson(ZipReader::fromMemory(archive).readText("model.json")).size() * 3 > 5'000'000);
     }
 
     void npyFilesAreReadInEitherByteOrder()
