@@ -1,6 +1,7 @@
 #include "engine/childprocess.h"
 
 #include "profile/error.h"
+#include "profile/homefolder.h"
 #include "profile/strings.h"
 
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -66,6 +68,15 @@ int spawn(pid_t &pid, std::vector<std::string> command, const std::array<int, 3>
     return code;
 }
 
+// Where a shell expands a tilde: at the start of a word, and in the value of PATH=~/bin:~/more.
+bool allowsTilde(std::string_view wordSoFar)
+{
+    const std::string_view name = wordSoFar.substr(0, wordSoFar.find('='));
+    return wordSoFar.empty()
+           || (name.size() < wordSoFar.size() && std::ranges::all_of(name, isWordCharacter)
+               && (name.size() + 1 == wordSoFar.size() || wordSoFar.ends_with(':')));
+}
+
 } // namespace
 
 std::vector<std::string> splitWords(std::string_view command)
@@ -85,6 +96,12 @@ std::vector<std::string> splitWords(std::string_view command)
             quote = quote == 0 ? c : '\0';
             continue;
         }
+        if (c == '~' && quote == 0 && allowsTilde(words.back())) {
+            const std::string_view user = command.substr(i, command.find_first_of("/: \t\r\n'\"\\", i) - i);
+            words.back() += withHomeFolder(user);
+            i += user.size() - 1;
+            continue;
+        }
         const bool escapes = c == '\\' && i + 1 < command.size()
                              && (quote == 0 || (quote == '"' && contains("\"\\$`", command.substr(i + 1, 1))));
         words.back() += escapes ? command[++i] : c;
@@ -92,6 +109,15 @@ std::vector<std::string> splitWords(std::string_view command)
     if (quote != 0)
         throw Error::usage(std::format("The launcher {} has an open quotation mark.", inQuotes(command)), "Close it.");
     return words;
+}
+
+std::string quotedForShell(std::string_view path)
+{
+    const std::size_t start = path.starts_with('~') ? path.find('/') + 1 : 0;
+    const std::string_view rest = path.substr(start);
+    if (std::ranges::all_of(rest, [](char c) { return isWordCharacter(c) || c == '/' || c == '.' || c == '-'; }))
+        return std::string(path);
+    return std::format("{}'{}'", path.substr(0, start), joined(split(rest, '\''), R"('\'')"));
 }
 
 ChildProcess::ChildProcess(const std::vector<std::string> &command)

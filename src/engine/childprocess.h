@@ -10,8 +10,11 @@
 
 namespace lscope {
 
-// Splits at spaces and honours quotes and backslashes, as a shell would. Expands nothing.
+// Splits at spaces and honours quotes and backslashes, as a shell would. Expands only ~.
 std::vector<std::string> splitWords(std::string_view command);
+
+// What a shell reads back as this path. A leading ~/ is left for that shell to expand.
+std::string quotedForShell(std::string_view path);
 
 // A program started without a shell and without a terminal, so that it cannot wait at a prompt.
 // Destroying this ends the program and whatever it started.

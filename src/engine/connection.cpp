@@ -24,6 +24,13 @@ bool endsInPrompt(std::string_view output)
     return std::ranges::any_of(asks, [&](const char *words) { return contains(line, words); });
 }
 
+// Slurm says "queued and waiting for resources", and later "has been allocated resources".
+bool isQueued(std::string_view output)
+{
+    const std::size_t at = output.rfind("queued");
+    return at != std::string_view::npos && !contains(output.substr(at), "allocated");
+}
+
 constexpr const char *logInHint = "Layerscope cannot answer prompts. Set up a key or an agent, or log in once by hand "
                                   "with a shared connection, so that the launcher starts unaided.";
 
@@ -40,6 +47,7 @@ Connection::Connection(const std::vector<std::string> &command, std::string name
 void Connection::awaitHello(const Job &job)
 {
     const auto start = Clock::now();
+    auto lastQueued = start;
     std::optional<std::string> reported;
     while (true) {
         job.throwIfStopped();
@@ -49,13 +57,16 @@ void Connection::awaitHello(const Job &job)
                                  protocolVersion),
                      "Install the same version of Layerscope on both sides.");
             }
+            m_features = hello->body.value("features", Json());
             m_hasGreeted = true;
             return;
         }
         const auto waited = Clock::now() - start;
         if (waited > 1s && (endsInPrompt(m_process.errorOutput()) || endsInPrompt(m_reader.noise())))
             fail("waits at a prompt", logInHint);
-        if (waited > m_patience.atStart && !contains(m_process.errorOutput(), "queued"))
+        if (isQueued(m_process.errorOutput()))
+            lastQueued = Clock::now();
+        if (Clock::now() - lastQueued > m_patience.atStart)
             fail("did not answer", "Run the launcher by hand, followed by: layerscope-cli doctor");
         if (const std::string words = lastWords(); std::exchange(reported, words) != words)
             job.report(std::format("Waiting for {}{}", m_name, words.empty() ? "" : ": " + words));
@@ -67,14 +78,15 @@ std::optional<Message> Connection::receive()
     try {
         if (auto message = m_reader.next())
             return message;
-        const auto bytes = m_process.exchange(50ms);
-        if (bytes && !bytes->empty())
-            m_lastHeard = Clock::now();
-        if (bytes) {
+        if (const auto bytes = m_process.exchange(50ms)) {
             m_reader.add(*bytes);
+            auto message = m_reader.next();
+            // Only messages are signs of life: a launcher can go on printing long after the far side is gone.
+            if (message || (!bytes->empty() && m_reader.isInMessage()))
+                m_lastHeard = Clock::now();
             if (m_hasGreeted && Clock::now() - m_lastHeard > m_patience.later)
                 fail("has stopped answering", "Check the link, and try again.");
-            return m_reader.next();
+            return message;
         }
     } catch (const std::invalid_argument &error) {
         fail(std::format("cannot be understood ({})", error.what()),
@@ -89,10 +101,12 @@ std::optional<Message> Connection::receive()
     const bool isLogIn =
         contains(words, "permission denied (") || contains(words, "host key") || contains(words, "password");
     const bool isMissing = contains(words, "not found") || contains(words, "no such file");
-    fail(std::format("ended with {} before Layerscope answered", ending),
-         isLogIn     ? logInHint
-         : isMissing ? "Put layerscope-cli on the far side's PATH, or give its path there with --remote-cli."
-                     : "Run the launcher by hand, followed by: layerscope-cli doctor");
+    const std::string what = std::format("ended with {} before Layerscope answered", ending);
+    if (isLogIn)
+        fail(what, logInHint);
+    throw NotStarted(
+        giveUp(what, isMissing ? "Put layerscope-cli on the far side's PATH, or give its path there with --remote-cli."
+                               : "Run the launcher by hand, followed by: layerscope-cli doctor"));
 }
 
 Message Connection::call(const Message &request, const Job &job)
@@ -134,7 +148,8 @@ void Connection::post(const Message &message, const Job &job)
 
 bool Connection::isAlive()
 {
-    while (!m_isBroken) {
+    constexpr int mostReads = 32; // more than a pipe holds, but a launcher may print for ever
+    for (int reads = 0; reads < mostReads && !m_isBroken; ++reads) {
         const auto bytes = m_process.exchange(0ms);
         m_isBroken = !bytes;
         if (!bytes || bytes->empty())
@@ -144,6 +159,11 @@ bool Connection::isAlive()
     return !m_isBroken;
 }
 
+bool Connection::offers(std::string_view feature) const
+{
+    return std::ranges::any_of(m_features, [&](const Json &offered) { return offered == Json(feature); });
+}
+
 std::string Connection::lastWords() const
 {
     const std::string noise = m_reader.noise();
@@ -151,7 +171,7 @@ std::string Connection::lastWords() const
     return printable(shortened(errors.empty() && !m_hasGreeted ? lastLine(noise) : errors, 200));
 }
 
-void Connection::fail(const std::string &what, const std::string &hint)
+Problem Connection::giveUp(const std::string &what, const std::string &hint)
 {
     m_isBroken = true;
     const std::string words = lastWords();
@@ -159,7 +179,12 @@ void Connection::fail(const std::string &what, const std::string &hint)
     std::string message = std::format("{} {}{}", m_name, what, words.empty() ? "." : ": " + words);
     if (message.starts_with("the "))
         message.front() = 'T';
-    throw Error(message, hint, m_reader.noise() + m_process.errorOutput());
+    return {.message = message, .hint = hint, .details = m_reader.noise() + m_process.errorOutput()};
+}
+
+void Connection::fail(const std::string &what, const std::string &hint)
+{
+    throw Error(giveUp(what, hint));
 }
 
 } // namespace lscope

@@ -13,6 +13,12 @@ struct Patience
     std::chrono::milliseconds afterCancel{1000};
 };
 
+// The command ended before Layerscope answered, and not for want of a log-in.
+struct NotStarted : Error
+{
+    using Error::Error;
+};
+
 // A running `layerscope-cli serve`. Every wait here ends: in an answer, a Cancel or an error.
 class Connection
 {
@@ -29,12 +35,16 @@ public:
     // Reads what has come since the last call.
     bool isAlive();
 
+    // Whether the far side's greeting named this addition to the protocol.
+    bool offers(std::string_view feature) const;
+
 private:
     using Clock = std::chrono::steady_clock;
 
     void awaitHello(const Job &job);
     std::optional<Message> receive();
     std::string lastWords() const;
+    Problem giveUp(const std::string &what, const std::string &hint);
     [[noreturn]] void fail(const std::string &what, const std::string &hint);
 
     ChildProcess m_process;
@@ -42,6 +52,7 @@ private:
     Patience m_patience;
     MessageReader m_reader;
     Clock::time_point m_lastHeard = Clock::now();
+    Json m_features;
     bool m_hasGreeted = false;
     bool m_isBroken = false;
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <format>
+#include <fstream>
 #include <random>
 
 namespace lscope {
@@ -29,19 +30,30 @@ Error cannotKeep(int code)
 {
     return {std::format("The far side cannot keep the file in {}: {}.", inQuotes(cacheFolder().string()),
                         lowered(std::generic_category().message(code))),
-            "Free some space there, or start the launcher with XDG_CACHE_HOME set to another folder."};
+            code == EFBIG ? "Raise the limit on the size of a file there (ulimit -f)."
+                          : "Free some space there, or start the launcher with XDG_CACHE_HOME set to another folder."};
+}
+
+std::string hashOf(const fs::path &file, const std::function<void()> &whileReading)
+{
+    Sha256 digest;
+    std::string piece(1 << 20, '\0');
+    for (std::ifstream stream(file, std::ios::binary); stream; whileReading())
+        digest.add(std::string_view(piece).substr(0, stream.read(piece.data(), std::ssize(piece)).gcount()));
+    return digest.finish();
 }
 
 } // namespace
 
-std::optional<fs::path> FileCache::offer(const std::string &hash)
+std::optional<fs::path> FileCache::offer(const std::string &hash, const std::function<void()> &whileReading)
 {
     abandon();
     if (hash.size() != 64 || hash.find_first_not_of("0123456789abcdef") != std::string::npos)
         throw Error("A file was offered under a name that is no SHA-256.", "Install the same version on both sides.");
     m_file = cacheFolder() / hash;
     std::error_code error;
-    if (fs::is_regular_file(m_file, error))
+    // A copy that was damaged here is replaced by the one that is sent next.
+    if (fs::is_regular_file(m_file, error) && hashOf(m_file, whileReading) == hash)
         return m_file;
     fs::create_directories(cacheFolder(), error);
     m_part = std::format("{}.{:08x}.part", m_file.string(), std::random_device()());

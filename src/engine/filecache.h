@@ -15,8 +15,9 @@ public:
     FileCache &operator=(const FileCache &) = delete;
     ~FileCache() { abandon(); }
 
-    // The file's path if it is here. Otherwise its pieces are expected next.
-    std::optional<std::filesystem::path> offer(const std::string &hash);
+    // The file's path if it is here and sound. Otherwise its pieces are expected next.
+    // Reading a large copy takes long, so `whileReading` is called throughout.
+    std::optional<std::filesystem::path> offer(const std::string &hash, const std::function<void()> &whileReading);
     void addPiece(std::string_view bytes); // keep() reports a failure
     std::filesystem::path keep();          // only if it arrived whole
 

@@ -2,6 +2,7 @@
 
 #include "engine/childprocess.h"
 #include "engine/localengine.h"
+#include "engine/openedfiles.h"
 #include "engine/optimizedtime.h"
 #include "formats/modelfile.h"
 
@@ -19,12 +20,14 @@ public:
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {
+        OpenedFiles files(source);
         const bool needsChild = examineModelFile(source.file).loopsWhileLoading;
         std::unique_ptr<Engine> engine = needsChild ? makeRemoteEngine({.isolate = true}) : makeLocalEngine();
         ModelDescription description = engine->open(source, job);
+        files.checkUnchanged();
         m_current = std::move(engine);
         m_source = source;
-        m_source.file = description.file;
+        m_files = std::move(files);
         return description;
     }
 
@@ -51,7 +54,9 @@ public:
     std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
     {
         const std::unique_ptr<Engine> child = makeRemoteEngine({.isolate = true});
+        m_files.checkUnchanged();
         child->open(m_source, job);
+        m_files.checkUnchanged();
         return child->timeOptimized(settings, job);
     }
 
@@ -67,6 +72,7 @@ private:
 
     std::unique_ptr<Engine> m_current;
     ModelSource m_source;
+    OpenedFiles m_files;
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "engine/protocol.h"
 
+#include "profile/encoding.h"
+
 #include <openssl/evp.h>
 
 #include <format>
@@ -36,6 +38,17 @@ std::string fromBase64(std::string_view text)
     return bytes;
 }
 
+// File names are any bytes, which JSON cannot hold.
+void changeTexts(Json &json, std::string (*change)(std::string_view))
+{
+    if (json.is_string())
+        json = change(json.get_ref<const std::string &>());
+    if (!json.is_structured())
+        return;
+    for (Json &item : json)
+        changeTexts(item, change);
+}
+
 Message decode(std::string_view line)
 {
     if (line.ends_with('\r'))
@@ -45,6 +58,7 @@ Message decode(std::string_view line)
         Json body = parsedJson(line.substr(0, tab));
         if (!body.is_object())
             throw std::invalid_argument("a message is not an object");
+        changeTexts(body, withBytesRestored);
         return {std::move(body), tab < line.size() ? fromBase64(line.substr(tab + 1)) : ""};
     } catch (const Json::exception &) {
         throw std::invalid_argument("a message is damaged");
@@ -55,8 +69,9 @@ Message decode(std::string_view line)
 
 std::string encodeMessage(const Message &message)
 {
-    return std::string(marker) + dumped(message.body) + (message.data.empty() ? "" : '\t' + toBase64(message.data))
-           + '\n';
+    Json body = message.body;
+    changeTexts(body, withBytesEscaped);
+    return std::string(marker) + dumped(body) + (message.data.empty() ? "" : '\t' + toBase64(message.data)) + '\n';
 }
 
 void MessageReader::add(std::string_view bytes)
@@ -76,6 +91,9 @@ std::optional<Message> MessageReader::next()
         m_noise += line + '\n';
         m_noise.erase(0, m_noise.size() - std::min(m_noise.size(), noiseKept));
     }
+    // A launcher's row of dots need never end its line.
+    if (!isInMessage())
+        m_buffer.erase(0, m_buffer.size() - std::min(m_buffer.size(), noiseKept));
     m_searched = m_buffer.size();
     if (m_buffer.size() > longestLine)
         throw std::invalid_argument("a message is too long");
@@ -85,6 +103,11 @@ std::optional<Message> MessageReader::next()
 std::string MessageReader::noise() const
 {
     return m_noise + m_buffer.substr(0, std::min(m_buffer.find(marker), noiseKept));
+}
+
+bool MessageReader::isInMessage() const
+{
+    return m_buffer.find(marker) != std::string::npos;
 }
 
 Sha256::Sha256()

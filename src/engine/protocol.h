@@ -29,6 +29,9 @@ public:
     // The end of whatever was no message, a line that is still open included.
     std::string noise() const;
 
+    // Whether a message has begun, and its end is yet to come.
+    bool isInMessage() const;
+
 private:
     std::string m_buffer;
     std::size_t m_searched = 0; // this much of the buffer has no line end

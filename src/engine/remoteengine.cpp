@@ -2,6 +2,7 @@
 
 #include "engine/connection.h"
 #include "engine/localengine.h"
+#include "engine/openedfiles.h"
 #include "engine/optimizedtime.h"
 #include "formats/files.h"
 #include "formats/modelfile.h"
@@ -35,6 +36,24 @@ void forEachPiece(const std::string &file, const std::string &stage, const Job &
     }
 }
 
+std::string hashOf(const std::string &file, const Job &job)
+{
+    Sha256 digest;
+    forEachPiece(file, "Reading " + fs::path(file).filename().string(), job,
+                 [&](const std::string &piece) { digest.add(piece); });
+    return digest.finish();
+}
+
+// What it takes to open the same model again in a new process.
+struct OpenModel
+{
+    ModelSource source;
+    OpenedFiles files;
+    std::string hash; // of the model, if it travels
+    std::string absolutePath;
+    std::vector<Method> methods;
+};
+
 class RemoteEngine final : public Engine
 {
 public:
@@ -62,13 +81,22 @@ public:
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {
+        // A launcher's libraries are on the far side.
+        OpenModel model{source, OpenedFiles(m_sharesFiles ? source : ModelSource{source.file})};
         examineModelFile(source.file); // a wrong file need not travel to be turned away
-        return talk(job, [&] { return openThere(source, job); });
+        ModelDescription description = talk(job, [&] {
+            model.hash = m_sharesFiles ? "" : hashOf(source.file, job);
+            return openThere(model, job);
+        });
+        model.absolutePath = description.file = fs::absolute(source.file).lexically_normal();
+        model.methods = description.methods;
+        m_model = std::move(model);
+        return description;
     }
 
     std::vector<Input> confirmInputs(const Settings &settings, const Job &job) override
     {
-        return talk(job, [&] {
+        return talkAboutModel(job, [&] {
             auto inputs = run("confirm", settings, job).body.at("result").get<std::vector<Input>>();
             restoreGivenTexts(inputs, settings);
             return inputs;
@@ -78,8 +106,8 @@ public:
     Profile profile(const Settings &settings, const Job &job) override
     {
         Profile profile =
-            talk(job, [&] { return decodeProfile(run("profile", settings, job).data, "from " + m_name); });
-        profile.run.modelFile = m_source.file;
+            talkAboutModel(job, [&] { return decodeProfile(run("profile", settings, job).data, "from " + m_name); });
+        profile.run.modelFile = m_model.absolutePath;
         restoreGivenTexts(profile.run.inputs, settings);
         if (settings.optimized)
             addOptimizedTime(profile, settings, [&](const Settings &same) { return timeOptimized(same, job); }, job);
@@ -88,22 +116,42 @@ public:
 
     std::int64_t measurePeak(const Settings &settings, const Job &job) override
     {
-        return talk(job, [&] { return run("peak", settings, job).body.at("result").get<std::int64_t>(); });
+        return talkAboutModel(job, [&] { return run("peak", settings, job).body.at("result").get<std::int64_t>(); });
     }
 
     std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
     {
-        return talk(job,
-                    [&] { return run("optimized", settings, job).body.at("result").get<std::vector<std::int64_t>>(); });
+        return talkAboutModel(
+            job, [&] { return run("optimized", settings, job).body.at("result").get<std::vector<std::int64_t>>(); });
     }
 
     void close() override
     {
         m_connection.reset();
-        m_source = {};
+        m_model = {};
     }
 
 private:
+    // ssh hands its words to a shell, srun and kubectl do not, and nothing tells which a launcher does.
+    // So a program's path that a shell would split is tried as it is, and then in quotation marks.
+    std::unique_ptr<Connection> connect(const Job &job)
+    {
+        try {
+            return std::make_unique<Connection>(m_command, m_name, Patience(), job);
+        } catch (const NotStarted &asItIs) {
+            std::vector<std::string> command = m_command;
+            std::string &program = command.at(command.size() - 2);
+            program = quotedForShell(program);
+            if (m_sharesFiles || command == m_command)
+                throw;
+            try {
+                return std::make_unique<Connection>(command, m_name, Patience(), job);
+            } catch (const NotStarted &) {
+                throw Error(asItIs.problem());
+            }
+        }
+    }
+
     // Connects if need be, and words the far side's errors for this side.
     template<typename Action>
     std::invoke_result_t<Action> talk(const Job &job, Action action)
@@ -112,7 +160,7 @@ private:
             if (!m_connection || !m_connection->isAlive()) {
                 m_isOpenThere = false;
                 m_connection.reset();
-                m_connection = std::make_unique<Connection>(m_command, m_name, Patience(), job);
+                m_connection = connect(job);
             }
             return action();
         } catch (const Json::exception &error) {
@@ -134,23 +182,40 @@ private:
         }
     }
 
+    // A dropped link, or a model that cannot be opened again, says nothing about the settings that were being tried.
+    // It counts as a lost device, which ends a sweep where any other failure is only one point's outcome.
+    template<typename Action>
+    std::invoke_result_t<Action> talkAboutModel(const Job &job, Action action)
+    {
+        if (m_model.source.file.empty())
+            throw Error("No model is open.", "Open one first.");
+        try {
+            return talk(job, [&] {
+                if (!m_isOpenThere)
+                    openThere(m_model, job);
+                return action();
+            });
+        } catch (const Error &error) {
+            Problem problem = error.problem();
+            const bool hasLostLink = !m_sharesFiles && m_connection && !m_connection->isAlive();
+            if (problem.kind == ProblemKind::Failed && (hasLostLink || !m_isOpenThere))
+                problem.cause = Cause::DeviceLost;
+            throw Error(problem);
+        }
+    }
+
     Json ask(Json request, const Job &job)
     {
         return m_connection->call({std::move(request), {}}, job).body.at("result");
     }
 
     // The file's path on the far side, where it is sent unless its content is there already.
-    std::string share(const std::string &file, const Job &job)
+    std::string share(const std::string &file, const std::string &hash, const OpenedFiles &opened, const Job &job)
     {
-        if (m_sharesFiles)
-            return file;
-        const std::string name = fs::path(file).filename();
-        Sha256 digest;
-        forEachPiece(file, "Reading " + name, job, [&](const std::string &piece) { digest.add(piece); });
-        const std::string hash = digest.finish();
         Json path = ask({{"call", "offer"}, {"hash", hash}}, job);
         if (path.is_null()) {
-            forEachPiece(file, "Sending " + name, job,
+            opened.checkUnchanged();
+            forEachPiece(file, "Sending " + fs::path(file).filename().string(), job,
                          [&](std::string piece) { m_connection->post({{{"call", "piece"}}, std::move(piece)}, job); });
             path = ask({{"call", "keep"}}, job);
         }
@@ -158,35 +223,41 @@ private:
         return path;
     }
 
-    ModelDescription openThere(const ModelSource &source, const Job &job)
+    // A launcher's copy goes by its hash, so it stays the same model whatever becomes of the file here.
+    ModelDescription openThere(const OpenModel &model, const Job &job)
     {
-        ModelSource there = source;
-        there.file = share(source.file, job);
-        ModelDescription description = ask({{"call", "open"}, {"source", there}}, job);
+        ModelSource there = model.source;
+        if (m_sharesFiles)
+            model.files.checkUnchanged();
+        else
+            there.file = share(there.file, model.hash, model.files, job);
+        const Json answer = ask({{"call", "open"}, {"source", there}}, job);
+        m_isOpenThere = false; // if it is refused below, the far side has given up the former model all the same
+        ModelDescription description = answer;
         if (!linkModules(description.modules))
             throw Error(std::format("The answer of {} cannot be read.", m_name), "Try again.");
-        m_source = source;
-        m_source.file = description.file = fs::absolute(source.file).lexically_normal();
-        m_methods = description.methods;
+        if (m_sharesFiles)
+            model.files.checkUnchanged();
         m_isOpenThere = true;
         return description;
     }
 
     void shareFilesIn(InputSpec &spec, const Job &job)
     {
-        if (spec.kind == InputSpec::Kind::File)
-            spec.text = share(spec.text, job);
+        if (spec.kind == InputSpec::Kind::File && !m_sharesFiles)
+            spec.text = share(spec.text, hashOf(spec.text, job), {}, job);
         for (InputSpec &item : spec.items)
             shareFilesIn(item, job);
     }
 
     Message run(const char *call, Settings settings, const Job &job)
     {
-        if (m_source.file.empty())
-            throw Error("No model is open.", "Open one first.");
-        if (!m_isOpenThere)
-            openThere(ModelSource(m_source), job);
-        std::vector<ChosenInput> chosen = chooseInputs(chooseMethod(m_methods, settings.method), settings.inputs);
+        // An older far side passes over settings that it does not know, and its peak would be too low.
+        if (settings.optimizer != Optimizer::None && !m_connection->offers("optimizer")) {
+            throw Error(std::format("The Layerscope behind {} is too old to take an optimiser's step.", m_name),
+                        "Update Layerscope on the far side, or measure without an optimiser.");
+        }
+        std::vector<ChosenInput> chosen = chooseInputs(chooseMethod(m_model.methods, settings.method), settings.inputs);
         settings.inputs.clear();
         for (ChosenInput &input : chosen) {
             shareFilesIn(input.spec, job);
@@ -199,7 +270,7 @@ private:
     // The far side knows input files only by their names in its cache.
     void restoreGivenTexts(std::vector<Input> &inputs, const Settings &settings) const
     {
-        const auto chosen = chooseInputs(chooseMethod(m_methods, settings.method), settings.inputs);
+        const auto chosen = chooseInputs(chooseMethod(m_model.methods, settings.method), settings.inputs);
         for (std::size_t i = 0; i < std::min(inputs.size(), chosen.size()); ++i) {
             if (chosen[i].source == InputSource::Given)
                 inputs[i].text = toText(chosen[i].spec);
@@ -210,8 +281,7 @@ private:
     bool m_sharesFiles;
     std::string m_name;
     std::unique_ptr<Connection> m_connection;
-    ModelSource m_source;
-    std::vector<Method> m_methods;
+    OpenModel m_model;
     bool m_isOpenThere = false;
     std::map<std::string, std::string> m_localNames; // by the far side's path
 };

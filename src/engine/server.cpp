@@ -30,7 +30,9 @@ public:
         // From here on, whatever a model or a library prints goes to standard error.
         ::dup2(STDERR_FILENO, STDOUT_FILENO);
         std::ignore = std::signal(SIGPIPE, SIG_IGN);
-        send({{{"protocol", protocolVersion}, {"version", LAYERSCOPE_VERSION}}, {}});
+        send(
+            {{{"protocol", protocolVersion}, {"version", LAYERSCOPE_VERSION}, {"features", Json::array({"optimizer"})}},
+             {}});
         try {
             startEngineThread([this] { work(); });
             listen();
@@ -69,17 +71,23 @@ private:
         return {{{"result", std::move(value)}}, std::move(data)};
     }
 
+    // Once a second at most. False if the client has gone.
+    bool sendSignOfLife()
+    {
+        if (Clock::now() < m_nextSign)
+            return true;
+        m_nextSign = Clock::now() + 1s;
+        return send({{{"alive", true}}, {}});
+    }
+
     void listen()
     {
         MessageReader reader;
         std::string bytes(1 << 18, '\0');
-        for (auto nextSign = Clock::now() + 1s;;) {
+        while (true) {
             // A client that is idle does not read, so signs of life would fill its pipe.
-            if (Clock::now() >= nextSign) {
-                if ((m_isBusy || m_isReceiving) && !send({{{"alive", true}}, {}}))
-                    return;
-                nextSign = Clock::now() + 1s;
-            }
+            if ((m_isBusy || m_isReceiving) && !sendSignOfLife())
+                return;
             pollfd input{STDIN_FILENO, POLLIN, 0};
             if (::poll(&input, 1, 250) <= 0)
                 continue;
@@ -102,7 +110,7 @@ private:
             m_files.addPiece(message.data);
         } else if (call == "offer") {
             answer([&] {
-                const auto path = m_files.offer(message.body.at("hash"));
+                const auto path = m_files.offer(message.body.at("hash"), [this] { sendSignOfLife(); });
                 return result(path ? Json(path->string()) : Json());
             });
         } else if (call == "keep") {
@@ -166,6 +174,7 @@ private:
     std::mutex m_sending;
     FileCache m_files;
     bool m_isReceiving = false;
+    Clock::time_point m_nextSign = Clock::now() + 1s;
     std::stop_source m_stop;
     std::mutex m_queueing;
     std::condition_variable m_hasRequest;

@@ -1,5 +1,6 @@
 #include "engine/connection.h"
 #include "engine/localengine.h"
+#include "engine/sweeping.h"
 #include "formats/files.h"
 #include "support/measuring.h"
 
@@ -48,6 +49,31 @@ class RemoteTest : public QObject
     {
         QFile file(m_folder.filePath("pid"));
         return file.open(QIODevice::ReadOnly) ? file.readAll().trimmed().toInt() : 0;
+    }
+
+    // In place, as torch.save does, and with the old time, as some ways of copying do.
+    static void saveAnew(const std::string &file)
+    {
+        const auto time = std::filesystem::last_write_time(file);
+        std::filesystem::copy_file(modelFile("digits"), file, std::filesystem::copy_options::overwrite_existing);
+        std::filesystem::last_write_time(file, time);
+    }
+
+    std::string copyOf(const char *model, const std::string &name) const
+    {
+        const std::string file = m_folder.path().toStdString() + '/' + name;
+        writeFile(file, readFile(modelFile(model)));
+        return file;
+    }
+
+    static void killServer(Engine &engine, pid_t id)
+    {
+        QVERIFY(id > 0);
+        const Job killing{{}, [&](const Progress &) { ::kill(id, SIGKILL); }};
+        Settings lengthy = quick();
+        lengthy.iterations = 1'000'000;
+        const Problem problem = problemOf([&] { engine.profile(lengthy, killing); }); // the macro would run it twice
+        VERIFY_CONTAINS(problem.message, "signal 9");
     }
 
     static Problem connecting(const std::string &text, const Patience &patience = {})
@@ -118,6 +144,7 @@ private slots:
     {
         m_sshd.terminate();
         m_sshd.waitForFinished();
+        std::filesystem::remove_all(m_folder.path().toStdString()); // Qt leaves names that are not UTF-8
     }
 
     void givesTheSameFiguresEverywhere()
@@ -187,6 +214,129 @@ private slots:
                         "speaks protocol 99");
     }
 
+    void aLauncherThatKeepsPrintingIsNoSignOfLife()
+    {
+        const std::string hello = R"(echo '@layerscope {"protocol": 1}'; )";
+        for (const char *chatter : {"while echo waiting; do sleep 0.01; done", "while printf .; do :; done", "yes"}) {
+            VERIFY_CONTAINS(connecting(hello + chatter, {.later = 200ms}).message, "stopped answering");
+            VERIFY_CONTAINS(connecting(chatter, {.atStart = 200ms}).message, "did not answer");
+        }
+        const char *slurm = "echo 'job 7 queued' >&2; echo 'job 7 has been allocated resources' >&2; exec sleep 600";
+        VERIFY_CONTAINS(connecting(slurm, {.atStart = 200ms}).message, "did not answer");
+    }
+
+    void theOptimisedTimeIsNeverOfANewerFile()
+    {
+        const std::string file = copyOf("words", "changing.pt");
+        const auto engine = makeEngine({});
+        engine->open({file}, {});
+        saveAnew(file);
+        Settings settings = quick();
+        settings.optimized = true;
+        const Profile profile = engine->profile(settings, {});
+        QVERIFY(profile.optimizedPassNs.empty());
+        VERIFY_CONTAINS(profile.run.warnings.back(), "changing.pt\" has been saved anew");
+    }
+
+    void aRestartedChildRefusesANewerFile()
+    {
+        const std::string file = copyOf("crash", "changing.pt");
+        const auto engine = makeEngine({.isolate = true});
+        engine->open({file, {TEST_LIBRARY}}, {});
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick({"2x2", "2x2"}), {}); }).message, "signal 6");
+        saveAnew(file);
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick(), {}); }).message, "has been saved anew");
+        engine->open({file}, {});
+        QCOMPARE(engine->profile(quick(), {}).modules.at(1).type, "Conv2d");
+    }
+
+    void aRestartedFarSideKeepsToTheOldModel()
+    {
+        const std::string file = copyOf("words", "changing.pt");
+        const auto engine = makeEngine(traceable());
+        engine->open({file}, {});
+        saveAnew(file);
+        killServer(*engine, serverId());
+        QCOMPARE(engine->profile(quick(), {}).modules.at(1).type, "Embedding");
+        killServer(*engine, serverId());
+        QVERIFY(QDir(qEnvironmentVariable("XDG_CACHE_HOME") + "/layerscope/received").removeRecursively());
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick(), {}); }).message, "has been saved anew");
+    }
+
+    void aDamagedCopyOnTheFarSideIsSentAgain()
+    {
+        const QDir cache(m_folder.filePath("own/layerscope/received"));
+        const Target target = script("XDG_CACHE_HOME=" + m_folder.filePath("own").toStdString() + " exec \"$@\"");
+        makeEngine(target)->open({modelFile("words")}, {});
+        const std::string copy = cache.entryInfoList(QDir::Files).at(0).filePath().toStdString();
+        writeFile(copy, readFile(modelFile("damaged")));
+        QCOMPARE(makeEngine(target)->open({modelFile("words")}, {}).modules.at(1).type, "Embedding");
+        QCOMPARE(readFile(copy), readFile(modelFile("words")));
+    }
+
+    void aLimitOnFileSizeOnTheFarSideLeavesNoPart()
+    {
+        const Target target =
+            script("ulimit -f 2; XDG_CACHE_HOME=" + m_folder.filePath("small").toStdString() + " exec \"$@\"");
+        VERIFY_CONTAINS(problemOf([&] { makeEngine(target)->open({modelFile("residual")}, {}); }).hint, "ulimit -f");
+        QCOMPARE(QDir(m_folder.filePath("small/layerscope/received")).entryList(QDir::Files), QStringList());
+    }
+
+    void aFarSideWithoutOptimisersIsNotAskedForOne()
+    {
+        Settings settings = quick();
+        settings.mode = Mode::Training;
+        const auto older = makeEngine(script("\"$@\" | sed -u 1s/features/unknown/"));
+        older->open({modelFile("words")}, {});
+        QVERIFY(older->measurePeak(settings, {}) > 0);
+        settings.optimizer = Optimizer::Adam;
+        VERIFY_CONTAINS(problemOf([&] { older->measurePeak(settings, {}); }).hint, "Update Layerscope on the far side");
+        QVERIFY(!profileOf({modelFile("words")}, settings, {.isolate = true}).steps.empty());
+    }
+
+    void aDroppedLinkIsNoPointsOutcome()
+    {
+        const auto engine = makeEngine(script("sed -u /2,16]/Q | \"$@\""));
+        engine->open({modelFile("skips")}, {});
+        const Problem problem = problemOf([&] { runSweep(*engine, quick({"Nx16"}), {"N", {1, 2}}, {}); });
+        VERIFY_CONTAINS(problem.message, "ended with exit code 0");
+    }
+
+    void namesNeedNotBeUtf8()
+    {
+        const ModelSource source{copyOf("words", "caf\xE9.pt"), {m_folder.path().toStdString() + "/lib\xFF.so"}};
+        std::filesystem::create_symlink(TEST_LIBRARY, source.libraries.front());
+        const std::string data = '@' + copyOf("ids.npy", "donn\xE9s.npy");
+        const std::string cache = "XDG_CACHE_HOME=" + m_folder.path().toStdString() + "/\xE9";
+        for (const Target &target : {Target{.isolate = true}, script(cache + " exec \"$@\"")}) {
+            const Profile profile = profileOf(source, quick({data}), target);
+            QCOMPARE(profile.run.modelFile, source.file);
+            QCOMPARE(profile.text(profile.steps.at(0).tensors.outputShapes), "2×3×4");
+        }
+    }
+
+    void theFarProgramsPathMayHaveSpaces()
+    {
+        const std::string program = m_folder.filePath("Ann's tools (x86)").toStdString();
+        std::filesystem::create_symlink(cli(), program);
+        for (Target target : {ssh(), Target{.launcher = "env"}}) {
+            target.remoteCli = program;
+            QCOMPARE(makeEngine(target)->machine({}).devices.back().id, "cpu");
+        }
+        Target severalWords = ssh();
+        severalWords.remoteCli = "env A=1 " + cli();
+        QCOMPARE(makeEngine(severalWords)->machine({}).devices.back().id, "cpu");
+        QCOMPARE(quotedForShell("~/my tools/cli"), "~/'my tools/cli'");
+    }
+
+    void aLaunchersTildeIsExpandedAsAShellWould()
+    {
+        const std::string home = QDir::homePath().toStdString();
+        QCOMPARE(splitWords("~/run ~ PATH=~/a:~/b '~/c' \\~/d e~ host:~/f ~no-such-user/g"),
+                 (std::vector<std::string>{home + "/run", home, "PATH=" + home + "/a:" + home + "/b", "~/c", "~/d",
+                                           "e~", "host:~/f", "~no-such-user/g"}));
+    }
+
     void aCrashIsAnErrorAndTheEngineStartsAgain()
     {
         const auto engine = makeEngine({.isolate = true});
@@ -199,12 +349,7 @@ private slots:
     {
         const auto engine = makeEngine(traceable());
         engine->open({modelFile("words")}, {});
-        const pid_t first = serverId();
-        QVERIFY(first > 0);
-        const Job killing{{}, [&](const Progress &) { ::kill(first, SIGKILL); }};
-        Settings lengthy = quick();
-        lengthy.iterations = 1'000'000;
-        VERIFY_CONTAINS(problemOf([&] { engine->profile(lengthy, killing); }).message, "signal 9");
+        killServer(*engine, serverId());
         QCOMPARE(engine->profile(quick(), {}).steps.size(), 1U);
     }
 
