@@ -56,6 +56,7 @@ add_test_program(layerscope_tests
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
     analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
+    ui/keepingtest.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp runtime/exporttest.cpp cli/clitest.cpp
     ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)

@@ -1,6 +1,10 @@
 #include "charts/chartexport.h"
 #include "document/preferences.h"
+#include "formats/destination.h"
+#include "formats/files.h"
 #include "formats/profilefile.h"
+#include "profile/strings.h"
+#include "style/filename.h"
 #include "widgets/mainwindow.h"
 
 #include <QApplication>
@@ -8,6 +12,7 @@
 #include <QSettings>
 
 #include <clocale>
+#include <csignal>
 #include <iostream>
 
 namespace lscope {
@@ -23,10 +28,12 @@ Examples:
 
 int exportChartsOf(const QString &profileFile, const QString &imageFile)
 {
-    const Views views(std::make_shared<const Profile>(loadProfile(profileFile.toStdString())));
+    const Views views(std::make_shared<const Profile>(loadProfile(nameForSystem(profileFile))));
     ChartState state;
     state.show(views.table(View::Calls));
-    exportCharts(state, allChartKinds, imageFile);
+    const std::string content = chartFileContent(state, allChartKinds, imageFile);
+    checkReplaceable(nameForSystem(imageFile), {nameForSystem(profileFile)});
+    writeFile(nameForSystem(imageFile), content);
     return 0;
 }
 
@@ -40,6 +47,7 @@ int exportChartsOf(const QString &profileFile, const QString &imageFile)
     QTimer::singleShot(50ms, &window, [&] { file.isEmpty() ? document.preloadEngine() : document.open(file); });
     const int code = QApplication::exec();
     QSettings().sync();
+    document.background().waitForTasks();
     // An operator can run for minutes without reaching a hook, so this neither waits long nor runs destructors.
     document.worker().stopWithin(2s);
     std::_Exit(code);
@@ -50,7 +58,7 @@ int run(int argc, char **argv)
     // The arguments decide whether a display is needed, so they are read before the application exists.
     QStringList arguments;
     for (const char *argument : std::span(argv, argc))
-        arguments.append(QString::fromUtf8(argument));
+        arguments.append(nameForQt(argument));
     QCommandLineParser parser;
     parser.setApplicationDescription("Time, memory and MACs for every layer of a PyTorch model.");
     parser.addPositionalArgument("FILE", "A TorchScript file, a torch.export archive, or a saved profile.", "[FILE]");
@@ -94,11 +102,12 @@ int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN); // a write beyond ulimit -f then fails like any other
     try {
         return lscope::run(argc, argv);
     } catch (...) {
         const lscope::Problem problem = lscope::currentProblem();
-        std::cerr << "error: " << problem.message << '\n' << problem.hint << '\n';
+        std::cerr << "error: " << lscope::printable(problem.message) << '\n' << lscope::printable(problem.hint) << '\n';
         return problem.kind == lscope::ProblemKind::Usage ? 2 : 1;
     }
 }

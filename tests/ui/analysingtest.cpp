@@ -8,6 +8,7 @@
 
 #include <QCheckBox>
 #include <QMenu>
+#include <QSpinBox>
 #include <QTableView>
 #include <QTreeWidget>
 
@@ -170,6 +171,7 @@ private slots:
     void aSweepFindsWhatFitsAndOpensItsPoints()
     {
         profileSkips();
+        const auto own = m_app->document.views();
         m_app->press(QKeySequence("Ctrl+Shift+B"));
         QCOMPARE(m_app->textOf("sweepInput:x"), "float32[N,16]");
         m_app->choose("sweepGoal", "Largest N within this memory");
@@ -180,14 +182,39 @@ private slots:
         m_app->click("Start");
         m_app->waitUntilIdle();
         VERIFY_CONTAINS(m_app->textOf("sweepConclusion"), "The largest N within 16.0 KiB is 18.");
-        QCOMPARE(m_app->textOf("headlinePeak"), "15.9 KiB");
+        m_app->find<QTreeWidget>("sweepPoints").setFocus(Qt::TabFocusReason);
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->document.views(), own);
 
         auto *chart = m_app->window.findChild<SweepChart *>();
         QTest::mouseClick(chart, Qt::LeftButton, {}, chart->positionOf(0).toPoint());
+        m_app->waitUntilIdle();
         QCOMPARE(m_app->textOf("headlinePeak"), "8.44 KiB");
         QCOMPARE(m_app->find<QTreeWidget>("sweepPoints").currentItem()->text(0), "1");
+        m_app->find<QTreeWidget>("sweepPoints").setFocus();
+        m_app->press(Qt::Key_End);
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->textOf("headlinePeak"), "15.9 KiB");
         m_app->click("Back to the table");
-        QCOMPARE(m_app->column("Output").at(1), "1×16");
+        QCOMPARE(m_app->column("Output").at(1), "18×16");
+        VERIFY_CONTAINS(m_app->textOf("sweepPointBar"), "N=18");
+        QCOMPARE(loadProfile(m_app->document.lastProfileFile().toStdString()).run.inputs.at(0).text, "float32[10,16]");
+        m_app->click("Back to the Profile");
+        QCOMPARE(m_app->document.views(), own);
+        QCOMPARE(m_app->textOf("sweepPointBar"), "");
+    }
+
+    void aSweepShowsItsLastPointWhereNoProfileIs()
+    {
+        m_app->open(modelFile("skips"));
+        m_app->find<QSpinBox>("warmup").setValue(1);
+        m_app->find<QSpinBox>("iterations").setValue(2);
+        m_app->press(QKeySequence("Ctrl+Shift+B"));
+        m_app->replaceText("sweepAmount", "1, 18");
+        m_app->click("Start");
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->textOf("headlinePeak"), "15.9 KiB");
+        QCOMPARE(m_app->textOf("sweepPointBar"), "");
     }
 
     void aFindingLinksToItsLayers()

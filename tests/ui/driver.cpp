@@ -1,6 +1,6 @@
 #include "ui/driver.h"
 
-#include "document/preferences.h"
+#include "document/lastprofiles.h"
 #include "models/treemodel.h"
 #include "widgets/chartpanel.h"
 #include "widgets/messagebar.h"
@@ -29,7 +29,8 @@ void startWindowTest()
     // lacks, and Qt Test of a key whose widget was disabled by that very key.
     QTest::failOnWarning(QRegularExpression("^(?!This plugin does not support|Keyboard event not accepted)"));
     QSettings().clear();
-    QFile::remove(preferences::lastProfileFile());
+    for (const QFileInfo &file : lastprofiles::all())
+        QFile::remove(file.filePath());
     Theme::instance().choose(Theme::Choice::Light);
 }
 
@@ -52,7 +53,7 @@ void Driver::waitFor(const std::function<bool()> &condition)
 
 void Driver::waitUntilIdle()
 {
-    waitFor([&] { return !document.worker().isBusy(); });
+    waitFor([&] { return !document.worker().isBusy() && !document.background().isBusy(); });
 }
 
 void Driver::press(const QKeySequence &keys)
@@ -112,7 +113,7 @@ void Driver::chooseInMenu(const QStringList &titles)
     }
 }
 
-void Driver::answerFileDialog(const QString &file)
+void Driver::submitFileDialog(const QString &file)
 {
     const auto dialog = [] { return qobject_cast<QFileDialog *>(QApplication::activeModalWidget()); };
     waitFor([&] { return dialog() != nullptr; });
@@ -120,6 +121,12 @@ void Driver::answerFileDialog(const QString &file)
     name->setText(file); // typing would open the completer over the dialog
     QTest::keyClick(name, Qt::Key_Return);
     waitFor([&] { return dialog() == nullptr; });
+}
+
+void Driver::answerFileDialog(const QString &file)
+{
+    submitFileDialog(file);
+    waitFor([&] { return !document.background().isBusy(); });
 }
 
 void Driver::open(const std::string &file)

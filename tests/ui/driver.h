@@ -33,7 +33,8 @@ public:
     void replaceText(const QString &field, const QString &text);
     void choose(const QString &comboBox, const QString &item);
     void chooseInMenu(const QStringList &titles); // from the menu bar down
-    void answerFileDialog(const QString &file);
+    void submitFileDialog(const QString &file);
+    void answerFileDialog(const QString &file); // and waits for what it writes
     void waitUntilIdle();
     void waitFor(const std::function<bool()> &condition);
 

@@ -33,7 +33,7 @@ class RunningTest : public QObject
     void restart()
     {
         m_app->press(QKeySequence("Ctrl+Q"));
-        QVERIFY(!m_app->window.isVisible());
+        m_app->waitFor([&] { return !m_app->window.isVisible(); });
         m_app.reset();
         m_app = std::make_unique<Driver>();
     }
@@ -132,7 +132,7 @@ private slots:
         m_app->open(modelFile("text"));
         VERIFY_CONTAINS(m_app->textOf("problemBar"), "not a TorchScript model");
         m_app->click("Copy");
-        VERIFY_CONTAINS(QApplication::clipboard()->text(), "torch.jit.trace(");
+        VERIFY_CONTAINS(QApplication::clipboard()->text(), "torch.export.export(");
         QCOMPARE(m_app->document.views(), views);
         m_app->replaceText("input:x", "");
         m_app->profile();

@@ -1,9 +1,9 @@
 #include "charts/chartexport.h"
 
 #include "charts/stepchart.h"
-#include "formats/files.h"
 #include "profile/error.h"
 #include "profile/strings.h"
+#include "style/filename.h"
 #include "style/text.h"
 
 #include <QApplication>
@@ -105,7 +105,7 @@ QImage chartImage(const ChartState &state, std::span<const ChartKind> kinds)
     return image;
 }
 
-void exportCharts(const ChartState &state, std::span<const ChartKind> kinds, const QString &file)
+std::string chartFileContent(const ChartState &state, std::span<const ChartKind> kinds, const QString &file)
 {
     const QString ending = QFileInfo(file).suffix().toLower();
     QBuffer bytes;
@@ -117,10 +117,10 @@ void exportCharts(const ChartState &state, std::span<const ChartKind> kinds, con
     } else if (ending == "pdf") {
         writePdf(bytes, state, kinds);
     } else {
-        throw Error::usage(std::format("Cannot tell an image format from the name {}.", inQuotes(file.toStdString())),
+        throw Error::usage(std::format("Cannot tell an image format from the name {}.", inQuotes(nameForSystem(file))),
                            "End it in .png, .svg or .pdf.");
     }
-    writeFile(file.toStdString(), bytes.data().toStdString());
+    return bytes.data().toStdString();
 }
 
 } // namespace lscope

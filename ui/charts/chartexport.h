@@ -10,8 +10,8 @@
 // They show the state's zoom and filter.
 namespace lscope {
 
-// The ending picks PNG, SVG or PDF. Written whole or not at all. Throws Error.
-void exportCharts(const ChartState &state, std::span<const ChartKind> kinds, const QString &file);
+// What a file of that name should hold: its ending picks PNG, SVG or PDF. Throws Error.
+std::string chartFileContent(const ChartState &state, std::span<const ChartKind> kinds, const QString &file);
 
 QImage chartImage(const ChartState &state, std::span<const ChartKind> kinds);
 

@@ -1,12 +1,15 @@
 #include "document/document.h"
 
 #include "analysis/links.h"
+#include "document/lastprofiles.h"
 #include "document/preferences.h"
 #include "engine/makeengine.h"
 #include "engine/sweeping.h"
+#include "formats/destination.h"
+#include "formats/files.h"
 #include "formats/profilefile.h"
-
-#include <QFileInfo>
+#include "style/filename.h"
+#include "style/text.h"
 
 namespace lscope {
 namespace {
@@ -23,6 +26,7 @@ void setRemembered(const QString &modelFile, const QString &library, bool isReme
 } // namespace
 
 Document::Document()
+    : m_lastProfileFile(lastprofiles::newFile())
 {
     connect(&m_worker, &Worker::busyChanged, this, [](bool isBusy) {
         if (!isBusy)
@@ -38,8 +42,9 @@ void Document::open(const QString &file)
 
 void Document::open(const QString &file, const Target &target)
 {
-    m_lastTriedFile = QFileInfo(file).absoluteFilePath();
-    if (isProfileFile(m_lastTriedFile.toStdString()))
+    std::error_code ignored;
+    m_lastTriedFile = nameForQt(std::filesystem::absolute(nameForSystem(file), ignored).lexically_normal().native());
+    if (isProfileFile(nameForSystem(m_lastTriedFile)))
         openProfile(m_lastTriedFile);
     else
         openModel(m_lastTriedFile, target, false);
@@ -67,7 +72,8 @@ void Document::openProfile(const QString &file)
     m_isOpening = true;
     m_worker.start([this, file, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
         job.report("Opening the profile");
-        const Results results(std::make_shared<const Profile>(loadProfile(file.toStdString())), baseline);
+        m_background.waitForTasks(); // it may be what is being written
+        const Results results(std::make_shared<const Profile>(loadProfile(nameForSystem(file))), baseline);
         job.throwIfStopped();
         engine->close();
         return [this, file, results] {
@@ -75,6 +81,7 @@ void Document::openProfile(const QString &file)
             m_model.reset();
             m_watcher.watch({});
             setSweep({});
+            forgetSweepPoint();
             show(results, results.views->table(View::Tree), {});
             emit opened();
         };
@@ -83,9 +90,9 @@ void Document::openProfile(const QString &file)
 
 void Document::openModel(const QString &file, const Target &target, bool keepsResults)
 {
-    ModelSource source{.file = file.toStdString()};
+    ModelSource source{.file = nameForSystem(file)};
     for (const QString &library : preferences::forModel(file).libraries)
-        source.libraries.push_back(library.toStdString());
+        source.libraries.push_back(nameForSystem(library));
     m_isOpening = true;
     preferences::setRunningModel(target == Target() ? file : QString());
     m_worker.start([=, this](std::unique_ptr<Engine> &engine, const Job &job) {
@@ -110,6 +117,7 @@ void Document::openModel(const QString &file, const Target &target, bool keepsRe
             m_watcher.watch(file);
             if (!keepsResults || !views()) {
                 setSweep({});
+                forgetSweepPoint();
                 show({}, modules, {});
             }
             emit opened();
@@ -126,7 +134,10 @@ void Document::startRun(Worker::Task task)
 {
     m_isOpening = false;
     preferences::setRunningModel(m_target == Target() ? m_file : QString());
-    m_worker.start(std::move(task));
+    m_worker.start([this, task = std::move(task)](std::unique_ptr<Engine> &engine, const Job &job) {
+        m_background.waitForTasks(); // they would take processor time from the passes
+        return task(engine, job);
+    });
 }
 
 void Document::profile(const Settings &settings)
@@ -148,6 +159,8 @@ void Document::sweep(const Settings &settings, const SweepRequest &request)
         };
         return [this, result = runSweep(*engine, settings, request, job, showSoFar)] {
             setSweep(result);
+            if (views() || m_wantedPoint || result.points.empty())
+                return;
             std::size_t last = 0;
             for (std::size_t index = 0; index < result.points.size(); ++index)
                 last = result.points[index].profile ? index : last;
@@ -158,9 +171,73 @@ void Document::sweep(const Settings &settings, const SweepRequest &request)
 
 void Document::showSweepPoint(std::size_t index)
 {
-    const auto profile = m_sweep.points.at(index).profile;
-    if (profile && (!views() || &views()->profile() != profile.get()))
-        showMeasured({profile, baseline()});
+    const SweepPoint &point = m_sweep.points.at(index);
+    const bool isOnShow = views() && &views()->profile() == point.profile.get();
+    m_wantedPoint = isOnShow ? nullptr : point.profile;
+    if (!m_wantedPoint)
+        return;
+    const QString name = QString("%1=%2").arg(toQt(m_sweep.request.dimension)).arg(point.value);
+    m_background.start([this, name, profile = point.profile, baseline = baseline()] {
+        return [this, name, profile, results = Results(profile, baseline)] {
+            if (m_wantedPoint != profile)
+                return;
+            m_wantedPoint.reset();
+            if (!views())
+                return showMeasured(results);
+            if (std::exchange(m_visitedPoint, name).isEmpty())
+                m_setAside = m_results;
+            if (&m_setAside.views->profile() == profile.get())
+                return leaveSweepPoint();
+            showWithSelection(results);
+        };
+    });
+}
+
+void Document::leaveSweepPoint()
+{
+    if (m_visitedPoint.isEmpty())
+        return;
+    Results results = m_setAside;
+    forgetSweepPoint();
+    showWithSelection(std::move(results));
+}
+
+void Document::forgetSweepPoint()
+{
+    m_wantedPoint.reset();
+    m_visitedPoint.clear();
+    discard(std::exchange(m_setAside, {}));
+}
+
+void Document::write(const QString &file, std::function<std::string()> content)
+{
+    writeSparing(file, {nameForSystem(m_file), nameForSystem(m_baselineFile)}, std::move(content));
+}
+
+void Document::saveProfile(const QString &file)
+{
+    std::vector<std::string> inputs;
+    if (m_model)
+        inputs.push_back(nameForSystem(m_file));
+    if (baseline() != views() && (m_model || m_baselineFile != m_file))
+        inputs.push_back(nameForSystem(m_baselineFile));
+    writeSparing(file, std::move(inputs), [views = views()] { return encodeProfile(views->profile()); });
+}
+
+void Document::writeSparing(const QString &file, std::vector<std::string> inputs, std::function<std::string()> content)
+{
+    m_background.start([this, file, inputs = std::move(inputs), content = std::move(content)] {
+        const std::string bytes = content();
+        checkReplaceable(nameForSystem(file), inputs);
+        writeFile(nameForSystem(file), bytes);
+        return [this, file] { emit written(file); };
+    });
+}
+
+QString Document::lastProfileFile() const
+{
+    const bool isBeingKept = m_model && views() && m_background.isBusy();
+    return isBeingKept || QFileInfo::exists(m_lastProfileFile) ? m_lastProfileFile : lastprofiles::newest();
 }
 
 void Document::setSweep(Sweep sweep)
@@ -171,7 +248,7 @@ void Document::setSweep(Sweep sweep)
 
 void Document::pinBaseline()
 {
-    setBaseline(views());
+    setBaseline(views(), m_model ? QString() : m_file);
 }
 
 void Document::openBaseline(const QString &file)
@@ -179,20 +256,40 @@ void Document::openBaseline(const QString &file)
     m_isOpening = true;
     m_worker.start([this, file](std::unique_ptr<Engine> & /*engine*/, const Job &job) {
         job.report("Opening the baseline");
-        const Results opened(std::make_shared<const Profile>(loadProfile(file.toStdString())), nullptr);
-        return [this, views = opened.views] { setBaseline(views); };
+        m_background.waitForTasks();
+        const Results opened(std::make_shared<const Profile>(loadProfile(nameForSystem(file))), nullptr);
+        return [this, file, views = opened.views] { setBaseline(views, file); };
     });
 }
 
 void Document::unpinBaseline()
 {
-    setBaseline(nullptr);
+    setBaseline(nullptr, {});
 }
 
-void Document::setBaseline(std::shared_ptr<const Views> views)
+void Document::setBaseline(std::shared_ptr<const Views> views, const QString &file)
 {
-    m_results.compareWith(std::move(views));
+    Results former = m_results;
+    m_baselineFile = file;
+    m_results.setBaseline(std::move(views));
     emit baselineChanged();
+    discard(std::move(former));
+    compareInBackground();
+}
+
+void Document::compareInBackground()
+{
+    if (!m_results.lacksComparison())
+        return;
+    m_background.start([this, results = m_results]() mutable {
+        results.compare();
+        return [this, results] {
+            if (results.views != views() || results.baseline != baseline())
+                return;
+            m_results.comparison = results.comparison;
+            emit baselineChanged();
+        };
+    });
 }
 
 void Document::diagnose()
@@ -212,21 +309,34 @@ void Document::show(Results results, std::shared_ptr<const Table> modules, const
 {
     // A subject holds indices, which mean nothing in the new tables.
     m_selection.select({});
-    results.compareWith(baseline()); // it may have been pinned while the worker ran
+    results.setBaseline(baseline()); // it may have been pinned while the worker ran
     std::swap(m_results, results);
     m_moduleTable = std::move(modules);
     emit resultsChanged();
     m_selection.select(selected);
-    // Freeing the tables of a long profile would stall the window.
+    compareInBackground();
+    discard(std::move(results));
+}
+
+// Freeing the tables of a long profile would stall the window.
+void Document::discard(Results results)
+{
     m_worker.startQuietly([former = std::move(results)](Engine &) {});
+}
+
+void Document::showWithSelection(Results results)
+{
+    const std::shared_ptr<const Table> tree = results.views->table(View::Tree);
+    show(std::move(results), tree, carriedOver(m_selection.subject(), *m_moduleTable->modules, *tree->profile));
 }
 
 void Document::showMeasured(Results results)
 {
-    const std::shared_ptr<const Table> tree = results.views->table(View::Tree);
-    show(std::move(results), tree, carriedOver(m_selection.subject(), *m_moduleTable->modules, *tree->profile));
-    m_worker.startQuietly([profile = tree->profile, file = preferences::lastProfileFile().toStdString()](Engine &) {
-        saveProfile(*profile, file);
+    forgetSweepPoint();
+    showWithSelection(std::move(results));
+    m_background.start([views = views(), file = m_lastProfileFile] {
+        lastprofiles::keep(views->profile(), file);
+        return Background::Delivery();
     });
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/summary.h"
 #include "analysis/sweep.h"
+#include "document/background.h"
 #include "document/filewatcher.h"
 #include "document/results.h"
 #include "document/selection.h"
@@ -11,7 +12,7 @@
 
 namespace lscope {
 
-// The open model and its profile. Everything slow happens in the worker, and whatever fails or is
+// The open model and its profile. Everything slow happens in the worker or the background, and whatever fails or is
 // cancelled there leaves the document as it was.
 class Document : public QObject
 {
@@ -37,12 +38,20 @@ public:
     void openBaseline(const QString &file);
     void unpinBaseline();
 
-    // Shows the last point's profile at the end.
+    // The profile on show stays. Where there is none, the last point's takes its place at the end.
     void sweep(const Settings &settings, const SweepRequest &request);
+    // Sets the profile on show aside, until leaveSweepPoint().
     void showSweepPoint(std::size_t index);
+    void leaveSweepPoint();
+
+    // Makes the content and writes it in the background. No model is replaced, nor any of the profiles in use,
+    // unless by itself.
+    void write(const QString &file, std::function<std::string()> content);
+    void saveProfile(const QString &file);
 
     QString file() const { return m_file; }
     QString lastTriedFile() const { return m_lastTriedFile; }
+    QString lastProfileFile() const; // this window's, else the newest of another; empty if there is none
     const Target &target() const { return m_target; }
     const Machine &machine() const { return m_machine; }
     bool isOpening() const { return m_isOpening && m_worker.isBusy(); }
@@ -56,9 +65,12 @@ public:
 
     const std::vector<Finding> &findings() const { return m_results.findings; }
     const Sweep &lastSweep() const { return m_sweep; }
+    // "N=8" while a point of a sweep is on show and another profile waits behind it.
+    QString visitedPoint() const { return m_visitedPoint; }
 
     Selection &selection() { return m_selection; }
     Worker &worker() { return m_worker; }
+    Background &background() { return m_background; }
 
 signals:
     void opened();
@@ -68,28 +80,40 @@ signals:
     void baselineChanged(); // while the views stay
     void sweepChanged();
     void fileSavedAnew();
+    void written(const QString &file);
     void diagnosed(const lscope::Diagnosis &diagnosis);
 
 private:
     void openProfile(const QString &file);
     void openModel(const QString &file, const Target &target, bool keepsResults);
     void startRun(Worker::Task task);
-    void setBaseline(std::shared_ptr<const Views> views);
+    void writeSparing(const QString &file, std::vector<std::string> inputs, std::function<std::string()> content);
+    void setBaseline(std::shared_ptr<const Views> views, const QString &file);
+    void compareInBackground();
     void setSweep(Sweep sweep);
     void show(Results results, std::shared_ptr<const Table> modules, const Subject &selected);
+    void showWithSelection(Results results);
     void showMeasured(Results results);
+    void forgetSweepPoint();
+    void discard(Results results);
 
     QString m_file;
     QString m_lastTriedFile;
+    QString m_baselineFile; // if it has one
+    QString m_lastProfileFile;
     Target m_target;
     Machine m_machine;
     bool m_isOpening = false;
     std::shared_ptr<const ModelDescription> m_model;
     Results m_results;
     Sweep m_sweep;
+    Results m_setAside;
+    QString m_visitedPoint;
+    std::shared_ptr<const Profile> m_wantedPoint; // its tables are being made
     FileWatcher m_watcher;
     std::shared_ptr<const Table> m_moduleTable;
     Selection m_selection;
+    Background m_background;
     Target m_engineTarget; // the worker's thread only
     Worker m_worker;       // last, so that it stops before the rest is destroyed
 };

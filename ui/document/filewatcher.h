@@ -1,8 +1,9 @@
 #pragma once
 
-#include <QDateTime>
 #include <QFileSystemWatcher>
 #include <QTimer>
+
+#include <filesystem>
 
 namespace lscope {
 
@@ -20,7 +21,7 @@ signals:
     void savedAnew();
 
 private:
-    using Stamp = std::pair<QDateTime, qint64>; // modified, size
+    using Stamp = std::pair<std::filesystem::file_time_type, std::uintmax_t>; // modified, size
 
     Stamp stamp() const;
     void look();

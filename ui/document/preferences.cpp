@@ -4,9 +4,7 @@
 
 #include <QCoreApplication>
 #include <QCryptographicHash>
-#include <QDir>
 #include <QSettings>
-#include <QStandardPaths>
 
 #include <cerrno>
 #include <csignal>
@@ -103,13 +101,6 @@ void setLaunchers(const std::vector<Target> &targets)
     settings.endArray();
 }
 
-QString lastProfileFile()
-{
-    const QDir folder(QStandardPaths::writableLocation(QStandardPaths::AppLocalDataLocation));
-    folder.mkpath(".");
-    return folder.filePath("last.lsprof");
-}
-
 void setRunningModel(const QString &file)
 {
     // By process, because several windows share the settings.
@@ -122,18 +113,18 @@ void setRunningModel(const QString &file)
     settings.sync();
 }
 
-QString takeCrashedModel()
+Crash takeCrash()
 {
     QSettings settings;
     settings.beginGroup("running");
-    QString file;
+    Crash crash;
     for (const QString &process : settings.childKeys()) {
         if (process.toInt() > 0 && ::kill(process.toInt(), 0) != 0 && errno == ESRCH) {
-            file = settings.value(process).toString();
+            crash = {settings.value(process).toString(), process.toInt()};
             settings.remove(process);
         }
     }
-    return file;
+    return crash;
 }
 
 } // namespace lscope::preferences

@@ -30,12 +30,16 @@ void setTheme(Theme::Choice choice);
 std::vector<Target> launchers();
 void setLaunchers(const std::vector<Target> &targets);
 
-// Every new profile is kept here, so that neither another file nor a crash loses it.
-QString lastProfileFile();
-
 // A model that runs in this process can crash it. An empty name says that none runs.
 void setRunningModel(const QString &file);
-// The model that a process was running when it died; only once.
-QString takeCrashedModel();
+
+struct Crash
+{
+    QString model; // that was running; empty if nothing crashed
+    qint64 process = 0;
+};
+
+// Only once.
+Crash takeCrash();
 
 } // namespace lscope::preferences

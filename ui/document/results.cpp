@@ -17,16 +17,28 @@ Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const V
     for (std::future<void> &table : tables)
         table.get();
     findings = findingsOf(*views);
-    compareWith(std::move(baseline));
+    setBaseline(std::move(baseline));
+    compare();
 }
 
-void Results::compareWith(std::shared_ptr<const Views> other)
+void Results::setBaseline(std::shared_ptr<const Views> other)
 {
-    if (baseline == other)
-        return;
+    if (baseline != other)
+        comparison.reset();
     baseline = std::move(other);
-    const bool hasTwo = views && baseline && &views->profile() != &baseline->profile();
-    comparison = hasTwo ? std::make_shared<const Comparison>(compare(*baseline, *views)) : nullptr;
+}
+
+bool Results::lacksComparison() const
+{
+    return !comparison && views && baseline && &views->profile() != &baseline->profile();
+}
+
+void Results::compare()
+{
+    if (!lacksComparison())
+        return;
+    comparison = std::make_shared<const Comparison>(lscope::compare(*baseline, *views));
+    surveyOf(comparison->table);
 }
 
 } // namespace lscope

@@ -5,13 +5,16 @@
 
 namespace lscope {
 
-// One profile with all that the window derives from it. Made in the worker, so that nothing waits later.
+// One profile with all that the window derives from it. Made off the window's thread, so that nothing waits later.
 struct Results
 {
     Results() = default;
     Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline);
 
-    void compareWith(std::shared_ptr<const Views> other);
+    // Quick: it drops a comparison that no longer applies, and makes none.
+    void setBaseline(std::shared_ptr<const Views> other);
+    bool lacksComparison() const;
+    void compare();
 
     std::shared_ptr<const Views> views;
     std::vector<Finding> findings;

@@ -36,6 +36,7 @@ void addFileMenu(Actions &actions, QMenu *menu)
     actions.openLast = add(menu, "openLast", tr("Open &Last Profile"));
     actions.openLast->setIconText(tr("The last profile"));
     actions.openLast->setToolTip(tr("The profile that was measured last, saved or not"));
+    actions.earlierMenu = menu->addMenu(tr("Last Profile of &Each Window"));
     menu->addSeparator();
     actions.save = add(menu, "save", tr("&Save Profile…"), "Ctrl+S");
     actions.exportTable = add(menu, "exportTable", tr("Export &Table as CSV…"), "Ctrl+Shift+E");

@@ -26,6 +26,7 @@ struct Actions
     QList<QAction *> themes;         // by Theme::Choice
     QList<QAction *> needingProfile;
     QMenu *recentMenu;  // a file's action holds its path as data
+    QMenu *earlierMenu; // the same, for the last profile of each window
     QMenu *samplesMenu; // an action for each of samples()
     QMenu *exportMenu;
     QMenu *analyseMenu;

@@ -1,8 +1,6 @@
 #include "widgets/exporter.h"
 
 #include "charts/chartexport.h"
-#include "formats/files.h"
-#include "formats/profilefile.h"
 #include "formats/trace.h"
 #include "style/text.h"
 #include "widgets/chartpanel.h"
@@ -25,15 +23,13 @@ void Exporter::ask(const QString &title, const QStringList &filters, const QStri
 {
     const QFileInfo model(toQt(m_document.views()->profile().run.modelFile));
     askForFileToWrite(
-        &m_results, title, filters, model.completeBaseName() + nameEnding, [this, model, write](const QString &file) {
+        &m_results, title, filters, model.completeBaseName() + nameEnding, [this, write](const QString &file) {
             try {
                 // A file can finish opening while the dialog is up.
                 if (!m_document.views())
                     throw Error("Nothing was written, because another model has been opened.", "Profile it first.");
-                if (model.exists() && QFileInfo(file) == model)
-                    throw Error("That file is the model itself, so it was left as it is.", "Choose another name.");
                 write(file);
-                emit written(file);
+                emit started(file);
             } catch (...) {
                 emit failed(currentProblem());
             }
@@ -43,13 +39,14 @@ void Exporter::ask(const QString &title, const QStringList &filters, const QStri
 void Exporter::saveProfile()
 {
     ask(tr("Save Profile"), {tr("Layerscope profile (*.lsprof)")}, {},
-        [this](const QString &file) { lscope::saveProfile(m_document.views()->profile(), file.toStdString()); });
+        [this](const QString &file) { m_document.saveProfile(file); });
 }
 
 void Exporter::exportTrace()
 {
-    ask(tr("Export Trace"), {tr("Chrome trace (*.json)")}, "-trace",
-        [this](const QString &file) { writeFile(file.toStdString(), toTrace(*m_document.views())); });
+    ask(tr("Export Trace"), {tr("Chrome trace (*.json)")}, "-trace", [this](const QString &file) {
+        m_document.write(file, [views = m_document.views()] { return toTrace(*views); });
+    });
 }
 
 void Exporter::exportTable(DecimalMark mark)
@@ -58,7 +55,7 @@ void Exporter::exportTable(DecimalMark mark)
     ask(isSweep ? tr("Export Sweep") : tr("Export Table"), {tr("CSV (*.csv)")},
         '-' + toQt(isSweep ? "sweep" : nameOf(m_results.table().view())), [=, this](const QString &file) {
             const Sheet sheet = isSweep ? sheetOf(m_document.lastSweep().points) : m_results.table().sheet();
-            writeFile(file.toStdString(), toCsv(sheet, mark));
+            m_document.write(file, [sheet, mark] { return toCsv(sheet, mark); });
         });
 }
 
@@ -68,7 +65,10 @@ void Exporter::exportCharts(const std::vector<ChartKind> &kinds)
     const QString name = kinds.size() == 1 ? state.data(kinds.front()).title.toLower().replace(' ', '-') : "charts";
     ask(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"),
         {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
-        [&state, kinds](const QString &file) { lscope::exportCharts(state, kinds, file); });
+        [this, &state, kinds](const QString &file) {
+            // Qt Charts draws only on this thread.
+            m_document.write(file, [content = chartFileContent(state, kinds, file)] { return content; });
+        });
 }
 
 } // namespace lscope

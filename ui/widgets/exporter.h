@@ -22,7 +22,7 @@ public:
     void exportCharts(const std::vector<ChartKind> &kinds);
 
 signals:
-    void written(const QString &file);
+    void started(const QString &file); // Document says when it is written
     void failed(const lscope::Problem &problem);
 
 private:

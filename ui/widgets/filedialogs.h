@@ -13,7 +13,7 @@ using FileChosen = std::function<void(const QString &file)>;
 
 void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &filters, const FileChosen &chosen);
 
-// A name without an ending gets that of the chosen filter.
+// A name without an ending gets that of the chosen filter. The 01 of lr0.01 is no ending.
 void askForFileToWrite(QWidget *parent, const QString &title, const QStringList &filters, const QString &suggestion,
                        const FileChosen &chosen);
 

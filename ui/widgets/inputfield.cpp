@@ -1,5 +1,6 @@
 #include "widgets/inputfield.h"
 
+#include "formats/files.h"
 #include "profile/error.h"
 #include "profile/inputs.h"
 #include "style/text.h"
@@ -7,8 +8,9 @@
 #include "widgets/filedialogs.h"
 #include "widgets/parts.h"
 
-#include <QFileInfo>
 #include <QLineEdit>
+
+#include <filesystem>
 
 namespace lscope {
 namespace {
@@ -31,8 +33,12 @@ QString explanationOf(InputSource source)
 
 void checkFilesExist(const InputSpec &spec)
 {
-    if (spec.kind == InputSpec::Kind::File && !QFileInfo(toQt(spec.text)).isFile())
-        throw Error("There is no file " + spec.text + '.', "Check its path.");
+    if (spec.kind == InputSpec::Kind::File) {
+        std::error_code error;
+        if (!std::filesystem::exists(spec.text, error) && !error)
+            throw Error("There is no file " + spec.text + '.', "Check its path.");
+        checkReadable(spec.text);
+    }
     for (const InputSpec &item : spec.items)
         checkFilesExist(item);
 }

@@ -1,7 +1,9 @@
 #include "widgets/mainwindow.h"
 
+#include "document/lastprofiles.h"
 #include "document/preferences.h"
 #include "document/samples.h"
+#include "style/filename.h"
 #include "style/text.h"
 #include "widgets/analyses.h"
 #include "widgets/chartpanel.h"
@@ -18,6 +20,7 @@
 #include "widgets/taborder.h"
 #include "widgets/welcomepage.h"
 
+#include <QCloseEvent>
 #include <QDir>
 #include <QDropEvent>
 #include <QMenu>
@@ -32,7 +35,10 @@ namespace {
 
 QString droppedFile(const QMimeData *data)
 {
-    return data->urls().isEmpty() ? QString() : data->urls().constFirst().toLocalFile();
+    // QUrl::toLocalFile() would lose the bytes of a name that is not UTF-8.
+    const QUrl url = data->urls().value(0);
+    const QByteArray name = QByteArray::fromPercentEncoding(url.path(QUrl::FullyEncoded).toLatin1());
+    return url.isLocalFile() ? nameForQt(name.toStdString()) : QString();
 }
 
 } // namespace
@@ -101,7 +107,10 @@ void MainWindow::connectOpening()
             m_notices->showProblem(error.problem());
         }
     });
-    connect(m_actions.openLast, &QAction::triggered, this, [this] { m_document.open(preferences::lastProfileFile()); });
+    connect(m_actions.openLast, &QAction::triggered, this, [this] { m_document.open(m_document.lastProfileFile()); });
+    connect(m_actions.earlierMenu, &QMenu::aboutToShow, this, &MainWindow::fillEarlierMenu);
+    connect(m_actions.earlierMenu, &QMenu::triggered, this,
+            [this](const QAction *action) { m_document.open(action->data().toString()); });
     connect(m_actions.addLibrary, &QAction::triggered, this, [this] { askForLibrary(m_document.file()); });
     connect(m_notices, &Notices::libraryWanted, this, &MainWindow::askForLibrary);
     connect(&m_document, &Document::opened, this, &MainWindow::showOpenedFile);
@@ -130,7 +139,18 @@ void MainWindow::connectExports()
     connect(&m_results->charts(), &ChartPanel::exportRequested, exporter, exportOne);
     connect(m_actions.copyRows, &QAction::triggered, &m_results->table(), &TablePanel::copyRows);
     connect(exporter, &Exporter::failed, m_notices, &Notices::showProblem);
-    connect(exporter, &Exporter::written, this,
+    connect(exporter, &Exporter::started, this,
+            [this](const QString &file) { statusBar()->showMessage(tr("Writing %1…").arg(file)); });
+    connect(&m_document.background(), &Background::failed, this, [this] {
+        statusBar()->clearMessage();
+        m_closesWhenWritten = false;
+    });
+    connect(&m_document.background(), &Background::finished, this, [this] {
+        enableActions();
+        if (m_closesWhenWritten)
+            close();
+    });
+    connect(&m_document, &Document::written, this,
             [this](const QString &file) { statusBar()->showMessage(tr("Wrote %1").arg(file), 8000); });
 }
 
@@ -179,10 +199,18 @@ void MainWindow::askForLibrary(const QString &modelFile)
                      [this, modelFile](const QString &library) { m_document.addLibrary(modelFile, library); });
 }
 
+void MainWindow::fillEarlierMenu() const
+{
+    m_actions.earlierMenu->clear();
+    for (const QFileInfo &file : lastprofiles::all())
+        m_actions.earlierMenu->addAction(file.lastModified().toString("yyyy-MM-dd HH:mm:ss"))->setData(file.filePath());
+}
+
 void MainWindow::showOpenedFile()
 {
-    setWindowTitle(QFileInfo(m_document.file()).fileName().replace("[*]", "[*][*]") + " – Layerscope");
-    if (m_document.file() != preferences::lastProfileFile())
+    QString name = toQt(nameForSystem(QFileInfo(m_document.file()).fileName()));
+    setWindowTitle(name.replace("[*]", "[*][*]") + " – Layerscope");
+    if (!lastprofiles::all().contains(QFileInfo(m_document.file())))
         preferences::addRecentFile(m_document.file());
     m_actions.showRecentFiles(preferences::recentFiles());
     if (m_pages->currentWidget() != m_results) {
@@ -200,7 +228,8 @@ void MainWindow::enableActions()
     m_actions.cancel->setEnabled(isBusy);
     m_actions.addLibrary->setEnabled(!isBusy && m_document.model());
     m_actions.diagnose->setEnabled(!isBusy);
-    m_actions.openLast->setEnabled(m_document.views() || QFileInfo::exists(preferences::lastProfileFile()));
+    m_actions.openLast->setEnabled(!m_document.lastProfileFile().isEmpty());
+    m_actions.earlierMenu->setEnabled(m_actions.openLast->isEnabled());
 }
 
 bool MainWindow::focusNextPrevChild(bool isForward)
@@ -208,9 +237,13 @@ bool MainWindow::focusNextPrevChild(bool isForward)
     return focusNeighbour(*this, isForward);
 }
 
-void MainWindow::closeEvent(QCloseEvent * /*event*/)
+void MainWindow::closeEvent(QCloseEvent *event)
 {
     m_document.worker().cancel();
+    // If a file that is being written fails, the window stays, to say so while the profile can still be saved.
+    m_closesWhenWritten = m_document.background().isBusy();
+    if (m_closesWhenWritten)
+        return event->ignore();
     m_runBar->rememberInputs();
     preferences::setRunningModel({});
     QSettings settings;

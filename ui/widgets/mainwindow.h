@@ -35,6 +35,7 @@ private:
     void connectViews();
     void connectHelp();
     void askForLibrary(const QString &modelFile);
+    void fillEarlierMenu() const;
     void showOpenedFile();
     void enableActions();
 
@@ -45,6 +46,7 @@ private:
     QStackedWidget *m_pages;
     WelcomePage *m_welcome = nullptr;
     ResultsPage *m_results;
+    bool m_closesWhenWritten = false;
 };
 
 } // namespace lscope

@@ -1,5 +1,6 @@
 #include "widgets/notices.h"
 
+#include "document/lastprofiles.h"
 #include "document/preferences.h"
 #include "profile/strings.h"
 #include "style/text.h"
@@ -17,11 +18,13 @@ Notices::Notices(Document &document)
     , m_warnings(new MessageBar("warningBar"))
     , m_training(new MessageBar("trainingBar"))
     , m_baseline(new MessageBar("baselineBar"))
+    , m_sweepPoint(new MessageBar("sweepPointBar"))
 {
     auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
-    for (MessageBar *bar : {m_problem, m_changedFile, m_warnings, m_training, m_baseline})
+    for (MessageBar *bar : {m_problem, m_changedFile, m_warnings, m_training, m_baseline, m_sweepPoint})
         layout->addWidget(bar);
     connect(&document.worker(), &Worker::failed, this, &Notices::showProblem);
+    connect(&document.background(), &Background::failed, this, &Notices::showProblem);
     connect(&document.worker(), &Worker::busyChanged, this, [this](bool isBusy) {
         if (isBusy)
             m_problem->hide();
@@ -29,6 +32,7 @@ Notices::Notices(Document &document)
     connect(&document, &Document::resultsChanged, this, &Notices::showWarnings);
     connect(&document, &Document::resultsChanged, this, &Notices::showTraining);
     connect(&document, &Document::resultsChanged, this, &Notices::showBaseline);
+    connect(&document, &Document::resultsChanged, this, &Notices::showSweepPoint);
     connect(&document, &Document::baselineChanged, this, &Notices::showBaseline);
     connect(&document, &Document::fileSavedAnew, this, &Notices::offerReload);
     connect(&document, &Document::opened, m_changedFile, &QWidget::hide);
@@ -47,13 +51,14 @@ void Notices::showProblem(const Problem &problem)
         if (toQt(problem.message).contains(QFileInfo(library).fileName()))
             m_problem->addButton(tr("Forget the Library"), [=, this] { m_document.forgetLibrary(model, library); });
     }
-    if (problem.cause == Cause::DeviceLost)
+    if (problem.cause == Cause::DeviceLost && m_document.target() == Target())
         m_problem->addButton(tr("Use a Separate Process"), [this] { m_document.setTarget({.isolate = true}); });
 }
 
 void Notices::offerRecovery()
 {
-    const QString model = preferences::takeCrashedModel();
+    const preferences::Crash crash = preferences::takeCrash();
+    const QString &model = crash.model;
     if (model.isEmpty())
         return;
     // A bar of its own, which a file from the command line does not clear away.
@@ -62,7 +67,7 @@ void Notices::offerRecovery()
     bar->showMessage(MessageBar::Severity::Warning,
                      tr("Layerscope ended unexpectedly while it ran %1.").arg(QFileInfo(model).fileName()),
                      tr("In a separate process, a model cannot take the window with it."));
-    if (const QString last = preferences::lastProfileFile(); QFileInfo::exists(last))
+    if (const QString last = lastprofiles::newest(crash.process); !last.isEmpty())
         bar->addButton(tr("Open the Last Profile"), [this, last] { m_document.open(last); });
     bar->addButton(tr("Open It in a Separate Process"), [this, bar, model] {
         bar->hide();
@@ -104,12 +109,23 @@ void Notices::showBaseline()
     if (const auto &comparison = m_document.comparison()) {
         m_baseline->showMessage(MessageBar::Severity::Information, toQt(resultText(*comparison)),
                                 tr("Against %1. %2").arg(name, toQt(joined(notesOf(*comparison), " "))));
+    } else if (m_document.views() && &m_document.views()->profile() != &m_document.baseline()->profile()) {
+        m_baseline->showMessage(MessageBar::Severity::Information, tr("Comparing with %1…").arg(name));
     } else {
         m_baseline->showMessage(
             MessageBar::Severity::Information,
             tr("The baseline is %1. Change a setting or open another file, and profile again to compare.").arg(name));
     }
     m_baseline->addButton(tr("Unpin"), [this] { m_document.unpinBaseline(); });
+}
+
+void Notices::showSweepPoint()
+{
+    if (m_document.visitedPoint().isEmpty())
+        return m_sweepPoint->hide();
+    m_sweepPoint->showMessage(MessageBar::Severity::Information,
+                              tr("This is the sweep's profile at %1.").arg(m_document.visitedPoint()));
+    m_sweepPoint->addButton(tr("Back to the Profile"), [this] { m_document.leaveSweepPoint(); });
 }
 
 void Notices::offerReload()

@@ -9,7 +9,7 @@ namespace lscope {
 class MessageBar;
 
 // The bars under the toolbar: the last problem, with a way out of it, the profile's warnings, what a
-// training step costs, the baseline, and a file that has changed.
+// training step costs, the baseline, a sweep's point, and a file that has changed.
 class Notices : public QWidget
 {
     Q_OBJECT
@@ -30,6 +30,7 @@ private:
     void showWarnings();
     void showTraining();
     void showBaseline();
+    void showSweepPoint();
     void offerReload();
 
     Document &m_document;
@@ -38,6 +39,7 @@ private:
     MessageBar *m_warnings;
     MessageBar *m_training;
     MessageBar *m_baseline;
+    MessageBar *m_sweepPoint;
 };
 
 } // namespace lscope

@@ -75,11 +75,9 @@ QWidget *SweepPane::makeResults()
     m_points->header()->setStretchLastSection(false);
     m_points->setSizeAdjustPolicy(QAbstractScrollArea::AdjustToContents);
     m_points->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Ignored);
-    // Queued, because opening a point fills the list anew.
-    connect(m_points, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem *item) {
-        QMetaObject::invokeMethod(this, &SweepPane::openPoint, Qt::QueuedConnection,
-                                  m_points->indexOfTopLevelItem(item));
-    });
+    // By selection, because merely gaining the focus makes a row current.
+    connect(m_points, &QTreeWidget::itemSelectionChanged, this,
+            [this] { openPoint(m_points->indexOfTopLevelItem(m_points->selectedItems().value(0))); });
     auto *results = new QWidget;
     auto *row = makeLayout<QHBoxLayout>(results, {}, 0);
     row->addWidget(m_points);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "profile/error.h"
+
+#include <QThreadPool>
+
+#include <functional>
+
+namespace lscope {
+
+// A thread for slow work that needs no engine, and so need not wait for a run: writing files, comparing, making
+// tables. Tasks run in order and cannot be cancelled. Destroying this waits for them.
+class Background : public QObject
+{
+    Q_OBJECT
+
+public:
+    // A task returns what to do with its result on the window's thread.
+    using Delivery = std::function<void()>;
+    using Task = std::function<Delivery()>;
+
+    Background();
+
+    void start(Task task);
+    bool isBusy() const { return m_pending > 0; }
+
+    // For any thread. Deliveries may still be on their way.
+    void waitForTasks() { m_pool.waitForDone(); }
+
+signals:
+    void failed(const lscope::Problem &problem);
+    void finished(); // the last task has been delivered
+
+private:
+    int m_pending = 0;
+    QThreadPool m_pool;
+};
+
+} // namespace lscope
