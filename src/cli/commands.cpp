@@ -1,50 +1,18 @@
 #include "cli/commands.h"
 
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "engine/doctor.h"
 #include "engine/makeengine.h"
 #include "engine/sweeping.h"
-#include "formats/files.h"
 #include "formats/profilefile.h"
 #include "profile/strings.h"
-
-#include <unistd.h>
 
 #include <algorithm>
 #include <format>
 
 namespace lscope {
 namespace {
-
-void deliver(const std::string &text, const Options &options)
-{
-    clearProgress();
-    if (!options.outputFile.empty())
-        writeFile(options.outputFile, text);
-    else if (!writeAll(STDOUT_FILENO, text))
-        throw Error("Cannot write to standard output: " + lowered(std::generic_category().message(errno)) + '.',
-                    "Check where it goes.");
-}
-
-// Before any work is done, so that none is lost to a typo.
-void checkDestinations(const Options &options)
-{
-    const auto isSameFile = [](const std::string &a, const std::string &b) {
-        std::error_code ignored;
-        return !a.empty() && !b.empty()
-               && std::filesystem::weakly_canonical(std::filesystem::absolute(a), ignored)
-                      == std::filesystem::weakly_canonical(std::filesystem::absolute(b), ignored);
-    };
-    for (const std::string &file : {options.outputFile, options.saveFile}) {
-        if (isSameFile(file, options.source.file) || isSameFile(file, options.laterFile))
-            throw Error::usage(std::format("Writing to {} would destroy the file that is being read.", inQuotes(file)),
-                               "Choose another name.");
-        if (!file.empty())
-            checkWritable(file);
-    }
-    if (isSameFile(options.outputFile, options.saveFile))
-        throw Error::usage("-o and --save name the same file.", "Give each a file of its own.");
-}
 
 void printProfile(std::shared_ptr<const Profile> profile, const Options &options)
 {
@@ -97,8 +65,7 @@ void profile(const Options &options, const Job &job)
     const auto engine = makeEngine(options.target);
     engine->open(options.source, job);
     auto profile = std::make_shared<const Profile>(engine->profile(options.settings, job));
-    if (!options.saveFile.empty())
-        saveProfile(*profile, options.saveFile);
+    save(*profile, options);
     printProfile(std::move(profile), options);
 }
 
@@ -126,26 +93,67 @@ int compareProfiles(const Options &options)
     return gateExceededCode;
 }
 
-void sweep(const Options &options, const Job &job)
+// A memory budget is answered by peaks alone, and timing a large model takes minutes.
+bool wantsTimes(const Options &options)
 {
-    checkSettings(options.settings);
-    checkSweep(options.sweep, options.settings);
-    report(Sweep(), options.report); // a wrong format need not wait for the runs
-    const auto engine = makeEngine(options.target);
-    engine->open(options.source, job);
-    const Sweep result = runSweep(*engine, options.settings, options.sweep, job);
+    return !options.sweep.memoryBudget || options.sweep.timeBudget || options.report.format != Format::Text
+           || !options.saveFile.empty() || options.settings.iterations || options.settings.warmup;
+}
+
+void printSweep(const Sweep &sweep, const std::string &earlyVerdict, const Options &options)
+{
     std::shared_ptr<const Profile> last;
-    for (const SweepPoint &point : result.points)
+    for (const SweepPoint &point : sweep.points)
         last = point.profile ? point.profile : last;
-    if (last && !options.saveFile.empty())
-        saveProfile(*last, options.saveFile);
-    deliver(report(result, options.report), options);
-    if (options.report.format != Format::Text)
-        printNote(conclusionOf(result));
+    const std::string text = report(sweep, options.report);
+    try {
+        if (last)
+            save(*last, options);
+    } catch (const Error &) {
+        deliver(text, options); // a full disk need not cost the points too
+        throw;
+    }
+    deliver(text, options);
+    if (options.report.format != Format::Text && conclusionOf(sweep) != earlyVerdict)
+        printNote(conclusionOf(sweep));
     if (last) {
         for (const std::string &warning : summaryOf(Views(last)).warnings)
             printWarning(warning);
     }
+}
+
+void sweep(const Options &options, const Job &job, Salvage &salvage)
+{
+    SweepRequest request = options.sweep;
+    request.wantsTimes = wantsTimes(options);
+    checkSettings(options.settings);
+    checkSweep(request, options.settings);
+    report(Sweep(), options.report); // a wrong format need not wait for the runs
+    const auto engine = makeEngine(options.target);
+    engine->open(options.source, job);
+
+    std::string earlyVerdict;
+    const auto keep = [&](const Sweep &sweep) {
+        salvage.keep([sweep, earlyVerdict, &options] { printSweep(sweep, earlyVerdict, options); });
+    };
+    const auto onPoint = [&](const Sweep &soFar) {
+        if (request.wantsTimes && soFar.beyond && earlyVerdict.empty()) {
+            earlyVerdict = conclusionOf(soFar);
+            printNote(earlyVerdict);
+        }
+        const auto isResult = [](const SweepPoint &point) { return point.failure.empty() || point.isOutOfMemory; };
+        if (std::ranges::any_of(soFar.points, isResult))
+            keep(soFar);
+    };
+    try {
+        keep(runSweep(*engine, options.settings, request, job, onPoint));
+    } catch (const Error &error) {
+        // Any other error is the sweep's answer, such as that nothing fits, and overrules the points before it.
+        if (error.problem().kind != ProblemKind::Cancelled && error.problem().cause != Cause::DeviceLost)
+            salvage.keep({});
+        throw;
+    }
+    salvage.deliver();
 }
 
 int doctor(const Options &options, const Job &job)
@@ -157,7 +165,7 @@ int doctor(const Options &options, const Job &job)
 
 } // namespace
 
-int runCommand(const Options &options, const Job &job)
+int runCommand(const Options &options, const Job &job, Salvage &salvage)
 {
     checkDestinations(options);
     if (options.command == Command::Doctor)
@@ -165,7 +173,7 @@ int runCommand(const Options &options, const Job &job)
     if (options.command == Command::Compare)
         return compareProfiles(options);
     if (options.command == Command::Sweep)
-        sweep(options, job);
+        sweep(options, job, salvage);
     else if (options.command == Command::Inspect)
         inspect(options, job);
     else if (options.command == Command::Profile)

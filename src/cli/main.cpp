@@ -55,6 +55,7 @@ public:
         }
         if (m_isDone && !m_problem)
             finish(m_code);
+        salvage();
         if (m_isDone && m_problem && m_problem->kind != ProblemKind::Cancelled)
             finish(*m_problem, m_options.verbose);
         if (signal > 0)
@@ -71,12 +72,25 @@ private:
     void work()
     {
         try {
-            m_code = runCommand(m_options, {m_stop.get_token(), showProgress});
+            m_code = runCommand(m_options, {m_stop.get_token(), showProgress}, m_salvage);
         } catch (...) {
             m_problem = currentProblem();
         }
         m_isDone = true;
         ::kill(::getpid(), doneSignal);
+    }
+
+    void salvage()
+    {
+        // Writing to a pipe can block for ever, so one more Ctrl+C ends the process.
+        sigset_t interruptions = m_signals;
+        sigdelset(&interruptions, doneSignal);
+        pthread_sigmask(SIG_UNBLOCK, &interruptions, nullptr);
+        try {
+            m_salvage.deliver();
+        } catch (...) {
+            printProblem(currentProblem(), false);
+        }
     }
 
     // The signal, or -1 when the time is up.
@@ -97,6 +111,7 @@ private:
     const Options &m_options;
     sigset_t m_signals{};
     std::stop_source m_stop;
+    Salvage m_salvage;
     std::atomic<bool> m_isDone = false; // publishes the two below
     int m_code = 0;
     std::optional<Problem> m_problem;
@@ -108,6 +123,7 @@ private:
 int main(int argc, char **argv)
 {
     using namespace lscope;
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN); // a write beyond ulimit -f then fails like any other
     try {
         std::optional<Options> options = parseOptions(argc, argv);
         if (!options)

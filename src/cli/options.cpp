@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <format>
 
 namespace lscope {
@@ -29,6 +30,32 @@ void addRepeatable(CLI::App &app, const char *name, const char *typeName, std::v
            name, [&values](const std::string &value) { values.push_back(value); }, help)
         ->trigger_on_parse()
         ->type_name(typeName);
+}
+
+// CLI11 reads 010 as octal, and scripts pad their numbers.
+CLI::Option *addCount(CLI::App &app, const char *name, std::optional<int> &count, const char *help)
+{
+    const auto withoutPadding = [](const std::string &given) {
+        std::string text(trimmed(given));
+        const std::size_t first = text.starts_with('+') || text.starts_with('-') ? 1 : 0;
+        while (text.size() > first + 1 && text[first] == '0' && isDigit(text[first + 1]))
+            text.erase(first, 1);
+        return text;
+    };
+    return app.add_option(name, count, help)->transform(withoutPadding)->type_name("N");
+}
+
+// No column's name has a space, so spaces separate as commas do.
+std::vector<std::string> columnNames(const std::vector<std::string> &given)
+{
+    std::string text = joined(given, ",");
+    std::ranges::replace_if(text, isSpace, ',');
+    std::vector<std::string> names;
+    for (const std::string_view name : split(text, ',')) {
+        if (!name.empty())
+            names.emplace_back(name);
+    }
+    return names;
 }
 
 template<typename Enum, typename Destination>
@@ -82,10 +109,9 @@ void addMeasuring(CLI::App &app, Options &options)
     addChoice<Mode>(app, "--mode", settings.mode, "Default: inference");
     addChoice<Optimizer>(app, "--optimizer", settings.optimizer,
                          "In training: also take its step, as torch.optim does. Default: none");
-    app.add_option("--warmup", settings.warmup, "Passes thrown away. Default: until steady")->type_name("N");
-    app.add_option("--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds")
-        ->type_name("N");
-    app.add_option("--threads", settings.threads, "Default: libtorch's choice")->type_name("N");
+    addCount(app, "--warmup", settings.warmup, "Passes thrown away. Default: until steady");
+    addCount(app, "--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds");
+    addCount(app, "--threads", settings.threads, "Default: libtorch's choice");
     app.add_option("--tf32", settings.tf32, "On a GPU. Default: PyTorch's, on for convolutions only")
         ->type_name("on|off");
     app.add_option("--cudnn-benchmark", settings.cudnnBenchmark, "On a GPU: let cuDNN try its algorithms. Default: off")
@@ -133,7 +159,8 @@ void addFormat(CLI::App &app, Options &options)
 {
     app.option_defaults()->group("Output");
     addChoice<Format>(app, "--format", options.report.format, "Default: text. A trace is for Perfetto");
-    app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all")->type_name("FILE");
+    app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all; - is standard output")
+        ->type_name("FILE");
 }
 
 void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &views)
@@ -148,14 +175,11 @@ void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &
     }
     app.add_option("--sort", report.query.sort, "Numbers sort largest first")->type_name("COLUMN");
     app.add_flag("--reverse", report.query.reversed, "Sort the other way");
-    app.add_option("--top", report.query.top, "Only the first rows")
-        ->check(notNegative.description(""))
-        ->type_name("N");
+    addCount(app, "--top", report.query.top, "Only the first rows")->check(notNegative.description(""));
     app.add_option("--filter", report.query.filter, "Text in a path, type or operator; or 'type:conv time>1ms'")
         ->type_name("TEXT");
-    app.add_option("--depth", report.query.depth, "Leave out deeper modules; the root is 0")
-        ->check(notNegative.description(""))
-        ->type_name("N");
+    addCount(app, "--depth", report.query.depth, "Leave out deeper modules; the root is 0")
+        ->check(notNegative.description(""));
     app.add_option("--columns", report.columns, "Only these, in this order")
         ->delimiter(',')
         ->allow_extra_args(false)
@@ -228,6 +252,12 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     }
     if (app.get_subcommands().empty())
         throw Error::usage("No command was given.", "Try layerscope-cli profile MODEL, or see layerscope-cli --help.");
+    options.report.columns = columnNames(options.report.columns);
+    options.report.query.sort = trimmed(options.report.query.sort);
+    if (options.outputFile == "-")
+        options.outputFile.clear();
+    if (options.saveFile == "-")
+        options.saveFile = standardOutput;
     return options;
 }
 

@@ -9,6 +9,8 @@ namespace lscope {
 
 enum class Command : std::uint8_t { Inspect, Profile, Report, Compare, Sweep, Doctor, Serve };
 
+inline constexpr const char *standardOutput = "/dev/stdout";
+
 struct Options
 {
     Command command = Command::Profile;
@@ -20,7 +22,7 @@ struct Options
     Target target;
     ReportOptions report;
     std::optional<double> timeoutSeconds;
-    std::string outputFile;
+    std::string outputFile; // empty for standard output
     std::string saveFile;
     bool verbose = false;
 };

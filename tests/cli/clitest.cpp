@@ -4,6 +4,7 @@
 #include "support/profiles.h"
 #include "support/testing.h"
 
+#include <QDir>
 #include <QImage>
 #include <QProcess>
 #include <QTemporaryDir>
@@ -44,12 +45,40 @@ class CliTest : public QObject
         return {hasExited ? process.exitCode() : -1, process.readAllStandardOutput(), process.readAllStandardError()};
     }
 
+    // For redirections, limits, and names that a QString cannot hold. Both programs are on the PATH.
+    Result shell(const QString &script) const
+    {
+        return run({"-c", "PATH=$0:$PATH; " + script, qt(programFolder().string())}, "/bin/sh");
+    }
+
+    std::string path(const char *name) const { return m_folder.filePath(name).toStdString(); }
+
+    static QStringList sweep(const QStringList &options)
+    {
+        return QStringList{"sweep", qt(modelFile("skips")), "--device", "cpu", "--input", "Nx16"} + options;
+    }
+
+    // Through a launcher that does this, in sed's words, to the request for N=4.
+    static QStringList sweepMeeting(const QString &trouble)
+    {
+        return sweep({"--vary", "N=1,2,4,8", "--warmup", "1", "--iterations", "2", "--format", "csv", "--via",
+                      QString(R"(sh -c 'sed -u "/\[4,16]/%1" | "$@"' launcher)").arg(trouble), "--remote-cli",
+                      qt((programFolder() / "layerscope-cli").string())});
+    }
+
+    static QString firstCells(const QString &csv)
+    {
+        return csv.split("\r\n", Qt::SkipEmptyParts).replaceInStrings(QRegularExpression(",.*"), "").join(' ');
+    }
+
     static QStringList profile(const char *model)
     {
         return {"profile", qt(modelFile(model)), "--device", "cpu", "--warmup", "1", "--iterations", "2"};
     }
 
 private slots:
+    void initTestCase() { saveProfile(smallProfile(), path("small.lsprof")); }
+
     void reportRepeatsWhatProfilePrinted()
     {
         const QStringList view{"--view", "calls", "--format", "csv", "--sort", "macs", "--top", "2"};
@@ -152,6 +181,128 @@ private slots:
         writeFile(kept, "old");
         QCOMPARE(run(profile("residual") << "--input" << "1x5x8x8" << "-o" << "kept.csv").code, 1);
         QCOMPARE(readFile(kept), "old");
+    }
+
+    void noOutputReplacesAnInputOrAModel()
+    {
+        QCOMPARE(shell(QString("cp '%1' other.pt; cp '%2' batch.npy; cp '%3' ops.so; cp small.lsprof later.lsprof; "
+                               "ln -s other.pt model.png; ln -s later.lsprof soft.png; ln later.lsprof hard; "
+                               "ln -s unborn alias")
+                           .arg(qt(modelFile("digits")), qt(modelFile("ids.npy")), TEST_LIBRARY))
+                     .code,
+                 0);
+        const QString sums = "cksum other.pt batch.npy ops.so later.lsprof small.lsprof";
+        const QString before = shell(sums).out;
+        const QStringList words = profile("words") << "--input" << "@batch.npy" << "--library" << "ops.so";
+        const QStringList compare{"compare", "small.lsprof", "later.lsprof"};
+        for (const char *file : {"other.pt", "model.png", "batch.npy", "ops.so"}) {
+            for (const char *option : {"-o", "--save"})
+                VERIFY_CONTAINS(run(words + QStringList{option, file}).errors, "would destroy");
+        }
+        for (const char *file : {"small.lsprof", "./later.lsprof", "soft.png", "hard"})
+            VERIFY_CONTAINS(run(compare + QStringList{"-o", file}).errors, "would destroy");
+        for (const char *file : {"soft.png", "model.png"})
+            VERIFY_CONTAINS(run({"later.lsprof", "--export-charts", file}, "layerscope").errors, "would destroy");
+        QCOMPARE(shell("layerscope-cli report later.lsprof -o /dev/stdout >> hard").code, 2);
+        VERIFY_CONTAINS(run(words + QStringList{"-o", "alias", "--save", "unborn"}).errors, "same file");
+        QCOMPARE(shell(sums).out, before);
+    }
+
+    void standardOutputByAnyNameIsAddedTo()
+    {
+        const Result result = shell("r='layerscope-cli report small.lsprof --view tree --top 1 --columns macs --format "
+                                    "csv -o'; echo earlier > log; $r /dev/stdout >> log; $r - >> log; $r /dev/fd/5 "
+                                    "5>> log; { $r /proc/$$/fd/1; echo later; } >> log");
+        QCOMPARE(result.errors, "");
+        QCOMPARE(qt(readFile(path("log"))), "earlier\n" + QString("macs\r\n6500\r\n").repeated(4) + "later\n");
+        QVERIFY(!std::filesystem::exists(path("-")));
+    }
+
+    void aLimitOnFileSizeIsAnErrorThatLeavesNothing()
+    {
+        for (const char *command : {"layerscope-cli report ../small.lsprof --format json -o rows.json",
+                                    "layerscope ../small.lsprof --export-charts charts.svg"}) {
+            const Result result = shell(QString("mkdir -p limited; cd limited; ulimit -f 1; exec ") + command);
+            VERIFY_CONTAINS(result.errors, "ulimit -f");
+            QCOMPARE(result.code, 1);
+            QVERIFY(std::filesystem::is_empty(path("limited")));
+        }
+    }
+
+    void anInterruptedSweepDeliversItsPoints()
+    {
+        QProcess process;
+        start(process, sweepMeeting("{w stalled\nd}") << "--save" << "partial.lsprof");
+        QTRY_VERIFY_WITH_TIMEOUT(QFileInfo(m_folder.filePath("stalled")).size() > 0, 120'000);
+        ::kill(static_cast<pid_t>(process.processId()), SIGINT);
+        QVERIFY(process.waitForFinished(30'000));
+        QCOMPARE(process.exitCode(), 130);
+        QCOMPARE(firstCells(process.readAllStandardOutput()), "value 1 2");
+        QCOMPARE(loadProfile(path("partial.lsprof")).run.inputs.at(0).text, "float32[2,16]");
+    }
+
+    void aSweepThatLosesItsLinkDeliversItsPoints()
+    {
+        const Result result = run(sweepMeeting("Q"));
+        QCOMPARE(firstCells(result.out), "value 1 2");
+        QCOMPARE(result.code, 1);
+        VERIFY_CONTAINS(result.errors, "error: The launcher");
+    }
+
+    void theVerdictOfATimedSweepComesFirstAndOnce()
+    {
+        const QStringList fit = sweep({"--vary", "N", "--fit-memory", "16KiB"});
+        for (const char *format : {"text", "csv"}) {
+            const Result result = run(fit + QStringList{"--warmup", "1", "--iterations", "2", "--format", format});
+            QVERIFY2(result.errors.startsWith("note: The largest N"), qPrintable(result.errors));
+            QCOMPARE(result.errors.count("The largest N"), 1);
+        }
+    }
+
+    void optionsAreReadAsTheyAreMeant()
+    {
+        const QStringList padded{"--iterations", "010", "--warmup", "08", "--threads", "01", "--save", "lr0.01"};
+        QCOMPARE(run(profile("words") << padded).code, 0);
+        QCOMPARE(loadProfile(path("lr0.01")).iterations(), 10U);
+        QCOMPARE(loadProfile(path("lr0.01")).run.warmup, 8);
+        saveProfile(longProfile(12), path("long.lsprof"));
+        const QString csv = run({"report", "long.lsprof", "--view", "tree", "--format", "csv", "--top", "010",
+                                 "--depth", "09", "--columns", " path, time ,macs calls,"})
+                                .out;
+        QVERIFY2(csv.startsWith("path,time_ns,macs,calls\r\n"), qPrintable(csv));
+        QCOMPARE(csv.count('\n'), 11);
+    }
+
+    void namesNeedNotBeUtf8()
+    {
+        const Result result = shell(
+            QString(
+                R"(n=$(printf 'caf\351'); mkdir $n; cd $n; cp '%1' $n.pt; layerscope-cli profile $n.pt --optimized )"
+                "--device cpu --warmup 1 --iterations 2 --view summary --format csv --save $n.lsprof && "
+                "layerscope $n.lsprof --export-charts $n.svg && test -s $n.svg && rm -r ../$n")
+                .arg(qt(modelFile("words"))));
+        QCOMPARE(result.code, 0);
+        QVERIFY2(!result.out.contains("was not measured"), qPrintable(result.out));
+    }
+
+    void controlCharactersReachOnlyFiles()
+    {
+        const std::string name = "a\x1b[2J\u009b2J\x07\r\x7fz";
+        Profile profile = smallProfile();
+        profile.modules[1].name = profile.modules[1].type = profile.run.method = name;
+        profile.run.warnings = {name};
+        saveProfile(profile, path("loud.lsprof"));
+        const QRegularExpression control("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\\x9f]|\\r(?!\\n)");
+        for (const char *format : {"text", "csv", "json", "trace"}) {
+            const Result result = run({"report", "loud.lsprof", "--format", format});
+            VERIFY_CONTAINS(result.out, "[2J");
+            QVERIFY2(!(result.out + result.errors).contains(control), format);
+        }
+        QVERIFY(!run({"report", qt(name), "--verbose"}).errors.contains(control));
+        QVERIFY(!run({qt("--" + name)}, "layerscope").errors.contains(control));
+        QCOMPARE(run({"report", "loud.lsprof", "--format", "csv", "-o", "loud.csv"}).code, 0);
+        VERIFY_CONTAINS(readFile(path("loud.csv")), name);
+        VERIFY_CONTAINS(run({"report", "loud.lsprof", "--format", "json"}).out, R"(\u009b2J\u0007\r\u007fz)");
     }
 
     void ctrlCStopsAnEndlessLoop()
