@@ -151,13 +151,16 @@ private:
         m_openModes.push_back(compute(kind, settings, c10::CapsuleType::get()));
     }
 
-    // Autocast for the device of the export goes with the model. For any other it never applied, and stays so.
+    // Autocast for the device of the export goes with the model. For another, it applies if the model runs there.
     void beginAutocast(const ExportNode &node)
     {
         ValueList settings = m_values.valuesOf(node.inputs);
         const std::string &type = node.inputs.front().text;
-        settings.front() = m_graph.insertConstant(m_values.deviceFor(type));
-        if (type == m_program.device)
+        const c10::Device device = m_values.deviceFor(type);
+        // An export on a machine without a GPU records every CUDA region as disabled.
+        const bool reachesGpu = type == "cuda" && device.is_cuda() && node.inputs.at(2).integer != 0;
+        settings.front() = m_graph.insertConstant(device);
+        if (type == m_program.device || reachesGpu)
             return beginMode(exportOperators().beginAutocast, settings);
         m_openModes.push_back(nullptr);
     }

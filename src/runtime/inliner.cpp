@@ -1,4 +1,5 @@
 // The TorchScript reader. A loaded module takes no hooks, so they go into a copy of its code.
+#include "runtime/autocast.h"
 #include "runtime/hooks.h"
 #include "runtime/operatorkinds.h"
 #include "runtime/scopedgraph.h"
@@ -306,7 +307,10 @@ private:
 
 ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device)
 {
-    return Inliner(model, device).run(method);
+    ScopedGraph scoped = Inliner(model, device).run(method);
+    if (!model.isFrozen()) // freezing has written the casts already
+        applyAutocast(scoped);
+    return scoped;
 }
 
 } // namespace lscope

@@ -177,6 +177,8 @@ private:
         const std::string_view name = node->kind().toUnqualString();
         if (name == "t" && values.front().isTensor())
             m_known[node->output()] = values.front().toTensor().t();
+        if (name.starts_with("_autocast_to_"))
+            return pass(node->input(0), node->output());
 
         bool isConsumer = false;
         for (std::size_t i = 0; i < values.size(); ++i) {
