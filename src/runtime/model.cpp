@@ -1,5 +1,6 @@
 #include "runtime/model.h"
 
+#include "runtime/moduleshelves.h"
 #include "runtime/parameters.h"
 
 namespace lscope {
@@ -15,9 +16,14 @@ Model::Model(const jit::Module &root, std::shared_ptr<const ExportProgram> expor
 
 void Model::add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth)
 {
+    const c10::ClassTypePtr type = object->type();
+    if (m_exported && isShelf(name)) {
+        for (std::size_t slot = 0; slot < object->slots().size(); ++slot)
+            add(object->getSlot(slot).toObject(), parent, type->getAttributeName(slot), depth);
+        return;
+    }
     checkModuleLimits(m_modules.size() + 1, depth);
     const auto index = static_cast<std::int32_t>(m_modules.size());
-    const c10::ClassTypePtr type = object->type();
     const auto &typeName = type->name();
     m_modules.push_back({.parent = parent, .name = name, .type = typeName ? typeName->name() : "Module"});
     m_objects.push_back(object);
