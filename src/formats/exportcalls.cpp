@@ -15,9 +15,19 @@ namespace {
 using Calls = std::vector<ExportCall>;
 using Kind = ExportNode::Kind;
 
+// Export asks for a dynamic size once, as early as it can, so in whichever call comes first. That reads no data.
+bool asksForSize(const ExportNode &node)
+{
+    return std::ranges::any_of(std::array{"aten::sym_size", "aten::sym_numel", "aten::sym_stride",
+                                          "aten::sym_storage_offset", "aten::sym_is_contiguous"},
+                               [&](const char *name) { return node.target.starts_with(name); });
+}
+
 template<typename Visit>
 void forEachUse(const ExportNode &node, const Visit &visit)
 {
+    if (asksForSize(node))
+        return;
     forEachVariable(node.inputs, visit);
     for (const ExportBlock &block : node.blocks) {
         for (const ExportNode &inner : block.nodes)

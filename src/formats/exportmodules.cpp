@@ -38,7 +38,8 @@ std::int32_t ExportModuleTree::moduleAt(std::string_view path)
     checkModuleLimits(m_modules.size() + 1, static_cast<int>(dots) + 1);
     const std::size_t dot = path.rfind('.');
     const std::int32_t parent = dot == nowhere ? 0 : moduleAt(path.substr(0, dot));
-    m_modules.push_back({parent, std::string(path.substr(dot + 1))});
+    const std::int32_t place = m_modules[parent].childCount++;
+    m_modules.push_back({.parent = parent, .name = std::string(path.substr(dot + 1)), .place = place});
     return m_byPath[std::string(path)] = static_cast<std::int32_t>(m_modules.size() - 1);
 }
 
@@ -49,12 +50,21 @@ void ExportModuleTree::addListed(std::string_view path)
         moduleAt(path);
 }
 
+// A strict export traces the model inside a wrapper, whose name stays in the bodies of cond and the loops.
+std::string_view ExportModuleTree::withoutWrapper(std::string_view path) const
+{
+    constexpr std::string_view wrapper = "_export_root";
+    if (path.substr(0, path.find('.')) != wrapper || m_byPath.contains(std::string(path)))
+        return path;
+    return path.substr(std::min(wrapper.size() + 1, path.size()));
+}
+
 std::pair<std::string_view, std::string_view> ExportModuleTree::keyAndPath(std::string_view both) const
 {
     std::size_t comma = both.find(',');
-    while (comma != both.rfind(',') && !m_byPath.contains(std::string(both.substr(comma + 1))))
+    while (comma != both.rfind(',') && !m_byPath.contains(std::string(withoutWrapper(both.substr(comma + 1)))))
         comma = both.find(',', comma + 1);
-    return {both.substr(0, comma), both.substr(comma + 1)};
+    return {both.substr(0, comma), withoutWrapper(both.substr(comma + 1))};
 }
 
 std::optional<std::vector<ExportCall>> ExportModuleTree::callsIn(std::string_view stack)

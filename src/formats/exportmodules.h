@@ -22,6 +22,7 @@ public:
     std::optional<std::vector<ExportCall>> callsIn(std::string_view stack);
 
 private:
+    std::string_view withoutWrapper(std::string_view path) const;
     std::pair<std::string_view, std::string_view> keyAndPath(std::string_view both) const;
 
     std::vector<ExportModule> &m_modules;

@@ -108,6 +108,8 @@ struct ExportModule
     std::int32_t parent = -1;
     std::string name;
     std::string type = "Module"; // recorded only for those that run an operator
+    std::int32_t place = 0;      // among its parent's children
+    std::int32_t childCount = 0;
 };
 
 struct StoredTensor

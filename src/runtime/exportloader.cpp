@@ -5,6 +5,7 @@
 #include "formats/wrongfiles.h"
 #include "runtime/exportoperators.h"
 #include "runtime/inputvalues.h"
+#include "runtime/moduleshelves.h"
 #include "runtime/scopedgraph.h"
 
 #include <caffe2/serialize/inline_container.h>
@@ -95,8 +96,15 @@ jit::Module makeModules(const ExportProgram &program, TensorReader &tensors)
                                                   stored.role == StoredTensor::Role::Parameter,
                                                   stored.role == StoredTensor::Role::Buffer);
     }
-    for (std::size_t i = 1; i < modules.size(); ++i)
-        modules[program.modules[i].parent].register_module(program.modules[i].name, modules[i]);
+    std::vector<jit::Module> holders = modules; // of each one's next child
+    for (std::size_t i = 1; i < modules.size(); ++i) {
+        const ExportModule &info = program.modules[i];
+        if (const std::string shelf = shelfFor(info.place); shelf != shelfFor(info.place - 1)) {
+            holders[info.parent] = jit::Module(c10::QualifiedName({"__torch__", std::format("shelf{}", i)}), unit);
+            modules[info.parent].register_module(shelf, holders[info.parent]);
+        }
+        holders[info.parent].register_module(info.name, modules[i]);
+    }
     return modules.front();
 }
 

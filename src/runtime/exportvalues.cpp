@@ -1,6 +1,7 @@
 #include "runtime/exportvalues.h"
 
 #include "runtime/exportoperators.h"
+#include "runtime/moduleshelves.h"
 
 namespace lscope {
 namespace {
@@ -105,8 +106,13 @@ void ExportValues::unpack(const ExportInput &input, Value *value)
 
 Value *ExportValues::fetchModule(std::int32_t module)
 {
+    if (module == 0)
+        return m_graph.inputs().front();
     const ExportModule &info = m_program.modules[module];
-    return module == 0 ? m_graph.inputs().front() : m_graph.insertGetAttr(fetchModule(info.parent), info.name);
+    Value *holder = fetchModule(info.parent);
+    if (const std::string shelf = shelfFor(info.place); !shelf.empty())
+        holder = m_graph.insertGetAttr(holder, shelf);
+    return m_graph.insertGetAttr(holder, info.name);
 }
 
 // At each use, so that the lookup is charged to the layer that needs it.

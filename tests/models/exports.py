@@ -1,7 +1,7 @@
 """torch.export archives, each with the outputs that PyTorch gives for it.
 
 NAME.expected is a list of calls. Each holds the arguments, the flattened outputs, the buffers afterwards, and which
-outputs require gradients.
+outputs require gradients. Nothing here may need TorchScript, which PyTorch 2.16 cannot write.
 """
 
 import copy
@@ -220,6 +220,53 @@ class Looping(nn.Module):
         return while_loop(lambda i, x: i < turns, lambda i, x: (i + 1, self.cell(x).tanh()), (start, x))
 
 
+class Hosting(nn.Module):
+    """A loop and a branch below the root, in a module that is called twice."""
+
+    def __init__(self):
+        super().__init__()
+        self.parts = nn.ModuleDict({"loop": Looping(), "branch": Branching()})
+
+    def forward(self, x, turns):
+        for _ in range(2):
+            x = self.parts["loop"](x, turns)[1]
+        return self.parts["branch"](x.abs())
+
+
+class Decoding(nn.Module):
+    """Export asks for the cache's length before the first layer, and for the number of rows kept before the last."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Embedding(9, 4)
+        self.gate = nn.Tanh()
+
+    def forward(self, ids, past):
+        new = self.embed(ids)
+        kept = past[past[:, 0] > -1]
+        return torch.cat([kept, self.gate(new)]).view(kept.size(0) + 1, 4), past.view(past.size(0) * 4)
+
+
+class Crowd(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(2, 2) if i in (255, 256, 599) else nn.Tanh() for i in range(600))
+
+    def forward(self, x):
+        for i in (599, 255, 512, 256):
+            x = self.layers[i](x)
+        return x
+
+
+class Réseau(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.层 = nn.Linear(2, 2)
+
+    def forward(self, entrée):
+        return self.层(entrée)
+
+
 class Scanning(nn.Module):
     def forward(self, x, y):
         rows = map_rows(lambda row, y: row.sin() + y, x, y)
@@ -311,7 +358,6 @@ def write(folder):
     cnn = Cnn()
     save(folder, "cnn", cnn, (rand(2, 3, 17, 17),), (rand(1, 3, 17, 17),), shapes=(batch,), decomposed=True)
     save(folder, "cnn_strict", cnn, (rand(2, 3, 17, 17),), strict=True)
-    torch.jit.script(cnn).save(folder / "cnn.pt")
     training = torch.export.export(copy.deepcopy(cnn).train(), (rand(2, 3, 17, 17),))
     torch.export.save(training, folder / "cnn_training.pt2")
     ids = [(torch.randint(50, shape),) for shape in ((2, 5), (3, 9))]
@@ -330,6 +376,11 @@ def write(folder):
     save(folder, "numbers", Numbers(), (rand(4, 4), number([3, 0, 2])), decomposed=True)
     save(folder, "branching", Branching(), (rand(2, 4),), (-rand(5, 4),), shapes=(batch,))
     save(folder, "looping", Looping(), (rand(2, 4), number(3)), (rand(2, 4), number(0)))
+    save(folder, "hosting_strict", Hosting(), (rand(2, 4), number(2)), strict=True)
+    calls = [(number([3]), rand(length, 4)) for length in (5, 7)]
+    save(folder, "decoding", Decoding(), *calls, shapes=(None, {0: Dim.AUTO}), decomposed=True)
+    save(folder, "crowd", Crowd(), (rand(2),))
+    save(folder, "accents", Réseau(), (rand(2),))
     save(folder, "scanning", Scanning(), (rand(3, 4), rand(4)))
     save(folder, "wrapped", Wrapped(), (rand(2, 4), number([0, 2])))
     save(folder, "flattening", Flattening(), (rand(2, 3, 4, 4),))

@@ -124,6 +124,40 @@ private slots:
         QCOMPARE(stepsOf("looping", {"turns=int64[]:2..3"}), ":zeros :lt :add cell :tanh :lt :add cell :tanh :lt");
     }
 
+    void aStrictExportHasOnlyTheModelsModules()
+    {
+        const Views views = profiled("hosting_strict");
+        QCOMPARE(qt(joined(views.profile().modules, " ", [](const Module &module) { return module.path; })),
+                 " parts parts.loop parts.loop.cell parts.branch parts.branch.yes parts.branch.no parts.branch.no.0 "
+                 "parts.branch.no.1");
+        const Table &tree = *views.table(View::Tree);
+        QCOMPARE(rowAt(tree, "parts.loop").calls, 2);
+        QCOMPARE(rowAt(tree, "parts.loop.cell").calls, 4);
+        QCOMPARE(rowAt(tree, "parts.loop.cell").macs, 4 * 2 * 16);
+        QCOMPARE(rowAt(tree, "parts.branch.yes").calls, 1);
+    }
+
+    void askingForASizeIsNoInput()
+    {
+        for (const char *name : {"decoding", "decoding_core"}) {
+            const Views views = profiled(name);
+            QCOMPARE(rowAt(*views.table(View::Tree), "embed").inputBytes, 8);
+            QCOMPARE(rowAt(*views.table(View::Tree), "gate").inputBytes, 4 * 4);
+        }
+    }
+
+    void manySiblingsKeepTheirPathsAndOrder()
+    {
+        const Profile profile = profiled("crowd").profile();
+        QCOMPARE(stepNames(profile), (QStringList{"layers.599", "layers.255", "layers.512", "layers.256"}));
+        QCOMPARE(profile.modules.size(), 602U);
+        for (std::size_t i = 0; i < 600; ++i)
+            QCOMPARE(profile.modules[i + 2].path, std::format("layers.{}", i));
+        QCOMPARE(profile.modules[1].params, 3 * 6);
+    }
+
+    void namesNeedNotBeAscii() { QCOMPARE(stepNames(profiled("accents").profile()), QStringList{"层"}); }
+
     void aDynamicSizeCanChange()
     {
         const auto macsAt = [](const char *shape) { return profiled("cnn", {shape}).table(View::Tree)->rows[0].macs; };
