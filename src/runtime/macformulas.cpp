@@ -66,6 +66,56 @@ int64_t outerProduct(const Product &product)
     return result(product).numel();
 }
 
+// With a scalar, inner, kron and tensordot only scale the other operand.
+template<MacFormula Formula>
+int64_t unlessScaling(const Product &product)
+{
+    return input(product, 0).dim() == 0 || input(product, 1).dim() == 0 ? 0 : Formula(product);
+}
+
+// A packed 4-bit type holds two numbers in each element of the summed dimension.
+int64_t numbersPerElement(const at::Tensor &tensor)
+{
+    return tensor.scalar_type() == at::ScalarType::Float4_e2m1fn_x2 ? 2 : 1;
+}
+
+int64_t scaledProduct(const Product &product)
+{
+    return matrixProduct<0>(product) * numbersPerElement(input(product, 0));
+}
+
+// The offsets cut a 2-D operand into groups, and whatever lies beyond the last is skipped.
+template<std::size_t Offsets>
+int64_t groupedProduct(const Product &product)
+{
+    const at::Tensor &left = input(product, 0);
+    const at::Tensor &right = input(product, 1);
+    const int64_t rows = left.size(-2);
+    const int64_t summed = left.size(-1) * numbersPerElement(left);
+    const int64_t columns = right.size(-1);
+    if (left.dim() == 3 && right.dim() == 3)
+        return left.size(0) * rows * summed * columns;
+    const at::Tensor &offsets = input(product, Offsets);
+    const int64_t end = offsets.numel() == 0 ? 0 : offsets[-1].item<int64_t>();
+    const auto used = [&](int64_t size) { return std::clamp<int64_t>(end, 0, size); };
+    if (left.dim() == 3)
+        return rows * summed * used(columns);
+    return right.dim() == 3 ? used(rows) * summed * columns : rows * used(summed) * columns;
+}
+
+// A Euclidean distance is a product of two rows, whether or not PyTorch finds it worth a matrix product.
+int64_t euclideanDistances(const Product &product)
+{
+    return result(product).numel() * input(product, 0).size(-1);
+}
+
+template<std::size_t Norm>
+int64_t distances(const Product &product)
+{
+    TORCH_CHECK(product.inputs.at(Norm).toDouble() == 2, "other norms are no products");
+    return euclideanDistances(product);
+}
+
 int64_t tensorContraction(const Product &product)
 {
     int64_t macs = result(product).numel();
@@ -122,18 +172,52 @@ int64_t timeBatchConvolution(const Product &product)
 }
 
 // Queries by keys, then scores by values. A causal mask saves nothing in this count.
-template<int64_t KeyDimension>
 int64_t attention(const Product &product)
 {
     const auto keys = sequencesOf(input(product, 1));
     const auto results = sequencesOf(result(product));
     int64_t macs = 0;
     for (std::size_t i = 0; i < keys.size(); ++i) {
-        TORCH_CHECK(KeyDimension == -2 || keys[i].dim() == 4, "packed sequences need their lengths");
         const int64_t valueWidth = results.at(i).size(-1);
-        macs += ratio(results[i].numel(), valueWidth) * keys[i].size(KeyDimension) * (keys[i].size(-1) + valueWidth);
+        macs += ratio(results[i].numel(), valueWidth) * keys[i].size(-2) * (keys[i].size(-1) + valueWidth);
     }
     return macs;
+}
+
+std::vector<int64_t> integersIn(const at::Tensor &tensor)
+{
+    const at::Tensor host = tensor.to(at::kCPU, at::kLong).contiguous();
+    const std::span values(host.const_data_ptr<int64_t>(), static_cast<std::size_t>(host.numel()));
+    return {values.begin(), values.end()};
+}
+
+bool isLengths(const IValue &value)
+{
+    return value.isTensor() && value.toTensor().defined() && value.toTensor().dim() == 1
+           && at::isIntegralType(value.toTensor().scalar_type(), false);
+}
+
+// The GPU kernels take a batch, or else sequences end to end with the starts of their queries and then their keys.
+// A later list of lengths says how many keys of a cache are in use; its place differs between versions.
+template<std::size_t Query, std::size_t Starts, int64_t KeyDimension>
+int64_t attentionKernel(const Product &product)
+{
+    const at::Tensor &query = input(product, Query);
+    const at::Tensor &key = input(product, Query + 1);
+    const int64_t width = query.size(-1) + input(product, Query + 2).size(-1);
+    const IValues rest = product.inputs.slice(Starts + 2);
+    const auto *inUse = std::ranges::find_if(rest, isLengths);
+    if (!isLengths(product.inputs.at(Starts))) {
+        TORCH_CHECK(key.dim() == 4 && inUse == rest.end(), "packed sequences need their starts");
+        return ratio(query.numel(), query.size(-1)) * key.size(KeyDimension) * width;
+    }
+    const auto lengthsFrom = [&](std::size_t index) { return integersIn(input(product, index).diff()); };
+    const std::vector<int64_t> queries = lengthsFrom(Starts);
+    const std::vector<int64_t> keys = inUse == rest.end() ? lengthsFrom(Starts + 1) : integersIn(inUse->toTensor());
+    int64_t pairs = 0;
+    for (std::size_t i = 0; i < queries.size(); ++i)
+        pairs += queries[i] * keys.at(i);
+    return pairs * query.size(-2) * width;
 }
 
 // Four projections around the attention. The result can be undefined, so this goes by the inputs.
@@ -178,6 +262,11 @@ int64_t recurrentLayers(const Product &product)
     return recurrence(product, product.inputs.at(product.inputs.at(3).isList() ? 3 : 2));
 }
 
+int64_t recurrentKernel(const Product &product)
+{
+    return recurrence(product, product.inputs.at(1));
+}
+
 template<std::size_t FirstWeight>
 int64_t recurrentCell(const Product &product)
 {
@@ -186,7 +275,8 @@ int64_t recurrentCell(const Product &product)
 
 // By name without the namespace, so that quantised and mobile twins share a formula.
 constexpr auto formulas = std::to_array<std::pair<MacFormula, std::string_view>>({
-    {matrixProduct<0>, "mm bmm matmul linalg_matmul mv dot vdot inner _int_mm _scaled_mm _sparse_mm smm hspmm "
+    {matrixProduct<0>, "mm bmm matmul linalg_matmul mv dot vdot _int_mm _sparse_mm smm hspmm "
+                       "_weight_int4pack_mm_with_scales_and_zeros "
                        "_weight_int8pack_mm _weight_int4pack_mm _weight_int4pack_mm_for_cpu _dyn_quant_matmul_4bit "
                        "linear mkldnn_linear _mkl_linear _linear_pointwise _mixed_dtypes_linear linear_clamp_run "
                        "linear_relu linear_tanh linear_leaky_relu linear_dynamic linear_relu_dynamic "
@@ -197,28 +287,45 @@ constexpr auto formulas = std::to_array<std::pair<MacFormula, std::string_view>>
                        "linear_with_input_q_dq_qweight_dq_relu_output_fp32"},
     {matrixProduct<1>, "addmm addmm_ addmv addmv_ baddbmm baddbmm_ _addmm_activation _sparse_addmm"},
     {summedBatchProduct, "addbmm addbmm_"},
-    {outerProduct, "outer ger addr addr_ kron"},
-    {tensorContraction, "tensordot"},
+    {outerProduct, "outer ger addr addr_"},
+    {unlessScaling<matrixProduct<0>>, "inner"},
+    {unlessScaling<outerProduct>, "kron"},
+    {unlessScaling<tensorContraction>, "tensordot"},
+    {scaledProduct, "_scaled_mm _scaled_mm_v2"},
+    {groupedProduct<2>, "_grouped_mm"},
+    {groupedProduct<4>, "_scaled_grouped_mm"},
+    {groupedProduct<8>, "_scaled_grouped_mm_v2"},
+    {distances<2>, "cdist _cdist_forward"},
+    {distances<1>, "pdist _pdist_forward"},
+    {euclideanDistances, "_euclidean_dist"},
     {vectorProducts, "linalg_vecdot"},
     {bilinear, "bilinear"},
     {convolution<1>, "conv1d conv2d conv3d _convolution_mode conv1d_relu conv2d_relu conv3d_relu conv1d_dynamic "
                      "conv2d_dynamic conv3d_dynamic conv2d_clamp_run conv2d_run mkldnn_convolution cudnn_convolution "
-                     "cudnn_convolution_relu cudnn_convolution_add_relu thnn_conv2d"},
+                     "cudnn_convolution_relu cudnn_convolution_add_relu thnn_conv2d _slow_conv2d_forward "
+                     "slow_conv3d slow_conv3d_forward slow_conv_dilated2d slow_conv_dilated3d _conv_depthwise2d "
+                     "conv_depthwise3d miopen_convolution miopen_depthwise_convolution miopen_convolution_relu "
+                     "miopen_convolution_add_relu"},
     {convolution<2>, "conv2d_add conv2d_add_relu"},
     {transposedConvolution, "conv_transpose1d conv_transpose2d conv_transpose3d conv_transpose1d_dynamic "
                             "conv_transpose2d_dynamic conv_transpose3d_dynamic conv2d_transpose_clamp_run "
-                            "cudnn_convolution_transpose"},
+                            "cudnn_convolution_transpose miopen_convolution_transpose slow_conv_transpose2d "
+                            "slow_conv_transpose3d"},
     {eitherConvolution, "convolution _convolution convolution_overrideable"},
     {convolutionGradients, "convolution_backward"},
     {timeBatchConvolution, "conv_tbc"},
-    {attention<-2>, "scaled_dot_product_attention _scaled_dot_product_attention_math "
-                    "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
-                    "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention "
-                    "_scaled_dot_product_fused_attention_overrideable"},
-    {attention<1>, "_flash_attention_forward _efficient_attention_forward"},
-    {multiHeadAttention, "_native_multi_head_attention"},
+    {attention, "scaled_dot_product_attention _scaled_dot_product_attention_math "
+                "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
+                "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention "
+                "_scaled_dot_product_fused_attention_overrideable _triton_scaled_dot_attention"},
+    {attentionKernel<0, 3, 1>, "_flash_attention_forward"},
+    {attentionKernel<1, 4, 1>, "_flash_attention_forward_no_dropout_inplace"},
+    {attentionKernel<0, 4, 1>, "_efficient_attention_forward"},
+    {attentionKernel<0, 4, 2>, "_cudnn_attention_forward"},
+    {multiHeadAttention, "_native_multi_head_attention _triton_multi_head_attention"},
     {encoderLayer, "_transformer_encoder_layer_fwd"},
     {recurrentLayers, "lstm gru rnn_tanh rnn_relu quantized_lstm quantized_gru"},
+    {recurrentKernel, "_cudnn_rnn miopen_rnn"},
     {recurrentCell<2>, "lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell quantized_lstm_cell quantized_gru_cell "
                        "quantized_rnn_tanh_cell quantized_rnn_relu_cell quantized_lstm_cell_dynamic "
                        "quantized_gru_cell_dynamic quantized_rnn_tanh_cell_dynamic quantized_rnn_relu_cell_dynamic"},
@@ -256,6 +363,11 @@ bool probablyMultipliesMatrices(std::string_view operatorName, IValues inputs)
     };
     if (hasWord("pack prepack unpack reorder flatten quantize upsample use choice check nms roi"))
         return false;
+    // Every Fourier transform, stft's too, ends in one of these three. Its work depends on the library's plan.
+    if (isOneOf(operatorName, "aten::_fft_r2c aten::_fft_c2r aten::_fft_c2c"))
+        return true;
+    if (isOneOf(operatorName, "aten::_cdist_backward aten::_pdist_backward"))
+        return true;
     if (hasWord(
             "mm bmm addmm sspaddmm spmm gemm matmul linear qlinear trilinear attention attn lstm gru rnn "
             "transformer convolution conv conv1d conv2d conv3d qconv qconv1d qconv2d qconv3d "

@@ -135,6 +135,12 @@ def cases():
         "einsum_no_product": ("trace", Calls(lambda a: torch.einsum("ij,ij->ji", a, a)), [r(3, 4)], 0, {}),
         "outer": ("trace", Calls(lambda a, b: torch.outer(a, b) + torch.einsum("i,j->ij", a, b)), [r(3), r(4)], 0, {"": 24}),
         "tensordot": ("trace", Calls(lambda a, b: torch.tensordot(a, b, 2)), [r(2, 3, 4), r(3, 4, 5)], 0, {"": 120}),
+        "inner": ("trace", Calls(lambda a, b: torch.inner(a, b).sum() + torch.kron(a, b)), [r(2, 4), r(3, 4)], 0, {"": 24 + 96}),
+        "scaling": ("trace", Calls(lambda a, s: a.inner(s) + s.inner(a) + a.kron(s) + torch.tensordot(s, a, 0) + torch.einsum("ij,->ij", a, s)), [r(3, 4), r(())], 0, {}),
+        "cdist_small": ("trace", Calls(torch.cdist), [r(2, 3, 7), r(5, 7)], 0, {"": 2 * 3 * 5 * 7}),
+        "cdist_large": ("trace", Calls(torch.cdist), [r(30, 7), r(40, 7)], 0, {"": 30 * 40 * 7}),
+        "pdist": ("trace", Calls(F.pdist), [r(5, 7)], 0, {"": 10 * 7}),
+        "grouped": ("trace", Calls(lambda a, b: torch._grouped_mm(a, b, torch.tensor([4, 4, 10]).int())), [r(12, 8), r(3, 8, 16)], 0, {"": 10 * 8 * 16}),
         "chain": ("trace", Calls(lambda a: torch.linalg.multi_dot([a, a, a])), [r(3, 3)], 0, {"": 54}),
         "sparse": ("script", SparseProduct(), [r(6, 5)], 0, {"": 6 * 5}),
         "sdpa_causal": ("trace", Calls(lambda q, k, v: F.scaled_dot_product_attention(q, k, v, is_causal=True)), [r(2, 3, 4, 8), r(2, 3, 6, 8), r(2, 3, 6, 5)], 0, {"": 6 * 4 * 6 * (8 + 5)}),
@@ -161,7 +167,13 @@ def cases():
         "tied": ("script", Tied(), [torch.ones(2, 3).long()], 65 + 26 + 12, {"logits": 6 * 65, "": 6 * 26}),
         "reparametrised": ("trace", one(parametrizations.weight_norm(nn.Linear(5, 3))), [r(2, 5)], 18 + 3, {"0": 30}),
         "pruned": ("trace", one(prune.random_unstructured(nn.Linear(5, 3), "weight", 0.8)), [r(2, 5)], 18, {"0": 30}),
-        "solves": ("script", Solves(), [r(4, 4)], 20, {"fc": 64}),
+        "uncounted_cdist": ("trace", Calls(lambda a: torch.cdist(a, a, 1)), [r(3, 7)], 0, {}),
+        "uncounted_rfft": ("trace", Calls(torch.fft.rfft), [r(3, 8)], 0, {}),
+        "uncounted_ifft2": ("trace", Calls(torch.fft.ifft2), [r(4, 8).cfloat()], 0, {}),
+        "uncounted_irfft": ("trace", Calls(torch.fft.irfft), [r(5).cfloat()], 0, {}),
+        "uncounted_stft": ("trace", Calls(lambda a: torch.stft(a, 8, return_complex=True)), [r(64)], 0, {}),
+        "fftshift": ("trace", Calls(lambda a: torch.fft.fftshift(a) * torch.fft.fftfreq(8)), [r(8)], 0, {}),
+        "uncounted_solve": ("script", Solves(), [r(4, 4)], 20, {"fc": 64}),
     }  # fmt: skip
 
 

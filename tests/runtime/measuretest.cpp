@@ -122,7 +122,21 @@ private slots:
         }
         QCOMPARE(macs.dump(), right["macs"].dump());
         QCOMPARE(views.profile().modules.front().params, right["params"].get<std::int64_t>());
-        QCOMPARE(contains(warningsOf(views), "no formula"), name == "solves");
+        QCOMPARE(contains(warningsOf(views), "no formula"), name.starts_with("uncounted"));
+    }
+
+    void autocastInAScriptLowersItsLayers()
+    {
+        const Views views = measured("autocast");
+        QCOMPARE(views.profile().run.inputs.at(0).text, "float32[1,4]");
+        const Table &tree = *views.table(View::Tree);
+        QCOMPARE(rowAt(tree, "pair.low").outputBytes, 2 * 4 * 2); // called twice
+        QCOMPARE(rowAt(tree, "narrow").outputBytes, 4 * 2);
+        for (const char *path : {"pair.exact", "on_gpu", "after"})
+            QCOMPARE(rowAt(tree, path).outputBytes, 4 * 4);
+        QCOMPARE(rowAt(tree, "narrow").settings, "in_features=4, out_features=4, bias=True");
+        QCOMPARE(rowAt(tree, "narrow").macs, 16);
+        QCOMPARE(rowAt(*views.table(View::Calls), "", "aten::_autocast_to_reduced_precision").layerBytes, 4 * 2);
     }
 
     void packedWeightsAreTheirLayersOwn()
