@@ -111,8 +111,8 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
             continue;
         const std::string share =
             row.timePct ? std::format(" ({} of the time)", formatted(Unit::Percent, *row.timePct)) : "";
-        warnings.push_back(std::format(
-            "{}{} probably multiplies matrices but has no formula, so the MACs leave it out.", row.op, share));
+        warnings.push_back(
+            std::format("{}{} probably sums products but has no formula, so the MACs leave it out.", row.op, share));
     }
     return warnings;
 }
