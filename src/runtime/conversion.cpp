@@ -3,7 +3,37 @@
 #include "profile/inputspec.h"
 #include "runtime/parameters.h"
 
+#include <ATen/SparseCsrTensorUtils.h>
+
 namespace lscope {
+namespace {
+
+using Sizes = std::vector<std::int64_t>;
+using Identity = std::tuple<const void *, Sizes, Sizes>;
+
+// Its shape and layout, and then each dense part. Without elements, a tensor has no data to be known by.
+std::vector<Identity> identityOf(const at::Tensor &tensor)
+{
+    std::vector<Identity> parts{{nullptr, tensor.sizes().vec(), {static_cast<std::int64_t>(tensor.layout())}}};
+    for (const at::Tensor &part : denseParts(tensor)) {
+        parts.emplace_back(part.numel() > 0 ? part.const_data_ptr() : tensor.unsafeGetTensorImpl(), part.sizes().vec(),
+                           part.strides().vec());
+    }
+    return parts;
+}
+
+void replaceData(const at::Tensor &tensor, const at::Tensor &data)
+{
+    tensor.set_data(data);
+    // For the compressed layouts that changes only the declared type, and keeps the old values.
+    if (at::sparse_csr::is_sparse_compressed(tensor)) {
+        const std::vector<at::Tensor> parts = denseParts(data);
+        at::sparse_csr::get_sparse_csr_impl(tensor)->set_member_tensors(parts[0], parts[1], parts[2].variable_data(),
+                                                                        data.sizes());
+    }
+}
+
+} // namespace
 
 Conversion::Conversion(const Settings &settings)
     : m_channelsLast(settings.channelsLast)
@@ -62,22 +92,21 @@ bool Conversion::convertCasts(const Model &model) const
 void Conversion::convert(const std::vector<at::Tensor> &tensors) const
 {
     // Tied weights can load as separate tensors over the same data, and must stay tied.
-    using Sizes = std::vector<std::int64_t>;
-    std::map<std::tuple<const void *, Sizes, Sizes>, std::vector<at::Tensor>> twins;
+    std::map<std::vector<Identity>, std::vector<at::Tensor>> twins;
     for (const at::Tensor &tensor : tensors) {
-        if (tensor.is_floating_point() && tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.numel() > 0)
-            twins[{tensor.const_data_ptr(), tensor.sizes().vec(), tensor.strides().vec()}].push_back(tensor);
+        if (tensor.is_floating_point() && !tensor.is_mkldnn() && !tensor.is_nested())
+            twins[identityOf(tensor)].push_back(tensor);
     }
     const at::NoGradGuard noGradients;
     for (const auto &[key, group] : twins) {
         at::Tensor converted = group.front().to(m_dtype.value_or(group.front().scalar_type()));
-        if (m_channelsLast && (converted.dim() == 4 || converted.dim() == 5))
+        if (m_channelsLast && converted.layout() == at::kStrided && (converted.dim() == 4 || converted.dim() == 5))
             converted = converted.to(converted.options().memory_format(
                 converted.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d));
         if (converted.is_same(group.front()))
             continue;
         for (const at::Tensor &tensor : group)
-            tensor.set_data(converted);
+            replaceData(tensor, converted);
     }
 }
 

@@ -140,6 +140,19 @@ private slots:
         QCOMPARE(engine->profile(quick({"10x16"}), {}).outputSample, before.profile().outputSample);
     }
 
+    void sparseAndEmptyTensorsAreConvertedToo()
+    {
+        Settings settings = quick({"6x4"});
+        settings.dtype = "float64";
+        const auto rootOf = [&](const char *model) { return measured(model, settings).table(View::Tree)->rows.at(0); };
+        QCOMPARE(rootOf("sparse_coo").paramBytes, (12 + 6) * 8);
+        QCOMPARE(rootOf("sparse_csr").paramBytes, (7 + 6 + 6) * 8);
+        QCOMPARE(rootOf("sparse_csr").outputBytes, 6 * 4 * 8);
+        settings.inputs = {"1x4", "0x4"};
+        settings.dtype = "bf16";
+        QCOMPARE(rootOf("cached").outputBytes, 4 * 2);
+    }
+
     void aCastInTheCodeFollowsOnlyIfItMust()
     {
         Settings settings = quick({"4"});

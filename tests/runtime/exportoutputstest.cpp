@@ -1,4 +1,5 @@
 #include "formats/files.h"
+#include "runtime/conversion.h"
 #include "runtime/hooks.h"
 #include "runtime/loader.h"
 #include "runtime/measurement.h"
@@ -132,6 +133,65 @@ private Q_SLOTS:
         stop.request_stop();
         QVERIFY_THROWS_EXCEPTION(std::exception, run(*model, {at::zeros({2}, at::kLong)}, stop.get_token()));
         QVERIFY(areSwitchesAsUsual());
+    }
+
+    void autocastInAScriptGivesPyTorchsOutputs_data()
+    {
+        QTest::addColumn<QString>("name");
+        for (const char *name :
+             {"autocast", "autocast_frozen", "autocast_traced", "autocast_on", "autocast_off", "autocast_chosen"})
+            QTest::newRow(name) << name;
+    }
+
+    void autocastInAScriptGivesPyTorchsOutputs()
+    {
+        QFETCH(const QString, name);
+        const auto model = loadModel({modelFile(name.toStdString())}, c10::kCPU, {}).model;
+        const IValue call = callsIn(modelFile(name.toStdString() + ".expected")).front();
+        jit::Stack arguments = call.toTupleRef().elements()[0].toListRef().vec();
+        compareOutputs(run(*model, arguments), call.toTupleRef().elements()[1]);
+        QVERIFY(areSwitchesAsUsual());
+        arguments.front() = at::ones({2, 5}); // fails within the region
+        QVERIFY_THROWS_EXCEPTION(std::exception, run(*model, arguments));
+        QVERIFY(areSwitchesAsUsual());
+    }
+
+    void aScriptsCudaRegionCastsCudaTensors()
+    {
+        const auto model = loadModel({modelFile("autocast")}, c10::kCPU, {}).model;
+        const ScopedGraph scoped = scopedGraphOf(*model, "forward", c10::kCPU);
+        int casts = 0;
+        forEachNode(scoped.graph->block(), [&](const jit::Node *node) {
+            if (node->kind() != c10::aten::_autocast_to_reduced_precision
+                || !node->get<bool>(c10::Symbol::attr("cuda_enabled")).value_or(false))
+                return;
+            ++casts;
+            QCOMPARE(model->modules()[scoped.sites.at(ScopedGraph::siteOf(node)).module].path, "on_gpu");
+            QCOMPARE(node->get<at::ScalarType>(c10::Symbol::attr("cuda_dtype")), at::kHalf);
+        });
+        QCOMPARE(casts, 3); // the input, the weight and the bias
+    }
+
+    // A file can hold only the first two layouts.
+    void everySparseLayoutIsConverted()
+    {
+        const at::Tensor dense = at::eye(4);
+        const std::vector<IValue> tensors{dense.to_sparse(), dense.to_sparse_csr(), dense.to_sparse_csc(),
+                                          dense.to_sparse_bsr({2, 2}), dense.to_sparse_bsc({2, 2})};
+        Conversion({.dtype = "float64", .channelsLast = true}).apply(tensors);
+        for (const IValue &tensor : tensors) {
+            QCOMPARE(tensor.toTensor().scalar_type(), at::kDouble);
+            QVERIFY(tensor.toTensor().layout() != at::kStrided
+                    && tensor.toTensor().to_dense().equal(dense.to(at::kDouble)));
+        }
+    }
+
+    // libtorch's work for each attribute grows with its class, so wide classes would make opening quadratic.
+    void noClassGrowsWithItsModulesChildren()
+    {
+        const auto model = load("crowd");
+        for (const jit::Module &module : model->root().modules())
+            QCOMPARE_LT(module.type()->numAttributes(), 300U);
     }
 
     void weightsAndWrittenDevicesMoveToTheDevice()
