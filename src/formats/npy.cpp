@@ -1,5 +1,6 @@
 #include "formats/npy.h"
 
+#include "formats/files.h"
 #include "profile/error.h"
 #include "profile/inputspec.h"
 #include "profile/scanner.h"
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 #include <format>
+#include <fstream>
 
 namespace lscope {
 namespace {
@@ -65,7 +67,7 @@ std::optional<std::string> dtypeOf(char kind, std::size_t itemBytes)
     throw Scanner::Fault(0, reason);
 }
 
-NpyArray decode(std::string bytes)
+NpyHeader decode(std::string_view bytes, std::size_t fileBytes)
 {
     if (bytes.starts_with("PK"))
         fail("it is an archive, such as .npz or what torch.save writes");
@@ -73,11 +75,12 @@ NpyArray decode(std::string bytes)
         fail("it is not a .npy file");
     const std::size_t lengthBytes = bytes[magic.size()] == 1 ? 2 : 4;
     const std::size_t headerStart = magic.size() + 2 + lengthBytes;
-    const std::size_t dataStart =
-        headerStart + littleEndian(std::string_view(bytes).substr(magic.size() + 2, lengthBytes));
-    if (dataStart > bytes.size())
+    const std::size_t dataStart = headerStart + littleEndian(bytes.substr(magic.size() + 2, lengthBytes));
+    if (dataStart > fileBytes)
         fail("it is incomplete");
-    const Header header = parseHeader(std::string_view(bytes).substr(headerStart, dataStart - headerStart));
+    if (dataStart > bytes.size())
+        fail("its header is damaged");
+    const Header header = parseHeader(bytes.substr(headerStart, dataStart - headerStart));
     if (!header.shape || header.shape->size() > 32 || header.descr.size() < 2)
         fail("its header is damaged");
 
@@ -91,28 +94,45 @@ NpyArray decode(std::string bytes)
         if (size < 0 || __builtin_mul_overflow(dataBytes, size, &dataBytes))
             fail("its header is damaged");
     }
-    if (dataBytes > bytes.size() - dataStart)
+    if (dataBytes > fileBytes - dataStart)
         fail("it is incomplete");
 
-    bytes.erase(0, dataStart).resize(dataBytes);
-    if (header.descr.front() == '>') {
-        const auto partBytes = static_cast<std::ptrdiff_t>(header.descr[1] == 'c' ? itemBytes / 2 : itemBytes);
-        for (auto part = bytes.begin(); part != bytes.end(); part += partBytes)
-            std::reverse(part, part + partBytes);
-    }
-    return {*dtype, *header.shape, header.isColumnMajor, std::move(bytes)};
+    const std::size_t numberBytes = header.descr[1] == 'c' ? itemBytes / 2 : itemBytes;
+    return {*dtype,    *header.shape, header.isColumnMajor, header.descr.front() == '>' ? numberBytes : 0,
+            dataStart, dataBytes};
+}
+
+Error unreadable(std::string_view name, std::string_view reason)
+{
+    return {std::format("Cannot read the input data {}: {}.", inQuotes(name), reason),
+            "Write one array of numbers with numpy.save(\"batch.npy\", tensor.numpy())."};
 }
 
 } // namespace
 
-NpyArray decodeNpy(std::string bytes, std::string_view name)
+NpyHeader decodeNpyHeader(std::string_view start, std::size_t fileBytes, std::string_view name)
 {
     try {
-        return decode(std::move(bytes));
+        return decode(start, fileBytes);
     } catch (const Scanner::Fault &fault) {
-        throw Error(std::format("Cannot read the input data {}: {}.", inQuotes(name), fault.what()),
-                    "Write one array of numbers with numpy.save(\"batch.npy\", tensor.numpy()).");
+        throw unreadable(name, fault.what());
     }
+}
+
+NpyHeader readNpyHeader(const std::filesystem::path &file)
+{
+    constexpr std::size_t longestHeader = 1U << 17;
+    const std::string start = readFile(file, longestHeader);
+    return decodeNpyHeader(start, std::filesystem::file_size(file), file.string());
+}
+
+void readNpyData(const std::filesystem::path &file, const NpyHeader &header, std::span<char> data)
+{
+    std::ifstream stream(file, std::ios::binary);
+    if (!stream.seekg(static_cast<std::streamoff>(header.dataStart)).read(data.data(), std::ssize(data)))
+        throw unreadable(file.string(), "it is incomplete");
+    for (; header.swappedBytes > 0 && !data.empty(); data = data.subspan(header.swappedBytes))
+        std::ranges::reverse(data.first(header.swappedBytes));
 }
 
 } // namespace lscope

@@ -1,7 +1,6 @@
 #include "runtime/inputvalues.h"
 
 #include "formats/exportinputs.h"
-#include "formats/files.h"
 #include "formats/npy.h"
 #include "profile/strings.h"
 #include "runtime/failures.h"
@@ -15,18 +14,17 @@ namespace {
 using Kind = InputSpec::Kind;
 using c10::TypeKind;
 
+// Everything is allocated before anything is read, so that the memory limit refuses at once.
 at::Tensor loadTensor(const std::string &file)
 {
-    NpyArray array = decodeNpy(readFile(file), file);
-    if (array.isColumnMajor)
-        std::ranges::reverse(array.shape);
-    at::Tensor tensor = at::empty(array.shape, dtypeNamed(array.dtype));
-    std::ranges::copy(array.data, static_cast<char *>(tensor.data_ptr()));
-    if (!array.isColumnMajor)
-        return tensor;
-    std::vector<std::int64_t> reversed(array.shape.size());
+    const NpyHeader header = readNpyHeader(file);
+    const at::Tensor tensor = at::empty(header.shape, dtypeNamed(header.dtype));
+    std::vector<std::int64_t> reversed(header.shape.size());
     std::iota(reversed.rbegin(), reversed.rend(), 0);
-    return tensor.permute(reversed).contiguous();
+    const at::Tensor stored =
+        header.isColumnMajor ? at::empty(tensor.permute(reversed).sizes(), tensor.options()) : tensor;
+    readNpyData(file, header, {static_cast<char *>(stored.data_ptr()), stored.nbytes()});
+    return header.isColumnMajor ? tensor.copy_(stored.permute(reversed)) : tensor;
 }
 
 // The member of a union that a recipe was read as.
@@ -149,22 +147,38 @@ bool appendSpecs(std::vector<InputSpec> &specs, const Items &values)
     return true;
 }
 
-// Only a file's content tells its shape.
-InputSpec withFilesRead(InputSpec spec)
+// Only a file's header tells its shape.
+InputSpec withShapesOfFiles(InputSpec spec)
 {
     for (InputSpec &item : spec.items)
-        item = withFilesRead(std::move(item));
-    return spec.kind == Kind::File ? specOf(loadTensor(spec.text)).value_or(spec) : spec;
+        item = withShapesOfFiles(std::move(item));
+    if (spec.kind != Kind::File)
+        return spec;
+    const NpyHeader header = readNpyHeader(spec.text);
+    return InputSpec::tensor(header.dtype, header.shape);
 }
 
-// Before the inputs are made, so that a size out of range is not taken for a lack of memory.
-void checkAgainstExport(const ExportProgram &program, const std::vector<ChosenInput> &inputs)
+// Before any input is made or read. The export goes first, so that a size out of range is not taken for a lack of
+// memory.
+void checkInputs(const std::vector<ChosenInput> &inputs, const Model &model, const Device &host,
+                 std::optional<std::int64_t> memoryLimit)
 {
     std::vector<InputSpec> specs;
     specs.reserve(inputs.size());
     for (const ChosenInput &input : inputs)
-        specs.push_back(withFilesRead(input.spec));
-    checkExportInputs(program, specs);
+        specs.push_back(withShapesOfFiles(input.spec));
+    if (model.exported() != nullptr)
+        checkExportInputs(*model.exported(), specs);
+    const MemoryGuard guard(host, memoryLimit, 0);
+    double total = 0;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        try {
+            total += bytesNeeded(specs[i]);
+            guard.checkTensors(static_cast<std::int64_t>(std::min(total, 9e18)));
+        } catch (...) {
+            rethrowRunFailure("while making the input " + inQuotes(inputs[i].name), 0);
+        }
+    }
 }
 
 // Offsets, lengths and positions have an order that random values of the same range would lack.
@@ -273,15 +287,13 @@ std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Mod
 {
     const c10::FunctionSchema &schema = model.root().get_method(method).function().getSchema();
     const auto host = makeCpuDevice();
+    checkInputs(inputs, model, *host, memoryLimit);
     const MemoryGuard guard(*host, device.handle().is_cpu() ? memoryLimit : std::nullopt, 0);
-    if (model.exported() != nullptr)
-        checkAgainstExport(*model.exported(), inputs);
     InputMaker maker(device.handle());
     std::vector<IValue> values;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         const c10::Argument &declared = schema.arguments().at(i + 1);
         try {
-            guard.checkTensors(static_cast<std::int64_t>(std::min(bytesNeeded(inputs[i].spec), 9e18)));
             values.push_back(maker.make(inputs[i].spec, declared.type()));
             TORCH_CHECK(values.back().type()->isSubtypeOf(*c10::unshapedType(declared.type())),
                         "the argument's type is ", declared.type()->repr_str(), ", which this text does not give");

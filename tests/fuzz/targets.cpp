@@ -178,7 +178,8 @@ std::span<const FuzzTarget> fuzzTargets()
              return Seeds{"int64[1,128]:0..30522", "(2.5, [none, 1x3×4:ones])", "{a: @x.npy, 'b\\'': torch.Size([2])}"};
          }},
         {"filter", filterText, [] { return Seeds{"type:conv time > 1.5 ms memory<=10MiB", "aten::add path=\"a b\""}; }},
-        {"npy", [](std::string_view bytes) { isAccepted([&] { decodeNpy(std::string(bytes), "fuzzed"); }); }, npySeeds},
+        {"npy", [](std::string_view bytes) { isAccepted([&] { decodeNpyHeader(bytes, bytes.size(), "fuzzed"); }); },
+         npySeeds},
         {"pickle", [](std::string_view bytes) { countPickledObjects(bytes); },
          [] {
              return Seeds{"\x80\x02"
