@@ -9,11 +9,13 @@
 #include "profile/strings.h"
 
 #include <algorithm>
+#include <format>
 
 namespace lscope {
 namespace {
 
 constexpr std::uint64_t largestTextRecord = 16U << 20;
+constexpr int deepestQuickLoad = 200; // the time grows with the cube of the depth
 
 bool isRecordOf(const ModelFile &model, std::string_view name)
 {
@@ -60,6 +62,12 @@ ModelFile examineArchive(const std::filesystem::path &file)
     // Before libtorch sees it: loading takes minutes at a depth of some thousands.
     const ObjectCensus objects = countPickledObjects(archive.read(model.folder + "data.pkl"));
     checkModuleLimits(objects.count, objects.deepest);
+    if (objects.deepest > deepestQuickLoad) {
+        model.loopsWhileLoading = true;
+        model.slowLoadWarning = std::format(
+            "The modules of {} are nested {} deep, so libtorch may take long to load it: minutes near 1,000.",
+            inQuotes(file.filename().string()), objects.deepest);
+    }
     // libtorch takes the first entry's top folder for the model's.
     model.needsRepacking =
         std::ranges::count(model.folder, '/') != 1 || !archive.names().front().starts_with(model.folder);

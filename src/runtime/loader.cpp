@@ -1,5 +1,6 @@
 #include "runtime/loader.h"
 
+#include "engine/jobwarning.h"
 #include "formats/exporterhints.h"
 #include "formats/files.h"
 #include "formats/modelfile.h"
@@ -105,7 +106,7 @@ LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &j
             job.throwIfStopped();
             job.report("Checking the file", done);
         });
-        job.report("Loading the model");
+        file.slowLoadWarning.empty() ? job.report("Loading the model") : warnOfWait(job, file.slowLoadWarning);
         if (file.needsRepacking)
             stream = std::make_unique<std::istringstream>(repacked(source.file, file));
         else
@@ -114,12 +115,14 @@ LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &j
         job.report("Reading its layers");
         loaded.model = std::make_unique<Model>(module);
     } catch (...) {
-        rethrowLoadFailure(source.file, file.exportName.empty() ? "torch.jit.load" : "torch.export.load");
+        rethrowLoadFailure(source.file, file.exportName.empty() ? "the PyTorch that saved it" : "torch.export.load");
     }
     job.throwIfStopped();
 
-    if (auto recorded = recordedInputs(source.file, file.extraFiles); !recorded.empty())
-        loaded.recordedInputs["forward"] = std::move(recorded);
+    ExporterHints hints = readExporterHints(source.file, file.extraFiles);
+    if (!hints.inputs.empty())
+        loaded.recordedInputs["forward"] = std::move(hints.inputs);
+    loaded.warnings = std::move(hints.warnings);
     try {
         readBundledInputs(loaded);
         stream->clear();

@@ -11,6 +11,7 @@ struct LoadedFile
     std::unique_ptr<Model> model;
     // The inputs that the file records, by method: traced shapes, bundled inputs or an exporter's metadata.
     std::map<std::string, std::vector<InputSpec>> recordedInputs;
+    std::vector<std::string> warnings; // of records that could not be used
 };
 
 // Loads the source's libraries, and then its file with every tensor on the device.
