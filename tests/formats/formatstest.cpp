@@ -245,19 +245,22 @@ private slots:
 
     void npyFilesAreReadInEitherByteOrder()
     {
+        const NpyHeader header = readNpyHeader(modelFile("ids.npy"));
+        QCOMPARE(header.dtype, "int64");
+        QCOMPARE(header.shape, (std::vector<std::int64_t>{2, 3}));
+        QVERIFY(header.isColumnMajor);
+        std::string data(header.dataBytes, '\0');
+        readNpyData(modelFile("ids.npy"), header, data);
+        QCOMPARE(data.at(8), 4);
         const std::string bytes = readFile(modelFile("ids.npy"));
-        const NpyArray array = decodeNpy(bytes, "ids");
-        QCOMPARE(array.dtype, "int64");
-        QCOMPARE(array.shape, (std::vector<std::int64_t>{2, 3}));
-        QVERIFY(array.isColumnMajor);
-        QCOMPARE(array.data.at(8), 4);
-        VERIFY_CONTAINS(problemOf([&] { decodeNpy(bytes.substr(0, bytes.size() - 1), "ids"); }).message, "incomplete");
+        VERIFY_CONTAINS(problemOf([&] { decodeNpyHeader(bytes, bytes.size() - 1, "ids"); }).message, "incomplete");
     }
 
     void exportersRecordsGiveInputs()
     {
         const auto textsOf = [](const fs::path &file, const std::map<std::string, std::string> &extra) {
-            return joined(recordedInputs(file, extra), " ", [](const InputSpec &spec) { return toText(spec); });
+            return joined(readExporterHints(file, extra).inputs, " ",
+                          [](const InputSpec &spec) { return toText(spec); });
         };
         QCOMPARE(textsOf("m.pt", {{"config.txt", R"({"shape": [1, 3, 640, 480]})"}}), "[1,3,640,480]");
         QCOMPARE(textsOf("m.pt", {{"config.txt", "not JSON"}}), "");
