@@ -52,6 +52,8 @@ void inspect(const Options &options, const Job &job)
     const bool hasObviousMethod =
         model.methods.size() == 1 || (!model.methods.empty() && model.methods.front().name == "forward");
     const bool listsInputs = options.report.view.empty() && options.report.format == Format::Text;
+    if (!listsInputs)
+        std::ranges::for_each(model.warnings, printWarning);
     if (options.report.view == "inputs" || (listsInputs && (hasObviousMethod || !options.settings.method.empty())))
         confirmProposals(*engine, model, options, job);
     deliver(report(std::make_shared<const ModelDescription>(std::move(model)), options.settings.method, options.report),

@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include "engine/jobwarning.h"
 #include "formats/files.h"
 #include "profile/strings.h"
 
@@ -39,6 +40,12 @@ std::size_t terminalWidth()
 
 void showProgress(const Progress &progress)
 {
+    if (const std::string warning = warningIn(progress); !warning.empty()) {
+        static std::string printed; // a model may be loaded several times
+        if (std::exchange(printed, warning) != warning)
+            printWarning(warning);
+        return;
+    }
     static const bool isTerminal = ::isatty(STDERR_FILENO) == 1;
     if (!isTerminal)
         return;

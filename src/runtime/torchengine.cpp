@@ -83,6 +83,7 @@ public:
         m_source = source;
         m_source.file = description.file;
         m_methods = description.methods;
+        m_inputWarnings = description.warnings = file.warnings;
         m_model = std::move(file.model);
         m_modelDevice = c10::kCPU;
         m_conversion = {};
@@ -107,6 +108,9 @@ public:
             profile = measurement.finish();
             profile.run.modelFile = m_source.file;
             profile.run.inputs = asTexts(chosen);
+            if (std::ranges::any_of(chosen,
+                                    [](const ChosenInput &input) { return input.source != InputSource::Given; }))
+                std::ranges::copy(m_inputWarnings, std::back_inserter(profile.run.warnings));
         });
         if (settings.device == "auto" && profile.run.device == "cpu" && !m_whyOnlyOnCpu.value_or("").empty())
             profile.run.warnings.push_back(std::format("It ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
@@ -280,6 +284,7 @@ private:
 
     ModelSource m_source;
     std::vector<Method> m_methods;
+    std::vector<std::string> m_inputWarnings;
     std::unique_ptr<Model> m_model;
     c10::Device m_modelDevice = c10::kCPU;
     Conversion m_conversion; // that the model has been through

@@ -2,6 +2,7 @@
 
 #include "document/lastprofiles.h"
 #include "document/preferences.h"
+#include "engine/jobwarning.h"
 #include "profile/strings.h"
 #include "style/text.h"
 #include "widgets/messagebar.h"
@@ -28,6 +29,12 @@ Notices::Notices(Document &document)
     connect(&document.worker(), &Worker::busyChanged, this, [this](bool isBusy) {
         if (isBusy)
             m_problem->hide();
+        else
+            showWarnings();
+    });
+    connect(&document.worker(), &Worker::progressed, this, [this](const Progress &progress) {
+        if (const std::string warning = warningIn(progress); !warning.empty())
+            m_warnings->showMessage(MessageBar::Severity::Warning, toQt(warning));
     });
     connect(&document, &Document::resultsChanged, this, &Notices::showWarnings);
     connect(&document, &Document::resultsChanged, this, &Notices::showTraining);
@@ -81,6 +88,9 @@ void Notices::showWarnings()
     QStringList warnings;
     if (const auto &views = m_document.views()) {
         for (const std::string &warning : summaryOf(*views).warnings)
+            warnings.append(toQt(warning));
+    } else if (const auto &model = m_document.model()) {
+        for (const std::string &warning : model->warnings)
             warnings.append(toQt(warning));
     }
     if (warnings.isEmpty())
