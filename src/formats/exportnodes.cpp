@@ -172,7 +172,7 @@ ExportArgument ExportGraphReader::read(const std::string &tag, const Json &value
     if (element.empty()) {
         throw UnsupportedExport(
             std::format("has an argument of the kind {}, which Layerscope cannot make", inQuotes(tag)),
-            "Export the model without the operator that takes it, or save it as TorchScript.");
+            "Export the model without the operator that takes it.");
     }
     ExportArgument list{.kind = Kind::List};
     for (const Json &item : listIn(value))

@@ -16,7 +16,7 @@ using std::int64_t;
 using Role = StoredTensor::Role;
 
 constexpr int64_t stridedLayout = 7;
-constexpr const char *useTorchScript = "Export the model without it, or save it as TorchScript.";
+constexpr const char *leaveItOut = "Export the model without it.";
 
 void require(bool condition, const std::string &complaint)
 {
@@ -33,7 +33,7 @@ void checkVersion(const Json &root)
     throw UnsupportedExport(std::format("has export schema version {}.{}, and Layerscope reads only version {}", major,
                                         integerIn(version.at("minor")), exportSchemaVersion),
                             major > exportSchemaVersion
-                                ? "Use a newer Layerscope, or export the model with PyTorch 2.9 to 2.14."
+                                ? "Use a newer Layerscope, or export the model with PyTorch 2.9 to 2.16."
                                 : "Export the model again with PyTorch 2.9 or newer.");
 }
 
@@ -151,7 +151,7 @@ private:
             throw UnsupportedExport(std::format("holds {} as a tensor subclass or a sparse tensor, which only Python "
                                                 "can load",
                                                 inQuotes(path)),
-                                    "Export the model with plain tensors, or save it as TorchScript.");
+                                    "Export the model with plain, dense tensors.");
         }
         const Json &meta = payload.at("tensor_meta");
         noteDevice(meta);
@@ -213,7 +213,7 @@ private:
             if (tag == "custom_obj") {
                 const std::string type = spec.at("arg").at("class_fqn");
                 throw UnsupportedExport(std::format("holds an object of the custom class {}", inQuotes(type)),
-                                        useTorchScript);
+                                        leaveItOut);
             }
             if (tag == "token") {
                 m_graphs.defineToken(inputs[i]);
@@ -225,7 +225,7 @@ private:
                 continue;
             }
             if (!roles.contains(tag))
-                throw UnsupportedExport(std::format("has an input of the kind {}", inQuotes(tag)), useTorchScript);
+                throw UnsupportedExport(std::format("has an input of the kind {}", inQuotes(tag)), leaveItOut);
             require(inputs[i].contains("as_tensor"), "a weight is not a tensor");
             const std::string path = spec.at(tag + "_name");
             m_program.variables.back().stored = store(path, roles.at(tag));

@@ -10,8 +10,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view traceAndSave = "torch.jit.trace(model.eval(), example_input).save(\"model.pt\")";
-constexpr const char *saveInPython = "In Python, save the model as TorchScript:";
+constexpr std::string_view exportAndSave =
+    "torch.export.save(torch.export.export(model.eval(), (example_input,)), \"model.pt2\")";
+constexpr const char *saveInPython = "In Python, export the model:";
 constexpr const char *unpackIt = "Unpack it, and open the model file inside.";
 
 Error thisIs(const std::filesystem::path &file, std::string_view what, std::string hint, std::string python = {})
@@ -24,8 +25,8 @@ Error thisIs(const std::filesystem::path &file, std::string_view what, std::stri
 Error weightsOnly(const std::filesystem::path &file, std::string_view what, std::string_view load)
 {
     return thisIs(file, std::format("is {}: it has weights, but no code to run", what),
-                  "In Python, load them into the model and save that as TorchScript:",
-                  std::format("model = YourModel()\nmodel.load_state_dict({})\n{}", load, traceAndSave));
+                  "In Python, load them into the model and export that:",
+                  std::format("model = YourModel()\nmodel.load_state_dict({})\n{}", load, exportAndSave));
 }
 
 Error explainPickle(const std::filesystem::path &file, std::string_view pickle)
@@ -38,9 +39,9 @@ Error explainPickle(const std::filesystem::path &file, std::string_view pickle)
             file,
             std::format("is a {}module pickled by torch.save: it names Python classes, but does not hold their code",
                         isCheckpoint ? "checkpoint with a " : ""),
-            "In Python, where those classes can be imported, save it as TorchScript:",
+            "In Python, where those classes can be imported, export it:",
             std::format("model = torch.load(path, weights_only=False){}\n{}", isCheckpoint ? "[\"model\"]" : "",
-                        traceAndSave));
+                        exportAndSave));
     }
     for (const std::string_view key : {"model_state_dict", "state_dict"}) {
         if (contains(pickle, key))
@@ -112,10 +113,10 @@ Error explainOtherFile(const std::filesystem::path &file, std::string_view first
         return thisIs(file, "is a NumPy array, not a model", "Open a model, and give the array as an input: @file.npy");
     if (const std::string_view what = otherFramework(firstBytes); !what.empty()) {
         return thisIs(file, std::format("is {}, which libtorch cannot run", what),
-                      "If it was made from a PyTorch model, save that as TorchScript:", pythonToSaveModel);
+                      "If it was made from a PyTorch model, export that:", pythonToSaveModel);
     }
     if (firstBytes.starts_with("\x80"))
-        return thisIs(file, "is a Python pickle, not a TorchScript model", saveInPython, pythonToSaveModel);
+        return thisIs(file, "is a Python pickle, not a saved model", saveInPython, pythonToSaveModel);
     const bool isPython = file.extension() == ".py" || file.extension() == ".ipynb";
     return thisIs(
         file, isPython ? "is Python code, not a saved model" : "is not a TorchScript model or a torch.export archive",

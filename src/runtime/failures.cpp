@@ -1,5 +1,6 @@
 #include "runtime/failures.h"
 
+#include "formats/foreignnames.h"
 #include "profile/strings.h"
 #include "runtime/memoryguard.h"
 
@@ -72,6 +73,21 @@ std::string_view wordAfter(std::string_view text, std::string_view phrase)
     return text.substr(0, text.find_last_not_of('.') + 1);
 }
 
+// The loader trips over whichever it meets first: one of the backend's operators, or the class of its weights.
+std::string_view mobileBackendIn(std::string_view complaint)
+{
+    constexpr auto backends = std::to_array<std::array<std::string_view, 3>>({
+        {"XNNPACK", " prepacked::", "torch.classes.xnnpack."},
+        {"Vulkan", " vulkan_prepack::", "torch.classes.vulkan."},
+        {"Metal", " metal_prepack::", "torch.classes.metal."},
+    });
+    for (const auto &[name, operators, classes] : backends) {
+        if (contains(firstLine(complaint), operators) || contains(firstLine(complaint), classes))
+            return name;
+    }
+    return {};
+}
+
 } // namespace
 
 bool Rejection::needsGradients() const
@@ -120,7 +136,20 @@ void rethrowLoadFailure(const std::string &file, std::string_view loader)
         error.isMissingOperator ? std::string_view(error.reason) : wordAfter(error.details, "Unknown builtin op: ");
     if (missing.empty())
         missing = wordAfter(error.details, "Unknown type name '__torch__.torch.classes.");
-    if (missing.starts_with("aten::") || missing.starts_with("prim::")) {
+    if (const std::string_view backend = mobileBackendIn(error.details); !backend.empty()) {
+        problem.message =
+            std::format("{} was made by optimize_for_mobile for {}, which this libtorch lacks.", name, backend);
+        problem.hint = "Save the model without that step:";
+        problem.python = pythonToSaveModel;
+    } else if (const auto foreign = nonAsciiNameIn(error.details)) {
+        problem.message =
+            std::format("{} has a name that is not ASCII, {}, which TorchScript saves but cannot read back.", name,
+                        inQuotes(*foreign));
+        problem.hint = "Rename it in ASCII and save the model again, or export the model, which allows such names:";
+        problem.python = pythonToSaveModel;
+        // Its first line quotes a single byte of the character.
+        problem.details.erase(0, problem.details.find('\n') + 1);
+    } else if (missing.starts_with("aten::") || missing.starts_with("prim::")) {
         problem.message =
             std::format("{} uses the operator {}, which libtorch {} lacks.", name, printable(missing), TORCH_VERSION);
         problem.hint = "It probably comes from a newer PyTorch. Build Layerscope with a libtorch at least as new.";
@@ -139,8 +168,7 @@ void rethrowLoadFailure(const std::string &file, std::string_view loader)
         problem.message = std::format("{} has a newer format than libtorch {} reads.", name, TORCH_VERSION);
         problem.hint = "Build Layerscope with a newer libtorch, or save the model with an older PyTorch.";
     } else if (contains(error.details, "required keyword attribute 'value'")) {
-        problem.message =
-            std::format("{} lost its weights when it was saved after torch.jit.optimize_for_inference.", name);
+        problem.message = std::format("{} lost its weights when it was saved after optimize_for_inference.", name);
         problem.hint = "Save the model without that step:";
         problem.python = pythonToSaveModel;
     } else if (error.isOutOfMemory) {

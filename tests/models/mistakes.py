@@ -100,10 +100,19 @@ def write(folder):
         change = replacing(".py", b"torch.maximum(", f"ops.testlibrary.{name}(".encode())
         rewrite(folder / "custom.pt", folder / f"{name}.pt", change=change)
 
-    # The objects of 1,100 modules, each inside the last. The refusal comes before anything reads their classes.
+    # What optimize_for_mobile leaves, written by hand because this PyTorch has no XNNPACK.
+    for name, operator in {"xnnpack": b"prepacked.linear_clamp_run", "vulkan": b"vulkan_prepack.run_linear"}.items():
+        change = replacing(".py", b"torch.maximum(", b"ops." + operator + b"(")
+        rewrite(folder / "custom.pt", folder / f"{name}.pt", change=change)
+    declared = b"  weights : __torch__.torch.classes.xnnpack.Conv2dOpContext\n  training : bool"
+    rewrite(good, folder / "xnnpack_weights.pt", change=replacing(".py", b"  training : bool", declared))
+
+    # The objects of modules, each inside the last. The warning or refusal comes before anything reads their classes.
     opening, closing = b"c__torch__\nM\n)\x81}(X\x01\0\0\0m", b"ub"
-    deep = b"\x80\x02" + opening * 1100 + b"N" + closing * 1100 + b"."
-    rewrite(good, folder / "too_deep.pt", change=lambda name, data: deep if name.endswith("/data.pkl") else data)
+    for name, depth in {"deep": 990, "too_deep": 1100}.items():
+        deep = b"\x80\x02" + opening * depth + b"N" + closing * depth + b"."
+        change = lambda entry, data, deep=deep: deep if entry.endswith("/data.pkl") else data  # noqa: E731
+        rewrite(good, folder / f"{name}.pt", change=change)
 
     module = torch.jit.load(good)
     module._save_for_lite_interpreter(str(folder / "mobile.pt"))

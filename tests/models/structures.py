@@ -249,6 +249,16 @@ class Wide(nn.Module):
         return self.second(self.first(x)).repeat(self.n3, self.n2099)
 
 
+class Réseau(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x
+
+
+class Accented(nn.Module):
+    def forward(self, entrée: Tensor) -> Tensor:
+        return entrée
+
+
 def analyzer_network():
     """The network of Pytorch_Analyzer's published table: (channels, kernel) or a pooling."""
     layers, channels = [], 3
@@ -289,6 +299,9 @@ def write(folder):
         "words": one(nn.Embedding(77, 4)),
         "audio": one(nn.Conv1d(1, 2, 400, 160)),
         "digits": one(nn.Conv2d(1, 4, 5), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(4 * 12 * 12, 10)),
+        "accented_class": Réseau(),
+        "accented_argument": Accented(),
+        "accented_layer": one(OrderedDict({"größe": nn.Tanh()})),
         "half": one(nn.Linear(6, 2)).half(),
         "odd_names": one(OrderedDict((name, nn.Linear(4, 4)) for name in odd_names)),
     }
@@ -309,6 +322,7 @@ def write(folder):
     bundled.save(folder / "bundled.pt")
     config = {"config.txt": json.dumps({"imgsz": [64, 96], "batch": 2})}
     torch.jit.script(Residual().eval()).save(folder / "with_config.pt", _extra_files=config)
+    torch.jit.script(Residual().eval()).save(folder / "bad_config.pt", _extra_files={"config.txt": '{"imgsz": [6'})
 
     np.save(folder / "ids.npy", np.asfortranarray(np.array([[1, 2, 3], [4, 5, 76]], ">i8")))
     np.save(folder / "bad_ids.npy", np.array([1, 500]))

@@ -1,7 +1,15 @@
+#include "engine/jobwarning.h"
+#include "formats/files.h"
+#include "formats/modelfile.h"
 #include "profile/strings.h"
 #include "support/measuring.h"
 
+#include <QScopeGuard>
+#include <QTemporaryDir>
+
 namespace lscope::test {
+
+namespace fs = std::filesystem;
 
 // Files as they arrive, inputs without typing, and models that fail.
 class OpeningTest : public QObject
@@ -86,6 +94,12 @@ private slots:
         QTest::newRow("safetensors") << "a safetensors file" << true;
         QTest::newRow("onnx") << "an ONNX model" << true;
         QTest::newRow("text") << "not a TorchScript model" << true;
+        QTest::newRow("xnnpack") << "optimize_for_mobile for XNNPACK" << true;
+        QTest::newRow("xnnpack_weights") << "optimize_for_mobile for XNNPACK" << true;
+        QTest::newRow("vulkan") << "optimize_for_mobile for Vulkan" << true;
+        QTest::newRow("accented_class") << "not ASCII, \"Réseau\"" << true;
+        QTest::newRow("accented_argument") << "not ASCII, \"entrée\"" << true;
+        QTest::newRow("accented_layer") << "not ASCII, \"größe\"" << true;
         QTest::newRow("lfs") << "Git LFS" << false;
         QTest::newRow("page") << "web page" << false;
         QTest::newRow("empty") << "is empty" << false;
@@ -127,7 +141,75 @@ private slots:
         VERIFY_CONTAINS(problem.message, message);
         QVERIFY(!problem.hint.empty());
         QCOMPARE(!problem.python.empty(), hasPython);
+        QCOMPARE(contains(problem.python, "torch.export.save("), hasPython);
+        QVERIFY(!contains(problem.hint + problem.python, "torch.jit") && !contains(problem.hint, "TorchScript"));
+        QVERIFY(QByteArrayView(problem.message + problem.details).isValidUtf8());
         QCOMPARE(engine->profile(quick(), {}).modules.at(1).type, "Embedding");
+    }
+
+    void aTritonConfigIsFoundHoweverThePathIsSpelt()
+    {
+        const QTemporaryDir temporary;
+        const fs::path folder = temporary.path().toStdString();
+        fs::create_directory(folder / "1");
+        for (const char *name : {"1/model.pt", "model.pt", "other.pt"})
+            fs::copy_file(modelFile("residual"), folder / name);
+        writeFile(folder / "config.pbtxt", "input [ { data_type: TYPE_FP32 dims: [ 2, 3, 9, 9 ] } ]");
+        const auto goBack = qScopeGuard([before = fs::current_path()] { fs::current_path(before); });
+        fs::current_path(folder / "1");
+        const auto proposalFor = [](const char *file) {
+            return makeEngine({})->open({file}, {}).methods.at(0).arguments.at(0).proposal.text;
+        };
+        for (const char *file : {"model.pt", "./model.pt", "../1/./model.pt", "../model.pt"})
+            QCOMPARE(proposalFor(file), "float32[2,3,9,9]");
+        QCOMPARE(proposalFor("../other.pt"), "float32[1,3,224,224]");
+    }
+
+    void aHintThatCannotBeReadIsNamed()
+    {
+        const auto warningsOn = [](const fs::path &file) {
+            return joined(makeEngine({})->open({file}, {}).warnings, " ");
+        };
+        VERIFY_CONTAINS(warningsOn(modelFile("bad_config")), "config.txt. It is not valid JSON.");
+        VERIFY_CONTAINS(joined(measured("bad_config").profile().run.warnings, " "), "config.txt");
+        QVERIFY(measured("bad_config", quick({"1x3x8x8"})).profile().run.warnings.empty());
+
+        const QTemporaryDir temporary;
+        const fs::path config = fs::path(temporary.path().toStdString()) / "config.pbtxt";
+        const fs::path model = config.parent_path() / "1" / "model.pt";
+        fs::create_directory(model.parent_path());
+        fs::copy_file(modelFile("residual"), model);
+        QCOMPARE(warningsOn(model), "");
+        for (const char *text :
+             {"input [ { dims: [ 3, nine ] } ]", "input [ { dims: [ 3 ]", "input { dims: [3, -1] }"}) {
+            writeFile(config, text);
+            VERIFY_CONTAINS(warningsOn(model), "config.pbtxt");
+        }
+        fs::remove(config);
+        fs::create_directory(config);
+        VERIFY_CONTAINS(warningsOn(model), "is a folder");
+    }
+
+    void aSlowLoadIsAnnouncedAndGoesToAChild()
+    {
+        QVERIFY(examineModelFile(modelFile("deep")).loopsWhileLoading);
+        QVERIFY(!examineModelFile(modelFile("residual")).loopsWhileLoading);
+        std::string warning;
+        const Job job{{}, [&](const Progress &progress) { warning += warningIn(progress); }};
+        problemOf([&] { makeEngine({})->open({modelFile("deep")}, job); }); // it has no classes to load
+        VERIFY_CONTAINS(warning, "nested 989 deep");
+    }
+
+    void anArrayBeyondTheLimitIsNotRead()
+    {
+        // A terabyte of holes, which no machine could read into memory.
+        const QTemporaryDir temporary;
+        const std::string file = temporary.filePath("huge.npy").toStdString();
+        const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (68719476736, 4), }\n";
+        writeFile(file, std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header);
+        fs::resize_file(file, fs::file_size(file) + (std::uint64_t{1} << 40));
+        VERIFY_CONTAINS(failureOf("upcasts", {'@' + file}, 1 << 20), "it asked for 1.00 TiB");
+        VERIFY_CONTAINS(failureOf("exports/looping.pt2", {'@' + file}, 1 << 20), "cannot be 68719476736");
     }
 
     void methodsOtherThanForwardAreOffered()
