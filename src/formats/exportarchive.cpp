@@ -65,7 +65,7 @@ try {
     if (const std::string version = archive.readText(model.folder + "archive_version"); version != "0") {
         throw UnsupportedExport(std::format("has the newer archive version {}, and Layerscope reads only version 0",
                                             printable(shortened(version, 20))),
-                                "Use a newer Layerscope, or export the model with PyTorch 2.9 to 2.14.");
+                                "Use a newer Layerscope, or export the model with PyTorch 2.9 to 2.16.");
     }
     model.exportName = chooseProgram(archive, model.folder);
     if (archive.has(std::format("{}data/weights/{}.pt", model.folder, model.exportName)))
