@@ -1,5 +1,6 @@
 #include "runtime/failures.h"
 
+#include "formats/files.h"
 #include "formats/foreignnames.h"
 #include "profile/strings.h"
 #include "runtime/memoryguard.h"
@@ -74,15 +75,18 @@ std::string_view wordAfter(std::string_view text, std::string_view phrase)
 }
 
 // The loader trips over whichever it meets first: one of the backend's operators, or the class of its weights.
-std::string_view mobileBackendIn(std::string_view complaint)
+std::string_view mobileBackendIn(std::string_view complaint, const std::string &file)
 {
+    // Of a flatbuffer's missing class it says only that an assertion failed.
+    const std::string evidence =
+        complaint.starts_with("type_ INTERNAL ASSERT") ? readFile(file) : std::string(firstLine(complaint));
     constexpr auto backends = std::to_array<std::array<std::string_view, 3>>({
         {"XNNPACK", " prepacked::", "torch.classes.xnnpack."},
         {"Vulkan", " vulkan_prepack::", "torch.classes.vulkan."},
         {"Metal", " metal_prepack::", "torch.classes.metal."},
     });
     for (const auto &[name, operators, classes] : backends) {
-        if (contains(firstLine(complaint), operators) || contains(firstLine(complaint), classes))
+        if (contains(evidence, operators) || contains(evidence, classes))
             return name;
     }
     return {};
@@ -136,7 +140,7 @@ void rethrowLoadFailure(const std::string &file, std::string_view loader)
         error.isMissingOperator ? std::string_view(error.reason) : wordAfter(error.details, "Unknown builtin op: ");
     if (missing.empty())
         missing = wordAfter(error.details, "Unknown type name '__torch__.torch.classes.");
-    if (const std::string_view backend = mobileBackendIn(error.details); !backend.empty()) {
+    if (const std::string_view backend = mobileBackendIn(error.details, file); !backend.empty()) {
         problem.message =
             std::format("{} was made by optimize_for_mobile for {}, which this libtorch lacks.", name, backend);
         problem.hint = "Save the model without that step:";

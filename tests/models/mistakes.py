@@ -106,6 +106,10 @@ def write(folder):
         rewrite(folder / "custom.pt", folder / f"{name}.pt", change=change)
     declared = b"  weights : __torch__.torch.classes.xnnpack.Conv2dOpContext\n  training : bool"
     rewrite(good, folder / "xnnpack_weights.pt", change=replacing(".py", b"  training : bool", declared))
+    flat = folder / "xnnpack_flatbuffer.pt"
+    packed = torch.jit.script(torch.ao.quantization.quantize_dynamic(nn.Sequential(layer)))
+    packed._save_for_lite_interpreter(str(flat), _use_flatbuffer=True)
+    flat.write_bytes(flat.read_bytes().replace(b"classes.quantized.", b"classes.xnnpack.__"))
 
     # The objects of modules, each inside the last. The warning or refusal comes before anything reads their classes.
     opening, closing = b"c__torch__\nM\n)\x81}(X\x01\0\0\0m", b"ub"

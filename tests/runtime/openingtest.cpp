@@ -96,6 +96,7 @@ private slots:
         QTest::newRow("text") << "not a TorchScript model" << true;
         QTest::newRow("xnnpack") << "optimize_for_mobile for XNNPACK" << true;
         QTest::newRow("xnnpack_weights") << "optimize_for_mobile for XNNPACK" << true;
+        QTest::newRow("xnnpack_flatbuffer") << "optimize_for_mobile for XNNPACK" << true;
         QTest::newRow("vulkan") << "optimize_for_mobile for Vulkan" << true;
         QTest::newRow("accented_class") << "not ASCII, \"Réseau\"" << true;
         QTest::newRow("accented_argument") << "not ASCII, \"entrée\"" << true;
