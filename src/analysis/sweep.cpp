@@ -1,8 +1,6 @@
 #include "analysis/sweep.h"
 
 #include "analysis/summary.h"
-#include "profile/error.h"
-#include "profile/inputparser.h"
 #include "profile/strings.h"
 
 #include <algorithm>
@@ -11,39 +9,6 @@
 namespace lscope {
 
 namespace {
-
-using Shapes = std::vector<std::vector<std::int64_t>>;
-
-void addShapes(const InputSpec &spec, Shapes &shapes)
-{
-    if (spec.kind == InputSpec::Kind::Tensor && !spec.shape.empty())
-        shapes.push_back(spec.shape);
-    for (const InputSpec &item : spec.items)
-        addShapes(item, shapes);
-}
-
-// For each size of each input tensor: whether it equals the value at every point.
-std::vector<std::vector<bool>> sweptSizesOf(const std::vector<SweepPoint> &points)
-{
-    std::vector<std::vector<bool>> swept;
-    for (const SweepPoint &point : points) {
-        Shapes shapes;
-        for (const Input &input : point.profile ? point.profile->run.inputs : std::vector<Input>()) {
-            try {
-                addShapes(parseInput(input.text, {ArgumentType::Kind::Any}), shapes);
-            } catch (const Error &) { // NOLINT(bugprone-empty-catch)
-                // A text that only its declared type explains holds no tensor.
-            }
-        }
-        swept.resize(std::max(swept.size(), shapes.size()));
-        for (std::size_t tensor = 0; tensor < shapes.size(); ++tensor) {
-            swept[tensor].resize(shapes[tensor].size(), true);
-            for (std::size_t size = 0; size < shapes[tensor].size(); ++size)
-                swept[tensor][size] = swept[tensor][size] && shapes[tensor][size] == point.value;
-        }
-    }
-    return swept;
-}
 
 // As the excess, where rounding would make it read like the budget.
 std::string excessText(Unit unit, std::int64_t amount, std::int64_t budget)
@@ -90,17 +55,6 @@ SweepPoint SweepPoint::of(std::int64_t value, std::shared_ptr<const Profile> pro
     if (point.timeNs > 0)
         point.itemsPerSecond = 1e9 * static_cast<double>(value) / static_cast<double>(point.timeNs.value_or(1));
     return point;
-}
-
-void dropMeaninglessThroughput(std::vector<SweepPoint> &points)
-{
-    const auto swept = sweptSizesOf(points);
-    const auto hasItOnce = [](const std::vector<bool> &sizes) { return std::ranges::count(sizes, true) == 1; };
-    // A batch leads the first tensor. A sequence's length is in all of them, whereas a cache's is in the cache alone.
-    if (!swept.empty() && (swept.front().front() || std::ranges::all_of(swept, hasItOnce)))
-        return;
-    for (SweepPoint &point : points)
-        point.itemsPerSecond.reset();
 }
 
 bool fits(const SweepPoint &point, const SweepRequest &request)

@@ -37,9 +37,6 @@ struct Sweep
     bool lacksOptimizer = false;      // it trained, but took no optimiser's step
 };
 
-// Items for each second mean something for a batch or a sequence, but not for a cache's length or an image's side.
-void dropMeaninglessThroughput(std::vector<SweepPoint> &points);
-
 bool fits(const SweepPoint &point, const SweepRequest &request);
 
 // "out of memory", "failed", or nothing.

@@ -1,5 +1,6 @@
 #include "engine/sweeping.h"
 
+#include "analysis/throughput.h"
 #include "engine/fitsearch.h"
 #include "profile/dimension.h"
 #include "profile/error.h"

@@ -60,7 +60,7 @@ ModelFile examineArchive(const std::filesystem::path &file)
         throw explainOtherArchive(file, archive);
     ModelFile model{.folder = folders.front(), .isArchive = true};
     // Before libtorch sees it: loading takes minutes at a depth of some thousands.
-    const ObjectCensus objects = countPickledObjects(archive.read(model.folder + "data.pkl"));
+    const ObjectCensus objects = countPickledObjects(archive.readText(model.folder + "data.pkl"));
     checkModuleLimits(objects.count, objects.deepest);
     if (objects.deepest > deepestQuickLoad) {
         model.loopsWhileLoading = true;

@@ -135,7 +135,7 @@ Error explainOtherArchive(const std::filesystem::path &file, const ZipReader &ar
     if (!find("/constants.pkl").empty() || !find("/archive_format").empty())
         return thisIs(file, "is a zip archive of several models, or of parts of one", unpackIt);
     if (const std::string pickle = find("/data.pkl"); !pickle.empty() && archive.sizeOf(pickle) < (256U << 20))
-        return explainPickle(file, archive.read(pickle));
+        return explainPickle(file, archive.readText(pickle));
     return thisIs(file, "is a zip archive, not itself a model", unpackIt);
 }
 

@@ -1,5 +1,7 @@
 #include "profile/encoding.h"
 
+#include <openssl/asn1.h>
+
 #include <algorithm>
 
 namespace lscope {
@@ -8,19 +10,10 @@ namespace {
 // Of the character that the bytes start with; 0 unless it is well-formed UTF-8.
 std::size_t characterLength(std::string_view bytes)
 {
-    const auto at = [&](std::size_t index) { return static_cast<unsigned char>(bytes[index]); };
-    const unsigned first = at(0);
-    if (first < 0x80)
-        return 1;
-    const std::size_t length = first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
-    if (first < 0xC2 || first > 0xF4 || bytes.size() < length)
-        return 0;
-    // The second byte rules out long forms, surrogates and whatever lies beyond U+10FFFF.
-    const unsigned lowest = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
-    const unsigned highest = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
-    const auto continues = [](unsigned char byte) { return (byte & 0xC0U) == 0x80U; };
-    return at(1) >= lowest && at(1) <= highest && std::ranges::all_of(bytes.substr(1, length - 1), continues) ? length
-                                                                                                              : 0;
+    unsigned long character = 0;
+    const int length = UTF8_getc(reinterpret_cast<const unsigned char *>(bytes.data()),
+                                 static_cast<int>(std::min<std::size_t>(bytes.size(), 4)), &character);
+    return length > 0 && character <= 0x10FFFF ? static_cast<std::size_t>(length) : 0;
 }
 
 bool startsWithEscape(std::string_view text)

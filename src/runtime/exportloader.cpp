@@ -111,15 +111,7 @@ jit::Module makeModules(const ExportProgram &program, TensorReader &tensors)
 // Building the graph also finds the operators that are missing.
 void addForward(const Model &model, c10::Device device)
 {
-    const std::shared_ptr<jit::Graph> graph = buildExportedGraph(model, device).graph;
-    std::vector<jit::Node *> boundaries;
-    forEachNode(graph->block(), [&](jit::Node *node) {
-        if (node->kind() == ScopedGraph::enter() || node->kind() == ScopedGraph::leave())
-            boundaries.push_back(node);
-    });
-    for (jit::Node *node : boundaries)
-        node->destroy();
-
+    const std::shared_ptr<jit::Graph> graph = withoutBoundaries(buildExportedGraph(model, device).graph);
     const c10::ClassTypePtr type = model.root().type();
     std::vector<c10::Argument> arguments{{"self", type}};
     for (const ExportInput &input : model.exported()->inputs)

@@ -134,8 +134,8 @@ private:
         return copyAsItIs(node, inputs, frame);
     }
 
-    // Tracing writes the device into the code, where a map location does not reach. In scripted code,
-    // whose lines have a column, "cpu" is the author's choice.
+    // Tracing writes the device into the code, where a map location does not reach. In a trace from a GPU, and
+    // in scripted code, whose lines have a column, "cpu" is the author's choice.
     bool isForeignDevice(Node *node, const ValueList &inputs) const
     {
         const auto value = jit::toIValue(inputs.empty() ? node->output() : inputs.front());
@@ -143,7 +143,7 @@ private:
             return false;
         const bool isCpu = value->isDevice() ? value->toDevice().is_cpu() : value->toStringRef().starts_with("cpu");
         const auto original = node->sourceRange().findSourceRangeThatGenerated();
-        return !isCpu || (!m_device.is_cpu() && (!original || original->start() == 0));
+        return !isCpu || (!m_device.is_cpu() && !m_model.wasTracedOnGpu() && (!original || original->start() == 0));
     }
 
     ValueList copyAsItIs(Node *node, const ValueList &inputs, Frame &frame)

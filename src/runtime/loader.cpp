@@ -56,6 +56,7 @@ void readTracedInputs(std::istream &stream, LoadedFile &loaded)
     };
     const auto [record, size] = reader.getRecord("traced_inputs.pkl");
     std::string_view rest(static_cast<const char *>(record.get()), size);
+    loaded.model->setTracedOnGpu(contains(rest, "cuda:")); // a storage's location, which unpickling replaces
     const auto readPickle = [&](char *to, std::size_t wanted) {
         const std::size_t count = rest.copy(to, wanted);
         rest.remove_prefix(count);

@@ -182,7 +182,7 @@ std::vector<std::int64_t> Measurement::finishWithOptimiser()
     // On a GPU the file's own code may not run: see placement.h.
     std::optional<jit::GraphFunction> placed;
     if (!m_device.handle().is_cpu())
-        placed.emplace(m_method, m_scoped.withoutBoundaries(), nullptr);
+        placed.emplace(m_method, withoutBoundaries(m_scoped.graph->copy()), nullptr);
     jit::Function &method = placed ? *placed : m_model.root().get_method(m_method).function();
     return runPasses([&](const Bench &bench, Profile &partial) {
                partial.optimizedPassNs = timeWithOptimiser(bench, method, m_settings);

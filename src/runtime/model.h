@@ -21,6 +21,10 @@ public:
     // Freezing removes the modules and turns the weights into constants of the code.
     bool isFrozen() const;
 
+    // Then the CPU is in its code only where its author asked for it.
+    bool wasTracedOnGpu() const { return m_wasTracedOnGpu; }
+    void setTracedOnGpu(bool was) { m_wasTracedOnGpu = was; }
+
     // Null for TorchScript.
     const ExportProgram *exported() const { return m_exported.get(); }
 
@@ -31,6 +35,7 @@ private:
 
     jit::Module m_root;
     std::shared_ptr<const ExportProgram> m_exported;
+    bool m_wasTracedOnGpu = false;
     std::vector<Module> m_modules;
     std::vector<ObjectPtr> m_objects;
     std::map<std::pair<std::int32_t, std::string>, std::int32_t> m_children;

@@ -57,17 +57,16 @@ std::int32_t ScopedGraph::siteOf(const jit::Node *node)
     return node->hasAttribute(siteAttribute()) ? static_cast<std::int32_t>(node->i(siteAttribute())) : -1;
 }
 
-std::shared_ptr<jit::Graph> ScopedGraph::withoutBoundaries() const
+std::shared_ptr<jit::Graph> withoutBoundaries(std::shared_ptr<jit::Graph> graph)
 {
-    std::shared_ptr<jit::Graph> copy = graph->copy();
     std::vector<jit::Node *> boundaries;
-    forEachNode(copy->block(), [&](jit::Node *node) {
-        if (node->kind() == enter() || node->kind() == leave())
+    forEachNode(graph->block(), [&](jit::Node *node) {
+        if (node->kind() == ScopedGraph::enter() || node->kind() == ScopedGraph::leave())
             boundaries.push_back(node);
     });
     for (jit::Node *node : boundaries)
         node->destroy();
-    return copy;
+    return graph;
 }
 
 ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device)

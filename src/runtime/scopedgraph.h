@@ -26,9 +26,6 @@ struct ScopedGraph
     std::vector<Site> sites;
     bool hasForks = false;
 
-    // A copy that TorchScript itself can run.
-    std::shared_ptr<jit::Graph> withoutBoundaries() const;
-
     static c10::Symbol enter();
     static c10::Symbol leave();
     static void setSite(jit::Node *node, std::int32_t site);
@@ -43,6 +40,9 @@ ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Dev
 
 // Writes out the one method of a torch.export archive.
 ScopedGraph buildExportedGraph(const Model &model, c10::Device device);
+
+// Removes the enter and leave nodes from a scoped graph, so that TorchScript itself can run it.
+std::shared_ptr<jit::Graph> withoutBoundaries(std::shared_ptr<jit::Graph> graph);
 
 // "file.py:12", or nothing if the model file does not record it.
 std::string sourceLineOf(const jit::SourceRange &range);

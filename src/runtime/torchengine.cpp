@@ -1,6 +1,7 @@
 // The Engine on libtorch.
 #include "engine/enginethread.h"
 #include "engine/inputsearch.h"
+#include "engine/openedfiles.h"
 #include "profile/strings.h"
 #include "runtime/conversion.h"
 #include "runtime/failures.h"
@@ -69,8 +70,7 @@ public:
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {
-        std::error_code ignored; // loading says what is wrong
-        const auto savedAt = std::filesystem::last_write_time(source.file, ignored);
+        const OpenedFiles opened(source);
         LoadedFile file = loadModel(source, c10::kCPU, job);
         ModelDescription description{.file = std::filesystem::absolute(source.file).lexically_normal()};
         try {
@@ -88,7 +88,7 @@ public:
         m_modelDevice = c10::kCPU;
         m_conversion = {};
         m_hasConvertedCasts = false;
-        m_savedAt = savedAt;
+        m_opened = opened;
         m_whyOnlyOnCpu.reset();
         return description;
     }
@@ -170,11 +170,7 @@ private:
     void prepareModel(const std::string &method, const Device &device, const Conversion &conversion, const Job &job)
     {
         if (!m_model || m_modelDevice != device.handle() || (!m_conversion.isNone() && m_conversion != conversion)) {
-            std::error_code missing;
-            if (std::filesystem::last_write_time(m_source.file, missing) != m_savedAt && !missing) {
-                throw Error(std::format("{} has been saved anew since it was opened.", inQuotes(m_source.file)),
-                            "Open it again.");
-            }
+            m_opened.checkUnchanged();
             m_model.reset();
             m_model = loadModel(m_source, device.handle(), job).model;
             m_modelDevice = device.handle();
@@ -289,7 +285,7 @@ private:
     c10::Device m_modelDevice = c10::kCPU;
     Conversion m_conversion; // that the model has been through
     bool m_hasConvertedCasts = false;
-    std::filesystem::file_time_type m_savedAt;
+    OpenedFiles m_opened;
     std::optional<std::string> m_whyOnlyOnCpu; // found when a GPU is first asked for
 };
 

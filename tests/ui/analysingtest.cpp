@@ -99,11 +99,19 @@ private slots:
         m_app->profile();
         QCOMPARE(m_app->column("Phase").mid(4, 2), (QStringList{"forward", "backward"}));
         QCOMPARE(m_app->charts().data(ChartKind::Time).firstBackwardNumber, 5);
-        VERIFY_CONTAINS(m_app->textOf("trainingBar"), "calculated, not measured");
+        QCOMPARE(m_app->column("Phase").back(), "optimizer");
+        VERIFY_CONTAINS(m_app->textOf("trainingBar"), "AdamW");
         clickStep(ChartKind::Time, 6);
         QCOMPARE(m_app->selectedModule(), "narrow");
         m_app->clickTab("Layers");
+        QCOMPARE(m_app->column("Backward").back(), "0 ns"); // the optimiser causes none
+
+        m_app->choose("optimizer", "No optimiser");
+        m_app->profile();
+        VERIFY_CONTAINS(m_app->textOf("trainingBar"), "calculated, not measured");
         QCOMPARE(m_app->column("Backward").lastIndexOf("0 ns"), 0); // only the first layer causes none
+        m_app->choose("mode", "Inference");
+        QVERIFY(!m_app->find<QWidget>("optimizer").isVisible());
     }
 
     void aPinnedBaselineIsComparedAndOverlaid()

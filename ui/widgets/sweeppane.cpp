@@ -120,7 +120,7 @@ void SweepPane::showGoal()
     m_amount->setAccessibleName(goal == Goal::Values ? tr("Values") : tr("Budget"));
     m_amount->setToolTip(goal == Goal::Values ? tr("Whole numbers, with commas between them")
                          : goal == Goal::Memory
-                             ? tr("For the peak of tensor memory, weights included, without an optimiser's state")
+                             ? tr("For the peak of tensor memory, weights and any optimiser's step included")
                              : tr("For one pass without hooks"));
 }
 
