@@ -7,6 +7,7 @@
 #include <QDir>
 #include <QImage>
 #include <QProcess>
+#include <QRegularExpression>
 #include <QTemporaryDir>
 
 #include <csignal>
@@ -23,6 +24,12 @@ class CliTest : public QObject
         int code = 0;
         QString out;
         QString errors;
+
+        // The machine that runs the tests may really be.
+        QString errorsButForLoad() const
+        {
+            return QString(errors).remove(QRegularExpression("warning: The machine was busy.*\n"));
+        }
     };
 
     QTemporaryDir m_folder;
@@ -84,7 +91,7 @@ private slots:
         const QStringList view{"--view", "calls", "--format", "csv", "--sort", "macs", "--top", "2"};
         const Result printed =
             run(profile("residual") << view << "--input" << "[2, 3, 32, 32]" << "--save" << "run.lsprof");
-        QCOMPARE(printed.errors, "");
+        QCOMPARE(printed.errorsButForLoad(), "");
         QCOMPARE(printed.out.count("\r\n"), 3);
         VERIFY_CONTAINS(printed.out, "\r\n1,forward,stem,Conv2d,");
         QCOMPARE(run(QStringList{"report", "run.lsprof"} << view).out, printed.out);
@@ -139,7 +146,7 @@ private slots:
     {
         const Result result = run(profile("stateful") << "--input" << "4" << "--format" << "json");
         QVERIFY(result.out.startsWith("[\n{"));
-        QCOMPARE(result.errors, "called\n");
+        QCOMPARE(result.errorsButForLoad(), "called\n");
     }
 
     void failuresAreShortAndHaveTheirCode_data()

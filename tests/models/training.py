@@ -36,7 +36,7 @@ class Mixture(nn.Module):
         return torch._grouped_mm(x, self.weight, ends)
 
 
-class Cached(nn.Module):
+class Attends(nn.Module):
     def forward(self, token: Tensor, cache: Tensor) -> Tensor:
         return token @ cache.mT
 
@@ -69,7 +69,7 @@ def eager_peak(batch, make_optimizer):
 def write(folder):
     torch.jit.script(Classifier()).save(folder / "classifier.pt")
     torch.jit.script(nn.Sequential(nn.Embedding(100, 8, sparse=True))).save(folder / "sparse_gradient.pt")
-    torch.jit.script(Cached()).save(folder / "cached.pt")
+    torch.jit.script(Attends()).save(folder / "attends.pt")
     torch.jit.script(Mixture()).save(folder / "mixture.pt")
     torch.jit.trace(Halves(), torch.rand(4, 2)).save(folder / "halves.pt")
     torch.jit.trace(Packs(), (torch.rand(3, 2, 4), torch.tensor([2, 3]))).save(folder / "packs.pt")

@@ -39,8 +39,6 @@ class ExperimentTest : public QObject
         return runSweep(*engine, quick({"float32[N,16]"}), request, {});
     }
 
-    static std::string warningsOf(const Views &views) { return joined(summaryOf(views).warnings, " "); }
-
 private slots:
     void aSkipConnectionIsHeldAtThePeak()
     {

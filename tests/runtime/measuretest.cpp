@@ -21,8 +21,6 @@ class MeasureTest : public QObject
         return column;
     }
 
-    static std::string warningsOf(const Views &views) { return joined(summaryOf(views).warnings, " "); }
-
 private slots:
     void scriptedAndTracedFilesHaveTheSameSteps()
     {

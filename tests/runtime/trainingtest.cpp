@@ -146,7 +146,7 @@ private slots:
     {
         QFETCH(const QStringList, inputs);
         QFETCH(const bool, countsItems);
-        const Sweep sweep = swept("cached", quick({inputs[0].toStdString(), inputs[1].toStdString()}), {"N", {1, 4}});
+        const Sweep sweep = swept("attends", quick({inputs[0].toStdString(), inputs[1].toStdString()}), {"N", {1, 4}});
         for (const SweepPoint &point : sweep.points)
             QCOMPARE(point.itemsPerSecond.has_value(), countsItems);
         VERIFY_CONTAINS(conclusionOf(sweep), countsItems ? "throughput is highest" : "at N=4. N is no batch");

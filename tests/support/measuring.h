@@ -1,6 +1,8 @@
 #pragma once
 
+#include "analysis/summary.h"
 #include "engine/makeengine.h"
+#include "profile/strings.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 
@@ -21,6 +23,13 @@ inline Profile profileOf(const ModelSource &source, const Settings &settings = q
 inline Views measured(std::string_view model, const Settings &settings = quick())
 {
     return viewsOf(profileOf({modelFile(model)}, settings));
+}
+
+// Without the first, if that only says that the machine running the tests was busy.
+inline std::string warningsOf(const Views &views)
+{
+    const Summary summary = summaryOf(views);
+    return joined(std::span(summary.warnings).subspan(summary.wasBusy ? 1 : 0), " ");
 }
 
 // Each step as "path" or "path:operator".
