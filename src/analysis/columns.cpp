@@ -124,7 +124,7 @@ constexpr auto columns = std::to_array<Column>({
     {.name = "bytes_pct", .title = "Share", .unit = Unit::Percent, .read = ofBlock<&BlockFigures::sharePct>, .views = peak, .shownIn = peak, .priority = 4,
      .help = "Share of all tensor memory at that moment."},
     {.name = "no", .title = "Made in step", .unit = Unit::Number, .read = field<&Row::no>, .views = peak,
-     .help = "The step that made the block; 0 for weights and inputs."},
+     .help = "The step that made the block; 0 for weights, inputs and an optimiser's state."},
     {.name = "last_use_no", .title = "Last needed in step", .unit = Unit::Number, .read = ofBlock<&BlockFigures::lastUseNo>, .views = peak,
      .help = "The last step to need the block."},
     {.name = "path", .title = "Layer", .read = field<&Row::path>, .label = pathLabelOf, .views = byModule | mixed | compared, .shownIn = all | compared, .needsRun = false,

@@ -194,11 +194,11 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
         return std::nullopt;
     return Finding{
         FindingKind::SlowLayer,
-        std::format("{} runs at {}/s, where the median of {} {} is {}/s. It takes {:.0f}% of the {}time.",
+        std::format("{} runs at {}/s, where the median of {} {} is {}/s. It takes {:.0f}% of the time{}.",
                     labelOf(*worst), macsText(std::llround(rateOf(*worst)), false), peerCount,
                     worst->op.empty() ? std::string(worst->type) + " layers" : std::string(worst->op) + " steps",
                     macsText(std::llround(peersRate), false), worst->timePct.value_or(0),
-                    worst->backwardTimeNs ? "forward " : ""),
+                    worst->backwardTimeNs ? " outside backward" : ""),
         linksTo({worst}, 1)};
 }
 

@@ -65,18 +65,24 @@ Load loadOf(const Profile &profile)
 
     double timeNs = 0;
     double waitNs = 0;
+    double heldUpNs = 0;
     std::size_t disturbed = 0;
     const auto addPasses = [&](const std::vector<std::int64_t> &times, const std::vector<std::int64_t> &waits) {
         for (std::size_t pass = 0; pass < waits.size(); ++pass) {
             timeNs += static_cast<double>(times[pass]);
-            waitNs += static_cast<double>(std::min(waits[pass], times[pass])); // several threads can wait at once
+            waitNs += static_cast<double>(waits[pass]);
+            heldUpNs += static_cast<double>(std::min(waits[pass], times[pass]));
         }
         disturbed += disturbedAmong(times, waits).size();
     };
     addPasses(profile.plainPassNs, profile.preemptions.plainWaitNs);
     addPasses(profile.hookedPassNs, profile.preemptions.hookedWaitNs);
 
-    Load load{.waitShare = timeNs > 0 ? std::min(waitNs / timeNs, mostShare) : 0};
+    if (timeNs <= 0)
+        return {};
+    const int threads = profile.run.device == "cpu" ? std::max(profile.run.threads, 1) : 1;
+    Load load{.waitPct = 100 * std::min(waitNs / timeNs / threads, 1.0),
+              .waitShare = std::min(heldUpNs / timeNs, mostShare)};
     load.isBusy = load.waitShare >= leastShare && disturbed >= std::min(fewestPasses, profile.iterations());
     for (const auto &[step, passes] : disturbedPassesOf(profile)) {
         if (passes.size() >= profile.iterations())

@@ -21,7 +21,8 @@ Statistic hookedPassOf(const Profile &profile);
 struct Load
 {
     bool isBusy = false;
-    double waitShare = 0; // of the timed passes, below 1
+    double waitPct = 0;   // of the time of the model's threads
+    double waitShare = 0; // the most of the passes' time that it can explain, as one thread holds up all; below 1
     std::vector<std::int32_t> alwaysDisturbedSteps;
 };
 

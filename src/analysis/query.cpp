@@ -126,9 +126,10 @@ std::string footerOf(const Table &table, const RowIds &shown)
     if (!sum.timeNs)
         return text;
     const bool roundsAway = share < 1 || (share > 99 && share < 99.95);
-    text +=
-        std::format(", {} of the {}time", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share),
-                    sum.backwardTimeNs ? "forward " : "");
+    text += std::format(", {} of the {}", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share),
+                        !sum.backwardTimeNs                               ? "time"
+                        : table.profile->run.optimizer == Optimizer::None ? "forward time"
+                                                                          : "time outside backward");
     // Averages for each call do not add up to anything.
     if (table.values == Values::Call)
         return text;

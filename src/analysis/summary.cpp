@@ -58,9 +58,10 @@ std::string busyWarning(const Load &load)
 {
     const std::size_t always = load.alwaysDisturbedSteps.size();
     return std::format(
-        "The machine was busy: the model waited for a processor for {:.0f}% of the time. Disturbed samples are left "
+        "The machine was busy: the model's threads waited for a processor for {:.0f}% of their time. Disturbed samples "
+        "are left "
         "out where others remain{}. Measure again when it is idle, with no more threads than free cores.",
-        100 * load.waitShare,
+        load.waitPct,
         always == 0 ? ""
                     : std::format(", but {} had none and so {} too slow", counted(always, "step"),
                                   always == 1 ? "looks" : "look"));
@@ -262,8 +263,8 @@ std::vector<Fact> factsOf(const Views &views)
                       textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});
     }
     if (!profile.preemptions.plainWaitNs.empty())
-        facts.push_back(numberFact("wait_pct", "Waiting for a processor", Unit::Percent,
-                                   std::optional(100 * loadOf(profile).waitShare)));
+        facts.push_back(
+            numberFact("wait_pct", "Waiting for a processor", Unit::Percent, std::optional(loadOf(profile).waitPct)));
     if (!summary.whyRowsDiffer.empty())
         facts.push_back(textFact("note", "Note", summary.whyRowsDiffer));
     for (const std::string &warning : summary.warnings)

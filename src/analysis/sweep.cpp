@@ -29,7 +29,7 @@ std::string valuesConclusionOf(const Sweep &sweep)
     }
     const auto failed =
         std::ranges::find_if(sweep.points, [](const SweepPoint &point) { return !point.failure.empty(); });
-    const std::string failure = failed == sweep.points.end() ? "" : whyNot(*failed, request);
+    std::string failure = failed == sweep.points.end() ? "" : whyNot(*failed, request);
     if (timed.empty())
         return failure;
     const SweepPoint &best = *std::ranges::max(timed, {}, &SweepPoint::itemsPerSecond);

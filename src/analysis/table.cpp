@@ -31,7 +31,7 @@ ViewInfo infoOf(View view)
 std::string pathLabelOf(const Row &row)
 {
     if (row.subject.kind == Subject::Kind::Start)
-        return "(weights and inputs)";
+        return row.settings.empty() ? "(weights and inputs)" : "(weights, state and inputs)";
     return row.path.empty() ? "(model)" : std::string(row.path);
 }
 

@@ -97,6 +97,8 @@ private:
         const Figure initial = figure(m_profile.run.initialBytes);
         table.rows.reserve(m_profile.steps.size() + 1);
         table.rows.push_back({.subject = {Kind::Start}, .no = 0, .liveBytes = initial, .peakBytes = initial});
+        if (m_profile.run.optimizerBytes > 0)
+            table.rows.back().settings = "with the optimiser's state";
         for (std::int32_t index = 0; index < std::ssize(m_profile.steps); ++index) {
             const Step &step = m_profile.steps[index];
             Row row = moduleRow(m_profile.modules, step.module, Kind::Step);

@@ -3,6 +3,8 @@
 #include "profile/profile.h"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <format>
 #include <fstream>
@@ -19,6 +21,11 @@ long involuntarySwitches()
 }
 
 } // namespace
+
+int thisThreadId()
+{
+    return static_cast<int>(::syscall(SYS_gettid));
+}
 
 PreemptionWatch::PreemptionWatch(std::vector<int> threadIds)
     : m_threadIds(std::move(threadIds))

@@ -5,6 +5,8 @@
 
 namespace lscope {
 
+int thisThreadId(); // the system's
+
 // Asks Linux whether it has taken the processor from the threads that run the model.
 class PreemptionWatch
 {

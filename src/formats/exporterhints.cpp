@@ -149,10 +149,12 @@ ExporterHints readExporterHints(const fs::path &modelFile, const std::map<std::s
             hints.warnings.push_back(std::format("The inputs were not taken from {}. {}", name, reasonOfFailure()));
         }
     };
-    for (const auto &[name, read] : {std::pair{"config.txt", &fromYolo}, {"metadata.json", &fromMonai}}) {
+    const auto consultRecord = [&](const char *name, Inputs (*read)(const Json &)) {
         if (const auto record = extraFiles.find(name); record != extraFiles.end())
             consult(std::format("the model's {}", name), [&] { return read(parsedJson(record->second)); });
-    }
+    };
+    consultRecord("config.txt", fromYolo);
+    consultRecord("metadata.json", fromMonai);
     const auto consultConfig = [&](const fs::path &folder, const std::function<Inputs(std::string_view)> &read) {
         const fs::path config = folder / "config.pbtxt";
         std::error_code ignored;

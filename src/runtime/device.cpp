@@ -1,13 +1,12 @@
 #include "runtime/device.h"
 
+#include "engine/preemptionwatch.h"
 #include "profile/error.h"
 #include "profile/strings.h"
 
 #include <ATen/Parallel.h>
 #include <ATen/TensorIterator.h>
 #include <dlfcn.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace lscope {
 namespace {
@@ -65,7 +64,7 @@ std::vector<int> operatorThreadIds()
     at::Tensor ids = at::zeros({at::get_num_threads()}, at::kInt);
     const auto writeId = [](char **data, const std::int64_t *strides, std::int64_t count, std::int64_t /*rows*/) {
         for (std::int64_t i = 0; i < count; ++i)
-            *reinterpret_cast<int *>(data[0] + i * strides[0]) = static_cast<int>(::syscall(SYS_gettid));
+            *reinterpret_cast<int *>(data[0] + i * strides[0]) = thisThreadId();
     };
     at::TensorIterator::nullary_op(ids).for_each(at::TensorIteratorBase::loop2d_t(writeId), 1);
     const std::set distinct(ids.const_data_ptr<int>(), ids.const_data_ptr<int>() + ids.numel());

@@ -107,8 +107,9 @@ std::string_view cpuFeatureOf(const Node *node)
     if (isOneOf(space, "quantized _quantized") || name.starts_with("quantized_") || name.starts_with("fbgemm_")
         || name.ends_with("4pack_mm_for_cpu") || name.starts_with("_dyn_quant"))
         return "it is quantised";
-    if (isOneOf(space, "prepacked mkldnn mkldnn_prepacked mkl onednn") || containsIgnoringCase(name, "mkldnn"))
-        return "its weights are packed for the CPU";
+    if (isOneOf(space, "prepacked mkldnn mkldnn_prepacked mkl onednn")
+        || (containsIgnoringCase(name, "mkldnn") && name != "is_mkldnn"))
+        return "it uses operators that only the CPU has";
     return {};
 }
 

@@ -119,7 +119,7 @@ private:
     std::unique_ptr<Clock> m_clock;
     Route m_taken;
     bool m_keptToPlan = true;
-    PreemptionWatch m_watch{operatorThreadIds()};
+    PreemptionWatch m_watch{m_bench.device.handle().is_cpu() ? operatorThreadIds() : std::vector{thisThreadId()}};
     std::size_t m_lapCount = 0;
     std::vector<std::size_t> m_preemptedLaps;
     std::int64_t m_waitNs = 0;

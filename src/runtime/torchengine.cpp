@@ -160,7 +160,7 @@ private:
         const std::string reason = m_whyOnlyOnCpu.value_or("");
         if (!reason.empty() && settings.device != "auto") {
             throw Error(std::format("The model cannot run on a GPU, because {}.", reason),
-                        "Profile it on the CPU, or save it as it was before that step.");
+                        "Profile it on the CPU, or save it as it was before quantising or optimising it.");
         }
         return reason.empty() ? openDevice(settings.device) : makeCpuDevice();
     }

@@ -58,7 +58,8 @@ private slots:
             QCOMPARE(rowAt(*views.table(view, Values::Total), "0").timeNs, 27 * ms);
         }
         const Summary summary = summaryOf(views);
-        VERIFY_CONTAINS(summary.warnings.at(0), "busy: the model waited for a processor for 45% of the time");
+        VERIFY_CONTAINS(summary.warnings.at(0),
+                        "busy: the model's threads waited for a processor for 45% of their time");
         VERIFY_CONTAINS(summary.warnings.at(0), "1 step had none");
         VERIFY_CONTAINS(summary.whyRowsDiffer, "add up to 9.00 ms and a pass takes 12.0 ms: the machine was busy");
         QCOMPARE(findingsOf(views).at(0).links.at(0).label, "2");
@@ -73,6 +74,13 @@ private slots:
         QCOMPARE(summary.plainPass.median, 6 * ms);
         QVERIFY(summary.wasBusy);
         QCOMPARE(summary.whyRowsDiffer, "");
+    }
+
+    void theWaitIsSharedAmongTheThreads()
+    {
+        Profile profile = busy();
+        profile.run.threads = 3;
+        VERIFY_CONTAINS(summaryOf(viewsOf(profile)).warnings.at(0), "for 15% of their time");
     }
 
     void oneAccidentIsNoBusyMachine()

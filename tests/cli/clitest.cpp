@@ -299,7 +299,7 @@ private slots:
         profile.modules[1].name = profile.modules[1].type = profile.run.method = name;
         profile.run.warnings = {name};
         saveProfile(profile, path("loud.lsprof"));
-        const QRegularExpression control("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\\x9f]|\\r(?!\\n)");
+        const QRegularExpression control(R"([\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n))");
         for (const char *format : {"text", "csv", "json", "trace"}) {
             const Result result = run({"report", "loud.lsprof", "--format", format});
             VERIFY_CONTAINS(result.out, "[2J");

@@ -96,6 +96,8 @@ def write(folder):
     rewrite(good, folder / "newer_operator.pt", change=replacing(".py", b"torch.mean(", b"torch.mean_of_tomorrow("))
     rewrite(good, folder / "saved_on_gpu.pt", change=replacing("data.pkl", b"\x03\0\0\0cpu", b"\x06\0\0\0cuda:1"))
     rewrite(folder / "makes_ones.pt", folder / "traced_on_gpu.pt", change=replacing(".py", b'"cpu"', b'"cuda:1"'))
+    on_gpu = replacing("traced_inputs.pkl", b"\x03\0\0\0cpu", b"\x06\0\0\0cuda:0")
+    rewrite(folder / "makes_ones.pt", folder / "inputs_on_gpu.pt", change=on_gpu)
     for name in ("own_product", "crash"):
         change = replacing(".py", b"torch.maximum(", f"ops.testlibrary.{name}(".encode())
         rewrite(folder / "custom.pt", folder / f"{name}.pt", change=change)

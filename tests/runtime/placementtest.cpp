@@ -70,6 +70,30 @@ private Q_SLOTS:
         QVERIFY(!ranOnDevice("aten::sort"));
     }
 
+    void aTraceFromAGpuKeepsTheCpuInItsCode()
+    {
+        const auto model = load("makes_ones");
+        QVERIFY(!model->wasTracedOnGpu());
+        QVERIFY(load("inputs_on_gpu")->wasTracedOnGpu());
+        const auto movedDevices = [&] {
+            return qt(scopedGraphOf(*model, "forward", simulatedDevice).graph->toString()).count("simulated");
+        };
+        QCOMPARE_GT(movedDevices(), 0);
+        model->setTracedOnGpu(true);
+        QCOMPARE(movedDevices(), 0);
+    }
+
+    void torchScriptsOptimiserGetsTheMovedCode()
+    {
+        const auto device = makeAcceleratorDevice(simulatedDevice, "Simulated");
+        const auto model = load("traced_on_gpu"); // whose own code asks for cuda:1
+        const Settings settings{.warmup = 0, .iterations = 2};
+        const Job job;
+        Measurement measurement(*model, "forward", *device, settings, std::nullopt, job);
+        measurement.describe({at::ones({4}).to(simulatedDevice)});
+        QCOMPARE(measurement.finishWithOptimiser().size(), 2U);
+    }
+
     void aRecurrentLayerSavedInEvalTrainsWithoutDropout()
     {
         const auto model = load("lstm_in_eval");

@@ -71,7 +71,7 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
     if (role == Qt::ToolTipRole) {
         QString cost = neverRan ? tr("\nNever ran") : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs)) : QString();
         if (row.backwardTimeNs)
-            cost += tr(" forward, %1 backward").arg(toQt(formattedTime(*row.backwardTimeNs)));
+            cost += tr(", and %1 backward").arg(toQt(formattedTime(*row.backwardTimeNs)));
         return plainTooltip(QString("%1 (%2)%3").arg(toQt(pathLabelOf(row)), toQt(module.type), cost));
     }
     if (index.column() == 1)

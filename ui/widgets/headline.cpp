@@ -81,14 +81,13 @@ void Headline::refresh()
 
     const auto &spread = summary.plainPass.spreadPct;
     addFigure("headlineTime", shown(summary.plainPass.median, Unit::Nanoseconds),
-              caption(summary.wasBusy ? tr("per pass, on a busy machine")
+              caption(summary.wasBusy ? tr("busy machine")
                       : spread        ? tr("per pass, ±%1%").arg(*spread, 0, 'f', 1)
                                       : tr("per pass")),
               tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
 
     if (!summary.whyRowsDiffer.empty()) {
-        addFigure("headlineRows", shown(summary.rowsTimeNs, Unit::Nanoseconds),
-                  caption(summary.wasBusy ? tr("in the rows, less disturbed") : tr("in the rows, with hooks")),
+        addFigure("headlineRows", shown(summary.rowsTimeNs, Unit::Nanoseconds), caption(tr("rows' sum")),
                   toQt(summary.whyRowsDiffer));
     }
     if (const Figure optimized = views ? statisticOf(views->profile().optimizedPassNs).median : Figure()) {
