@@ -7,8 +7,8 @@ import time
 
 import networks
 import torch
+from analyzer import analyzer_network
 from harness import DEVICE, HAS_GPU, check, needs_gpu
-from structures import analyzer_network
 from torch import nn
 
 # Pytorch_Analyzer's column of layer memory, in KiB.

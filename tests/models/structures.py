@@ -5,6 +5,7 @@ from collections import OrderedDict
 
 import numpy as np
 import torch
+from analyzer import analyzer_network
 from torch import Tensor, nn
 from torch.utils.bundled_inputs import augment_model_with_bundled_inputs
 
@@ -257,19 +258,6 @@ class Réseau(nn.Module):
 class Accented(nn.Module):
     def forward(self, entrée: Tensor) -> Tensor:
         return entrée
-
-
-def analyzer_network():
-    """The network of Pytorch_Analyzer's published table: (channels, kernel) or a pooling."""
-    layers, channels = [], 3
-    for stage in [(32, 3), None, (64, 3), None, (128, 3), (64, 1), (128, 3), None, (1000, 1)]:
-        if stage is None:
-            layers.append(nn.MaxPool2d(2))
-            continue
-        conv = nn.Conv2d(channels, stage[0], stage[1], padding=stage[1] // 2)
-        channels = stage[0]
-        layers += [conv, nn.LeakyReLU(), nn.BatchNorm2d(channels)]
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(16000, 10), nn.LeakyReLU())
 
 
 def write(folder):
