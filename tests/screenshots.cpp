@@ -57,8 +57,9 @@ private slots:
         take("peak");
         m_app->press(QKeySequence("Ctrl+Shift+B"));
         m_app->choose("sweepGoal", "Largest N within this memory");
-        m_app->replaceText("sweepAmount", "512 MiB");
+        m_app->replaceText("sweepAmount", "768 MiB");
         m_app->click("Start");
+        QTRY_VERIFY_WITH_TIMEOUT(!m_app->document.worker().isBusy(), 240'000); // longer than a test may wait
         m_app->waitUntilIdle();
         take("sweep");
     }

@@ -72,8 +72,9 @@ Table blocksTable(std::shared_ptr<const Profile> profile, Moment moment)
             add(total, block.bytes);
         }
     }
-    std::ranges::stable_sort(
-        alive, {}, [](const Block *block) { return std::pair(block->kind == BlockKind::Weights, -block->bytes); });
+    std::ranges::stable_sort(alive, {}, [](const Block *block) {
+        return std::tuple(block->kind == BlockKind::Weights, block->kind == BlockKind::Optimizer, -block->bytes);
+    });
 
     const auto figures = std::make_shared<std::vector<BlockFigures>>();
     figures->reserve(alive.size()); // the rows point into it
