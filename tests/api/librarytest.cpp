@@ -4,6 +4,7 @@
 
 #include <ATen/Parallel.h>
 #include <torch/csrc/jit/serialization/import.h>
+#include <torch/library.h>
 
 #include <QTemporaryDir>
 
@@ -75,18 +76,25 @@ private Q_SLOTS:
     void aSecondCallDoesNotLookAtARunningModule()
     {
         torch::jit::Module module("Grows");
+        const auto countParameters = [&] {
+            return layerscope::profile(module, {at::ones({3})}, quick()).rows("tree").at(0).number("params");
+        };
+        // The second call starts while the first has the weight at seven elements.
+        std::future<std::optional<double>> second;
+        std::atomic<bool> hasStarted = false;
+        torch::Library library(torch::Library::DEF, "librarytest", std::nullopt, __FILE__, __LINE__);
+        library.def("pause(Tensor x) -> Tensor", [&](const at::Tensor &x) {
+            if (!hasStarted.exchange(true)) {
+                second = std::async(std::launch::async, countParameters);
+                second.wait_for(std::chrono::milliseconds(200));
+            }
+            return x.clone();
+        });
         module.register_parameter("weight", at::ones({4}), false);
-        module.define("def forward(self, x):\n    self.weight = torch.cat([self.weight, x])\n    return self.weight\n");
-        const auto countsFour = [&] {
-            const auto profile = layerscope::profile(module, {at::ones({3})}, {.warmup = 0, .iterations = 500});
-            return profile.rows("tree").at(0).number("params") == 4;
-        };
-        const auto always = [&] {
-            return std::ranges::all_of(std::array<int, 20>{}, [&](int) { return countsFour(); });
-        };
-        std::future<bool> other = std::async(std::launch::async, always);
-        QVERIFY(always());
-        QVERIFY(other.get());
+        module.define("def forward(self, x):\n    self.weight = torch.cat([self.weight, x])\n"
+                      "    return ops.librarytest.pause(x)\n");
+        QCOMPARE(countParameters(), 4.0);
+        QCOMPARE(second.get(), 4.0);
     }
 
     void trainingLeavesTheCallersGradients()
