@@ -1,5 +1,6 @@
 # Needs neither Qt nor Python, and reports itself skipped without a GPU.
 add_executable(layerscope_gpu_tests gpu/gputests.cpp)
+target_include_directories(layerscope_gpu_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(layerscope_gpu_tests PRIVATE layerscope_runtime)
 target_precompile_headers(layerscope_gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/torch.h)
 add_test(NAME gpu COMMAND layerscope_gpu_tests)

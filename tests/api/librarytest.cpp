@@ -1,5 +1,6 @@
 #include "api/layerscope/layerscope.h"
 
+#include "support/customoperators.h"
 #include "support/testing.h"
 
 #include <ATen/Parallel.h>
@@ -82,7 +83,7 @@ private Q_SLOTS:
         // The second call starts while the first has the weight at seven elements.
         std::future<std::optional<double>> second;
         std::atomic<bool> hasStarted = false;
-        torch::Library library(torch::Library::DEF, "librarytest", std::nullopt, __FILE__, __LINE__);
+        torch::Library library(torch::Library::DEF, "custom", std::nullopt, __FILE__, __LINE__);
         library.def("pause(Tensor x) -> Tensor", [&](const at::Tensor &x) {
             if (!hasStarted.exchange(true)) {
                 second = std::async(std::launch::async, countParameters);
@@ -92,7 +93,8 @@ private Q_SLOTS:
         });
         module.register_parameter("weight", at::ones({4}), false);
         module.define("def forward(self, x):\n    self.weight = torch.cat([self.weight, x])\n"
-                      "    return ops.librarytest.pause(x)\n");
+                      "    return custom.pause(x)\n",
+                      std::make_shared<WithCustomOperators>());
         QCOMPARE(countParameters(), 4.0);
         QCOMPARE(second.get(), 4.0);
     }

@@ -5,6 +5,7 @@
 #include "profile/strings.h"
 #include "runtime/measurement.h"
 #include "runtime/selfcheck.h"
+#include "support/customoperators.h"
 
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
@@ -166,7 +167,8 @@ private:
         library.def("doubled(Tensor x) -> Tensor", doubled);
         jit::Module module("Extended");
         module.register_attribute("training", c10::BoolType::get(), false);
-        module.define("def forward(self, x):\n    return ops.custom.doubled(x)\n");
+        module.define("def forward(self, x):\n    return custom.doubled(x)\n",
+                      std::make_shared<test::WithCustomOperators>());
         const auto result = profile(module, at::ones({4}, m_device->handle()));
         expect(result->kernels.size() == 1, "A custom operator has its kernel. " + joined(result->run.warnings, " "));
     }
