@@ -9,7 +9,8 @@ find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 # Everything that needs neither libtorch nor Qt.
-file(GLOB core_sources CONFIGURE_DEPENDS profile/*.cpp analysis/*.cpp formats/*.cpp engine/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.cpp profile/*.cpp analysis/*.cpp report/*.cpp measure/*.cpp
+    modelfile/*.cpp pt2/parse/*.cpp engine/*.cpp launch/*.cpp)
 add_library(layerscope_core STATIC ${core_sources})
 target_include_directories(layerscope_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(layerscope_core SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
@@ -21,10 +22,10 @@ target_compile_definitions(layerscope_core
     PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")
 target_precompile_headers(layerscope_core PRIVATE <algorithm> <filesystem> <format> <functional> <map> <memory>)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp api/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS probes/*.cpp script/*/*.cpp pt2/graph/*.cpp fileengine/*.cpp api/*.cpp)
 add_library(layerscope_runtime OBJECT ${runtime_sources})
 target_link_libraries(layerscope_runtime PUBLIC layerscope_core Libtorch::Libtorch)
-target_precompile_headers(layerscope_runtime PRIVATE runtime/torch.h)
+target_precompile_headers(layerscope_runtime PRIVATE probes/torch.h)
 
 # The C++ library. The programs do not link it: they load it only once they need a model.
 add_library(Layerscope SHARED)

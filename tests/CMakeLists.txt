@@ -2,7 +2,7 @@
 add_executable(layerscope_gpu_tests gpu/gputests.cpp)
 target_include_directories(layerscope_gpu_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(layerscope_gpu_tests PRIVATE layerscope_runtime)
-target_precompile_headers(layerscope_gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/torch.h)
+target_precompile_headers(layerscope_gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/probes/torch.h)
 add_test(NAME gpu COMMAND layerscope_gpu_tests)
 set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 
@@ -71,7 +71,7 @@ add_test_program(layerscope_torch_tests
     runtime/simulateddevice.cpp runtime/acceleratortest.cpp runtime/exportoutputstest.cpp api/librarytest.cpp)
 target_link_libraries(layerscope_torch_tests PRIVATE layerscope_runtime)
 target_compile_definitions(layerscope_torch_tests PRIVATE QT_NO_KEYWORDS)
-target_precompile_headers(layerscope_torch_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/torch.h)
+target_precompile_headers(layerscope_torch_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/probes/torch.h)
 
 # Only compiled here, so that it stays sound. packaging/sanitize links it with libFuzzer.
 add_library(fuzzer_entry OBJECT fuzz/libfuzzer.cpp)

@@ -1,11 +1,11 @@
+#include "base/destination.h"
+#include "base/files.h"
+#include "base/strings.h"
 #include "charts/chartexport.h"
 #include "document/preferences.h"
-#include "formats/destination.h"
-#include "formats/files.h"
-#include "formats/profilefile.h"
-#include "profile/strings.h"
+#include "profile/profilefile.h"
 #include "style/filename.h"
-#include "widgets/mainwindow.h"
+#include "window/mainwindow.h"
 
 #include <QApplication>
 #include <QCommandLineParser>

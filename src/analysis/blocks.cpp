@@ -1,7 +1,7 @@
 #include "analysis/blocks.h"
 
-#include "profile/strings.h"
-#include "profile/units.h"
+#include "base/strings.h"
+#include "base/units.h"
 
 #include <algorithm>
 #include <format>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/units.h"
+#include "base/units.h"
 
 #include <cstdint>
 #include <optional>

@@ -2,8 +2,8 @@
 
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
-#include "profile/error.h"
-#include "profile/strings.h"
+#include "base/error.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <format>

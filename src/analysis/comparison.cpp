@@ -3,8 +3,8 @@
 #include "analysis/blocks.h"
 #include "analysis/load.h"
 #include "analysis/noise.h"
-#include "profile/strings.h"
-#include "profile/units.h"
+#include "base/strings.h"
+#include "base/units.h"
 
 #include <algorithm>
 #include <cmath>

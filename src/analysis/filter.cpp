@@ -1,7 +1,7 @@
 #include "analysis/filter.h"
 
-#include "profile/error.h"
-#include "profile/strings.h"
+#include "base/error.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <format>

@@ -3,7 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/load.h"
 #include "analysis/summary.h"
-#include "profile/strings.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
 #include "analysis/filter.h"
-#include "profile/strings.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <format>

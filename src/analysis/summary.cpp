@@ -2,7 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/load.h"
-#include "profile/strings.h"
+#include "base/strings.h"
 
 #include <cmath>
 #include <format>

@@ -1,7 +1,7 @@
 #include "analysis/sweep.h"
 
 #include "analysis/summary.h"
-#include "profile/strings.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <format>

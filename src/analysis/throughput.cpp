@@ -1,6 +1,6 @@
 #include "analysis/throughput.h"
 
-#include "profile/error.h"
+#include "base/error.h"
 #include "profile/inputparser.h"
 
 #include <algorithm>

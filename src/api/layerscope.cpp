@@ -1,11 +1,11 @@
 #include "api/layerscope/layerscope.h"
 
-#include "formats/profilefile.h"
-#include "formats/report.h"
-#include "profile/strings.h"
-#include "runtime/failures.h"
-#include "runtime/inputvalues.h"
-#include "runtime/measurement.h"
+#include "base/strings.h"
+#include "profile/profilefile.h"
+#include "report/report.h"
+#include "script/graph/failures.h"
+#include "script/inputs/inputvalues.h"
+#include "script/passes/measurement.h"
 
 namespace layerscope {
 namespace {

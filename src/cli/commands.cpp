@@ -1,12 +1,12 @@
 #include "cli/commands.h"
 
+#include "base/strings.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "engine/doctor.h"
-#include "engine/makeengine.h"
 #include "engine/sweeping.h"
-#include "formats/profilefile.h"
-#include "profile/strings.h"
+#include "launch/makeengine.h"
+#include "profile/profilefile.h"
 
 #include <algorithm>
 #include <format>

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "engine/enginethread.h"
-#include "engine/server.h"
+#include "launch/server.h"
 
 #include <unistd.h>
 

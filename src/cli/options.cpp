@@ -1,8 +1,8 @@
 #include "cli/options.h"
 
+#include "base/error.h"
+#include "base/strings.h"
 #include "profile/dimension.h"
-#include "profile/error.h"
-#include "profile/strings.h"
 
 #include <CLI/CLI.hpp>
 

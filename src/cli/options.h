@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/remoteengine.h"
-#include "formats/report.h"
+#include "launch/remoteengine.h"
+#include "report/report.h"
 
 #include <optional>
 

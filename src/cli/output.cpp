@@ -1,10 +1,10 @@
 #include "cli/output.h"
 
+#include "base/destination.h"
+#include "base/files.h"
+#include "base/strings.h"
 #include "cli/terminal.h"
-#include "formats/destination.h"
-#include "formats/files.h"
-#include "formats/profilefile.h"
-#include "profile/strings.h"
+#include "profile/profilefile.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "cli/terminal.h"
 
+#include "base/files.h"
+#include "base/strings.h"
 #include "engine/jobwarning.h"
-#include "formats/files.h"
-#include "profile/strings.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

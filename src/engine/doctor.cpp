@@ -1,6 +1,6 @@
 #include "engine/doctor.h"
 
-#include "profile/error.h"
+#include "base/error.h"
 
 #include <format>
 

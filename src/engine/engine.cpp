@@ -1,6 +1,6 @@
 #include "engine/engine.h"
 
-#include "profile/error.h"
+#include "base/error.h"
 
 #include <utility>
 

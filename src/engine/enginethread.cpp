@@ -1,7 +1,7 @@
 #include "engine/enginethread.h"
 
+#include "base/error.h"
 #include "engine/engine.h"
-#include "profile/error.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "engine/inputsearch.h"
 
-#include "profile/strings.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <charconv>

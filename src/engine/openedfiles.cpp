@@ -1,7 +1,7 @@
 #include "engine/openedfiles.h"
 
-#include "profile/error.h"
-#include "profile/strings.h"
+#include "base/error.h"
+#include "base/strings.h"
 
 #include <sys/stat.h>
 

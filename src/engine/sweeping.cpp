@@ -1,10 +1,10 @@
 #include "engine/sweeping.h"
 
 #include "analysis/throughput.h"
+#include "base/error.h"
+#include "base/strings.h"
 #include "engine/fitsearch.h"
 #include "profile/dimension.h"
-#include "profile/error.h"
-#include "profile/strings.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,8 +1,8 @@
 #include "profile/dimension.h"
 
-#include "profile/error.h"
+#include "base/error.h"
+#include "base/strings.h"
 #include "profile/inputspec.h"
-#include "profile/strings.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,9 +1,9 @@
 #include "profile/inputparser.h"
 
-#include "profile/error.h"
-#include "profile/homefolder.h"
-#include "profile/scanner.h"
-#include "profile/strings.h"
+#include "base/error.h"
+#include "base/homefolder.h"
+#include "base/scanner.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <cmath>

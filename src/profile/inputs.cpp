@@ -1,9 +1,9 @@
 #include "profile/inputs.h"
 
-#include "profile/error.h"
+#include "base/error.h"
+#include "base/scanner.h"
+#include "base/strings.h"
 #include "profile/inputparser.h"
-#include "profile/scanner.h"
-#include "profile/strings.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "profile/inputspec.h"
 
-#include "profile/strings.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,8 @@
 #include "profile/model.h"
 
-#include "profile/error.h"
+#include "base/error.h"
+#include "base/strings.h"
 #include "profile/limits.h"
-#include "profile/strings.h"
 
 #include <algorithm>
 #include <format>

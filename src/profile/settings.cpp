@@ -1,9 +1,9 @@
 #include "profile/settings.h"
 
-#include "profile/error.h"
+#include "base/error.h"
+#include "base/strings.h"
 #include "profile/inputspec.h"
 #include "profile/limits.h"
-#include "profile/strings.h"
 
 #include <format>
 #include <regex>

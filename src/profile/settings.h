@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/names.h"
+#include "base/names.h"
 
 #include <cstdint>
 #include <optional>

@@ -2,8 +2,8 @@
 #include "analysis/findings.h"
 #include "analysis/flame.h"
 #include "analysis/summary.h"
-#include "formats/json.h"
-#include "formats/trace.h"
+#include "base/json.h"
+#include "report/trace.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/comparison.h"
 
-#include "profile/strings.h"
+#include "base/strings.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 

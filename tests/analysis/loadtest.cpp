@@ -1,8 +1,8 @@
 #include "analysis/comparison.h"
 #include "analysis/findings.h"
 #include "analysis/summary.h"
-#include "formats/report.h"
-#include "profile/strings.h"
+#include "base/strings.h"
+#include "report/report.h"
 #include "support/measuring.h"
 
 #include <sched.h>

@@ -4,7 +4,7 @@
 //
 // It prints the nanoseconds of each round's three passes as JSON. With 0 rounds it only loads the model and runs it
 // once, as a program without Layerscope would.
-#include "runtime/measurement.h"
+#include "script/passes/measurement.h"
 
 #include <ATen/Parallel.h>
 #include <c10/core/CPUAllocator.h>

@@ -3,11 +3,11 @@
 //   layerscope_scale_benchmark MODEL DEVICE PASSES INPUT
 //
 // It prints JSON: the seconds of each stage, and the bytes by which the process grew.
+#include "base/hostmemory.h"
 #include "engine/enginethread.h"
-#include "engine/hostmemory.h"
-#include "engine/localengine.h"
-#include "formats/profilefile.h"
-#include "formats/report.h"
+#include "launch/localengine.h"
+#include "profile/profilefile.h"
+#include "report/report.h"
 
 #include <malloc.h>
 #include <nlohmann/json.hpp>

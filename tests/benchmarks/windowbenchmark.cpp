@@ -1,4 +1,4 @@
-#include "formats/profilefile.h"
+#include "profile/profilefile.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
 

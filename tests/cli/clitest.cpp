@@ -1,6 +1,6 @@
-#include "engine/localengine.h"
-#include "formats/files.h"
-#include "formats/profilefile.h"
+#include "base/files.h"
+#include "launch/localengine.h"
+#include "profile/profilefile.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 

@@ -1,11 +1,11 @@
-#include "engine/childprocess.h"
+#include "base/tickcounter.h"
 #include "engine/inputsearch.h"
-#include "engine/kernelmatching.h"
-#include "engine/ledger.h"
-#include "engine/passbudget.h"
-#include "engine/protocol.h"
-#include "engine/route.h"
-#include "engine/tickcounter.h"
+#include "launch/childprocess.h"
+#include "launch/protocol.h"
+#include "measure/kernelmatching.h"
+#include "measure/ledger.h"
+#include "measure/passbudget.h"
+#include "measure/route.h"
 #include "support/testing.h"
 
 #include <format>

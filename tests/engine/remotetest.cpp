@@ -1,7 +1,7 @@
-#include "engine/connection.h"
-#include "engine/localengine.h"
+#include "base/files.h"
 #include "engine/sweeping.h"
-#include "formats/files.h"
+#include "launch/connection.h"
+#include "launch/localengine.h"
 #include "support/measuring.h"
 
 #include <QDir>

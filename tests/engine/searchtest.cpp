@@ -1,5 +1,5 @@
 #include "engine/fitsearch.h"
-#include "engine/memorylog.h"
+#include "measure/memorylog.h"
 #include "profile/dimension.h"
 #include "support/profiles.h"
 #include "support/testing.h"

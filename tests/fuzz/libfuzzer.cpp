@@ -1,5 +1,5 @@
 // The entry points for libFuzzer. packaging/sanitize builds and runs this.
-#include "formats/files.h"
+#include "base/files.h"
 #include "fuzz/targets.h"
 
 #include <algorithm>

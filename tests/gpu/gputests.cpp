@@ -1,10 +1,10 @@
 // Checks against CUDA's own figures. A plain program, so that a GPU server needs neither Qt nor Python.
 #include "analysis/blocks.h"
 #include "analysis/summary.h"
-#include "profile/error.h"
-#include "profile/strings.h"
-#include "runtime/measurement.h"
-#include "runtime/selfcheck.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "script/passes/measurement.h"
+#include "script/passes/selfcheck.h"
 #include "support/customoperators.h"
 
 #include <c10/core/CachingDeviceAllocator.h>

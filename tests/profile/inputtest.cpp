@@ -1,7 +1,7 @@
-#include "profile/encoding.h"
+#include "base/encoding.h"
+#include "base/strings.h"
 #include "profile/inputparser.h"
 #include "profile/inputs.h"
-#include "profile/strings.h"
 #include "support/testing.h"
 
 #include <QDir>

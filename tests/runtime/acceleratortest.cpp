@@ -1,10 +1,10 @@
 #include "runtime/simulateddevice.h"
 
 #include "analysis/summary.h"
-#include "profile/strings.h"
-#include "runtime/loader.h"
-#include "runtime/measurement.h"
-#include "runtime/selfcheck.h"
+#include "base/strings.h"
+#include "fileengine/loader.h"
+#include "script/passes/measurement.h"
+#include "script/passes/selfcheck.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 

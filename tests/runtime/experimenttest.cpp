@@ -1,8 +1,8 @@
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
 #include "analysis/summary.h"
+#include "base/strings.h"
 #include "engine/sweeping.h"
-#include "profile/strings.h"
 #include "support/measuring.h"
 
 #include <format>

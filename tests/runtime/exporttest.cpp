@@ -1,10 +1,10 @@
 #include "analysis/comparison.h"
 #include "analysis/summary.h"
-#include "engine/localengine.h"
+#include "base/files.h"
+#include "base/strings.h"
 #include "engine/sweeping.h"
-#include "formats/files.h"
-#include "formats/sizeexpression.h"
-#include "profile/strings.h"
+#include "launch/localengine.h"
+#include "pt2/parse/sizeexpression.h"
 #include "support/measuring.h"
 
 #include <format>

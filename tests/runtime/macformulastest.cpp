@@ -1,4 +1,4 @@
-#include "runtime/macformulas.h"
+#include "probes/macformulas.h"
 #include "support/testing.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>

@@ -1,7 +1,7 @@
 #include "analysis/summary.h"
-#include "formats/files.h"
-#include "formats/json.h"
-#include "profile/strings.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/strings.h"
 #include "support/measuring.h"
 
 namespace lscope::test {

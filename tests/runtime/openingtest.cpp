@@ -1,7 +1,7 @@
+#include "base/files.h"
+#include "base/strings.h"
 #include "engine/jobwarning.h"
-#include "formats/files.h"
-#include "formats/modelfile.h"
-#include "profile/strings.h"
+#include "modelfile/modelfile.h"
 #include "support/measuring.h"
 
 #include <QScopeGuard>

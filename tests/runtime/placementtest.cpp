@@ -1,8 +1,8 @@
-#include "runtime/placement.h"
+#include "script/graph/placement.h"
 
-#include "runtime/loader.h"
-#include "runtime/measurement.h"
+#include "fileengine/loader.h"
 #include "runtime/simulateddevice.h"
+#include "script/passes/measurement.h"
 #include "support/testing.h"
 
 namespace lscope::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/torch.h"
+#include "probes/torch.h"
 
 // An asynchronous accelerator under PrivateUse1, in virtual time. A launch costs the host a little,
 // and the kernel runs later, in order. Data lives in host memory. It cannot stand in for CUPTI or cuDNN.

@@ -1,9 +1,9 @@
 #include "analysis/blocks.h"
 #include "analysis/summary.h"
+#include "base/files.h"
+#include "base/json.h"
 #include "engine/sweeping.h"
-#include "formats/files.h"
-#include "formats/json.h"
-#include "formats/report.h"
+#include "report/report.h"
 #include "support/measuring.h"
 
 namespace lscope::test {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/summary.h"
-#include "engine/makeengine.h"
-#include "profile/strings.h"
+#include "base/strings.h"
+#include "launch/makeengine.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 

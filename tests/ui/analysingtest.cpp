@@ -1,8 +1,8 @@
+#include "base/files.h"
+#include "base/json.h"
 #include "charts/flameview.h"
 #include "charts/sweepchart.h"
-#include "formats/files.h"
-#include "formats/json.h"
-#include "formats/profilefile.h"
+#include "profile/profilefile.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
 

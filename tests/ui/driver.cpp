@@ -1,9 +1,9 @@
 #include "ui/driver.h"
 
+#include "controls/messagebar.h"
 #include "document/lastprofiles.h"
 #include "models/treemodel.h"
-#include "widgets/chartpanel.h"
-#include "widgets/messagebar.h"
+#include "results/chartpanel.h"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>

@@ -3,7 +3,7 @@
 #include "charts/chartview.h"
 #include "models/tablemodel.h"
 #include "support/testing.h"
-#include "widgets/mainwindow.h"
+#include "window/mainwindow.h"
 
 #include <QTemporaryDir>
 

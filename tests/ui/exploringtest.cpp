@@ -1,6 +1,6 @@
-#include "formats/files.h"
-#include "formats/profilefile.h"
-#include "formats/report.h"
+#include "base/files.h"
+#include "profile/profilefile.h"
+#include "report/report.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
 

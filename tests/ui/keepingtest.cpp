@@ -1,6 +1,6 @@
+#include "base/files.h"
 #include "document/lastprofiles.h"
-#include "formats/files.h"
-#include "formats/profilefile.h"
+#include "profile/profilefile.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
 

@@ -1,5 +1,5 @@
 #include "document/preferences.h"
-#include "engine/localengine.h"
+#include "launch/localengine.h"
 #include "ui/driver.h"
 
 #include <QApplication>

@@ -1,8 +1,8 @@
 #include "charts/chartexport.h"
 
+#include "base/error.h"
+#include "base/strings.h"
 #include "charts/stepchart.h"
-#include "profile/error.h"
-#include "profile/strings.h"
 #include "style/filename.h"
 #include "style/text.h"
 

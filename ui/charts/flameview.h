@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/flame.h"
+#include "base/units.h"
 #include "document/selection.h"
-#include "profile/units.h"
 
 #include <QWidget>
 

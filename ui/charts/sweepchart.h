@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/sweep.h"
-#include "profile/units.h"
+#include "base/units.h"
 
 #include <QWidget>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/error.h"
+#include "base/error.h"
 
 #include <QThreadPool>
 

@@ -1,13 +1,13 @@
 #include "document/document.h"
 
 #include "analysis/links.h"
+#include "base/destination.h"
+#include "base/files.h"
 #include "document/lastprofiles.h"
 #include "document/preferences.h"
-#include "engine/makeengine.h"
 #include "engine/sweeping.h"
-#include "formats/destination.h"
-#include "formats/files.h"
-#include "formats/profilefile.h"
+#include "launch/makeengine.h"
+#include "profile/profilefile.h"
 #include "style/filename.h"
 #include "style/text.h"
 

@@ -8,7 +8,7 @@
 #include "document/selection.h"
 #include "document/worker.h"
 #include "engine/doctor.h"
-#include "engine/remoteengine.h"
+#include "launch/remoteengine.h"
 
 namespace lscope {
 

@@ -1,7 +1,7 @@
 #include "document/lastprofiles.h"
 
-#include "formats/profilefile.h"
-#include "profile/error.h"
+#include "base/error.h"
+#include "profile/profilefile.h"
 
 #include <QCoreApplication>
 #include <QDir>

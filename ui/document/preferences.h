@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/remoteengine.h"
+#include "launch/remoteengine.h"
 #include "style/theme.h"
 
 #include <QMap>

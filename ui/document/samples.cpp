@@ -1,6 +1,6 @@
 #include "document/samples.h"
 
-#include "formats/files.h"
+#include "base/files.h"
 
 #include <QDir>
 #include <QResource>

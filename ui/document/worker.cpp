@@ -1,6 +1,6 @@
 #include "document/worker.h"
 
-#include "engine/makeengine.h"
+#include "launch/makeengine.h"
 
 #include <QtConcurrentRun>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/error.h"
 #include "engine/engine.h"
-#include "profile/error.h"
 
 #include <QFutureWatcher>
 #include <QThreadPool>

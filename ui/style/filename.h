@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/encoding.h"
+#include "base/encoding.h"
 
 #include <QString>
 

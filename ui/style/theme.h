@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/units.h"
 #include "profile/profile.h"
-#include "profile/units.h"
 
 #include <QColor>
 #include <QIcon>

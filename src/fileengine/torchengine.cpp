@@ -1,0 +1,299 @@
+// The Engine on libtorch.
+#include "base/strings.h"
+#include "engine/enginethread.h"
+#include "engine/inputsearch.h"
+#include "engine/openedfiles.h"
+#include "script/graph/conversion.h"
+#include "script/graph/failures.h"
+#include "script/graph/placement.h"
+#include "script/inputs/inputvalues.h"
+#include "script/inputs/proposals.h"
+#include "script/passes/measurement.h"
+#include "script/passes/selfcheck.h"
+
+#include <future>
+
+namespace lscope {
+namespace {
+
+constexpr std::int64_t longestSearchNs = 30'000'000'000;
+
+std::vector<Input> asTexts(const std::vector<ChosenInput> &chosen)
+{
+    std::vector<Input> inputs;
+    inputs.reserve(chosen.size());
+    for (const ChosenInput &input : chosen)
+        inputs.push_back({input.name, toText(input.spec), input.source});
+    return inputs;
+}
+
+Error withHint(const Rejection &rejection, const std::vector<ChosenInput> &inputs, const Conversion &conversion)
+{
+    std::vector<std::string> guesses;
+    for (const ChosenInput &input : inputs) {
+        if (input.source == InputSource::Guessed || input.source == InputSource::Inferred)
+            guesses.push_back(std::format("{}={}", input.name, toText(input.spec)));
+    }
+    Problem problem = rejection.problem();
+    if (!conversion.isNone()) {
+        problem.hint = "If it runs as it was saved, its code fixes a type or a memory format. Then convert the model "
+                       "in Python, save it again, and compare the two files.";
+    } else if (!guesses.empty()) {
+        problem.hint = std::format("The file does not record its inputs, and neither {} nor others like it worked. "
+                                   "Give the input that the model expects.",
+                                   printable(shortened(joined(guesses, ", "), 200)));
+    }
+    return Error(problem);
+}
+
+// cuDNN's plans are cached for each thread, by everything but the benchmark switch. So a run with it on gets a
+// thread of its own: it finds no plan of an earlier run, and leaves none to a later one.
+void onThreadFor(const Settings &settings, const std::function<void()> &run)
+{
+    if (!settings.cudnnBenchmark.value_or(false))
+        return run();
+    const auto task = std::make_shared<std::packaged_task<void()>>(run);
+    std::future<void> done = task->get_future();
+    startEngineThread([task] { (*task)(); });
+    done.get();
+}
+
+class TorchEngine final : public Engine
+{
+public:
+    Machine machine(const Job & /*job*/) override { return describeMachine(); }
+
+    std::vector<Check> check(const std::string &device, const Job &job) override
+    {
+        return checkDevice(*openDevice(device), job);
+    }
+
+    ModelDescription open(const ModelSource &source, const Job &job) override
+    {
+        const OpenedFiles opened(source);
+        LoadedFile file = loadModel(source, c10::kCPU, job);
+        ModelDescription description{.file = std::filesystem::absolute(source.file).lexically_normal()};
+        try {
+            description.modules = file.model->modules();
+            description.methods = describeMethods(file);
+        } catch (...) {
+            rethrowLoadFailure(source.file);
+        }
+        job.throwIfStopped();
+        m_source = source;
+        m_source.file = description.file;
+        m_methods = description.methods;
+        m_inputWarnings = description.warnings = file.warnings;
+        m_model = std::move(file.model);
+        m_modelDevice = c10::kCPU;
+        m_conversion = {};
+        m_hasConvertedCasts = false;
+        m_opened = opened;
+        m_whyOnlyOnCpu.reset();
+        return description;
+    }
+
+    std::vector<Input> confirmInputs(const Settings &settings, const Job &job) override
+    {
+        std::vector<Input> inputs;
+        describeThen(settings, job,
+                     [&](Measurement &, const std::vector<ChosenInput> &chosen) { inputs = asTexts(chosen); });
+        return inputs;
+    }
+
+    Profile profile(const Settings &settings, const Job &job) override
+    {
+        Profile profile;
+        describeThen(settings, job, [&](Measurement &measurement, const std::vector<ChosenInput> &chosen) {
+            profile = measurement.finish();
+            profile.run.modelFile = m_source.file;
+            profile.run.inputs = asTexts(chosen);
+            if (std::ranges::any_of(chosen,
+                                    [](const ChosenInput &input) { return input.source != InputSource::Given; }))
+                std::ranges::copy(m_inputWarnings, std::back_inserter(profile.run.warnings));
+        });
+        if (settings.device == "auto" && profile.run.device == "cpu" && !m_whyOnlyOnCpu.value_or("").empty())
+            profile.run.warnings.push_back(std::format("It ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
+        if (!m_conversion.isNone()) {
+            std::vector<Module> own(profile.modules.begin(), profile.modules.begin() + std::ssize(m_model->modules()));
+            Conversion::recount(*m_model, own); // without the optimiser's row
+            std::ranges::move(own, profile.modules.begin());
+        }
+        if (m_hasConvertedCasts) {
+            profile.run.warnings.push_back(std::format(
+                "The file's code asks for float32, as traces often do, and ran only with {} there too. If its Python "
+                "code keeps a part in float32 on purpose, convert the model in Python instead.",
+                profile.run.dtype));
+        }
+        return profile;
+    }
+
+    std::int64_t measurePeak(const Settings &settings, const Job &job) override
+    {
+        std::int64_t bytes = notMeasured;
+        describeThen(settings, job,
+                     [&](Measurement &measurement, const auto &) { bytes = measurement.finishWithPeak(); });
+        return bytes;
+    }
+
+    std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
+    {
+        std::vector<std::int64_t> passNs;
+        describeThen(settings, job,
+                     [&](Measurement &measurement, const auto &) { passNs = measurement.finishWithOptimiser(); });
+        return passNs;
+    }
+
+    void close() override
+    {
+        m_model.reset();
+        m_source = {};
+    }
+
+private:
+    std::unique_ptr<Device> deviceFor(const Settings &settings)
+    {
+        if (settings.device == "cpu" || !at::hasCUDA())
+            return openDevice(settings.device);
+        if (!m_whyOnlyOnCpu && m_model)
+            m_whyOnlyOnCpu = whyOnlyOnCpu(*m_model);
+        const std::string reason = m_whyOnlyOnCpu.value_or("");
+        if (!reason.empty() && settings.device != "auto") {
+            throw Error(std::format("The model cannot run on a GPU, because {}.", reason),
+                        "Profile it on the CPU, or save it as it was before quantising or optimising it.");
+        }
+        return reason.empty() ? openDevice(settings.device) : makeCpuDevice();
+    }
+
+    // Loading anew is the one way to move everything: weights, attributes and the code's constants.
+    // It is also the one way to undo a conversion.
+    void prepareModel(const std::string &method, const Device &device, const Conversion &conversion, const Job &job)
+    {
+        if (!m_model || m_modelDevice != device.handle() || (!m_conversion.isNone() && m_conversion != conversion)) {
+            m_opened.checkUnchanged();
+            m_model.reset();
+            m_model = loadModel(m_source, device.handle(), job).model;
+            m_modelDevice = device.handle();
+            m_hasConvertedCasts = false;
+        }
+        m_conversion = conversion;
+        try {
+            if (!conversion.isNone())
+                conversion.apply(*m_model, scopedGraphOf(*m_model, method, device.handle()));
+        } catch (...) {
+            rethrowRunFailure("while it was converted", 0);
+        }
+    }
+
+    using Continuation = std::function<void(Measurement &, const std::vector<ChosenInput> &)>;
+
+    void describeThen(const Settings &settings, const Job &job, const Continuation &goOn)
+    {
+        checkSettings(settings);
+        if (m_source.file.empty())
+            throw Error("No model is open.", "Open one first.");
+        const Method &method = chooseMethod(m_methods, settings.method);
+        const std::vector<ChosenInput> proposed = chooseInputs(method, settings.inputs);
+        onThreadFor(settings, [&] {
+            std::unique_ptr<Device> device;
+            try {
+                device = deviceFor(settings);
+                describeOn(*device, method, proposed, settings, job, goOn);
+            } catch (const c10::Error &) { // of the device, outside any pass
+                rethrowRunFailure("", 0, device.get());
+            }
+        });
+    }
+
+    void describeOn(const Device &device, const Method &method, const std::vector<ChosenInput> &proposed,
+                    const Settings &settings, const Job &job, const Continuation &goOn)
+    {
+        prepareModel(method.name, device, Conversion(settings), job);
+
+        job.report("Following the layers", 0);
+        std::optional<Measurement> measurement;
+        const auto findInputs = [&] {
+            Measurement &fresh =
+                measurement.emplace(*m_model, method.name, device, settings, m_source.memoryLimit, job);
+            const auto describe = [&](const std::vector<ChosenInput> &inputs) {
+                std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, device, m_source.memoryLimit);
+                m_conversion.apply(values);
+                fresh.describe(std::move(values));
+            };
+            return std::pair(&fresh, findWorkingInputs(proposed, describe, job));
+        };
+        const auto [described, inputs] = withCastsIfNeeded(findInputs, [&] { measurement.reset(); });
+        goOn(*described, inputs);
+    }
+
+    // A cast in a file may be the model's own or only the trace's, so it changes only if nothing else works.
+    template<typename Attempt>
+    std::invoke_result_t<Attempt> withCastsIfNeeded(const Attempt &attempt, const std::function<void()> &letGo)
+    {
+        try {
+            return attempt();
+        } catch (const Error &error) {
+            const bool isRefusal = error.problem().kind == ProblemKind::Failed && error.problem().cause == Cause::Other;
+            if (!isRefusal || !m_conversion.convertCasts(*m_model))
+                throw;
+        }
+        try {
+            m_hasConvertedCasts = true;
+            return attempt();
+        } catch (...) {
+            letGo();
+            m_model.reset(); // the next run loads it as it was saved
+            throw;
+        }
+    }
+
+    std::vector<ChosenInput> findWorkingInputs(const std::vector<ChosenInput> &proposed,
+                                               const std::function<void(const std::vector<ChosenInput> &)> &describe,
+                                               const Job &job) const
+    {
+        try {
+            describe(proposed);
+            return proposed;
+        } catch (const Rejection &first) {
+            const std::int64_t deadline = hostNowNs() + longestSearchNs;
+            const auto found =
+                searchInputs(proposed, first.trial(), [&](const std::vector<ChosenInput> &inputs) -> Trial {
+                    if (hostNowNs() > deadline)
+                        return {};
+                    job.report("Looking for inputs that work");
+                    try {
+                        describe(inputs);
+                        return {.succeeded = true};
+                    } catch (const Rejection &rejection) {
+                        return rejection.trial();
+                    } catch (const Error &error) {
+                        if (error.problem().cause != Cause::OutOfMemory)
+                            throw;
+                        return {};
+                    }
+                });
+            if (!found)
+                throw withHint(first, proposed, m_conversion);
+            return *found;
+        }
+    }
+
+    ModelSource m_source;
+    std::vector<Method> m_methods;
+    std::vector<std::string> m_inputWarnings;
+    std::unique_ptr<Model> m_model;
+    c10::Device m_modelDevice = c10::kCPU;
+    Conversion m_conversion; // that the model has been through
+    bool m_hasConvertedCasts = false;
+    OpenedFiles m_opened;
+    std::optional<std::string> m_whyOnlyOnCpu; // found when a GPU is first asked for
+};
+
+} // namespace
+} // namespace lscope
+
+// The one function that the programs look up. See makeLocalEngine().
+extern "C" __attribute__((visibility("default"))) lscope::Engine *layerscopeCreateEngine()
+{
+    return new lscope::TorchEngine;
+}

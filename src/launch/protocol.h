@@ -1,0 +1,69 @@
+#pragma once
+
+#include "base/json.h"
+#include "engine/engine.h"
+
+// What an engine in another process and its client say to each other; docs/remote.md describes it.
+// Each message is one line of text, because launchers buffer by line and some are not 8-bit clean.
+namespace lscope {
+
+inline constexpr int protocolVersion = 1;
+
+struct Message
+{
+    Json body;
+    std::string data; // any bytes
+};
+
+std::string encodeMessage(const Message &message);
+
+// Finds the messages in a stream that also holds login banners and the like.
+class MessageReader
+{
+public:
+    void add(std::string_view bytes);
+
+    // Throws std::invalid_argument for a message that arrived damaged.
+    std::optional<Message> next();
+
+    // The end of whatever was no message, a line that is still open included.
+    std::string noise() const;
+
+    // Whether a message has begun, and its end is yet to come.
+    bool isInMessage() const;
+
+private:
+    std::string m_buffer;
+    std::size_t m_searched = 0; // this much of the buffer has no line end
+    std::string m_noise;
+};
+
+// The digest that names a file in the far side's cache, in hexadecimal.
+class Sha256
+{
+public:
+    Sha256();
+    void add(std::string_view bytes);
+    std::string finish();
+
+private:
+    std::shared_ptr<void> m_context;
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, kind, cause, message, hint, python, details)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, stage, fraction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, devices, note, libraries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, passed, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSource, file, libraries, memoryLimit)
+// An older client sends fewer settings.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, method, inputs, device, mode, threads, warmup, iterations,
+                                                tf32, cudnnBenchmark, dtype, channelsLast, optimized, optimizer,
+                                                kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArgumentType, kind, elements)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, type, proposal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Method, name, arguments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelDescription, file, modules, methods, warnings)
+
+} // namespace lscope

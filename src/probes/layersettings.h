@@ -1,0 +1,17 @@
+#pragma once
+
+#include "probes/packedweights.h"
+
+namespace lscope {
+
+// A layer's settings as PyTorch prints them, read from its operator's arguments. A traced file
+// keeps them nowhere else.
+struct OperatorSettings
+{
+    std::string text;
+    bool definesLayer = false; // a convolution or a norm, say, rather than a reshape beside it
+};
+
+OperatorSettings settingsOf(const Arguments &arguments, PackedWeights &packed);
+
+} // namespace lscope

@@ -1,0 +1,198 @@
+#include "report/report.h"
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "report/prose.h"
+#include "report/sheetwriters.h"
+#include "report/texttable.h"
+#include "report/trace.h"
+
+#include <algorithm>
+#include <format>
+#include <ranges>
+
+namespace lscope {
+namespace {
+
+constexpr int overviewRows = 10;
+
+std::string written(const Sheet &sheet, const ReportOptions &options)
+{
+    switch (options.format) {
+    case Format::Csv:
+        return toCsv(sheet);
+    case Format::Json:
+        return toJson(sheet);
+    case Format::Trace:
+        throw Error::usage("Only a profile can be written as a trace.", "Use text, csv or json.");
+    default:
+        return toTextTable(sheet, options.width);
+    }
+}
+
+Columns chooseColumns(const Table &table, const ReportOptions &options)
+{
+    Columns columns;
+    for (const std::string &name : options.columns)
+        columns.push_back(&columnIn(table, name));
+    if (!columns.empty())
+        return columns;
+    columns = columnsOf(table);
+    if (options.format == Format::Text) {
+        const Column *sorted = findColumn(options.query.sort, table.view);
+        std::erase_if(columns, [&](const Column *column) {
+            return column != sorted && !(column->isShownIn(table.view) && hasSomethingToSay(table, *column));
+        });
+    }
+    return columns;
+}
+
+void drawAsTree(Sheet &sheet, const Table &table, const RowIds &rows)
+{
+    std::vector<std::string> names = treeLines(*table.modules, rows);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+        names[i] += rows[i] == 0 ? pathLabelOf(table.rows.front()) : (*table.modules)[rows[i]].name;
+    sheet.label = [names, fields = sheet.fields, plain = sheet.label](std::size_t row, std::size_t field) {
+        return fields[field].name == "path" ? names[row] : plain(row, field);
+    };
+}
+
+std::string tableReport(const std::shared_ptr<const Table> &table, const ReportOptions &options)
+{
+    const Query &query = options.query;
+    const RowIds rows = selectRows(*table, query);
+    Sheet sheet = sheetOf(table, rows, chooseColumns(*table, options));
+    if (options.format != Format::Text)
+        return written(sheet, options);
+
+    // What was asked for by name, and what tells the rows apart, stays however narrow the terminal is.
+    const Column *sorted = findColumn(query.sort, table->view);
+    for (Sheet::Field &field : sheet.fields) {
+        if (!options.columns.empty() || (sorted && field.name == sorted->name) || &field == &sheet.fields.front())
+            field.priority = 0;
+    }
+    if (table->view == View::Tree && query.sort.empty() && !query.reversed && trimmed(query.filter).empty())
+        drawAsTree(sheet, *table, rows);
+    return written(sheet, options) + '\n' + wrapped(footerOf(*table, rows), options.width);
+}
+
+std::string overview(const Views &views, ReportOptions options)
+{
+    const std::string out = headlineText(views, options.width);
+    options.query.top = options.query.top.value_or(overviewRows);
+    if (options.query.sort.empty())
+        options.query.sort = "time_ns";
+    // A frozen model is one layer; its steps say more.
+    const auto layers = views.table(View::Layers, options.values);
+    const bool hasLayers = views.profile().modules.size() > 1;
+    return out + '\n' + tableReport(hasLayers ? layers : views.table(View::Calls, options.values), options);
+}
+
+void dropBlankFields(Sheet &sheet)
+{
+    std::vector<Sheet::Field> fields;
+    std::vector<std::size_t> sources;
+    for (std::size_t field = 0; field < sheet.fields.size(); ++field) {
+        const auto isFilled = [&](std::size_t row) { return !isBlank(sheet.cell(row, field)); };
+        if (field == 0 || std::ranges::any_of(std::views::iota(std::size_t{0}, sheet.rowCount), isFilled)) {
+            fields.push_back(sheet.fields[field]);
+            sources.push_back(field);
+        }
+    }
+    sheet.fields = std::move(fields);
+    sheet.cell = [cell = sheet.cell, sources](std::size_t row, std::size_t field) { return cell(row, sources[field]); };
+}
+
+std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &options)
+{
+    const auto view = options.view.empty() ? View::Calls : fromName<View>(options.view);
+    return view && view != View::Compare ? views.table(*view, options.values) : nullptr;
+}
+
+} // namespace
+
+std::vector<std::string> viewNames()
+{
+    std::vector<std::string> names(Names<View>::all.begin(), Names<View>::all.end());
+    std::erase(names, nameOf(View::Compare));
+    names.insert(names.end(), {"findings", "summary", "inputs"});
+    return names;
+}
+
+void checkReportOptions(const ReportOptions &options)
+{
+    auto empty = std::make_shared<Profile>();
+    empty->modules.resize(2, {.parent = 0});
+    empty->modules.front().parent = -1;
+    linkModules(empty->modules);
+    report(Views(empty), options);
+}
+
+Sheet sheetFor(const Views &views, const ReportOptions &options)
+{
+    if (const auto table = tableFor(views, options))
+        return sheetOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
+    if (options.view == "summary")
+        return sheetOf(factsOf(views));
+    if (options.view == "findings")
+        return sheetOf(findingsOf(views));
+    if (options.view == "inputs")
+        return sheetOf(views.profile().run.inputs);
+    throw Error::usage(std::format("There is no view {}.", inQuotes(options.view)),
+                       std::format("Choose one of: {}.", joined(viewNames(), ", ")));
+}
+
+std::string report(const Views &views, const ReportOptions &options)
+{
+    if (options.format == Format::Trace)
+        return toTrace(views);
+    if (options.view.empty() && options.format == Format::Text)
+        return overview(views, options);
+    if (options.view == "findings" && options.format == Format::Text)
+        return findingsText(findingsOf(views), options.width);
+    if (const auto table = tableFor(views, options)) {
+        const bool showsTimes = options.format == Format::Text && table->view != View::Peak && options.columns.empty();
+        const std::string note = showsTimes ? summaryOf(views).whyRowsDiffer : "";
+        return tableReport(table, options) + (note.empty() ? "" : wrapped(note, options.width));
+    }
+    const Sheet sheet = sheetFor(views, options);
+    const bool isSummaryText = options.view == "summary" && options.format == Format::Text;
+    return isSummaryText ? summaryText(sheet, options.width) : written(sheet, options);
+}
+
+std::string report(const Comparison &comparison, const ReportOptions &options)
+{
+    std::string out;
+    if (options.format == Format::Text) {
+        out = wrapped(resultText(comparison), options.width);
+        for (const std::string &note : notesOf(comparison))
+            out += wrapped(note, options.width);
+        out += '\n';
+    }
+    return out + tableReport(comparison.table, options);
+}
+
+std::string report(const Sweep &sweep, const ReportOptions &options)
+{
+    Sheet sheet = sheetOf(sweep.points);
+    if (options.format != Format::Text)
+        return written(sheet, options);
+    sheet.fields.front().title = sweep.request.dimension;
+    dropBlankFields(sheet);
+    return written(sheet, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
+}
+
+std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,
+                   const ReportOptions &options)
+{
+    if (options.view == "inputs") {
+        std::vector<Input> inputs;
+        for (const Argument &argument : chooseMethod(model->methods, method).arguments)
+            inputs.push_back(argument.proposal);
+        return written(sheetOf(std::move(inputs)), options);
+    }
+    const bool listsMethods = options.view.empty() && options.format == Format::Text;
+    return tableReport(structureTable(model), options) + (listsMethods ? methodsText(*model, options.width) : "");
+}
+
+} // namespace lscope

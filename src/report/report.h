@@ -1,0 +1,42 @@
+#pragma once
+
+#include "analysis/comparison.h"
+#include "report/sheet.h"
+
+// What the command line prints, and the library too.
+namespace lscope {
+
+enum class Format : std::uint8_t { Text, Csv, Json, Trace };
+
+template<>
+struct Names<Format>
+{
+    static constexpr std::array all{"text", "csv", "json", "trace"};
+};
+
+struct ReportOptions
+{
+    std::string view; // empty: in text an overview, otherwise `calls`
+    Format format = Format::Text;
+    Values values = Values::Pass;
+    Query query;
+    std::vector<std::string> columns; // empty: in text the main ones, otherwise all
+    std::size_t width = 0;            // of the terminal; 0: any
+};
+
+std::vector<std::string> viewNames();
+
+// Throws what report() would throw about the options, so that a typo need not wait for a long run.
+void checkReportOptions(const ReportOptions &options);
+
+Sheet sheetFor(const Views &views, const ReportOptions &options);
+std::string report(const Views &views, const ReportOptions &options);
+
+std::string report(const Comparison &comparison, const ReportOptions &options);
+std::string report(const Sweep &sweep, const ReportOptions &options);
+
+// The views `tree` and `inputs` of a model that has not run.
+std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,
+                   const ReportOptions &options);
+
+} // namespace lscope

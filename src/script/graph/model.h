@@ -1,0 +1,48 @@
+#pragma once
+
+#include "probes/packedweights.h"
+#include "profile/model.h"
+
+namespace lscope {
+
+struct ExportProgram;
+
+// A loaded module, flattened into the list that profiles use.
+class Model
+{
+public:
+    explicit Model(const jit::Module &root, std::shared_ptr<const ExportProgram> exported = {});
+
+    const jit::Module &root() const { return m_root; }
+    const std::vector<Module> &modules() const { return m_modules; }
+    const ObjectPtr &object(std::int32_t module) const { return m_objects[module]; }
+    std::int32_t child(std::int32_t parent, const std::string &name) const; // -1 if there is none
+
+    // Freezing removes the modules and turns the weights into constants of the code.
+    bool isFrozen() const;
+
+    // Then the CPU is in its code only where its author asked for it.
+    bool wasTracedOnGpu() const { return m_wasTracedOnGpu; }
+    void setTracedOnGpu(bool was) { m_wasTracedOnGpu = was; }
+
+    // Null for TorchScript.
+    const ExportProgram *exported() const { return m_exported.get(); }
+
+    PackedWeights &packedWeights() const { return m_packedWeights; }
+
+private:
+    void add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth);
+
+    jit::Module m_root;
+    std::shared_ptr<const ExportProgram> m_exported;
+    bool m_wasTracedOnGpu = false;
+    std::vector<Module> m_modules;
+    std::vector<ObjectPtr> m_objects;
+    std::map<std::pair<std::int32_t, std::string>, std::int32_t> m_children;
+    mutable PackedWeights m_packedWeights;
+};
+
+// Calls the function for the nodes of a block and of the blocks within it, in order.
+void forEachNode(jit::Block *block, const std::function<void(jit::Node *)> &visit);
+
+} // namespace lscope

@@ -1,0 +1,136 @@
+#include "script/graph/parameters.h"
+
+#include "base/strings.h"
+
+namespace lscope {
+namespace {
+
+class Census
+{
+public:
+    Census(const Model &model, std::vector<Module> &modules)
+        : m_model(model)
+        , m_modules(modules)
+    {}
+
+    void add(const IValue &value, std::int32_t owner)
+    {
+        forEachTensor(value, [&](const at::Tensor &tensor) {
+            // A shared module loads as two objects that hold the same data.
+            const bool hasData = tensor.has_storage() && !tensor.is_meta() && !tensor.is_nested();
+            const void *address = hasData ? tensor.const_data_ptr() : tensor.unsafeGetTensorImpl();
+            hold({address, tensor.numel()}, tensor.numel(), bytesOf(tensor), owner);
+        });
+        forEachCustomObject(value, [&](const ObjectPtr &object) {
+            std::int64_t count = 0;
+            std::int64_t bytes = 0;
+            for (const WeightInfo &weight : m_model.packedWeights().in(object)) {
+                count += weight.count;
+                bytes += weight.bytes;
+            }
+            hold({object.get(), 0}, count, bytes, owner);
+        });
+    }
+
+    void settle()
+    {
+        // The last weight that each module has counted, so that it counts none twice.
+        std::vector<const Weight *> counted(m_modules.size());
+        std::vector<const Weight *> owned(m_modules.size());
+        for (const auto &[identity, weight] : m_weights) {
+            for (const std::int32_t owner : weight.owners) {
+                if (const std::int32_t layer = layerOf(owner); std::exchange(owned[layer], &weight) != &weight) {
+                    m_modules[layer].ownParams += weight.count;
+                    m_modules[layer].ownParamBytes += weight.bytes;
+                }
+                for (std::int32_t at = owner; at >= 0 && counted[at] != &weight; at = m_modules[at].parent) {
+                    counted[at] = &weight;
+                    m_modules[at].params += weight.count;
+                    m_modules[at].paramBytes += weight.bytes;
+                }
+            }
+        }
+    }
+
+private:
+    using Identity = std::pair<const void *, std::int64_t>;
+
+    struct Weight
+    {
+        std::int64_t count = 0;
+        std::int64_t bytes = 0;
+        std::vector<std::int32_t> owners;
+    };
+
+    void hold(Identity identity, std::int64_t count, std::int64_t bytes, std::int32_t owner)
+    {
+        m_weights.try_emplace(identity, count, bytes).first->second.owners.push_back(owner);
+    }
+
+    // PyTorch puts packed and reparametrised weights into helper modules. They are still the layer's own.
+    std::int32_t layerOf(std::int32_t owner) const
+    {
+        std::int32_t at = owner;
+        for (int level = 0; level < 2 && at > 0; ++level, at = m_modules[at].parent) {
+            if (isOneOf(m_modules[at].name, "_packed_params _all_weight_values parametrizations"))
+                return m_modules[at].parent;
+        }
+        return owner;
+    }
+
+    const Model &m_model;
+    std::vector<Module> &m_modules;
+    std::map<Identity, Weight> m_weights;
+};
+
+bool isOnlyRunningStatistic(const jit::Value *constant)
+{
+    return std::ranges::all_of(constant->uses(), [](const jit::Use &use) {
+        const c10::FunctionSchema *schema = use.user->maybeSchema();
+        return schema && use.offset < schema->arguments().size()
+               && schema->arguments()[use.offset].name().starts_with("running_");
+    });
+}
+
+// A frozen file no longer says what was a parameter. Scalars, indices and running statistics were not.
+void addFrozenWeights(const Model &model, Census &census)
+{
+    for (const jit::Method &method : model.root().get_methods()) {
+        forEachNode(method.graph()->block(), [&](jit::Node *node) {
+            const auto value = node->kind() == c10::prim::Constant ? jit::toIValue(node->output()) : std::nullopt;
+            if (!value || isOnlyRunningStatistic(node->output()))
+                return;
+            forEachCustomObject(*value, [&](const ObjectPtr &object) { census.add(object, 0); });
+            forEachTensor(*value, [&](const at::Tensor &tensor) {
+                if (tensor.dim() > 0 && (tensor.is_floating_point() || tensor.is_complex() || tensor.is_quantized()))
+                    census.add(tensor, 0);
+            });
+        });
+    }
+}
+
+} // namespace
+
+void countParameters(const Model &model, std::vector<Module> &modules)
+{
+    Census census(model, modules);
+    for (std::int32_t index = 0; index < std::ssize(modules); ++index) {
+        const ObjectPtr &object = model.object(index);
+        const c10::ClassTypePtr type = object->type();
+        std::vector<std::string> shapes;
+        for (std::size_t slot = 0; slot < object->slots().size(); ++slot) {
+            const IValue &value = object->getSlot(slot);
+            forEachCustomObject(value, [&](const ObjectPtr &packed) { census.add(packed, index); });
+            if (type->is_parameter(slot) && value.isTensor() && value.toTensor().defined()) {
+                census.add(value, index);
+                shapes.push_back(std::format("{}: {}", type->getAttributeName(slot), shapesOf(value)));
+            }
+        }
+        modules[index].settings = shortened(joined(shapes, ", "), 200);
+    }
+    if (model.isFrozen())
+        addFrozenWeights(model, census);
+    census.settle();
+}
+
+} // namespace lscope

@@ -1,0 +1,193 @@
+#include "script/passes/measurement.h"
+
+#include "analysis/blocks.h"
+#include "profile/inputspec.h"
+#include "script/graph/failures.h"
+#include "script/graph/placement.h"
+
+#include <ATen/Parallel.h>
+
+namespace lscope {
+
+Measurement::Measurement(const Model &model, const std::string &method, const Device &device, const Settings &settings,
+                         std::optional<std::int64_t> memoryLimit, const Job &job)
+    : m_model(model)
+    , m_method(method)
+    , m_device(device)
+    , m_settings(settings)
+    , m_memoryLimit(memoryLimit)
+    , m_job(job)
+    , m_process(device, settings)
+    , m_scoped(scopedGraphOf(model, method, device.handle()))
+    , m_hasDroppedDropout(settings.mode == Mode::Training && letRecurrentLayersTrain(m_scoped, device.handle()))
+    , m_observing(Program::observing(m_scoped))
+    , m_mode(settings.mode.value_or(Mode::Inference))
+{}
+
+Measurement::~Measurement()
+{
+    m_state.reset();
+    try {
+        m_device.releaseCache();   // above all after running out of memory
+    } catch (const c10::Error &) { // NOLINT(bugprone-empty-catch)
+        // Only a lost device gets here, and the run's own error already says so.
+    }
+}
+
+void Measurement::describe(std::vector<IValue> inputs)
+{
+    m_state.reset(); // first, so that the next one saves the model as it was
+    m_state = std::make_unique<ModelState>(m_model, m_scoped, std::move(inputs), m_mode);
+    m_sumGradient = SumGradient::Broadcast;
+    addOptimizer();
+    try {
+        record();
+    } catch (const Rejection &rejection) {
+        if (m_hasFailedInBackward) {
+            m_sumGradient = SumGradient::Dense;
+            return record();
+        }
+        if (!rejection.needsGradients() || m_mode != Mode::Inference)
+            throw;
+        if (m_settings.mode) {
+            throw Error("The model computes gradients itself, which inference mode switches off.",
+                        "Profile it in autograd mode.", rejection.problem().details);
+        }
+        m_mode = Mode::Autograd;
+        record();
+    }
+}
+
+void Measurement::addOptimizer()
+{
+    if (m_settings.optimizer == Optimizer::None)
+        return;
+    const MemoryGuard guard(m_device, m_memoryLimit, m_state->bytesOn(m_device));
+    try {
+        m_state->addOptimizer(m_settings.optimizer);
+        guard.checkTensors();
+    } catch (...) {
+        rethrowRunFailure("in the optimiser's state", 0, &m_device);
+    }
+}
+
+void Measurement::record()
+{
+    const at::AutoGradMode gradients(m_mode != Mode::Inference);
+    m_process.reseed();
+    jit::Stack stack = m_state->nextArguments();
+    {
+        const MemoryGuard guard(m_device, m_memoryLimit, m_state->bytesOn(m_device));
+        Recorder recorder(m_model, m_scoped, *m_state, m_device, guard, m_job.stop);
+        try {
+            m_observing.run(stack);
+            if (m_mode == Mode::Training)
+                recorder.recordBackward(stack.back(), m_sumGradient);
+            if (OptimizerStep *optimizer = m_state->optimizer())
+                recorder.recordOptimizerStep(*optimizer);
+            m_device.synchronize();
+        } catch (...) {
+            m_job.throwIfStopped();
+            m_hasFailedInBackward = recorder.isInBackward();
+            rethrowRunFailure(recorder.place(), recorder.progress(), &m_device);
+        }
+        m_recording = recorder.take();
+    }
+    m_outputs = sampleOf(stack.back()); // outside the guard: its copies are not the model's
+}
+
+Run Measurement::runDetails() const
+{
+    Run run{.method = m_method,
+            .device = m_device.handle().str(),
+            .deviceName = m_device.name(),
+            .mode = m_mode,
+            .optimizer = m_settings.optimizer,
+            .threads = at::get_num_threads(),
+            .date =
+                std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
+            .libraries = libraryVersions(),
+            .layerscopeVersion = LAYERSCOPE_VERSION,
+            .initialBytes = m_state->bytesOn(m_device),
+            .dtype = canonicalDtype(m_settings.dtype).value_or(""),
+            .channelsLast = m_settings.channelsLast,
+            .optimizerBytes = m_state->optimizer() ? m_state->optimizerBytesOn(m_device) : notMeasured,
+            .outputShapes = m_outputs.shapes};
+    if (m_device.handle().is_cuda())
+        ProcessSettings::recordGpuSwitches(run);
+    const auto warnIf = [&](bool condition, const char *warning) {
+        if (condition)
+            run.warnings.emplace_back(warning);
+    };
+    warnIf(m_mode != m_settings.mode.value_or(Mode::Inference),
+           "The model computes gradients itself, so it ran in autograd mode.");
+    warnIf(m_mode == Mode::Autograd && !m_recording.tracksGradients,
+           "Nothing in this model requires gradients, so autograd mode kept no activations.");
+    warnIf(m_state->trainables().wereSwitchedOn(), "No parameter required gradients, so all of them were trained.");
+    warnIf(m_mode == Mode::Training && (m_recording.hasLayersInEval || m_hasDroppedDropout)
+               && !m_recording.hasLayersInTraining,
+           "Dropout or batch norm ran as in eval(): the file was traced or exported that way, which train() cannot "
+           "undo. For their cost in training, call train() and save it again.");
+    warnIf(m_mode != Mode::Training && m_recording.hasLayersInTraining,
+           "Dropout or batch norm ran as in training: the file was probably traced or exported in training mode, which "
+           "eval() cannot undo. Call eval() and save it again.");
+    if (m_settings.device == "auto" && m_device.handle().is_cpu() && at::detail::getCUDAHooks().isBuilt()
+        && !at::hasCUDA())
+        run.warnings.push_back("It ran on the CPU. " + describeMachine().note);
+    warnIf(m_scoped.hasForks, "The model forks. Its branches ran one after another, so that each has its own time; "
+                              "side by side they may finish sooner.");
+    return run;
+}
+
+Profile Measurement::runPasses(const std::function<void(const Bench &, Profile &)> &passes)
+{
+    Profile profile{.run = runDetails(), .modules = m_model.modules(), .outputSample = m_outputs.values};
+    Outline outline = makeOutline(m_scoped, m_recording, profile);
+    outline.backward.sumGradient = m_sumGradient;
+    if (OptimizerStep *optimizer = m_state->optimizer())
+        addOptimizerStep(*optimizer, outline, profile);
+    m_recording.events.clear();
+
+    const at::AutoGradMode gradients(m_mode != Mode::Inference);
+    try {
+        m_device.releaseCache(); // of earlier runs and failed trials
+        passes({m_device, m_scoped, outline, *m_state, m_process, m_job}, profile);
+    } catch (...) {
+        m_job.throwIfStopped();
+        rethrowRunFailure("in a later pass", 0, &m_device);
+    }
+    return profile;
+}
+
+Profile Measurement::finish()
+{
+    return runPasses([&](const Bench &bench, Profile &profile) {
+        measureTime(bench, m_settings, m_recording.slowSites, profile);
+        profile.run.reservedBytes = m_device.mostReservedBytes();
+        measureOperators(bench, profile);
+        measureMemory(bench, m_observing, profile);
+        measureKernels(bench, m_settings, profile);
+    });
+}
+
+std::int64_t Measurement::finishWithPeak()
+{
+    const Profile profile =
+        runPasses([&](const Bench &bench, Profile &partial) { measureMemory(bench, m_observing, partial); });
+    return peakOf(profile).bytes.value_or(notMeasured);
+}
+
+std::vector<std::int64_t> Measurement::finishWithOptimiser()
+{
+    // On a GPU the file's own code may not run: see placement.h.
+    std::optional<jit::GraphFunction> placed;
+    if (!m_device.handle().is_cpu())
+        placed.emplace(m_method, withoutBoundaries(m_scoped.graph->copy()), nullptr);
+    jit::Function &method = placed ? *placed : m_model.root().get_method(m_method).function();
+    return runPasses([&](const Bench &bench, Profile &partial) {
+               partial.optimizedPassNs = timeWithOptimiser(bench, method, m_settings);
+           })
+        .optimizedPassNs;
+}
+
+} // namespace lscope

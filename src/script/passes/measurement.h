@@ -1,0 +1,51 @@
+#pragma once
+
+#include "script/passes/outputsample.h"
+#include "script/passes/passes.h"
+
+namespace lscope {
+
+// One run of one method on one device, from the first trial to the finished profile.
+// It leaves the model, the inputs and libtorch's settings as it found them.
+class Measurement
+{
+public:
+    Measurement(const Model &model, const std::string &method, const Device &device, const Settings &settings,
+                std::optional<std::int64_t> memoryLimit, const Job &job);
+    Measurement(const Measurement &) = delete;
+    Measurement &operator=(const Measurement &) = delete;
+    ~Measurement();
+
+    // Runs the describe pass. After a Rejection, it can be called again with other inputs.
+    void describe(std::vector<IValue> inputs);
+
+    // One of these runs the other passes, on the inputs that describe() accepted.
+    Profile finish();
+    std::int64_t finishWithPeak();
+    std::vector<std::int64_t> finishWithOptimiser();
+
+private:
+    Profile runPasses(const std::function<void(const Bench &, Profile &)> &passes);
+    void record();
+    void addOptimizer();
+    Run runDetails() const;
+
+    const Model &m_model;
+    std::string m_method;
+    const Device &m_device;
+    const Settings &m_settings;
+    std::optional<std::int64_t> m_memoryLimit;
+    const Job &m_job;
+    ProcessSettings m_process;
+    ScopedGraph m_scoped;
+    bool m_hasDroppedDropout; // set before the programs are written
+    Program m_observing;
+    Mode m_mode;
+    SumGradient m_sumGradient = SumGradient::Broadcast;
+    bool m_hasFailedInBackward = false;
+    std::unique_ptr<ModelState> m_state;
+    Recording m_recording;
+    OutputSample m_outputs;
+};
+
+} // namespace lscope

@@ -1,0 +1,260 @@
+#include "analysis/load.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "measure/passbudget.h"
+#include "measure/preemptionwatch.h"
+#include "profile/limits.h"
+#include "script/passes/passes.h"
+
+namespace lscope {
+namespace {
+
+// Shares of the progress bar.
+constexpr double warmupStart = 0.1;
+constexpr double timingStart = 0.25;
+constexpr double timingEnd = 0.92;
+
+std::int64_t sumOf(const std::vector<std::int64_t> &laps)
+{
+    return std::accumulate(laps.begin(), laps.end(), std::int64_t{0});
+}
+
+double secondsSince(std::int64_t startNs)
+{
+    return static_cast<double>(hostNowNs() - startNs) / 1e9;
+}
+
+// The hooks of a timed pass: one clock reading at each boundary, into buffers made beforehand.
+class Stopwatch final : public Hooks
+{
+public:
+    Stopwatch(const Bench &bench, const Route &expected, const BackwardPlan &backward)
+        : Hooks(bench.job.stop)
+        , m_bench(bench)
+        , m_expected(expected)
+        , m_backward(backward)
+        , m_clock(bench.device.makeClock())
+        , m_taken(expected.size())
+    {
+        m_clock->reserve(expected.size() + backward.stepCount);
+    }
+
+    void mark(std::int32_t site) override
+    {
+        endLap();
+        m_taken.push_back(site);
+    }
+
+    // The result is freed after the clock has stopped: that is the caller's work, not the model's.
+    Laps run(const Program &program, bool isHooked)
+    {
+        m_bench.job.throwIfStopped();
+        jit::Stack stack = m_bench.nextArguments();
+        m_taken.clear();
+        jit::InterpreterState interpreter = program.interpreter();
+        PlannedBackward backward(m_backward, isHooked ? [this] { endLap(); } : std::function<void()>());
+        m_lapCount = 0;
+        m_preemptedLaps.clear();
+        m_watch.start();
+        m_clock->start();
+        interpreter.run(stack);
+        backward.run(stack, m_bench.job.stop);
+        Laps laps = m_clock->stop();
+        if (m_watch.wasPreempted())
+            m_preemptedLaps.push_back(m_lapCount);
+        m_waitNs = m_watch.waitNs();
+        m_keptToPlan = backward.keptToPlan();
+        return laps;
+    }
+
+    bool keptToRoute() const { return m_taken == m_expected && m_keptToPlan; }
+
+    // Of the last run: how long its threads waited for a processor, and the steps that this has lengthened.
+    std::int64_t waitNs() const { return m_waitNs; }
+    std::vector<std::size_t> disturbedSteps(const Laps &laps) const
+    {
+        const std::vector<std::int64_t> &hostNs = laps.hostNs.empty() ? laps.deviceNs : laps.hostNs;
+        std::vector<std::int64_t> flags(hostNs.size());
+        for (const std::size_t lap : m_preemptedLaps)
+            flags[lap] = hostNs[lap] > PreemptionWatch::shortestLapNs && isDisturbed(hostNs[lap], m_waitNs) ? 1 : 0;
+        flags = bySteps(std::move(flags));
+        std::vector<std::size_t> steps;
+        for (std::size_t step = 0; step < flags.size(); ++step) {
+            if (flags[step] > 0)
+                steps.push_back(step);
+        }
+        return steps;
+    }
+
+    // The last run's laps, by expected step. The bookkeeping at the very end goes to the last one.
+    std::vector<std::int64_t> bySteps(std::vector<std::int64_t> laps) const
+    {
+        if (laps.empty())
+            return {};
+        if (m_backward.stepCount > 0) {
+            std::vector<std::int64_t> times = alignedTimes(m_expected, m_taken, std::span(laps).first(m_taken.size()));
+            if (keptToRoute())
+                times.insert(times.end(), laps.begin() + std::ssize(m_taken), laps.end());
+            times.resize(m_expected.size() + m_backward.stepCount, notMeasured);
+            return times;
+        }
+        const std::int64_t rest = laps.back();
+        laps.pop_back();
+        if (!laps.empty())
+            laps.back() += rest;
+        return alignedTimes(m_expected, m_taken, laps);
+    }
+
+private:
+    void endLap()
+    {
+        if (m_clock->mark() && m_watch.wasPreempted()) [[unlikely]]
+            m_preemptedLaps.push_back(m_lapCount);
+        ++m_lapCount;
+    }
+
+    const Bench &m_bench;
+    const Route &m_expected;
+    const BackwardPlan &m_backward;
+    std::unique_ptr<Clock> m_clock;
+    Route m_taken;
+    bool m_keptToPlan = true;
+    PreemptionWatch m_watch{m_bench.device.handle().is_cpu() ? operatorThreadIds() : std::vector{thisThreadId()}};
+    std::size_t m_lapCount = 0;
+    std::vector<std::size_t> m_preemptedLaps;
+    std::int64_t m_waitNs = 0;
+};
+
+void append(Samples &samples, const std::vector<std::int64_t> &times)
+{
+    samples.ns.insert(samples.ns.end(), times.begin(), times.end());
+}
+
+// Returns the number of passes.
+int warmUp(const Bench &bench, Stopwatch &stopwatch, const Program &hooked, const Program &plain,
+           std::optional<int> wanted)
+{
+    std::vector<std::int64_t> passNs;
+    for (const std::int64_t start = hostNowNs(); wanted != 0;) {
+        const double done =
+            wanted ? static_cast<double>(passNs.size()) / *wanted : warmupDone(passNs, secondsSince(start));
+        if (done >= 1)
+            break;
+        bench.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
+        const bool isHooked = passNs.size() % 2 == 0;
+        passNs.push_back(sumOf(stopwatch.run(isHooked ? hooked : plain, isHooked).deviceNs));
+    }
+    return static_cast<int>(passNs.size());
+}
+
+} // namespace
+
+jit::Stack Bench::nextArguments() const
+{
+    process.reseed();
+    return state.nextArguments();
+}
+
+void measureTime(const Bench &bench, const Settings &settings, const std::vector<bool> &slowSites, Profile &profile)
+{
+    const std::size_t stepCount = profile.steps.size();
+    if (stepCount * settings.iterations.value_or(1) > maxSamples) {
+        throw Error(std::format("{} in each of {} are too many to keep.", counted(stepCount, "step"),
+                                counted(settings.iterations.value_or(1), "pass")),
+                    std::format("Ask for {} iterations at most.",
+                                withThousands(static_cast<long long>(maxSamples / stepCount))));
+    }
+    const Program hooked = Program::marking(bench.scoped, bench.outline.steps.markedSites);
+    const Program plain = Program::plain(bench.scoped, slowSites);
+    Stopwatch stopwatch(bench, bench.outline.steps.route, bench.outline.backward);
+
+    profile.run.warmup = warmUp(bench, stopwatch, hooked, plain, settings.warmup);
+
+    std::size_t strayPasses = 0;
+    Preemptions &preemptions = profile.preemptions;
+    for (const std::int64_t start = hostNowNs();;) {
+        const std::size_t passes = profile.iterations();
+        const double done = settings.iterations ? static_cast<double>(passes) / *settings.iterations
+                                                : timingDone(profile.hookedPassNs, secondsSince(start), stepCount);
+        if (done >= 1)
+            break;
+        bench.job.report("Timing", std::lerp(timingStart, timingEnd, done));
+        // Each kind goes first in turn, so that neither gains from its place.
+        for (const bool isHooked : {passes % 2 == 0, passes % 2 != 0}) {
+            const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
+            (isHooked ? profile.hookedPassNs : profile.plainPassNs).push_back(sumOf(laps.deviceNs));
+            (isHooked ? preemptions.hookedWaitNs : preemptions.plainWaitNs).push_back(stopwatch.waitNs());
+            if (isHooked) {
+                for (const std::size_t step : stopwatch.disturbedSteps(laps))
+                    preemptions.samples.push_back(static_cast<std::int64_t>(passes * stepCount + step));
+                append(profile.stepTimes, stopwatch.bySteps(laps.deviceNs));
+                append(profile.hostTimes, stopwatch.bySteps(laps.hostNs));
+                strayPasses += stopwatch.keptToRoute() ? 0 : 1;
+            }
+        }
+    }
+    if (std::min(std::ranges::min(preemptions.plainWaitNs), std::ranges::min(preemptions.hookedWaitNs)) < 0)
+        preemptions = {};
+    if (strayPasses > 0) {
+        profile.run.warnings.push_back(std::format(
+            "{} of {} took another route through the model than the first. They count only for the steps that match.",
+            strayPasses, counted(profile.iterations(), "timed pass")));
+    }
+}
+
+void measureOperators(const Bench &bench, Profile &profile)
+{
+    std::vector<Operator> &operators = profile.operators;
+    if (std::ranges::adjacent_find(operators, {}, &Operator::step) == operators.end())
+        return; // no step has two operators to divide its time among
+    bench.job.report("Timing operators", timingEnd);
+    const Program program = Program::marking(bench.scoped, bench.outline.operators.markedSites);
+    const BackwardPlan forwardOnly;
+    Stopwatch stopwatch(bench, bench.outline.operators.route, forwardOnly);
+    constexpr std::size_t mostPasses = 5;
+    std::vector<std::vector<std::int64_t>> passes;
+    std::vector<std::vector<std::size_t>> disturbedPasses(operators.size());
+    for (const std::int64_t start = hostNowNs();
+         passes.empty() || (passes.size() < std::min(mostPasses, profile.iterations()) && secondsSince(start) < 1);) {
+        const Laps laps = stopwatch.run(program, true);
+        for (const std::size_t op : stopwatch.disturbedSteps(laps))
+            disturbedPasses[op].push_back(passes.size());
+        passes.push_back(stopwatch.bySteps(laps.deviceNs));
+    }
+    std::vector<std::int64_t> samples(passes.size());
+    for (std::size_t op = 0; op < operators.size(); ++op) {
+        std::ranges::transform(passes, samples.begin(), [&](const auto &pass) { return pass[op]; });
+        operators[op].timeNs = statisticWithout(samples, disturbedPasses[op]).median.value_or(notMeasured);
+    }
+}
+
+std::vector<std::int64_t> timeWithOptimiser(const Bench &bench, jit::Function &method, const Settings &settings)
+{
+    const auto clock = bench.device.makeClock();
+    clock->reserve(0);
+    const auto runPasses = [&](const std::function<double(std::span<const std::int64_t>, double)> &done) {
+        std::vector<std::int64_t> passNs;
+        for (const std::int64_t start = hostNowNs(); done(passNs, secondsSince(start)) < 1;) {
+            bench.job.throwIfStopped();
+            jit::Stack stack = bench.nextArguments();
+            PlannedBackward backward(bench.outline.backward, {});
+            clock->start();
+            method.run(stack);
+            backward.run(stack, bench.job.stop);
+            passNs.push_back(sumOf(clock->stop().deviceNs));
+        }
+        return passNs;
+    };
+    const auto soMany = [](int count) {
+        return [count](std::span<const std::int64_t> passNs, double) { return std::ssize(passNs) < count ? 0.0 : 1.0; };
+    };
+    bench.job.report("Timing with the optimiser on");
+    runPasses(soMany(3)); // in which the optimiser observes and compiles
+    settings.warmup ? runPasses(soMany(*settings.warmup)) : runPasses(warmupDone);
+    if (settings.iterations)
+        return runPasses(soMany(*settings.iterations));
+    return runPasses(
+        [](std::span<const std::int64_t> passNs, double seconds) { return timingDone(passNs, seconds, 1); });
+}
+
+} // namespace lscope

@@ -1,0 +1,149 @@
+#include "controls/actions.h"
+
+#include "analysis/table.h"
+#include "document/samples.h"
+#include "style/text.h"
+
+#include <QActionGroup>
+#include <QFileInfo>
+#include <QMainWindow>
+#include <QMenuBar>
+
+namespace lscope {
+namespace {
+
+QString tr(const char *text)
+{
+    return QMainWindow::tr(text);
+}
+
+QAction *add(QMenu *menu, const char *name, const QString &text, const char *keys = "")
+{
+    QAction *action = menu->addAction(text, QKeySequence(keys));
+    action->setObjectName(name);
+    return action;
+}
+
+void addFileMenu(Actions &actions, QMenu *menu)
+{
+    actions.open = add(menu, "open", tr("&Open…"), "Ctrl+O");
+    actions.recentMenu = menu->addMenu(tr("Open &Recent"));
+    actions.recentMenu->setToolTipsVisible(true);
+    actions.clearRecent = new QAction(tr("Clear This List"), menu);
+    actions.samplesMenu = menu->addMenu(tr("Open Sa&mple"));
+    for (const Sample &sample : samples())
+        actions.samplesMenu->addAction(sample.title)->setToolTip(tr("A small built-in model with random weights"));
+    actions.openLast = add(menu, "openLast", tr("Open &Last Profile"));
+    actions.openLast->setIconText(tr("The last profile"));
+    actions.openLast->setToolTip(tr("The profile that was measured last, saved or not"));
+    actions.earlierMenu = menu->addMenu(tr("Last Profile of &Each Window"));
+    menu->addSeparator();
+    actions.save = add(menu, "save", tr("&Save Profile…"), "Ctrl+S");
+    actions.exportTable = add(menu, "exportTable", tr("Export &Table as CSV…"), "Ctrl+Shift+E");
+    actions.exportCommaTable = add(menu, "exportCommaTable", tr("Export Table with &Decimal Commas…"));
+    actions.exportCommaTable->setStatusTip(
+        tr("CSV with semicolons, for spreadsheets in German, French and many other languages"));
+    actions.exportCharts = add(menu, "exportCharts", tr("Export &Charts as Image…"), "Ctrl+Shift+I");
+    QMenu *oneChart = menu->addMenu(tr("Export O&ne Chart"));
+    for (const char *title : {"&Layer Memory…", "&Cumulative Memory…", "Execution &Time…"})
+        actions.exportOneChart.append(oneChart->addAction(tr(title)));
+    actions.exportTrace = add(menu, "exportTrace", tr("Export Trace for &Perfetto…"));
+    actions.copyRows =
+        add(menu, "copyRows", tr("Cop&y Rows\tCtrl+C")); // the table takes the key, so text elsewhere keeps it
+    menu->addSeparator();
+    actions.quit = add(menu, "quit", tr("&Quit"), "Ctrl+Q");
+
+    actions.exportMenu = new QMenu(menu->parentWidget());
+    actions.exportMenu->addActions({actions.exportTable, actions.exportCommaTable, actions.copyRows});
+    actions.exportMenu->addSeparator();
+    actions.exportMenu->addActions({actions.exportCharts, oneChart->menuAction()});
+    actions.exportMenu->addSeparator();
+    actions.exportMenu->addActions({actions.exportTrace, actions.save});
+    actions.needingProfile << actions.save << actions.exportTable << actions.exportCommaTable << actions.exportCharts
+                           << oneChart->menuAction() << actions.copyRows << actions.exportTrace;
+}
+
+void addAnalyseMenu(Actions &actions, QMenu *menu)
+{
+    actions.analyseMenu = menu;
+    actions.findings = add(menu, "findings", tr("Where to &Look First"), "Ctrl+L");
+    actions.findings->setCheckable(true);
+    actions.peak = add(menu, "peak", tr("What Holds the &Memory Peak"), "Ctrl+M");
+    actions.flame = add(menu, "flameGraph", tr("Flame &Graph"), "Ctrl+G");
+    menu->addSeparator();
+    actions.pinBaseline = add(menu, "pinBaseline", tr("Pin as &Baseline"), "Ctrl+B");
+    actions.openBaseline = add(menu, "openBaseline", tr("&Compare with a Saved Profile…"));
+    actions.unpinBaseline = add(menu, "unpinBaseline", tr("&Unpin the Baseline"));
+    actions.whatIfMenu = menu->addMenu(tr("&What If"));
+    actions.whatIfMenu->setObjectName("whatIf");
+    menu->addSeparator();
+    actions.sweep = add(menu, "sweep", tr("What &Size Fits…"), "Ctrl+Shift+B");
+    actions.needingProfile << actions.findings << actions.peak << actions.flame << actions.pinBaseline;
+}
+
+void addViewMenu(Actions &actions, QMenu *menu)
+{
+    for (std::size_t view = 0; view < mainViewCount; ++view)
+        actions.views.append(menu->addAction(toQt(infoOf(static_cast<View>(view)).title),
+                                             QKeySequence(QString("Ctrl+%1").arg(view + 1))));
+    menu->addSeparator();
+    actions.sortMenu = menu->addMenu(tr("&Sort By"));
+    actions.filter = add(menu, "filter", tr("&Filter"), "Ctrl+F");
+    actions.clearSelection = add(menu, "clearSelection", tr("Select &Nothing"), "Ctrl+Shift+A");
+    menu->addSeparator();
+    actions.zoomIn = add(menu, "zoomIn", tr("Zoom &In"));
+    actions.zoomIn->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
+    actions.zoomOut = add(menu, "zoomOut", tr("Zoom &Out"), "Ctrl+-");
+    actions.showAllSteps = add(menu, "showAllSteps", tr("Show &All Steps"), "Ctrl+0");
+    menu->addSeparator();
+    QMenu *themes = menu->addMenu(tr("&Theme"));
+    auto *group = new QActionGroup(themes);
+    for (const char *title : {"&System", "&Light", "&Dark"}) {
+        actions.themes.append(group->addAction(themes->addAction(tr(title))));
+        actions.themes.back()->setCheckable(true);
+    }
+    actions.resetLayout = add(menu, "resetLayout", tr("&Reset Layout"));
+    actions.needingProfile << actions.views << actions.sortMenu->menuAction() << actions.filter << actions.zoomIn
+                           << actions.zoomOut << actions.showAllSteps;
+}
+
+} // namespace
+
+Actions::Actions(QMainWindow &window) // NOLINT(cppcoreguidelines-pro-type-member-init): the helpers set them
+{
+    QMenuBar *bar = window.menuBar();
+    addFileMenu(*this, bar->addMenu(tr("&File")));
+
+    QMenu *run = bar->addMenu(tr("&Profile"));
+    profile = add(run, "profile", tr("&Profile"), "Ctrl+R");
+    cancel = add(run, "cancel", tr("&Cancel"), "Esc");
+    run->addSeparator();
+    addLibrary = add(run, "addLibrary", tr("Load Operator &Library…"));
+
+    addAnalyseMenu(*this, bar->addMenu(tr("&Analyse")));
+    addViewMenu(*this, bar->addMenu(tr("&View")));
+
+    QMenu *help = bar->addMenu(tr("&Help"));
+    diagnose = add(help, "diagnose", tr("Check &Devices"));
+    about = add(help, "about", tr("&About Layerscope"));
+}
+
+void Actions::showRecentFiles(const QStringList &files) const
+{
+    for (QAction *old : recentMenu->actions()) {
+        recentMenu->removeAction(old);
+        if (old != clearRecent)
+            old->deleteLater(); // one of them may be what is being triggered
+    }
+    for (const QString &file : files) {
+        QAction *action = recentMenu->addAction(plainCaption(QFileInfo(file).fileName()));
+        action->setIconText(QFileInfo(file).fileName());
+        action->setToolTip(plainTooltip(file));
+        action->setData(file);
+    }
+    recentMenu->addSeparator();
+    recentMenu->addAction(clearRecent);
+    recentMenu->setEnabled(!files.isEmpty());
+}
+
+} // namespace lscope

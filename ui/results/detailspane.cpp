@@ -1,0 +1,154 @@
+#include "results/detailspane.h"
+
+#include "analysis/breakdown.h"
+#include "analysis/columns.h"
+#include "base/strings.h"
+#include "style/text.h"
+#include "style/theme.h"
+
+#include <QFileInfo>
+
+namespace lscope {
+namespace {
+
+// All text goes through escaped(), so that a model's names stay text.
+class Page
+{
+public:
+    void title(std::string_view text)
+    {
+        block(QString("<span style='font-size:large; font-weight:600'>%1</span>").arg(escaped(text)));
+    }
+    void heading(const QString &text) { block(QString("<span style='font-weight:600'>%1</span>").arg(text), 10); }
+
+    void note(std::string_view text)
+    {
+        if (!text.empty())
+            block(muted(escaped(text)), 2);
+    }
+
+    void pair(std::string_view name, std::string_view value)
+    {
+        if (!value.empty())
+            m_rows += QString("<tr><td>%1</td><td align='right' style='padding-left:8px'>%2</td></tr>")
+                          .arg(muted(escaped(name)), escaped(value));
+    }
+
+    QString html()
+    {
+        closeTable();
+        return m_html;
+    }
+
+private:
+    static QString escaped(std::string_view text) { return toQt(text).toHtmlEscaped(); }
+    static QString muted(const QString &html)
+    {
+        return QString("<span style='color:%1'>%2</span>").arg(Theme::colors().muted.name(), html);
+    }
+
+    void block(const QString &html, int spaceAbove = 0)
+    {
+        closeTable();
+        m_html += QString("<div style='margin-top:%1px'>").arg(spaceAbove) + html + "</div>";
+    }
+
+    void closeTable()
+    {
+        if (!m_rows.isEmpty())
+            m_html += "<table width='100%' cellspacing='0' cellpadding='1' style='margin-top:6px'>"
+                      + std::exchange(m_rows, {}) + "</table>";
+    }
+
+    QString m_html;
+    QString m_rows;
+};
+
+void describeRun(Page &page, const Views &views)
+{
+    page.title(views.profile().modules.front().type);
+    page.note(QFileInfo(toQt(views.profile().run.modelFile)).fileName().toStdString());
+    for (const Input &input : views.profile().run.inputs)
+        page.note(input.name + ": " + input.text);
+    for (const Fact &fact : factsOf(views)) {
+        if (fact.key != "model" && fact.key != "warning")
+            page.pair(fact.title, displayText(fact.cell(), fact.unit));
+    }
+}
+
+void describeRow(Page &page, const Table &table, const Row &row)
+{
+    const bool isRoot = row.subject.module == 0 && row.op.empty();
+    page.title(isRoot ? std::string(row.type) : labelOf(row));
+    if (row.op.empty() && row.phase != nameOf(Phase::Backward) && row.subject.kind != Subject::Kind::Type && !isRoot
+        && !row.type.empty())
+        page.note(row.settings.empty() ? std::string(row.type) : std::format("{}({})", row.type, row.settings));
+    else
+        page.note(row.settings);
+    if (table.profile && row.calls == 0 && !row.timeNs)
+        page.note("It never ran.");
+    for (const Column *column : columnsOf(table)) {
+        // Outside the tree, a row's figures are its own anyway.
+        const bool isRepeated =
+            column->name.starts_with("self_") && (table.view != View::Tree || row.selfTimeNs == row.timeNs);
+        if (!isRepeated && !contains(" path type op phase settings source ", std::format(" {} ", column->name)))
+            page.pair(column->title, displayText(row, *column));
+    }
+}
+
+void listParts(Page &page, const QString &heading, const std::vector<Part> &parts, bool withTimes)
+{
+    constexpr std::size_t mostShown = 12;
+    if (!parts.empty())
+        page.heading(heading);
+    for (const Part &part : std::span(parts).first(std::min(parts.size(), mostShown))) {
+        if (withTimes)
+            page.pair(shortened(part.name, 70) + (part.count > 1 ? std::format(" ×{}", part.count) : ""),
+                      part.timeNs ? formattedTime(*part.timeNs) : "–");
+        else
+            page.note(part.name);
+    }
+    if (parts.size() > mostShown)
+        page.note(std::format("and {} more", parts.size() - mostShown));
+}
+
+} // namespace
+
+DetailsPane::DetailsPane(Document &document)
+    : m_document(document)
+{
+    setObjectName("details");
+    setAccessibleName(tr("Details"));
+    setOpenLinks(false);
+    setTabChangesFocus(true);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    QTextBrowser::document()->setDocumentMargin(10);
+    connect(&document, &Document::resultsChanged, this, &DetailsPane::refresh);
+    connect(&document.selection(), &Selection::changed, this, &DetailsPane::refresh);
+    connect(&Theme::instance(), &Theme::changed, this, &DetailsPane::refresh);
+}
+
+void DetailsPane::refresh()
+{
+    const Subject &subject = m_document.selection().subject();
+    const auto &views = m_document.views();
+    const auto table = views ? views->table(homeViewOf(subject)) : m_document.moduleTable();
+    if (!table)
+        return clear();
+    Page page;
+    const std::int32_t row = rowOf(*table, subject);
+    if (row < 0 && views)
+        describeRun(page, *views);
+    else
+        describeRow(page, *table, table->rows[std::max(row, 0)]);
+    if (row >= 0 && views) {
+        const Breakdown breakdown = breakdownOf(*views, subject);
+        if (breakdown.sourceLines.size() <= 3)
+            listParts(page, tr("Source"), breakdown.sourceLines, false);
+        listParts(page, tr("Operators"), breakdown.operators, true);
+        listParts(page, tr("Kernels"), breakdown.kernels, true);
+    }
+    setHtml(page.html());
+}
+
+} // namespace lscope

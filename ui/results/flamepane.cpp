@@ -1,0 +1,44 @@
+#include "results/flamepane.h"
+
+#include "charts/flameview.h"
+#include "controls/parts.h"
+
+#include <QComboBox>
+#include <QScrollArea>
+
+namespace lscope {
+
+FlamePane::FlamePane(Document &document)
+    : Pane(tr("Flame graph"))
+    , m_document(document)
+    , m_metric(new QComboBox)
+    , m_view(new FlameView(document.selection()))
+{
+    m_metric->setObjectName("flameMetric");
+    m_metric->setAccessibleName(tr("What the widths stand for"));
+    m_metric->setToolTip(tr("What the widths stand for. In training, time covers both phases."));
+    m_metric->addItems({tr("Time"), tr("Layer memory"), tr("MACs")});
+    controls()->addWidget(m_metric);
+    controls()->addStretch();
+    auto *scroller = new QScrollArea;
+    scroller->setWidget(m_view);
+    scroller->setWidgetResizable(true);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    body()->addWidget(scroller, 1);
+    setFocusProxy(m_view);
+    connect(m_metric, &QComboBox::currentIndexChanged, this, &FlamePane::refresh);
+    connect(&document, &Document::resultsChanged, this, &FlamePane::refresh);
+}
+
+void FlamePane::showEvent(QShowEvent * /*event*/)
+{
+    refresh();
+}
+
+void FlamePane::refresh()
+{
+    m_view->showTree(isVisible() && m_document.views() ? m_document.moduleTable() : nullptr,
+                     static_cast<FlameMetric>(m_metric->currentIndex()));
+}
+
+} // namespace lscope

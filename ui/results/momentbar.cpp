@@ -1,0 +1,73 @@
+#include "results/momentbar.h"
+
+#include "analysis/blocks.h"
+#include "base/strings.h"
+#include "controls/parts.h"
+#include "style/text.h"
+
+#include <QComboBox>
+
+namespace lscope {
+
+MomentBar::MomentBar()
+    : m_when(new QComboBox)
+    , m_step(new ElidedLabel)
+    , m_toPeak(makeLink(tr("Go to the model's peak")))
+{
+    m_when->setObjectName("moment");
+    m_when->setAccessibleName(tr("When in the step"));
+    m_when->setToolTip(tr("The cumulative chart's bars show each step's peak, and its line what is alive at the end"));
+    m_when->addItems({tr("Alive at the peak of"), tr("Alive at the end of")});
+    m_step->setObjectName("momentStep");
+    auto *row = makeLayout<QHBoxLayout>(this, {8, 4, 8, 4}, 8);
+    row->addWidget(m_when);
+    row->addWidget(m_step, 1);
+    row->addWidget(m_toPeak);
+    connect(m_when, &QComboBox::activated, this, [this] { goToStep(m_number); });
+    connect(m_toPeak, &QPushButton::clicked, this, &MomentBar::goToPeak);
+}
+
+void MomentBar::showViews(std::shared_ptr<const Views> views)
+{
+    m_views = std::move(views);
+    const QSignalBlocker quiet(this);
+    goToPeak();
+}
+
+void MomentBar::goToPeak()
+{
+    m_when->setCurrentIndex(0);
+    goToStep(m_views ? m_views->table(View::Peak)->moment.number : 0);
+}
+
+void MomentBar::goToStep(std::int32_t number)
+{
+    m_number = number;
+    refresh();
+    emit changed();
+}
+
+Moment MomentBar::moment() const
+{
+    return {m_number, m_when->currentIndex() == 1};
+}
+
+std::shared_ptr<const Table> MomentBar::blocks() const
+{
+    const auto atPeak = m_views->table(View::Peak);
+    return moment() == atPeak->moment ? atPeak : std::make_shared<const Table>(blocksTable(atPeak->profile, moment()));
+}
+
+void MomentBar::refresh()
+{
+    if (!m_views)
+        return;
+    const bool isPeak = moment() == m_views->table(View::Peak)->moment;
+    const QString step =
+        tr("step %1, %2").arg(m_number).arg(toQt(printable(labelOf(m_views->table(View::Calls)->rows[m_number]))));
+    m_step->setText(isPeak ? tr("%1. This is the model's peak; click the cumulative chart for another step.").arg(step)
+                           : step);
+    m_toPeak->setVisible(!isPeak);
+}
+
+} // namespace lscope

@@ -1,0 +1,191 @@
+#include "results/sweeppane.h"
+
+#include "charts/sweepchart.h"
+#include "controls/costdelegate.h"
+#include "controls/parts.h"
+#include "engine/sweeping.h"
+#include "profile/dimension.h"
+#include "report/sheet.h"
+#include "style/text.h"
+
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QTreeWidget>
+
+namespace lscope {
+namespace {
+
+constexpr const char *dimension = "N";
+constexpr int listedFields = 4; // of the sheet: the value, and what the charts show
+
+} // namespace
+
+SweepPane::SweepPane(Document &document)
+    : Pane(tr("Sweep"))
+    , m_document(document)
+    , m_goal(new QComboBox)
+    , m_amount(new QLineEdit)
+    , m_start(new QPushButton(tr("Start")))
+    , m_inputRows(makeLayout<QGridLayout>(nullptr, {12, 0, 8, 4}, 6))
+    , m_points(new QTreeWidget)
+    , m_results(makeResults())
+    , m_conclusion(new ElidedLabel)
+{
+    m_goal->setObjectName("sweepGoal");
+    m_goal->setAccessibleName(tr("What to find"));
+    m_goal->addItems(
+        {tr("Try these values of N"), tr("Largest N within this memory"), tr("Largest N within this time")});
+    m_amount->setObjectName("sweepAmount");
+    m_amount->setMaximumWidth(fontMetrics().averageCharWidth() * 32);
+    m_start->setProperty("primary", true);
+    m_start->setAutoDefault(true);
+    m_start->setToolTip(tr("Profile at each size, with the device, mode and settings above"));
+    for (QWidget *control : std::initializer_list<QWidget *>{m_goal, m_amount, m_start})
+        controls()->addWidget(control);
+    controls()->addStretch();
+    m_conclusion->setObjectName("sweepConclusion");
+    m_conclusion->setContentsMargins(12, 4, 8, 4);
+    body()->addLayout(m_inputRows);
+    body()->addWidget(m_conclusion);
+    body()->addWidget(m_results, 100);
+    body()->addStretch(1);
+    setFocusProxy(m_goal);
+
+    connect(m_goal, &QComboBox::currentIndexChanged, this, &SweepPane::showGoal);
+    connect(m_amount, &QLineEdit::returnPressed, this, &SweepPane::start);
+    connect(m_start, &QPushButton::clicked, this, &SweepPane::start);
+    connect(&document.worker(), &Worker::busyChanged, m_start, &QWidget::setDisabled);
+    connect(&document.worker(), &Worker::failed, this, &SweepPane::showSweep);
+    connect(&document, &Document::sweepChanged, this, &SweepPane::showSweep);
+    connect(&document, &Document::resultsChanged, this, &SweepPane::showSweep);
+    showGoal();
+    showSweep();
+}
+
+QWidget *SweepPane::makeResults()
+{
+    m_points->setObjectName("sweepPoints");
+    m_points->setAccessibleName(tr("Points of the sweep"));
+    m_points->setRootIsDecorated(false);
+    m_points->setItemDelegate(new CostDelegate(this));
+    m_points->setHeaderLabels({dimension, tr("Time"), tr("Throughput"), tr("Peak")});
+    m_points->header()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    m_points->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    m_points->header()->setStretchLastSection(false);
+    m_points->setSizeAdjustPolicy(QAbstractScrollArea::AdjustToContents);
+    m_points->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Ignored);
+    // By selection, because merely gaining the focus makes a row current.
+    connect(m_points, &QTreeWidget::itemSelectionChanged, this,
+            [this] { openPoint(m_points->indexOfTopLevelItem(m_points->selectedItems().value(0))); });
+    auto *results = new QWidget;
+    auto *row = makeLayout<QHBoxLayout>(results, {}, 0);
+    row->addWidget(m_points);
+    for (const auto kind : {SweepChart::Kind::Time, SweepChart::Kind::Throughput, SweepChart::Kind::Peak}) {
+        m_charts.append(new SweepChart(kind));
+        connect(m_charts.back(), &SweepChart::pointPicked, this, &SweepPane::openPoint);
+        row->addWidget(m_charts.back(), 1);
+    }
+    return results;
+}
+
+void SweepPane::offerInputs(const std::vector<Input> &inputs)
+{
+    QStringList offered;
+    for (const Input &input : inputs)
+        offered << toQt(input.name) << toQt(withBatchNamed(input.text, dimension));
+    if (std::exchange(m_offered, offered) == offered)
+        return;
+    clearLayout(m_inputRows);
+    m_inputs.clear();
+    for (int index = 0; index < std::ssize(inputs); ++index) {
+        const QString &name = offered[2 * index];
+        auto *edit = new QLineEdit(offered[2 * index + 1]);
+        edit->setObjectName("sweepInput:" + name);
+        edit->setAccessibleName(tr("Input %1").arg(name));
+        edit->setToolTip(tr("N stands for the size that varies. Move it to sweep a length or a side instead."));
+        edit->setProperty("argument", name);
+        connect(edit, &QLineEdit::returnPressed, this, &SweepPane::start);
+        m_inputRows->addWidget(makeLabel(fontMetrics().elidedText(name, Qt::ElideRight, 140), "muted"), index / 2,
+                               index % 2 * 2);
+        m_inputRows->addWidget(edit, index / 2, index % 2 * 2 + 1);
+        m_inputs.append(edit);
+    }
+}
+
+void SweepPane::showGoal()
+{
+    const auto goal = static_cast<Goal>(m_goal->currentIndex());
+    m_amount->setText(goal == Goal::Values ? "1, 2, 4, 8, 16" : goal == Goal::Memory ? "4 GiB" : "100 ms");
+    m_amount->setAccessibleName(goal == Goal::Values ? tr("Values") : tr("Budget"));
+    m_amount->setToolTip(goal == Goal::Values ? tr("Whole numbers, with commas between them")
+                         : goal == Goal::Memory
+                             ? tr("For the peak of tensor memory, weights and any optimiser's step included")
+                             : tr("For one pass without hooks"));
+}
+
+void SweepPane::start()
+{
+    if (m_document.worker().isBusy())
+        return;
+    try {
+        const std::string amount = m_amount->text().toStdString();
+        const auto goal = static_cast<Goal>(m_goal->currentIndex());
+        const SweepRequest request{dimension,
+                                   goal == Goal::Values ? parseDimensionValues(amount) : std::vector<std::int64_t>(),
+                                   goal == Goal::Memory ? parseSize(amount) : Figure(),
+                                   goal == Goal::Time ? parseMilliseconds(amount) : Figure()};
+        Settings settings;
+        for (const QLineEdit *edit : std::as_const(m_inputs))
+            settings.inputs.push_back((edit->property("argument").toString() + '=' + edit->text()).toStdString());
+        checkSweep(request, settings);
+        say(tr("Measuring… Esc cancels, and keeps the points so far."), false);
+        emit sweepWanted(settings.inputs, request);
+    } catch (const Error &error) {
+        say(toQt(error.problem().message + ' ' + error.problem().hint), true);
+    }
+}
+
+void SweepPane::say(const QString &text, bool isError)
+{
+    m_conclusion->setText(text);
+    m_conclusion->setToolTip(plainTooltip(text));
+    setStyleProperty(m_conclusion, "role", isError ? "error" : "");
+}
+
+void SweepPane::showSweep()
+{
+    const Sweep &sweep = m_document.lastSweep();
+    const Sheet sheet = sheetOf(sweep.points);
+    const QSignalBlocker quiet(m_points);
+    m_points->clear();
+    int current = -1;
+    for (int row = 0; row < std::ssize(sweep.points); ++row) {
+        const SweepPoint &point = sweep.points[row];
+        auto *item = new QTreeWidgetItem(m_points);
+        for (int field = 0; field < listedFields; ++field) {
+            item->setText(field, toQt(sheet.text(row, field)));
+            item->setTextAlignment(field, Qt::AlignRight | Qt::AlignVCenter);
+            item->setToolTip(field, plainTooltip(toQt(point.failure)));
+        }
+        if (!point.failure.empty())
+            item->setText(listedFields - 1, toQt(outcomeOf(point)));
+        if (m_document.views() && point.profile.get() == &m_document.views()->profile())
+            current = row;
+    }
+    m_points->setCurrentItem(m_points->topLevelItem(current));
+    for (SweepChart *chart : std::as_const(m_charts))
+        chart->showSweep(sweep, current);
+    m_results->setVisible(!sweep.points.empty());
+    say(sweep.points.empty() ? tr("N stands for the size that varies. Choose what to find, and click Start.")
+                             : toQt(conclusionOf(sweep)),
+        false);
+}
+
+void SweepPane::openPoint(int index)
+{
+    if (index >= 0 && index < std::ssize(m_document.lastSweep().points))
+        m_document.showSweepPoint(index);
+}
+
+} // namespace lscope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "controls/pane.h"
+#include "document/document.h"
+
+class QComboBox;
+class QGridLayout;
+class QLabel;
+class QLineEdit;
+class QPushButton;
+class QTreeWidget;
+
+namespace lscope {
+
+class SweepChart;
+
+// Asks which size to vary and how far, and shows the points.
+class SweepPane : public Pane
+{
+    Q_OBJECT
+
+public:
+    explicit SweepPane(Document &document);
+
+    // Starts from these, with N for the batch. What the user has typed stays while they are the same.
+    void offerInputs(const std::vector<Input> &inputs);
+
+signals:
+    void sweepWanted(const std::vector<std::string> &inputs, const lscope::SweepRequest &request);
+
+private:
+    enum class Goal : std::uint8_t { Values, Memory, Time };
+
+    QWidget *makeResults();
+    void start();
+    void showGoal();
+    void showSweep();
+    void openPoint(int index);
+    void say(const QString &text, bool isError);
+
+    Document &m_document;
+    QComboBox *m_goal;
+    QLineEdit *m_amount;
+    QPushButton *m_start;
+    QGridLayout *m_inputRows;
+    QList<QLineEdit *> m_inputs;
+    QStringList m_offered;
+    QTreeWidget *m_points;
+    QList<SweepChart *> m_charts;
+    QWidget *m_results;
+    QLabel *m_conclusion;
+};
+
+} // namespace lscope

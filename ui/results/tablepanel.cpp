@@ -1,0 +1,365 @@
+#include "results/tablepanel.h"
+
+#include "analysis/survey.h"
+#include "controls/costdelegate.h"
+#include "controls/parts.h"
+#include "report/sheetwriters.h"
+#include "results/columnchooser.h"
+#include "results/momentbar.h"
+#include "style/text.h"
+#include "style/theme.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QLineEdit>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+#include <QTabBar>
+#include <QTableView>
+#include <QToolButton>
+
+namespace lscope {
+
+TablePanel::TablePanel(Document &document)
+    : m_document(document)
+    , m_tabs(new QTabBar)
+    , m_filter(new QLineEdit)
+    , m_values(new QComboBox)
+    , m_moment(new MomentBar)
+    , m_view(new QTableView)
+    , m_columns(new ColumnChooser(*m_view, m_model, this))
+    , m_footer(new ElidedLabel("muted"))
+{
+    setObjectName("tablePanel");
+    m_footer->setObjectName("footer");
+    m_footer->setContentsMargins(8, 4, 8, 4);
+    auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
+    layout->addLayout(makeToolRow());
+    layout->addWidget(m_moment);
+    layout->addWidget(m_view, 1);
+    layout->addWidget(m_footer);
+    setUpTable();
+    setFocusProxy(m_view);
+
+    m_filterDelay.setSingleShot(true);
+    m_filterDelay.setInterval(120);
+    connect(&m_filterDelay, &QTimer::timeout, this, &TablePanel::applyQuery);
+    connect(m_filter, &QLineEdit::textChanged, &m_filterDelay, qOverload<>(&QTimer::start));
+    connect(m_tabs, &QTabBar::currentChanged, this, &TablePanel::showTable);
+    connect(m_values, &QComboBox::currentIndexChanged, this, &TablePanel::showTable);
+    connect(m_moment, &MomentBar::changed, this, &TablePanel::showTable);
+    connect(&document, &Document::resultsChanged, this, &TablePanel::showResults);
+    connect(&document, &Document::baselineChanged, this, &TablePanel::showResults);
+    connect(&document, &Document::opened, this, [this] {
+        if (!m_document.views() || !m_document.model())
+            m_filter->clear(); // it was about another model
+    });
+    connect(&document.selection(), &Selection::changed, this, &TablePanel::followSelection);
+}
+
+QLayout *TablePanel::makeToolRow()
+{
+    m_tabs->setObjectName("views");
+    m_tabs->setAccessibleName(tr("Views"));
+    m_tabs->setDrawBase(false);
+    m_tabs->setExpanding(false);
+    m_tabs->setUsesScrollButtons(false);
+    for (std::size_t view = 0; view < Names<View>::all.size(); ++view) {
+        const ViewInfo info = infoOf(static_cast<View>(view));
+        m_tabs->setTabToolTip(m_tabs->addTab(toQt(info.title)), toQt(info.help));
+        m_tabs->setTabVisible(static_cast<int>(view), view < mainViewCount);
+    }
+
+    m_filter->setObjectName("filter");
+    m_filter->setAccessibleName(tr("Filter"));
+    m_filter->setPlaceholderText(tr("Filter, such as type:conv time>1ms"));
+    m_filter->setToolTip(
+        plainTooltip(tr("Text matches a layer's path, type or operator. Conditions take any column:\n"
+                        "type:conv   time>1ms   memory>10MiB   macs>=1G\nAll terms must hold. (Ctrl+F)")));
+    m_filter->setClearButtonEnabled(true);
+    m_filter->addAction(Theme::icon("search", &Colors::muted), QLineEdit::LeadingPosition);
+    m_filter->setMaximumWidth(m_filter->fontMetrics().averageCharWidth() * 56);
+    m_filter->installEventFilter(this);
+
+    m_values->setObjectName("values");
+    m_values->setAccessibleName(tr("What the sums cover"));
+    m_values->setToolTip(tr("What the times, memory and MACs are summed over"));
+    m_values->addItems({tr("Per pass"), tr("Per call"), tr("All passes")});
+
+    auto *columns = new QToolButton;
+    columns->setObjectName("columns");
+    columns->setIcon(Theme::icon("columns"));
+    columns->setToolTip(tr("Show or hide columns"));
+    columns->setAccessibleName(tr("Columns"));
+    columns->setPopupMode(QToolButton::InstantPopup);
+    columns->setMenu(m_columns);
+
+    auto *row = makeLayout<QHBoxLayout>(nullptr, {2, 3, 8, 0}, 6);
+    row->addWidget(m_tabs, 0, Qt::AlignBottom);
+    row->addStretch(1);
+    row->addWidget(m_filter, 20);
+    row->addWidget(m_values);
+    row->addWidget(columns);
+    return row;
+}
+
+void TablePanel::setUpTable()
+{
+    m_view->setObjectName("table");
+    m_view->setAccessibleName(tr("Profile table"));
+    m_view->setModel(&m_model);
+    m_view->setItemDelegate(new CostDelegate(this));
+    m_view->setSelectionBehavior(QAbstractItemView::SelectRows);
+    m_view->setAlternatingRowColors(true);
+    m_view->setShowGrid(false);
+    m_view->setTabKeyNavigation(false);
+    m_view->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
+    m_view->verticalHeader()->hide();
+    m_view->verticalHeader()->setMinimumSectionSize(1);
+    m_view->verticalHeader()->setDefaultSectionSize(CostDelegate::rowHeight(fontMetrics()));
+    m_view->installEventFilter(this);
+
+    QHeaderView *header = m_view->horizontalHeader();
+    header->setHighlightSections(false);
+    header->setSortIndicatorShown(true);
+    header->setContextMenuPolicy(Qt::CustomContextMenu);
+    disconnect(header, &QHeaderView::sectionPressed, m_view, nullptr); // it would select the column
+    disconnect(header, &QHeaderView::sectionEntered, m_view, nullptr);
+    connect(header, &QHeaderView::sectionClicked, this, &TablePanel::sortBy);
+    connect(header, &QWidget::customContextMenuRequested, this,
+            [this, header](QPoint at) { m_columns->popup(header->mapToGlobal(at)); });
+
+    auto *sort = new QAction(tr("Sort by This Column"), m_view);
+    sort->setShortcut(Qt::Key_S);
+    sort->setShortcutContext(Qt::WidgetShortcut);
+    connect(sort, &QAction::triggered, this, [this] { sortBy(m_view->currentIndex().column()); });
+    auto *copy = new QAction(tr("Copy Rows"), m_view);
+    connect(copy, &QAction::triggered, this, &TablePanel::copyRows);
+    m_view->addActions({copy, sort});
+    m_view->setContextMenuPolicy(Qt::ActionsContextMenu);
+
+    connect(m_view, &QTableView::clicked, this, &TablePanel::selectRow);
+    connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this] { selectRow(m_view->currentIndex()); });
+    connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &TablePanel::selectRow);
+}
+
+void TablePanel::showView(View view)
+{
+    if (view == View::Peak)
+        m_moment->goToPeak();
+    setTabShown(view, true);
+    m_tabs->setCurrentIndex(static_cast<int>(view));
+    emit wanted();
+}
+
+void TablePanel::setTabShown(View view, bool isShown)
+{
+    m_tabs->setTabVisible(static_cast<int>(view), isShown);
+    m_tabs->updateGeometry(); // Qt would keep the old width
+}
+
+void TablePanel::showBlocksAt(std::int32_t stepNumber)
+{
+    if (view() != View::Peak)
+        showView(View::Peak);
+    m_moment->goToStep(stepNumber);
+    emit wanted();
+}
+
+View TablePanel::view() const
+{
+    return static_cast<View>(m_tabs->currentIndex());
+}
+
+void TablePanel::focusFilter()
+{
+    emit wanted();
+    m_filter->setFocus(Qt::ShortcutFocusReason);
+    m_filter->selectAll();
+}
+
+void TablePanel::fillSortMenu(QMenu &menu)
+{
+    menu.clear();
+    for (int section = 0; section < m_model.columnCount(); ++section) {
+        if (!m_view->isColumnHidden(section)) {
+            menu.addAction('&' + toQt(m_model.columns()[section]->title), this, [this, section] {
+                emit wanted();
+                sortBy(section);
+                m_view->setFocus();
+            });
+        }
+    }
+}
+
+// The first comparison comes to the front, and its tab goes with the last.
+void TablePanel::showResults()
+{
+    m_moment->showViews(m_document.views());
+    const bool isCompared = m_document.comparison() != nullptr;
+    if (constexpr auto tab = static_cast<int>(View::Compare); m_tabs->isTabVisible(tab) != isCompared) {
+        const QSignalBlocker quiet(m_tabs);
+        if (!isCompared && view() == View::Compare)
+            m_tabs->setCurrentIndex(0);
+        setTabShown(View::Compare, isCompared);
+        if (isCompared)
+            m_tabs->setCurrentIndex(tab);
+    }
+    showTable();
+}
+
+void TablePanel::showTable()
+{
+    const auto &views = m_document.views();
+    m_table = !views                    ? nullptr
+              : view() == View::Peak    ? m_moment->blocks()
+              : view() == View::Compare ? m_document.comparison()->table
+                                        : views->table(view(), static_cast<Values>(m_values->currentIndex()));
+    m_moment->setVisible(view() == View::Peak);
+    m_values->setEnabled(std::cmp_less(m_tabs->currentIndex(), mainViewCount));
+    m_model.show(m_table, {});
+    if (view() == View::Peak)
+        m_view->scrollToTop();
+    m_columns->apply();
+    applyQuery();
+}
+
+void TablePanel::applyQuery()
+{
+    m_filterDelay.stop();
+    Query query = m_sorts.at(m_tabs->currentIndex());
+    query.filter = m_filter->text().trimmed().toStdString();
+    QString fault;
+    try {
+        m_model.show(m_table, query);
+    } catch (const Error &error) {
+        fault = toQt(error.what());
+        query.filter.clear();
+        m_model.show(m_table, query);
+    }
+    setStyleProperty(m_filter, "invalid", !fault.isEmpty());
+    setStyleProperty(m_footer, "role", fault.isEmpty() ? "muted" : "error");
+    if (!fault.isEmpty() || !m_table)
+        m_footer->setText(fault);
+    else
+        m_footer->setText(toQt(m_model.rowIds().size() == m_table->rows.size() ? surveyOf(m_table)->footer
+                                                                               : footerOf(*m_table, m_model.rowIds())));
+    m_footer->setToolTip(plainTooltip(fault));
+
+    const Columns &columns = m_model.columns();
+    const auto sorted = std::ranges::find(columns, query.sort, &Column::name);
+    const bool isDescending = sorted != columns.end() && ((*sorted)->unit == Unit::Text) == query.reversed;
+    m_view->horizontalHeader()->setSortIndicator(sorted == columns.end() ? -1
+                                                                         : static_cast<int>(sorted - columns.begin()),
+                                                 isDescending ? Qt::DescendingOrder : Qt::AscendingOrder);
+    emit matchingStepsChanged(m_table && !query.filter.empty() ? stepsOf(*m_table, m_model.rowIds()) : Mask());
+    followSelection();
+}
+
+// A column goes from largest first to smallest first, and then back to the view's own order.
+void TablePanel::sortBy(int section)
+{
+    if (section < 0)
+        return;
+    Query &query = m_sorts.at(m_tabs->currentIndex());
+    const std::string name(m_model.columns()[section]->name);
+    if (name == "no" && view() == View::Calls)
+        query = query.sort.empty() ? Query{.sort = name} : Query();
+    else if (query.sort != name)
+        query = {.sort = name};
+    else
+        query = query.reversed ? Query() : Query{.sort = name, .reversed = true};
+    const int scrolledTo = m_view->horizontalScrollBar()->value();
+    applyQuery();
+    const QScopedValueRollback syncing(m_isSyncing, true);
+    m_view->selectionModel()->setCurrentIndex(m_model.index(std::max(m_view->currentIndex().row(), 0), section),
+                                              QItemSelectionModel::NoUpdate);
+    m_view->scrollToTop();
+    m_view->horizontalScrollBar()->setValue(scrolledTo);
+}
+
+void TablePanel::selectRow(const QModelIndex &index)
+{
+    // Gaining the focus makes a row current without selecting it.
+    if (m_isSyncing || !index.isValid() || !m_view->selectionModel()->isSelected(index))
+        return;
+    const QScopedValueRollback syncing(m_isSyncing, true);
+    m_document.selection().select(m_model.rowAt(index.row()).subject);
+}
+
+void TablePanel::followSelection()
+{
+    const Subject &subject = m_document.selection().subject();
+    m_model.setRelated(subject);
+    if (m_isSyncing)
+        return;
+    const QScopedValueRollback syncing(m_isSyncing, true);
+    const int row = m_model.rowFor(subject);
+    m_view->clearSelection();
+    // A column that is in sight, so that only the rows scroll.
+    const QModelIndex index =
+        m_model.index(row >= 0 ? row : m_model.firstRelatedRow(), std::max(m_view->columnAt(0), 0));
+    if (!index.isValid())
+        return;
+    const int scrolledTo = m_view->horizontalScrollBar()->value();
+    const int topRow = m_view->verticalScrollBar()->value();
+    const bool isInSight =
+        m_view->viewport()->rect().contains(0, m_view->rowViewportPosition(index.row()) + m_view->rowHeight(0) - 1);
+    m_view->selectionModel()->setCurrentIndex(index, row >= 0 ? QItemSelectionModel::Select | QItemSelectionModel::Rows
+                                                              : QItemSelectionModel::NoUpdate);
+    // The largest blocks matter more than those of the step that was clicked.
+    if (view() == View::Peak)
+        m_view->verticalScrollBar()->setValue(topRow);
+    else if (!isInSight)
+        m_view->scrollTo(index, row >= 0 ? QAbstractItemView::PositionAtCenter : QAbstractItemView::PositionAtTop);
+    m_view->horizontalScrollBar()->setValue(scrolledTo);
+}
+
+Sheet TablePanel::sheet()
+{
+    if (m_filterDelay.isActive())
+        applyQuery();
+    return sheetOf(m_table, m_model.rowIds(), m_model.columns());
+}
+
+void TablePanel::copyRows()
+{
+    RowIds rows;
+    Mask isSelected(m_model.rowCount());
+    for (const QItemSelectionRange &range : m_view->selectionModel()->selection())
+        std::fill(isSelected.begin() + range.top(), isSelected.begin() + range.bottom() + 1, true);
+    for (int row = 0; row < m_model.rowCount(); ++row) {
+        if (isSelected[row])
+            rows.push_back(m_model.rowIds()[row]);
+    }
+    const Sheet copied = sheetOf(m_table, rows.empty() ? m_model.rowIds() : rows, m_columns->shownColumns());
+    QApplication::clipboard()->setText(
+        toQt(toTabSeparated(copied, QLocale().decimalPoint() == "," ? DecimalMark::Comma : DecimalMark::Point)));
+}
+
+bool TablePanel::eventFilter(QObject *watched, QEvent *event)
+{
+    const auto *key = event->type() == QEvent::KeyPress ? dynamic_cast<QKeyEvent *>(event) : nullptr;
+    if (!key)
+        return false;
+    if (watched == m_view && key->matches(QKeySequence::Copy)) {
+        copyRows(); // the view itself would copy one cell
+    } else if (watched == m_filter && key->key() == Qt::Key_Escape) {
+        m_filter->clear();
+    } else if (watched == m_filter
+               && (key->key() == Qt::Key_Down || key->key() == Qt::Key_Return || key->key() == Qt::Key_Enter)) {
+        applyQuery();
+        m_view->setFocus();
+        if (!m_view->selectionModel()->hasSelection())
+            m_view->selectRow(0);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+} // namespace lscope

@@ -1,0 +1,239 @@
+#include "runbar/runbar.h"
+
+#include "controls/actions.h"
+#include "controls/parts.h"
+#include "runbar/inputspanel.h"
+#include "runbar/optionsmenu.h"
+#include "runbar/targetbox.h"
+#include "style/text.h"
+#include "style/theme.h"
+
+#include <QAbstractItemView>
+#include <QFileInfo>
+#include <QToolButton>
+
+namespace lscope {
+namespace {
+
+QString deviceTitle(const DeviceInfo &device)
+{
+    return device.id == "cpu"
+               ? "CPU"
+               : toQt(device.id).toUpper().replace(':', ' ') + " · " + toQt(device.name).remove("NVIDIA ");
+}
+
+QComboBox *makeModeBox()
+{
+    auto *box = new QComboBox;
+    box->setObjectName("mode");
+    box->setAccessibleName(RunBar::tr("Mode"));
+    box->addItems({RunBar::tr("Inference"), RunBar::tr("Autograd"), RunBar::tr("Training")});
+    box->setToolTip(
+        plainTooltip(RunBar::tr("Inference runs without gradients.\nAutograd keeps what a backward pass would need.\n"
+                                "Training runs forward, backward and the optimiser's step.")));
+    return box;
+}
+
+QComboBox *makeOptimizerBox()
+{
+    auto *box = new QComboBox;
+    box->setObjectName("optimizer");
+    box->setAccessibleName(RunBar::tr("Optimiser"));
+    box->addItems({RunBar::tr("No optimiser"), "SGD", RunBar::tr("Momentum"), "Adam", "AdamW"});
+    box->setCurrentIndex(static_cast<int>(Optimizer::AdamW));
+    box->setToolTip(
+        plainTooltip(RunBar::tr("The optimiser whose step ends each pass, as torch.optim takes it by default.\n"
+                                "Its state and temporaries count in the peak. The weights stay as they are.")));
+    return box;
+}
+
+QToolButton *makeOptionsButton(QMenu *menu)
+{
+    auto *button = new QToolButton;
+    button->setObjectName("options");
+    button->setIcon(Theme::icon("settings"));
+    button->setToolTip(RunBar::tr("Threads, passes, precision and GPU settings"));
+    button->setAccessibleName(RunBar::tr("More settings"));
+    button->setPopupMode(QToolButton::InstantPopup);
+    button->setMenu(menu);
+    return button;
+}
+
+} // namespace
+
+RunBar::RunBar(Document &document, const Actions &actions)
+    : m_document(document)
+    , m_inputs(new InputsPanel(document))
+    , m_target(new TargetBox(document))
+    , m_device(new QComboBox)
+    , m_mode(makeModeBox())
+    , m_optimizer(makeOptimizerBox())
+    , m_options(new OptionsMenu(this))
+    , m_optionsButton(makeOptionsButton(m_options))
+    , m_run(new QPushButton)
+    , m_fault(new ElidedLabel("error"))
+    , m_besideOpen(makeLayout<QHBoxLayout>(nullptr, {8, 0, 8, 0}, 0))
+    , m_ownRow(makeLayout<QHBoxLayout>(nullptr, {2, 0, 0, 0}, 0))
+{
+    auto *open = new QPushButton(Theme::icon("open"), tr("Open"));
+    open->setObjectName("open");
+    open->setToolTip(tr("Open a model or a saved profile (Ctrl+O)"));
+    auto *exporting = new QPushButton(Theme::icon("export"), tr("Export"));
+    exporting->setObjectName("export");
+    exporting->setProperty("hasMenu", true);
+    exporting->setMenu(actions.exportMenu);
+    exporting->setEnabled(false);
+    m_device->setObjectName("device");
+    m_device->setAccessibleName(tr("Device"));
+    m_device->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    m_device->setMaximumWidth(fontMetrics().averageCharWidth() * 30);
+    m_device->setPlaceholderText(tr("Device"));
+    m_run->setObjectName("run");
+    m_run->setMinimumWidth(fontMetrics().horizontalAdvance(tr("Profile")) + 64);
+    m_fault->setObjectName("inputFault");
+
+    auto *row = makeLayout<QHBoxLayout>(nullptr, {}, 6);
+    row->addWidget(open, 0, Qt::AlignTop);
+    row->addLayout(m_besideOpen, 1);
+    m_besideOpen->addStretch();
+    for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device,
+                                                             m_mode, m_optimizer, m_optionsButton, m_run, exporting}) {
+        control->setFixedHeight(open->sizeHint().height());
+        row->addWidget(control, 0, Qt::AlignTop);
+    }
+    auto *layout = makeLayout<QVBoxLayout>(this, {10, 5, 10, 8}, 6);
+    layout->addLayout(row);
+    layout->addLayout(m_ownRow);
+    layout->addWidget(m_fault);
+    m_besideOpen->addWidget(m_inputs, 1);
+
+    connect(open, &QPushButton::clicked, actions.open, &QAction::trigger);
+    connect(actions.save, &QAction::enabledChanged, exporting, &QWidget::setEnabled);
+    connect(m_run, &QPushButton::clicked, this,
+            [this] { m_document.worker().isBusy() ? m_document.worker().cancel() : profile(); });
+    connect(m_inputs, &InputsPanel::submitted, this, &RunBar::profile);
+    connect(m_inputs, &InputsPanel::checked, this, &RunBar::refresh);
+    connect(m_device, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
+    connect(m_mode, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
+    connect(&document, &Document::machineChanged, this, &RunBar::showDevices);
+    connect(&document.worker(), &Worker::busyChanged, this, &RunBar::refresh);
+    connect(&document.worker(), &Worker::failed, this, [this] { m_profilesWhenOpen = false; });
+    connect(&document, &Document::opened, this, [this] {
+        showDevices();
+        if (std::exchange(m_profilesWhenOpen, false) && m_document.model())
+            QMetaObject::invokeMethod(this, &RunBar::profile, Qt::QueuedConnection);
+    });
+    connect(&document, &Document::resultsChanged, this, [this] {
+        if (!m_document.views())
+            return;
+        const Run &run = m_document.views()->profile().run;
+        m_mode->setCurrentIndex(static_cast<int>(run.mode));
+        if (run.mode == Mode::Training)
+            m_optimizer->setCurrentIndex(static_cast<int>(run.optimizer));
+    });
+    setStyleProperty(this, "objectName", "runBar"); // its children have had it styled already
+    refresh();
+}
+
+void RunBar::profile()
+{
+    m_profilesWhenOpen = m_document.isOpening();
+    if (m_document.worker().isBusy() || !m_inputs->fault().isEmpty())
+        return;
+    if (!m_document.model()) {
+        // A saved profile runs nothing until the user asks for its model.
+        if (m_document.views())
+            m_document.open(toQt(m_document.views()->profile().run.modelFile));
+        return;
+    }
+    rememberInputs();
+    m_document.profile(settings());
+}
+
+std::vector<Input> RunBar::inputs() const
+{
+    return m_inputs->inputs();
+}
+
+Settings RunBar::settings() const
+{
+    Settings settings{.device = m_device->currentData().toString().toStdString()};
+    // Left open, the mode lets the engine switch to autograd for a model that needs it.
+    if (const auto mode = static_cast<Mode>(m_mode->currentIndex()); mode != Mode::Inference)
+        settings.mode = mode;
+    if (settings.mode == Mode::Training)
+        settings.optimizer = static_cast<Optimizer>(m_optimizer->currentIndex());
+    m_inputs->addTo(settings);
+    m_options->addTo(settings);
+    return settings;
+}
+
+void RunBar::rememberInputs() const
+{
+    m_inputs->remember();
+}
+
+void RunBar::showDevices()
+{
+    const QVariant chosen = m_device->isEnabled() || m_document.model() ? m_device->currentData() : QVariant();
+    const auto &views = m_document.views();
+    const bool isSavedProfile = views && !m_document.model();
+    Machine machine = m_document.machine();
+    if (isSavedProfile)
+        machine.devices.assign(1, DeviceInfo{views->profile().run.device, views->profile().run.deviceName});
+    // A new list, as from another machine, starts at its best device.
+    const bool isSameList = m_device->count() == std::ssize(machine.devices);
+    m_device->clear();
+    for (const DeviceInfo &device : machine.devices) {
+        m_device->addItem(deviceTitle(device), toQt(device.id));
+        m_device->setItemData(m_device->count() - 1, plainTooltip(toQt(device.name)), Qt::ToolTipRole);
+    }
+    m_device->setCurrentIndex(isSameList ? std::max(m_device->findData(chosen), 0) : 0);
+    m_device->view()->setMinimumWidth(m_device->view()->sizeHintForColumn(0) + 24);
+    m_device->setToolTip(
+        plainTooltip((tr("The device that the model runs on.") + '\n' + toQt(machine.note)).trimmed()));
+    refresh();
+}
+
+void RunBar::resizeEvent(QResizeEvent * /*event*/)
+{
+    placeInputs();
+}
+
+// The inputs get a row of their own unless one field fits beside the buttons.
+void RunBar::placeInputs()
+{
+    const bool fits = m_inputs->fieldCount() <= 1 && width() >= fontMetrics().horizontalAdvance('x') * 170;
+    QBoxLayout *place = fits || m_inputs->fieldCount() == 0 ? m_besideOpen : m_ownRow;
+    if (place->indexOf(m_inputs) >= 0)
+        return;
+    (place == m_ownRow ? m_besideOpen : m_ownRow)->removeWidget(m_inputs);
+    place->addWidget(m_inputs, 1);
+}
+
+void RunBar::refresh()
+{
+    placeInputs();
+    const bool isBusy = m_document.worker().isBusy();
+    const bool hasModel = m_document.model() != nullptr;
+    const bool isSavedProfile = m_document.views() && !hasModel;
+    const QString fault = m_inputs->fault();
+    m_fault->setText(fault);
+    m_fault->setVisible(!fault.isEmpty());
+    for (QWidget *control : std::initializer_list<QWidget *>{m_inputs, m_device, m_mode, m_optimizer, m_optionsButton})
+        control->setEnabled(hasModel && !isBusy);
+    m_optimizer->setVisible(static_cast<Mode>(m_mode->currentIndex()) == Mode::Training);
+    m_target->setEnabled(!isBusy);
+    m_options->setGpuChosen(m_device->currentData() != "cpu");
+
+    const QString modelFile = isSavedProfile ? toQt(m_document.views()->profile().run.modelFile) : QString();
+    m_run->setEnabled(isBusy || (hasModel && fault.isEmpty()) || (isSavedProfile && QFileInfo(modelFile).isFile()));
+    m_run->setText(isBusy ? tr("Cancel") : isSavedProfile ? tr("Open Model") : tr("Profile"));
+    m_run->setIcon(isBusy ? Theme::icon("stop") : isSavedProfile ? QIcon() : Theme::icon("play", &Colors::onAccent));
+    m_run->setToolTip(plainTooltip(isBusy           ? tr("Cancel (Esc)")
+                                   : isSavedProfile ? tr("This is a saved profile of %1").arg(modelFile)
+                                                    : tr("Measure every layer (Ctrl+R)")));
+    setStyleProperty(m_run, "primary", !isBusy && !isSavedProfile);
+}
+
+} // namespace lscope

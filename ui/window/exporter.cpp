@@ -1,0 +1,74 @@
+#include "window/exporter.h"
+
+#include "charts/chartexport.h"
+#include "controls/filedialogs.h"
+#include "report/trace.h"
+#include "results/chartpanel.h"
+#include "results/resultspage.h"
+#include "results/tablepanel.h"
+#include "style/text.h"
+
+#include <QFileInfo>
+
+namespace lscope {
+
+Exporter::Exporter(Document &document, ResultsPage &results)
+    : QObject(&results)
+    , m_document(document)
+    , m_results(results)
+{}
+
+void Exporter::ask(const QString &title, const QStringList &filters, const QString &nameEnding,
+                   const std::function<void(const QString &)> &write)
+{
+    const QFileInfo model(toQt(m_document.views()->profile().run.modelFile));
+    askForFileToWrite(
+        &m_results, title, filters, model.completeBaseName() + nameEnding, [this, write](const QString &file) {
+            try {
+                // A file can finish opening while the dialog is up.
+                if (!m_document.views())
+                    throw Error("Nothing was written, because another model has been opened.", "Profile it first.");
+                write(file);
+                emit started(file);
+            } catch (...) {
+                emit failed(currentProblem());
+            }
+        });
+}
+
+void Exporter::saveProfile()
+{
+    ask(tr("Save Profile"), {tr("Layerscope profile (*.lsprof)")}, {},
+        [this](const QString &file) { m_document.saveProfile(file); });
+}
+
+void Exporter::exportTrace()
+{
+    ask(tr("Export Trace"), {tr("Chrome trace (*.json)")}, "-trace", [this](const QString &file) {
+        m_document.write(file, [views = m_document.views()] { return toTrace(*views); });
+    });
+}
+
+void Exporter::exportTable(DecimalMark mark)
+{
+    const bool isSweep = m_results.isShowingSweep() && !m_document.lastSweep().points.empty();
+    ask(isSweep ? tr("Export Sweep") : tr("Export Table"), {tr("CSV (*.csv)")},
+        '-' + toQt(isSweep ? "sweep" : nameOf(m_results.table().view())), [=, this](const QString &file) {
+            const Sheet sheet = isSweep ? sheetOf(m_document.lastSweep().points) : m_results.table().sheet();
+            m_document.write(file, [sheet, mark] { return toCsv(sheet, mark); });
+        });
+}
+
+void Exporter::exportCharts(const std::vector<ChartKind> &kinds)
+{
+    const ChartState &state = m_results.charts().state();
+    const QString name = kinds.size() == 1 ? state.data(kinds.front()).title.toLower().replace(' ', '-') : "charts";
+    ask(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"),
+        {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
+        [this, &state, kinds](const QString &file) {
+            // Qt Charts draws only on this thread.
+            m_document.write(file, [content = chartFileContent(state, kinds, file)] { return content; });
+        });
+}
+
+} // namespace lscope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "charts/chartdata.h"
+#include "document/document.h"
+#include "report/sheetwriters.h"
+
+namespace lscope {
+
+class ResultsPage;
+
+// Asks where to, and writes the profile, the table, the trace or the charts there.
+class Exporter : public QObject
+{
+    Q_OBJECT
+
+public:
+    Exporter(Document &document, ResultsPage &results);
+
+    void saveProfile();
+    void exportTable(DecimalMark mark); // or the sweep, if that is in its place
+    void exportTrace();
+    void exportCharts(const std::vector<ChartKind> &kinds);
+
+signals:
+    void started(const QString &file); // Document says when it is written
+    void failed(const lscope::Problem &problem);
+
+private:
+    void ask(const QString &title, const QStringList &filters, const QString &nameEnding,
+             const std::function<void(const QString &)> &write);
+
+    Document &m_document;
+    ResultsPage &m_results;
+};
+
+} // namespace lscope

@@ -1,0 +1,277 @@
+#include "window/mainwindow.h"
+
+#include "controls/filedialogs.h"
+#include "controls/latepaint.h"
+#include "controls/messagebar.h"
+#include "controls/parts.h"
+#include "controls/taborder.h"
+#include "document/lastprofiles.h"
+#include "document/preferences.h"
+#include "document/samples.h"
+#include "results/chartpanel.h"
+#include "results/resultspage.h"
+#include "results/tablepanel.h"
+#include "runbar/runbar.h"
+#include "style/filename.h"
+#include "style/text.h"
+#include "window/analyses.h"
+#include "window/exporter.h"
+#include "window/notices.h"
+#include "window/statusline.h"
+#include "window/welcomepage.h"
+
+#include <QCloseEvent>
+#include <QDir>
+#include <QDropEvent>
+#include <QMenu>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+
+namespace lscope {
+namespace {
+
+QString droppedFile(const QMimeData *data)
+{
+    // QUrl::toLocalFile() would lose the bytes of a name that is not UTF-8.
+    const QUrl url = data->urls().value(0);
+    const QByteArray name = QByteArray::fromPercentEncoding(url.path(QUrl::FullyEncoded).toLatin1());
+    return url.isLocalFile() ? nameForQt(name.toStdString()) : QString();
+}
+
+} // namespace
+
+MainWindow::MainWindow(Document &document)
+    : m_document(document)
+    , m_actions(*this)
+    , m_runBar(new RunBar(document, m_actions))
+    , m_notices(new Notices(document))
+    , m_pages(new QStackedWidget)
+    , m_results(new ResultsPage(document, m_actions))
+{
+    setWindowTitle("Layerscope");
+    setWindowIcon(QIcon(":/icons/layerscope.svg"));
+    setAcceptDrops(true);
+    setStatusBar(new StatusLine(document));
+    m_actions.showRecentFiles(preferences::recentFiles());
+    enableActions();
+    m_welcome = new WelcomePage(m_actions);
+    m_pages->addWidget(m_welcome);
+    m_pages->addWidget(m_results);
+    setCentralWidget(new QWidget);
+    auto *layout = makeLayout<QVBoxLayout>(centralWidget(), {}, 0);
+    layout->addWidget(m_runBar);
+    layout->addWidget(m_notices);
+    layout->addWidget(m_pages, 1);
+
+    connectOpening();
+    connectExports();
+    connectViews();
+    connectHelp();
+    auto *analyses = new Analyses(document, m_actions, *m_runBar, *m_results);
+    connect(m_notices, &Notices::reloadAndCompareWanted, analyses, &Analyses::reloadAndCompare);
+    connect(m_actions.profile, &QAction::triggered, m_runBar, &RunBar::profile);
+    connect(m_actions.cancel, &QAction::triggered, &document.worker(), &Worker::cancel);
+    connect(m_actions.quit, &QAction::triggered, this, &QWidget::close);
+    connect(&document.worker(), &Worker::busyChanged, this, &MainWindow::enableActions);
+    connect(&document, &Document::resultsChanged, this, &MainWindow::enableActions);
+    connect(&document, &Document::resultsChanged, this, [this] { answerInputBeforePainting(*this); });
+
+    const QSettings settings;
+    if (!restoreGeometry(settings.value("layout/window").toByteArray()))
+        resize(QSize(1360, 820).boundedTo(screen()->availableSize()));
+    m_results->restoreLayout(settings);
+    m_welcome->setFocus();
+    m_notices->offerRecovery();
+}
+
+void MainWindow::connectOpening()
+{
+    connect(m_actions.open, &QAction::triggered, this, [this] {
+        askForFileToOpen(this, tr("Open a Model or a Profile"),
+                         {tr("Models and profiles (*.pt *.pt2 *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
+                         [this](const QString &file) { m_document.open(file); });
+    });
+    connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {
+        if (action != m_actions.clearRecent)
+            return m_document.open(action->data().toString());
+        preferences::clearRecentFiles();
+        m_actions.showRecentFiles({});
+    });
+    connect(m_actions.samplesMenu, &QMenu::triggered, this, [this](QAction *action) {
+        try {
+            m_document.open(unpackSample(samples()[m_actions.samplesMenu->actions().indexOf(action)]));
+        } catch (const Error &error) {
+            m_notices->showProblem(error.problem());
+        }
+    });
+    connect(m_actions.openLast, &QAction::triggered, this, [this] { m_document.open(m_document.lastProfileFile()); });
+    connect(m_actions.earlierMenu, &QMenu::aboutToShow, this, &MainWindow::fillEarlierMenu);
+    connect(m_actions.earlierMenu, &QMenu::triggered, this,
+            [this](const QAction *action) { m_document.open(action->data().toString()); });
+    connect(m_actions.addLibrary, &QAction::triggered, this, [this] { askForLibrary(m_document.file()); });
+    connect(m_notices, &Notices::libraryWanted, this, &MainWindow::askForLibrary);
+    connect(&m_document, &Document::opened, this, &MainWindow::showOpenedFile);
+    // Before another file, or the same one on another target, replaces the fields.
+    connect(&m_document.worker(), &Worker::busyChanged, this, [this] {
+        if (m_document.isOpening())
+            m_runBar->rememberInputs();
+    });
+}
+
+void MainWindow::connectExports()
+{
+    auto *exporter = new Exporter(m_document, *m_results);
+    const auto exportOne = [exporter](ChartKind kind) { exporter->exportCharts({kind}); };
+    connect(m_actions.save, &QAction::triggered, exporter, &Exporter::saveProfile);
+    connect(m_actions.exportTable, &QAction::triggered, exporter,
+            [exporter] { exporter->exportTable(DecimalMark::Point); });
+    connect(m_actions.exportCommaTable, &QAction::triggered, exporter,
+            [exporter] { exporter->exportTable(DecimalMark::Comma); });
+    connect(m_actions.exportTrace, &QAction::triggered, exporter, &Exporter::exportTrace);
+    connect(m_actions.exportCharts, &QAction::triggered, exporter,
+            [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
+    for (const ChartKind kind : allChartKinds)
+        connect(m_actions.exportOneChart[static_cast<int>(kind)], &QAction::triggered, exporter,
+                [=] { exportOne(kind); });
+    connect(&m_results->charts(), &ChartPanel::exportRequested, exporter, exportOne);
+    connect(m_actions.copyRows, &QAction::triggered, &m_results->table(), &TablePanel::copyRows);
+    connect(exporter, &Exporter::failed, m_notices, &Notices::showProblem);
+    connect(exporter, &Exporter::started, this,
+            [this](const QString &file) { statusBar()->showMessage(tr("Writing %1…").arg(file)); });
+    connect(&m_document.background(), &Background::failed, this, [this] {
+        statusBar()->clearMessage();
+        m_closesWhenWritten = false;
+    });
+    connect(&m_document.background(), &Background::finished, this, [this] {
+        enableActions();
+        if (m_closesWhenWritten)
+            close();
+    });
+    connect(&m_document, &Document::written, this,
+            [this](const QString &file) { statusBar()->showMessage(tr("Wrote %1").arg(file), 8000); });
+}
+
+void MainWindow::connectViews()
+{
+    TablePanel &table = m_results->table();
+    ChartState &charts = m_results->charts().state();
+    for (int view = 0; view < m_actions.views.size(); ++view)
+        connect(m_actions.views[view], &QAction::triggered, &table, [&table, view] {
+            table.showView(static_cast<View>(view));
+            table.setFocus();
+        });
+    connect(m_actions.sortMenu, &QMenu::aboutToShow, &table,
+            [this, &table] { table.fillSortMenu(*m_actions.sortMenu); });
+    connect(m_actions.filter, &QAction::triggered, &table, &TablePanel::focusFilter);
+    connect(m_actions.clearSelection, &QAction::triggered, this, [this] { m_document.selection().select({}); });
+    connect(m_actions.zoomIn, &QAction::triggered, &charts, [&charts] { charts.zoom(2, charts.focus()); });
+    connect(m_actions.zoomOut, &QAction::triggered, &charts, [&charts] { charts.zoom(0.5, charts.focus()); });
+    connect(m_actions.showAllSteps, &QAction::triggered, &charts, &ChartState::resetZoom);
+    connect(m_actions.resetLayout, &QAction::triggered, m_results, &ResultsPage::resetLayout);
+    for (int choice = 0; choice < m_actions.themes.size(); ++choice) {
+        m_actions.themes[choice]->setChecked(choice == static_cast<int>(preferences::theme()));
+        connect(m_actions.themes[choice], &QAction::triggered, this, [choice] {
+            preferences::setTheme(static_cast<Theme::Choice>(choice));
+            Theme::instance().choose(preferences::theme());
+        });
+    }
+}
+
+void MainWindow::connectHelp()
+{
+    connect(m_actions.diagnose, &QAction::triggered, &m_document, &Document::diagnose);
+    connect(&m_document, &Document::diagnosed, this,
+            [this](const Diagnosis &diagnosis) { showTextDialog(this, tr("Devices"), toQt(diagnosis.text)); });
+    connect(m_actions.about, &QAction::triggered, this, [this] {
+        QMessageBox::about(this, tr("About Layerscope"),
+                           tr("<h3>Layerscope %1</h3><p>Time, memory and MACs for every layer of a PyTorch model.</p>"
+                              "<p>Made with libtorch and Qt %2.</p>")
+                               .arg(LAYERSCOPE_VERSION, qVersion()));
+    });
+}
+
+void MainWindow::askForLibrary(const QString &modelFile)
+{
+    askForFileToOpen(this, tr("Load Operator Library"), {tr("Shared libraries (*.so *.so.*)")},
+                     [this, modelFile](const QString &library) { m_document.addLibrary(modelFile, library); });
+}
+
+void MainWindow::fillEarlierMenu() const
+{
+    m_actions.earlierMenu->clear();
+    for (const QFileInfo &file : lastprofiles::all())
+        m_actions.earlierMenu->addAction(file.lastModified().toString("yyyy-MM-dd HH:mm:ss"))->setData(file.filePath());
+}
+
+void MainWindow::showOpenedFile()
+{
+    QString name = toQt(nameForSystem(QFileInfo(m_document.file()).fileName()));
+    setWindowTitle(name.replace("[*]", "[*][*]") + " – Layerscope");
+    if (!lastprofiles::all().contains(QFileInfo(m_document.file())))
+        preferences::addRecentFile(m_document.file());
+    m_actions.showRecentFiles(preferences::recentFiles());
+    if (m_pages->currentWidget() != m_results) {
+        m_pages->setCurrentWidget(m_results);
+        m_results->setFocus();
+    }
+}
+
+void MainWindow::enableActions()
+{
+    const bool isBusy = m_document.worker().isBusy();
+    for (QAction *action : std::as_const(m_actions.needingProfile))
+        action->setEnabled(m_document.views() != nullptr);
+    m_actions.profile->setEnabled(isBusy ? m_document.isOpening() : m_document.model() != nullptr);
+    m_actions.cancel->setEnabled(isBusy);
+    m_actions.addLibrary->setEnabled(!isBusy && m_document.model());
+    m_actions.diagnose->setEnabled(!isBusy);
+    m_actions.openLast->setEnabled(!m_document.lastProfileFile().isEmpty());
+    m_actions.earlierMenu->setEnabled(m_actions.openLast->isEnabled());
+}
+
+bool MainWindow::focusNextPrevChild(bool isForward)
+{
+    return focusNeighbour(*this, isForward);
+}
+
+void MainWindow::closeEvent(QCloseEvent *event)
+{
+    m_document.worker().cancel();
+    // If a file that is being written fails, the window stays, to say so while the profile can still be saved.
+    m_closesWhenWritten = m_document.background().isBusy();
+    if (m_closesWhenWritten)
+        return event->ignore();
+    m_runBar->rememberInputs();
+    preferences::setRunningModel({});
+    QSettings settings;
+    settings.setValue("layout/window", saveGeometry());
+    // Splitters that were never shown have no sizes worth keeping.
+    if (m_document.views())
+        m_results->saveLayout(settings);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent *event)
+{
+    if (droppedFile(event->mimeData()).isEmpty())
+        return;
+    event->acceptProposedAction();
+    m_welcome->setDropActive(true);
+}
+
+void MainWindow::dragLeaveEvent(QDragLeaveEvent * /*event*/)
+{
+    m_welcome->setDropActive(false);
+}
+
+void MainWindow::dropEvent(QDropEvent *event)
+{
+    m_welcome->setDropActive(false);
+    event->setDropAction(Qt::CopyAction); // after a move, a file manager would delete the file
+    event->accept();
+    m_document.open(droppedFile(event->mimeData()));
+}
+
+} // namespace lscope

@@ -1,0 +1,151 @@
+#include "window/notices.h"
+
+#include "base/strings.h"
+#include "controls/messagebar.h"
+#include "controls/parts.h"
+#include "document/lastprofiles.h"
+#include "document/preferences.h"
+#include "engine/jobwarning.h"
+#include "style/text.h"
+
+#include <QFileInfo>
+
+namespace lscope {
+
+Notices::Notices(Document &document)
+    : m_document(document)
+    , m_problem(new MessageBar("problemBar"))
+    , m_changedFile(new MessageBar("changedFileBar"))
+    , m_warnings(new MessageBar("warningBar"))
+    , m_training(new MessageBar("trainingBar"))
+    , m_baseline(new MessageBar("baselineBar"))
+    , m_sweepPoint(new MessageBar("sweepPointBar"))
+{
+    auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
+    for (MessageBar *bar : {m_problem, m_changedFile, m_warnings, m_training, m_baseline, m_sweepPoint})
+        layout->addWidget(bar);
+    connect(&document.worker(), &Worker::failed, this, &Notices::showProblem);
+    connect(&document.background(), &Background::failed, this, &Notices::showProblem);
+    connect(&document.worker(), &Worker::busyChanged, this, [this](bool isBusy) {
+        if (isBusy)
+            m_problem->hide();
+        else
+            showWarnings();
+    });
+    connect(&document.worker(), &Worker::progressed, this, [this](const Progress &progress) {
+        if (const std::string warning = warningIn(progress); !warning.empty())
+            m_warnings->showMessage(MessageBar::Severity::Warning, toQt(warning));
+    });
+    connect(&document, &Document::resultsChanged, this, &Notices::showWarnings);
+    connect(&document, &Document::resultsChanged, this, &Notices::showTraining);
+    connect(&document, &Document::resultsChanged, this, &Notices::showBaseline);
+    connect(&document, &Document::resultsChanged, this, &Notices::showSweepPoint);
+    connect(&document, &Document::baselineChanged, this, &Notices::showBaseline);
+    connect(&document, &Document::fileSavedAnew, this, &Notices::offerReload);
+    connect(&document, &Document::opened, m_changedFile, &QWidget::hide);
+}
+
+void Notices::showProblem(const Problem &problem)
+{
+    if (problem.kind == ProblemKind::Cancelled)
+        return;
+    m_problem->showProblem(problem);
+    if (problem.cause == Cause::MissingOperator)
+        m_problem->addButton(tr("Choose Library…"), [this] { emit libraryWanted(m_document.lastTriedFile()); });
+    // A remembered library that no longer loads would keep its model shut for good.
+    const QString model = m_document.lastTriedFile();
+    for (const QString &library : preferences::forModel(model).libraries) {
+        if (toQt(problem.message).contains(QFileInfo(library).fileName()))
+            m_problem->addButton(tr("Forget the Library"), [=, this] { m_document.forgetLibrary(model, library); });
+    }
+    if (problem.cause == Cause::DeviceLost && m_document.target() == Target())
+        m_problem->addButton(tr("Use a Separate Process"), [this] { m_document.setTarget({.isolate = true}); });
+}
+
+void Notices::offerRecovery()
+{
+    const preferences::Crash crash = preferences::takeCrash();
+    const QString &model = crash.model;
+    if (model.isEmpty())
+        return;
+    // A bar of its own, which a file from the command line does not clear away.
+    auto *bar = new MessageBar("recoveryBar");
+    layout()->addWidget(bar);
+    bar->showMessage(MessageBar::Severity::Warning,
+                     tr("Layerscope ended unexpectedly while it ran %1.").arg(QFileInfo(model).fileName()),
+                     tr("In a separate process, a model cannot take the window with it."));
+    if (const QString last = lastprofiles::newest(crash.process); !last.isEmpty())
+        bar->addButton(tr("Open the Last Profile"), [this, last] { m_document.open(last); });
+    bar->addButton(tr("Open It in a Separate Process"), [this, bar, model] {
+        bar->hide();
+        m_document.open(model, {.isolate = true});
+    });
+}
+
+void Notices::showWarnings()
+{
+    constexpr int mostShown = 3;
+    QStringList warnings;
+    if (const auto &views = m_document.views()) {
+        for (const std::string &warning : summaryOf(*views).warnings)
+            warnings.append(toQt(warning));
+    } else if (const auto &model = m_document.model()) {
+        for (const std::string &warning : model->warnings)
+            warnings.append(toQt(warning));
+    }
+    if (warnings.isEmpty())
+        return m_warnings->hide();
+    m_warnings->showMessage(MessageBar::Severity::Warning, warnings.mid(0, mostShown).join('\n'));
+    if (warnings.size() > mostShown)
+        m_warnings->addButton(tr("Show All %1").arg(warnings.size()),
+                              [this, warnings] { showTextDialog(this, tr("Warnings"), warnings.join("\n\n")); });
+}
+
+void Notices::showTraining()
+{
+    const std::string text = m_document.views() ? trainingText(*m_document.views()) : "";
+    text.empty() ? m_training->hide() : m_training->showMessage(MessageBar::Severity::Information, toQt(text));
+}
+
+void Notices::showBaseline()
+{
+    if (!m_document.baseline())
+        return m_baseline->hide();
+    const Run &run = m_document.baseline()->profile().run;
+    const QString name =
+        tr("%1 at %2")
+            .arg(QFileInfo(toQt(run.modelFile)).fileName(),
+                 QDateTime::fromString(toQt(run.date), Qt::ISODate).toLocalTime().toString("yyyy-MM-dd HH:mm"));
+    if (const auto &comparison = m_document.comparison()) {
+        m_baseline->showMessage(MessageBar::Severity::Information, toQt(resultText(*comparison)),
+                                tr("Against %1. %2").arg(name, toQt(joined(notesOf(*comparison), " "))));
+    } else if (m_document.views() && &m_document.views()->profile() != &m_document.baseline()->profile()) {
+        m_baseline->showMessage(MessageBar::Severity::Information, tr("Comparing with %1…").arg(name));
+    } else {
+        m_baseline->showMessage(
+            MessageBar::Severity::Information,
+            tr("The baseline is %1. Change a setting or open another file, and profile again to compare.").arg(name));
+    }
+    m_baseline->addButton(tr("Unpin"), [this] { m_document.unpinBaseline(); });
+}
+
+void Notices::showSweepPoint()
+{
+    if (m_document.visitedPoint().isEmpty())
+        return m_sweepPoint->hide();
+    m_sweepPoint->showMessage(MessageBar::Severity::Information,
+                              tr("This is the sweep's profile at %1.").arg(m_document.visitedPoint()));
+    m_sweepPoint->addButton(tr("Back to the Profile"), [this] { m_document.leaveSweepPoint(); });
+}
+
+void Notices::offerReload()
+{
+    m_changedFile->showMessage(MessageBar::Severity::Warning,
+                               tr("%1 has been saved anew. Until you reload it, Profile measures the old one.")
+                                   .arg(QFileInfo(m_document.file()).fileName()));
+    m_changedFile->addButton(tr("Reload"), [this] { m_document.reload(false); });
+    if (m_document.views())
+        m_changedFile->addButton(tr("Reload and Compare"), [this] { emit reloadAndCompareWanted(); });
+}
+
+} // namespace lscope
