@@ -10,54 +10,94 @@ class LayeringTest : public QObject
 {
     Q_OBJECT
 
+    // What each folder may include beside itself, base and profile.
+    static QMap<QString, QString> arrows()
+    {
+        const QString running = "libtorch measure probes engine modelfile ";
+        const QString script = running + "script/graph script/inputs ";
+        const QString program = "analysis report modelfile engine launch ";
+        const QString widgets = program + "Qt style document models ";
+        return {{"src/base", ""},
+                {"src/profile", ""},
+                {"src/analysis", ""},
+                {"src/report", "analysis"},
+                {"src/measure", "analysis"},
+                {"src/probes", "libtorch measure"},
+                {"src/modelfile", ""},
+                {"src/pt2/parse", "modelfile"},
+                {"src/pt2/graph", script + "pt2/parse"},
+                {"src/script/graph", running},
+                {"src/script/inputs", script},
+                {"src/script/passes", script + "analysis"},
+                {"src/fileengine", script + "script/passes pt2/graph"},
+                {"src/engine", "analysis"},
+                {"src/launch", "engine modelfile"},
+                {"src/api", script + "script/passes report"},
+                {"src/cli", program},
+                {"ui", widgets + "charts window"},
+                {"ui/style", "Qt"},
+                {"ui/document", program + "Qt style"},
+                {"ui/models", widgets},
+                {"ui/charts", widgets + "QtCharts"},
+                {"ui/controls", widgets},
+                {"ui/runbar", widgets + "controls"},
+                {"ui/results", widgets + "controls charts"},
+                {"ui/window", widgets + "controls charts runbar results"}};
+    }
+
     // The project's folder that an include names, or the library's.
     static QString targetOf(const QString &include)
     {
         static const QRegularExpression torch("^<(torch|ATen|c10|caffe2)/");
         static const QRegularExpression charts("^<Q(tCharts|Chart|\\w+Series|\\w+Axis)");
         if (include.startsWith('"'))
-            return include.mid(1).section('/', 0, 0);
+            return include.mid(1).section('/', 0, -2);
         return include.contains(torch)    ? "libtorch"
                : include.contains(charts) ? "QtCharts"
                : include.startsWith("<Q") ? "Qt"
                                           : "";
     }
 
-private slots:
-    void includesRunOneWay_data()
+    // Of one file, given by its path from the project's root.
+    static QStringList faultsOf(const QString &path, const QString &text)
     {
-        QTest::addColumn<QString>("allowed");
-        const QString core = "profile analysis formats engine ";
-        QTest::newRow("src/profile") << "";
-        QTest::newRow("src/analysis") << "profile";
-        QTest::newRow("src/formats") << "profile analysis";
-        QTest::newRow("src/engine") << core;
-        QTest::newRow("src/cli") << core;
-        QTest::newRow("src/runtime") << core + "libtorch";
-        QTest::newRow("src/api") << core + "libtorch runtime";
-        QTest::newRow("ui/style") << "profile Qt";
-        QTest::newRow("ui/document") << core + "Qt style";
-        QTest::newRow("ui/models") << core + "Qt style document";
-        QTest::newRow("ui/charts") << core + "Qt style document models QtCharts";
-        QTest::newRow("ui/widgets") << core + "Qt style document models charts";
+        const QString folder = path.section('/', 0, -2).remove(QRegularExpression("(?<=^src/api)/layerscope$"));
+        if (!arrows().contains(folder))
+            return {path + " is in a folder that has no place in the architecture"};
+        QStringList allowed = arrows()[folder].split(' ') << folder.section('/', 1) << "base" << "";
+        if (folder != "src/base")
+            allowed << "profile" << folder.section('/', 1) + "/layerscope";
+        QStringList faults;
+        for (const QString &line : text.split('\n').filter(QRegularExpression("^#include "))) {
+            if (!allowed.contains(targetOf(line.section(' ', 1))))
+                faults << path + ": " + line;
+        }
+        return faults;
     }
 
+private slots:
     void includesRunOneWay()
     {
-        QFETCH(const QString, allowed);
-        const QString folder = QTest::currentDataTag();
-        const QStringList targets = allowed.split(' ') << folder.section('/', 1) << "";
-        int includes = 0;
-        for (QDirIterator files(SOURCE_ROOT "/" + folder, {"*.h", "*.cpp"}, QDir::Files, QDirIterator::Subdirectories);
-             files.hasNext();) {
-            QFile file(files.next());
-            QVERIFY(file.open(QIODevice::ReadOnly));
-            for (const QString &line : QString(file.readAll()).split('\n').filter(QRegularExpression("^#include "))) {
-                ++includes;
-                QVERIFY2(targets.contains(targetOf(line.section(' ', 1))), qPrintable(file.fileName() + ": " + line));
+        QStringList faults;
+        int count = 0;
+        for (const QString top : {"src", "ui"}) {
+            for (QDirIterator files(SOURCE_ROOT "/" + top, {"*.h", "*.cpp"}, QDir::Files, QDirIterator::Subdirectories);
+                 files.hasNext(); ++count) {
+                QFile file(files.next());
+                QVERIFY(file.open(QIODevice::ReadOnly));
+                faults << faultsOf(QDir(SOURCE_ROOT).relativeFilePath(file.fileName()), file.readAll());
             }
         }
-        QVERIFY(includes > 0);
+        QVERIFY2(faults.isEmpty(), qPrintable(faults.join('\n')));
+        QVERIFY(count > 100);
+    }
+
+    void aWrongIncludeAndAnUnknownFolderAreFaults()
+    {
+        QCOMPARE(faultsOf("src/measure/a.cpp", "#include <ATen/ATen.h>\n#include \"analysis/a.h\"").size(), 1);
+        QCOMPARE(faultsOf("src/base/a.cpp", "#include \"profile/profile.h\"").size(), 1);
+        QCOMPARE(faultsOf("src/pt2/parse/a.cpp", "#include \"pt2/graph/a.h\"").size(), 1);
+        QCOMPARE(faultsOf("src/utilities/a.cpp", "").size(), 1);
     }
 };
 

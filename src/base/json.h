@@ -1,9 +1,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/profile.h"
 
 #include <nlohmann/json.hpp>
+
+#include <optional>
 
 // nlohmann_json 3.12 writes an optional but cannot read one.
 template<typename Value>
@@ -19,7 +20,6 @@ struct nlohmann::adl_serializer<std::optional<Value>>
     // NOLINTEND(readability-identifier-naming)
 };
 
-// How the plain values of profile/ are written as JSON. The keys are part of the profile format.
 namespace lscope {
 
 using Json = nlohmann::json;
@@ -48,12 +48,5 @@ void from_json(const Json &json, Enum &value)
     value = *known;
 }
 // NOLINTEND(readability-identifier-naming)
-
-// A key that is missing takes its default, so that a new one leaves every stored profile readable.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Input, name, text, source)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, device, deviceName, mode, threads,
-                                                warmup, date, libraries, layerscopeVersion, initialBytes, reservedBytes,
-                                                tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes,
-                                                warnings, optimizer, optimizerBytes)
 
 } // namespace lscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/machine.h"
 #include "profile/profile.h"
 
 #include <functional>
@@ -9,19 +10,6 @@
 #include <vector>
 
 namespace lscope {
-
-struct DeviceInfo
-{
-    std::string id; // as --device takes it
-    std::string name;
-};
-
-struct Machine
-{
-    std::vector<DeviceInfo> devices; // the first is what `auto` means
-    std::string note;                // why there is no GPU, if there is none
-    std::string libraries;           // "libtorch 2.13.0, CUDA 13.0, cuDNN 9.1.0"
-};
 
 // One comparison of a measurement with known work.
 struct Check

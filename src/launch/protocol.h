@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/json.h"
 #include "engine/engine.h"
+#include "profile/profilejson.h"
 
 // What an engine in another process and its client say to each other; docs/remote.md describes it.
 // Each message is one line of text, because launchers buffer by line and some are not 8-bit clean.

@@ -3,10 +3,10 @@
 #include "base/files.h"
 #include "base/strings.h"
 #include "base/zip.h"
+#include "modelfile/exportarchive.h"
 #include "modelfile/picklescan.h"
 #include "modelfile/wrongfiles.h"
 #include "profile/model.h"
-#include "pt2/parse/archive.h"
 
 #include <algorithm>
 #include <format>

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/zip.h"
-#include "pt2/parse/program.h"
+#include "modelfile/unsupportedexport.h"
 
 // Names the files that people open by mistake for what they are.
 namespace lscope {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/engine.h"
 #include "measure/ledger.h"
 #include "probes/torch.h"
+#include "profile/machine.h"
 
 namespace lscope {
 

@@ -1,10 +1,10 @@
 #include "profile/profilefile.h"
 
 #include "base/files.h"
-#include "base/json.h"
 #include "base/strings.h"
 #include "base/zip.h"
 #include "profile/limits.h"
+#include "profile/profilejson.h"
 
 #include <bit>
 #include <cstring>

@@ -1,11 +1,13 @@
 // The torch.export reader. It writes the archive's nodes as a TorchScript graph, so that the same interpreter
 // runs both kinds of file, and frees each tensor at its last use.
+#include "pt2/graph/graph.h"
+
 #include "pt2/graph/operators.h"
 #include "pt2/graph/values.h"
 #include "pt2/parse/sizearithmetic.h"
 #include "script/graph/failures.h"
+#include "script/graph/modeoperators.h"
 #include "script/graph/operatorkinds.h"
-#include "script/graph/scopedgraph.h"
 
 namespace lscope {
 namespace {
@@ -37,9 +39,9 @@ ExportNode withNames(ExportNode node)
 class Builder
 {
 public:
-    Builder(const Model &model, c10::Device device)
-        : m_program(*model.exported())
-        , m_values(model, m_graph, device)
+    Builder(const ExportProgram &program, const Model &model, c10::Device device)
+        : m_program(program)
+        , m_values(program, model, m_graph, device)
     {
         for (const ExportModule &module : m_program.modules)
             m_modules.push_back(module.parent < 0 ? 0 : model.child(m_modules[module.parent], module.name));
@@ -130,12 +132,12 @@ private:
         case Kind::Scan:
             return addScan(node);
         case Kind::GradMode:
-            return beginMode(exportOperators().beginGradMode, m_values.valuesOf(node.inputs));
+            return beginMode(modeOperators().beginGradMode, m_values.valuesOf(node.inputs));
         case Kind::Autocast:
             return beginAutocast(node);
         case Kind::EndMode:
             if (m_openModes.back())
-                append(exportOperators().endMode, m_openModes.back(), 0);
+                append(modeOperators().endMode, m_openModes.back(), 0);
             return m_openModes.pop_back();
         case Kind::Enter:
             enter(m_modules[node.calls.value_or(std::vector<ExportCall>()).at(0).module],
@@ -161,7 +163,7 @@ private:
         const bool reachesGpu = type == "cuda" && device.is_cuda() && node.inputs.at(2).integer != 0;
         settings.front() = m_graph.insertConstant(device);
         if (type == m_program.device || reachesGpu)
-            return beginMode(exportOperators().beginAutocast, settings);
+            return beginMode(modeOperators().beginAutocast, settings);
         m_openModes.push_back(nullptr);
     }
 
@@ -380,9 +382,9 @@ private:
 
 } // namespace
 
-ScopedGraph buildExportedGraph(const Model &model, c10::Device device)
+ScopedGraph buildExportedGraph(const ExportProgram &program, const Model &model, c10::Device device)
 {
-    return Builder(model, device).run();
+    return Builder(program, model, device).run();
 }
 
 } // namespace lscope

@@ -1,11 +1,11 @@
 #include "pt2/graph/loader.h"
 
 #include "modelfile/wrongfiles.h"
+#include "pt2/graph/graph.h"
 #include "pt2/graph/operators.h"
 #include "pt2/parse/archive.h"
 #include "pt2/parse/inputs.h"
 #include "script/graph/moduleshelves.h"
-#include "script/graph/scopedgraph.h"
 #include "script/inputs/inputvalues.h"
 
 #include <caffe2/serialize/inline_container.h>
@@ -108,13 +108,52 @@ jit::Module makeModules(const ExportProgram &program, TensorReader &tensors)
     return modules.front();
 }
 
-// Building the graph also finds the operators that are missing.
-void addForward(const Model &model, c10::Device device)
+// Offsets, lengths and positions have an order that random values of the same range would lack.
+void fillFromExample(const IValue &value, const InputSpec &spec, const ExportInput &input)
 {
-    const std::shared_ptr<jit::Graph> graph = withoutBoundaries(buildExportedGraph(model, device).graph);
+    if (!input.values.empty() && spec == input.example)
+        value.toTensor().copy_(at::tensor(input.values).view(spec.shape));
+    for (std::size_t i = 0; i < spec.items.size(); ++i) {
+        const std::vector<InputSpec> &keys = input.example.keys;
+        const std::size_t known =
+            spec.kind == InputSpec::Kind::Dict ? std::ranges::find(keys, spec.keys[i]) - keys.begin() : i;
+        fillFromExample(itemOf(value, spec, i), spec.items[i], input.items.at(known));
+    }
+}
+
+class ExportFormat final : public ForeignFormat
+{
+public:
+    explicit ExportFormat(std::shared_ptr<const ExportProgram> program)
+        : m_program(std::move(program))
+    {}
+
+    ScopedGraph graphOf(const Model &model, c10::Device device) const override
+    {
+        return buildExportedGraph(*m_program, model, device);
+    }
+
+    void checkInputs(const std::vector<InputSpec> &arguments) const override
+    {
+        checkExportInputs(*m_program, arguments);
+    }
+
+    void fillInput(std::size_t argument, const InputSpec &spec, const IValue &value) const override
+    {
+        fillFromExample(value, spec, m_program->inputs.at(argument));
+    }
+
+private:
+    std::shared_ptr<const ExportProgram> m_program;
+};
+
+// Building the graph also finds the operators that are missing.
+void addForward(const ExportProgram &program, const Model &model, c10::Device device)
+{
+    const std::shared_ptr<jit::Graph> graph = withoutBoundaries(buildExportedGraph(program, model, device).graph);
     const c10::ClassTypePtr type = model.root().type();
     std::vector<c10::Argument> arguments{{"self", type}};
-    for (const ExportInput &input : model.exported()->inputs)
+    for (const ExportInput &input : program.inputs)
         arguments.emplace_back(input.name, graph->inputs()[arguments.size()]->type());
     jit::Function *forward = model.object(0)->compilation_unit()->create_function(
         c10::QualifiedName(type->name().value_or("__torch__"), "forward"), graph);
@@ -174,9 +213,9 @@ try {
     readSamples(*program, archive, examined);
     job.throwIfStopped();
     TensorReader tensors(archive, examined, device, job);
-    LoadedFile loaded{std::make_unique<Model>(makeModules(*program, tensors), program)};
+    LoadedFile loaded{std::make_unique<Model>(makeModules(*program, tensors), std::make_shared<ExportFormat>(program))};
     job.report("Reading its layers");
-    addForward(*loaded.model, device);
+    addForward(*program, *loaded.model, device);
     std::ranges::transform(program->inputs, std::back_inserter(loaded.recordedInputs["forward"]), exampleOf);
     return loaded;
 } catch (const ZipError &error) {

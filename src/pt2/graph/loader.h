@@ -1,7 +1,8 @@
 #pragma once
 
-#include "fileengine/loader.h"
+#include "engine/engine.h"
 #include "modelfile/modelfile.h"
+#include "script/inputs/loadedfile.h"
 
 namespace lscope {
 

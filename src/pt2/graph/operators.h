@@ -8,13 +8,10 @@ namespace lscope {
 
 struct ExportOperators
 {
-    c10::Symbol arithmetic;    // (function, ExportVariable::Type, three operands or None) -> number
-    c10::Symbol wrapNumber;    // (number) -> a tensor that takes part in type promotion as a number does
-    c10::Symbol asNumber;      // (bool) -> the same, declared a number. The optimiser would fold a cast away
-    c10::Symbol clampToType;   // (number, tensor) -> the nearest number that the tensor's type can hold
-    c10::Symbol beginGradMode; // (enabled) -> mode
-    c10::Symbol beginAutocast; // (device type, dtype, enabled, cache enabled) -> mode
-    c10::Symbol endMode;       // (mode). A mode also ends when a failure takes the interpreter away
+    c10::Symbol arithmetic;  // (function, ExportVariable::Type, three operands or None) -> number
+    c10::Symbol wrapNumber;  // (number) -> a tensor that takes part in type promotion as a number does
+    c10::Symbol asNumber;    // (bool) -> the same, declared a number. The optimiser would fold a cast away
+    c10::Symbol clampToType; // (number, tensor) -> the nearest number that the tensor's type can hold
 };
 
 // Registers them on first use.

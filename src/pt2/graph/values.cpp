@@ -57,8 +57,8 @@ c10::TypePtr typeOfExportInput(const ExportInput &input)
     }
 }
 
-ExportValues::ExportValues(const Model &model, jit::Graph &graph, c10::Device device)
-    : m_program(*model.exported())
+ExportValues::ExportValues(const ExportProgram &program, const Model &model, jit::Graph &graph, c10::Device device)
+    : m_program(program)
     , m_graph(graph)
     , m_device(device)
     , m_values(m_program.variables.size())

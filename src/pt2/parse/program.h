@@ -1,5 +1,6 @@
 #pragma once
 
+#include "modelfile/unsupportedexport.h"
 #include "profile/inputspec.h"
 
 #include <map>
@@ -7,17 +8,6 @@
 
 // What a torch.export archive holds, checked and with every name resolved to an index.
 namespace lscope {
-
-// The archive is sound, but holds something that cannot run here. The text follows the file's name.
-struct UnsupportedExport : std::runtime_error
-{
-    UnsupportedExport(const std::string &what, std::string hint)
-        : std::runtime_error(what)
-        , hint(std::move(hint))
-    {}
-
-    std::string hint;
-};
 
 // The result of a node, an input, or a stored tensor.
 struct ExportVariable

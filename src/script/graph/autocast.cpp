@@ -1,6 +1,6 @@
 #include "script/graph/autocast.h"
 
-#include "pt2/graph/operators.h"
+#include "script/graph/modeoperators.h"
 
 #include <torch/csrc/jit/passes/autocast.h>
 
@@ -87,10 +87,10 @@ void switchWhileRunning(jit::Graph &graph)
             const auto setting = [&](const char *name) { return graph.insertGetAttr(node->input(), name); };
             const std::array settings{graph.insert(c10::aten::device, {setting("device")}), setting("fast_dtype"),
                                       setting("_enabled"), graph.insertConstant(IValue())};
-            Node *begin = graph.insertNode(graph.create(exportOperators().beginAutocast, settings));
+            Node *begin = graph.insertNode(graph.create(modeOperators().beginAutocast, settings));
             modes.push_back(begin->output()->setType(c10::CapsuleType::get()));
         } else if (!modes.empty()) {
-            graph.insertNode(graph.create(exportOperators().endMode, modes.back(), 0));
+            graph.insertNode(graph.create(modeOperators().endMode, modes.back(), 0));
             modes.pop_back();
         }
     });

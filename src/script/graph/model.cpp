@@ -5,9 +5,9 @@
 
 namespace lscope {
 
-Model::Model(const jit::Module &root, std::shared_ptr<const ExportProgram> exported)
+Model::Model(const jit::Module &root, std::shared_ptr<const ForeignFormat> format)
     : m_root(root)
-    , m_exported(std::move(exported))
+    , m_format(std::move(format))
 {
     add(root._ivalue(), -1, {}, 0);
     linkModules(m_modules);
@@ -17,7 +17,7 @@ Model::Model(const jit::Module &root, std::shared_ptr<const ExportProgram> expor
 void Model::add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth)
 {
     const c10::ClassTypePtr type = object->type();
-    if (m_exported && isShelf(name)) {
+    if (m_format && isShelf(name)) {
         for (std::size_t slot = 0; slot < object->slots().size(); ++slot)
             add(object->getSlot(slot).toObject(), parent, type->getAttributeName(slot), depth);
         return;

@@ -1,17 +1,33 @@
 #pragma once
 
 #include "probes/packedweights.h"
+#include "profile/inputspec.h"
 #include "profile/model.h"
 
 namespace lscope {
 
-struct ExportProgram;
+class Model;
+struct ScopedGraph;
+
+// What the reader of another kind of file than TorchScript does for its model.
+class ForeignFormat
+{
+public:
+    virtual ~ForeignFormat() = default;
+
+    // The model's one method.
+    virtual ScopedGraph graphOf(const Model &model, c10::Device device) const = 0;
+    // Throws unless the graph is valid for these arguments.
+    virtual void checkInputs(const std::vector<InputSpec> &arguments) const = 0;
+    // Replaces random values by recorded ones, where the file has those for this recipe.
+    virtual void fillInput(std::size_t argument, const InputSpec &spec, const IValue &value) const = 0;
+};
 
 // A loaded module, flattened into the list that profiles use.
 class Model
 {
 public:
-    explicit Model(const jit::Module &root, std::shared_ptr<const ExportProgram> exported = {});
+    explicit Model(const jit::Module &root, std::shared_ptr<const ForeignFormat> format = {});
 
     const jit::Module &root() const { return m_root; }
     const std::vector<Module> &modules() const { return m_modules; }
@@ -26,7 +42,7 @@ public:
     void setTracedOnGpu(bool was) { m_wasTracedOnGpu = was; }
 
     // Null for TorchScript.
-    const ExportProgram *exported() const { return m_exported.get(); }
+    const ForeignFormat *foreignFormat() const { return m_format.get(); }
 
     PackedWeights &packedWeights() const { return m_packedWeights; }
 
@@ -34,7 +50,7 @@ private:
     void add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth);
 
     jit::Module m_root;
-    std::shared_ptr<const ExportProgram> m_exported;
+    std::shared_ptr<const ForeignFormat> m_format;
     bool m_wasTracedOnGpu = false;
     std::vector<Module> m_modules;
     std::vector<ObjectPtr> m_objects;

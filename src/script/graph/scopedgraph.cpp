@@ -71,7 +71,8 @@ std::shared_ptr<jit::Graph> withoutBoundaries(std::shared_ptr<jit::Graph> graph)
 
 ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device)
 {
-    ScopedGraph scoped = model.exported() ? buildExportedGraph(model, device) : inlineMethod(model, method, device);
+    const ForeignFormat *format = model.foreignFormat();
+    ScopedGraph scoped = format ? format->graphOf(model, device) : inlineMethod(model, method, device);
     if (!device.is_cpu())
         fitToGpu(scoped);
     return scoped;

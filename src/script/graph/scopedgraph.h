@@ -38,9 +38,6 @@ ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::De
 // Inlines every call of a TorchScript method.
 ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device);
 
-// Writes out the one method of a torch.export archive.
-ScopedGraph buildExportedGraph(const Model &model, c10::Device device);
-
 // Removes the enter and leave nodes from a scoped graph, so that TorchScript itself can run it.
 std::shared_ptr<jit::Graph> withoutBoundaries(std::shared_ptr<jit::Graph> graph);
 

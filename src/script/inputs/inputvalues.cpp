@@ -3,7 +3,6 @@
 #include "base/strings.h"
 #include "modelfile/npy.h"
 #include "probes/tensors.h"
-#include "pt2/parse/inputs.h"
 #include "script/graph/failures.h"
 
 #include <ATen/CPUGeneratorImpl.h>
@@ -167,8 +166,8 @@ void checkInputs(const std::vector<ChosenInput> &inputs, const Model &model, con
     specs.reserve(inputs.size());
     for (const ChosenInput &input : inputs)
         specs.push_back(withShapesOfFiles(input.spec));
-    if (model.exported() != nullptr)
-        checkExportInputs(*model.exported(), specs);
+    if (const ForeignFormat *format = model.foreignFormat())
+        format->checkInputs(specs);
     const MemoryGuard guard(host, memoryLimit, 0);
     double total = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -178,18 +177,6 @@ void checkInputs(const std::vector<ChosenInput> &inputs, const Model &model, con
         } catch (...) {
             rethrowRunFailure("while making the input " + inQuotes(inputs[i].name), 0);
         }
-    }
-}
-
-// Offsets, lengths and positions have an order that random values of the same range would lack.
-void fillFromExample(const IValue &value, const InputSpec &spec, const ExportInput &input)
-{
-    if (!input.values.empty() && spec == input.example)
-        value.toTensor().copy_(at::tensor(input.values).view(spec.shape));
-    for (std::size_t i = 0; i < spec.items.size(); ++i) {
-        const std::vector<InputSpec> &keys = input.example.keys;
-        const std::size_t known = spec.kind == Kind::Dict ? std::ranges::find(keys, spec.keys[i]) - keys.begin() : i;
-        fillFromExample(itemOf(value, spec, i), spec.items[i], input.items.at(known));
     }
 }
 
@@ -297,8 +284,8 @@ std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Mod
             values.push_back(maker.make(inputs[i].spec, declared.type()));
             TORCH_CHECK(values.back().type()->isSubtypeOf(*c10::unshapedType(declared.type())),
                         "the argument's type is ", declared.type()->repr_str(), ", which this text does not give");
-            if (model.exported() != nullptr)
-                fillFromExample(values.back(), inputs[i].spec, model.exported()->inputs.at(i));
+            if (const ForeignFormat *format = model.foreignFormat())
+                format->fillInput(i, inputs[i].spec, values.back());
         } catch (...) {
             rethrowRunFailure("while making the input " + inQuotes(inputs[i].name), 0);
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fileengine/loader.h"
+#include "script/inputs/loadedfile.h"
 
 namespace lscope {
 

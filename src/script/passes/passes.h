@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/engine.h"
 #include "script/graph/program.h"
 #include "script/passes/outline.h"
 #include "script/passes/processsettings.h"

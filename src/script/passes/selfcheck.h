@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/engine.h"
 #include "probes/device.h"
 
 namespace lscope {

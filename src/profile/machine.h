@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lscope {
+
+struct DeviceInfo
+{
+    std::string id; // as --device takes it
+    std::string name;
+};
+
+struct Machine
+{
+    std::vector<DeviceInfo> devices; // the first is what `auto` means
+    std::string note;                // why there is no GPU, if there is none
+    std::string libraries;           // "libtorch 2.13.0, CUDA 13.0, cuDNN 9.1.0"
+};
+
+} // namespace lscope

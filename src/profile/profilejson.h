@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/json.h"
+#include "profile/profile.h"
+
+// How the plain values of a profile are written as JSON. The keys are part of the profile format.
+namespace lscope {
+
+// A key that is missing takes its default, so that a new one leaves every stored profile readable.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Input, name, text, source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, device, deviceName, mode, threads,
+                                                warmup, date, libraries, layerscopeVersion, initialBytes, reservedBytes,
+                                                tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes,
+                                                warnings, optimizer, optimizerBytes)
+
+} // namespace lscope
