@@ -26,7 +26,7 @@ struct Change
 // How far the same inputs' outputs moved.
 struct OutputDrift
 {
-    double relativePct = 0; // the length of the difference, against that of the baseline's outputs
+    double relativePct = 0; // the relative L2 error
     double largest = 0;     // of one element
     std::size_t count = 0;  // of the elements that were compared
 };

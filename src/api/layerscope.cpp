@@ -39,7 +39,7 @@ lscope::ReportOptions reportOptions(const std::string &view, const ViewOptions &
             .query = {.filter = options.filter, .sort = options.sort, .top = options.top, .depth = options.depth}};
 }
 
-std::string deviceOf(const lscope::Model &model, const std::vector<c10::IValue> &inputs)
+std::string deviceOf(const lscope::ScriptModel &model, const std::vector<c10::IValue> &inputs)
 {
     std::string device = "cpu";
     const auto look = [&](const c10::IValue &value) {
@@ -88,14 +88,14 @@ struct Profile::Data
 
 struct Row::Source
 {
-    lscope::Sheet sheet;
+    lscope::DataFrame frame;
 
     lscope::Cell cell(std::size_t row, const std::string &column) const
     {
-        const auto field = std::ranges::find(sheet.fields, column, &lscope::Sheet::Field::name);
-        if (field == sheet.fields.end())
+        const auto field = std::ranges::find(frame.fields, column, &lscope::DataFrame::Field::name);
+        if (field == frame.fields.end())
             throw Error("This view has no column " + lscope::inQuotes(column) + '.');
-        return sheet.cell(row, field - sheet.fields.begin());
+        return frame.cell(row, field - frame.fields.begin());
     }
 };
 
@@ -140,10 +140,10 @@ std::vector<Row> Profile::rows(const std::string &view, const ViewOptions &optio
     return withPublicErrors([&] {
         lscope::ReportOptions everyColumn = reportOptions(view, options);
         everyColumn.format = lscope::Format::Csv;
-        const auto source = std::make_shared<const Row::Source>(lscope::sheetFor(m_data->views, everyColumn));
+        const auto source = std::make_shared<const Row::Source>(lscope::dataFrameFor(m_data->views, everyColumn));
         std::vector<Row> rows;
-        rows.reserve(source->sheet.rowCount);
-        for (std::size_t index = 0; index < source->sheet.rowCount; ++index)
+        rows.reserve(source->frame.rowCount);
+        for (std::size_t index = 0; index < source->frame.rowCount; ++index)
             rows.push_back({source, index});
         return rows;
     });
@@ -160,7 +160,7 @@ Profile profile(const torch::jit::Module &module, std::vector<c10::IValue> input
         // Before the first look at the module, which another call may be running.
         static std::mutex oneCallAtATime;
         const std::scoped_lock turn(oneCallAtATime);
-        const lscope::Model model(module);
+        const lscope::ScriptModel model(module);
         const torch::jit::Function &method = methodOf(module, options.method);
         completeInputs(module, method.getSchema(), inputs);
         const lscope::Settings settings{.device = deviceOf(model, inputs),

@@ -11,16 +11,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Moment
+struct ClockPair
 {
     std::chrono::steady_clock::time_point time;
     std::int64_t ticks = 0;
 };
 
 // Both clocks at once. Of several tries the quickest counts, as an interrupt can fall between two readings.
-Moment momentOn(const TickCounter &counter)
+ClockPair readBoth(const TickCounter &counter)
 {
-    Moment best;
+    ClockPair best;
     std::int64_t shortest = std::numeric_limits<std::int64_t>::max();
     for (int attempt = 0; attempt < 16; ++attempt) {
         const std::int64_t before = counter.now();
@@ -48,10 +48,10 @@ TickCounter::TickCounter(Source source)
     if (source == Source::System)
         return;
     // Each end is off by some ten nanoseconds at most, so the rate is good to 0.01%.
-    const Moment first = momentOn(*this);
-    Moment last = first;
+    const ClockPair first = readBoth(*this);
+    ClockPair last = first;
     while (last.time - first.time < 1ms)
-        last = momentOn(*this);
+        last = readBoth(*this);
     if (last.ticks > first.ticks)
         m_nsPerTick = std::chrono::duration<double, std::nano>(last.time - first.time).count()
                       / static_cast<double>(last.ticks - first.ticks);

@@ -114,7 +114,7 @@ LoadedFile loadModel(const ModelSource &source, c10::Device device, const Job &j
             stream = std::make_unique<std::ifstream>(source.file, std::ios::binary);
         const jit::Module module = jit::load(*stream, device);
         job.report("Reading its layers");
-        loaded.model = std::make_unique<Model>(module);
+        loaded.model = std::make_unique<ScriptModel>(module);
     } catch (...) {
         rethrowLoadFailure(source.file, file.exportName.empty() ? "the PyTorch that saved it" : "torch.export.load");
     }

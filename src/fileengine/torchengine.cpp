@@ -281,7 +281,7 @@ private:
     ModelSource m_source;
     std::vector<Method> m_methods;
     std::vector<std::string> m_inputWarnings;
-    std::unique_ptr<Model> m_model;
+    std::unique_ptr<ScriptModel> m_model;
     c10::Device m_modelDevice = c10::kCPU;
     Conversion m_conversion; // that the model has been through
     bool m_hasConvertedCasts = false;

@@ -6,7 +6,7 @@
 #include "modelfile/exportarchive.h"
 #include "modelfile/picklescan.h"
 #include "modelfile/wrongfiles.h"
-#include "profile/model.h"
+#include "profile/modeldescription.h"
 
 #include <algorithm>
 #include <format>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/inputspec.h"
-#include "profile/model.h"
+#include "profile/modeldescription.h"
 
 #include <optional>
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/model.h"
+#include "profile/modeldescription.h"
 #include "profile/settings.h"
 
 #include <cstdint>

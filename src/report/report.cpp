@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "report/prose.h"
-#include "report/sheetwriters.h"
+#include "report/dataframewriters.h"
+#include "report/textsections.h"
 #include "report/texttable.h"
 #include "report/trace.h"
 
@@ -16,17 +16,17 @@ namespace {
 
 constexpr int overviewRows = 10;
 
-std::string written(const Sheet &sheet, const ReportOptions &options)
+std::string written(const DataFrame &frame, const ReportOptions &options)
 {
     switch (options.format) {
     case Format::Csv:
-        return toCsv(sheet);
+        return toCsv(frame);
     case Format::Json:
-        return toJson(sheet);
+        return toJson(frame);
     case Format::Trace:
         throw Error::usage("Only a profile can be written as a trace.", "Use text, csv or json.");
     default:
-        return toTextTable(sheet, options.width);
+        return toTextTable(frame, options.width);
     }
 }
 
@@ -47,12 +47,12 @@ Columns chooseColumns(const Table &table, const ReportOptions &options)
     return columns;
 }
 
-void drawAsTree(Sheet &sheet, const Table &table, const RowIds &rows)
+void drawAsTree(DataFrame &frame, const Table &table, const RowIds &rows)
 {
     std::vector<std::string> names = treeLines(*table.modules, rows);
     for (std::size_t i = 0; i < rows.size(); ++i)
         names[i] += rows[i] == 0 ? pathLabelOf(table.rows.front()) : (*table.modules)[rows[i]].name;
-    sheet.label = [names, fields = sheet.fields, plain = sheet.label](std::size_t row, std::size_t field) {
+    frame.label = [names, fields = frame.fields, plain = frame.label](std::size_t row, std::size_t field) {
         return fields[field].name == "path" ? names[row] : plain(row, field);
     };
 }
@@ -61,19 +61,19 @@ std::string tableReport(const std::shared_ptr<const Table> &table, const ReportO
 {
     const Query &query = options.query;
     const RowIds rows = selectRows(*table, query);
-    Sheet sheet = sheetOf(table, rows, chooseColumns(*table, options));
+    DataFrame frame = dataFrameOf(table, rows, chooseColumns(*table, options));
     if (options.format != Format::Text)
-        return written(sheet, options);
+        return written(frame, options);
 
     // What was asked for by name, and what tells the rows apart, stays however narrow the terminal is.
     const Column *sorted = findColumn(query.sort, table->view);
-    for (Sheet::Field &field : sheet.fields) {
-        if (!options.columns.empty() || (sorted && field.name == sorted->name) || &field == &sheet.fields.front())
+    for (DataFrame::Field &field : frame.fields) {
+        if (!options.columns.empty() || (sorted && field.name == sorted->name) || &field == &frame.fields.front())
             field.priority = 0;
     }
     if (table->view == View::Tree && query.sort.empty() && !query.reversed && trimmed(query.filter).empty())
-        drawAsTree(sheet, *table, rows);
-    return written(sheet, options) + '\n' + wrapped(footerOf(*table, rows), options.width);
+        drawAsTree(frame, *table, rows);
+    return written(frame, options) + '\n' + wrapped(footerOf(*table, rows), options.width);
 }
 
 std::string overview(const Views &views, ReportOptions options)
@@ -88,19 +88,19 @@ std::string overview(const Views &views, ReportOptions options)
     return out + '\n' + tableReport(hasLayers ? layers : views.table(View::Calls, options.values), options);
 }
 
-void dropBlankFields(Sheet &sheet)
+void dropBlankFields(DataFrame &frame)
 {
-    std::vector<Sheet::Field> fields;
+    std::vector<DataFrame::Field> fields;
     std::vector<std::size_t> sources;
-    for (std::size_t field = 0; field < sheet.fields.size(); ++field) {
-        const auto isFilled = [&](std::size_t row) { return !isBlank(sheet.cell(row, field)); };
-        if (field == 0 || std::ranges::any_of(std::views::iota(std::size_t{0}, sheet.rowCount), isFilled)) {
-            fields.push_back(sheet.fields[field]);
+    for (std::size_t field = 0; field < frame.fields.size(); ++field) {
+        const auto isFilled = [&](std::size_t row) { return !isBlank(frame.cell(row, field)); };
+        if (field == 0 || std::ranges::any_of(std::views::iota(std::size_t{0}, frame.rowCount), isFilled)) {
+            fields.push_back(frame.fields[field]);
             sources.push_back(field);
         }
     }
-    sheet.fields = std::move(fields);
-    sheet.cell = [cell = sheet.cell, sources](std::size_t row, std::size_t field) { return cell(row, sources[field]); };
+    frame.fields = std::move(fields);
+    frame.cell = [cell = frame.cell, sources](std::size_t row, std::size_t field) { return cell(row, sources[field]); };
 }
 
 std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &options)
@@ -128,16 +128,16 @@ void checkReportOptions(const ReportOptions &options)
     report(Views(empty), options);
 }
 
-Sheet sheetFor(const Views &views, const ReportOptions &options)
+DataFrame dataFrameFor(const Views &views, const ReportOptions &options)
 {
     if (const auto table = tableFor(views, options))
-        return sheetOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
+        return dataFrameOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
     if (options.view == "summary")
-        return sheetOf(factsOf(views));
+        return dataFrameOf(factsOf(views));
     if (options.view == "findings")
-        return sheetOf(findingsOf(views));
+        return dataFrameOf(findingsOf(views));
     if (options.view == "inputs")
-        return sheetOf(views.profile().run.inputs);
+        return dataFrameOf(views.profile().run.inputs);
     throw Error::usage(std::format("There is no view {}.", inQuotes(options.view)),
                        std::format("Choose one of: {}.", joined(viewNames(), ", ")));
 }
@@ -155,9 +155,9 @@ std::string report(const Views &views, const ReportOptions &options)
         const std::string note = showsTimes ? summaryOf(views).whyRowsDiffer : "";
         return tableReport(table, options) + (note.empty() ? "" : wrapped(note, options.width));
     }
-    const Sheet sheet = sheetFor(views, options);
+    const DataFrame frame = dataFrameFor(views, options);
     const bool isSummaryText = options.view == "summary" && options.format == Format::Text;
-    return isSummaryText ? summaryText(sheet, options.width) : written(sheet, options);
+    return isSummaryText ? summaryText(frame, options.width) : written(frame, options);
 }
 
 std::string report(const Comparison &comparison, const ReportOptions &options)
@@ -174,12 +174,12 @@ std::string report(const Comparison &comparison, const ReportOptions &options)
 
 std::string report(const Sweep &sweep, const ReportOptions &options)
 {
-    Sheet sheet = sheetOf(sweep.points);
+    DataFrame frame = dataFrameOf(sweep.points);
     if (options.format != Format::Text)
-        return written(sheet, options);
-    sheet.fields.front().title = sweep.request.dimension;
-    dropBlankFields(sheet);
-    return written(sheet, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
+        return written(frame, options);
+    frame.fields.front().title = sweep.request.dimension;
+    dropBlankFields(frame);
+    return written(frame, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
 }
 
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,
@@ -189,7 +189,7 @@ std::string report(const std::shared_ptr<const ModelDescription> &model, const s
         std::vector<Input> inputs;
         for (const Argument &argument : chooseMethod(model->methods, method).arguments)
             inputs.push_back(argument.proposal);
-        return written(sheetOf(std::move(inputs)), options);
+        return written(dataFrameOf(std::move(inputs)), options);
     }
     const bool listsMethods = options.view.empty() && options.format == Format::Text;
     return tableReport(structureTable(model), options) + (listsMethods ? methodsText(*model, options.width) : "");

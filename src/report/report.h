@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/comparison.h"
-#include "report/sheet.h"
+#include "report/dataframe.h"
 
 // What the command line prints, and the library too.
 namespace lscope {
@@ -29,7 +29,7 @@ std::vector<std::string> viewNames();
 // Throws what report() would throw about the options, so that a typo need not wait for a long run.
 void checkReportOptions(const ReportOptions &options);
 
-Sheet sheetFor(const Views &views, const ReportOptions &options);
+DataFrame dataFrameFor(const Views &views, const ReportOptions &options);
 std::string report(const Views &views, const ReportOptions &options);
 
 std::string report(const Comparison &comparison, const ReportOptions &options);

@@ -15,7 +15,7 @@ constexpr std::size_t comfortableText = 28;
 
 struct TextColumn
 {
-    Sheet::Field field;
+    DataFrame::Field field;
     std::vector<std::string> cells; // the title first
     std::size_t width = 0;
 
@@ -51,13 +51,13 @@ void fit(std::vector<TextColumn> &columns, std::size_t width)
 
 } // namespace
 
-std::string toTextTable(const Sheet &sheet, std::size_t width)
+std::string toTextTable(const DataFrame &frame, std::size_t width)
 {
     std::vector<TextColumn> columns;
-    for (std::size_t field = 0; field < sheet.fields.size(); ++field) {
-        TextColumn column{sheet.fields[field], {std::string(sheet.fields[field].title)}};
-        for (std::size_t row = 0; row < sheet.rowCount; ++row)
-            column.cells.push_back(printable(sheet.text(row, field)));
+    for (std::size_t field = 0; field < frame.fields.size(); ++field) {
+        TextColumn column{frame.fields[field], {std::string(frame.fields[field].title)}};
+        for (std::size_t row = 0; row < frame.rowCount; ++row)
+            column.cells.push_back(printable(frame.text(row, field)));
         for (const std::string &cell : column.cells)
             column.width = std::max(column.width, characterCount(cell));
         columns.push_back(std::move(column));
@@ -66,7 +66,7 @@ std::string toTextTable(const Sheet &sheet, std::size_t width)
         fit(columns, width);
 
     std::string out;
-    for (std::size_t row = 0; row <= sheet.rowCount; ++row) {
+    for (std::size_t row = 0; row <= frame.rowCount; ++row) {
         std::string line;
         for (const TextColumn &column : columns) {
             // The end of a path says the most.

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "report/sheet.h"
+#include "report/dataframe.h"
 
 namespace lscope {
 
 // Aligned columns with units. To fit the width (0: any), it drops columns and then shortens texts.
-std::string toTextTable(const Sheet &sheet, std::size_t width);
+std::string toTextTable(const DataFrame &frame, std::size_t width);
 
 // Breaks at spaces. Lines after the first are indented.
 std::string wrapped(std::string_view text, std::size_t width, std::size_t indent = 0);

@@ -58,7 +58,7 @@ nlohmann::json comparePasses(jit::Module &module, const at::Tensor &input, int r
                       if (progress.stage == "Timing")
                           forwardNs.push_back(timeForward());
                   }};
-    const Model model(module);
+    const ScriptModel model(module);
     const Settings settings{.device = input.device().str(), .warmup = warmupPasses, .iterations = rounds};
     Measurement measurement(model, "forward", *device, settings, std::nullopt, job);
     measurement.describe({input});

@@ -2,10 +2,10 @@
 #include "engine/inputsearch.h"
 #include "launch/childprocess.h"
 #include "launch/protocol.h"
+#include "measure/alignment.h"
 #include "measure/kernelmatching.h"
 #include "measure/ledger.h"
 #include "measure/passbudget.h"
-#include "measure/route.h"
 #include "support/testing.h"
 
 #include <format>

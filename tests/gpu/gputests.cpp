@@ -63,7 +63,7 @@ private:
     std::shared_ptr<const Profile> profile(const jit::Module &module, const at::Tensor &input,
                                            Mode mode = Mode::Inference) const
     {
-        const Model model(module);
+        const ScriptModel model(module);
         const Settings settings{.mode = mode, .warmup = 4, .iterations = 15};
         const Job job;
         Measurement measurement(model, "forward", *m_device, settings, std::nullopt, job);
@@ -95,7 +95,7 @@ private:
         const Summary summary = summaryOf(views);
         const Row &root = views.table(View::Tree)->rows.front();
 
-        const Model model(module);
+        const ScriptModel model(module);
         const ScopedGraph scoped = inlineMethod(model, "forward", m_device->handle());
         const Program plain = Program::plain(scoped, std::vector<bool>(scoped.sites.size()));
         const Hooks hooks({});

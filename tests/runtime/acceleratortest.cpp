@@ -23,7 +23,7 @@ class AcceleratorTest : public QObject
                          std::optional<Mode> mode = {}, Optimizer optimizer = Optimizer::None)
     {
         const auto device = makeAcceleratorDevice(simulatedDevice, "Simulated");
-        const Model model(module);
+        const ScriptModel model(module);
         const Settings settings{.mode = mode, .optimizer = optimizer, .warmup = 1, .iterations = iterations};
         const Job job;
         Measurement measurement(model, "forward", *device, settings, std::nullopt, job);
@@ -186,7 +186,7 @@ private Q_SLOTS:
 
     void aChildIsLookedUpInItsOwnStep()
     {
-        const Model model(loadModel({modelFile("digits")}, c10::kCPU, {}).model->root());
+        const ScriptModel model(loadModel({modelFile("digits")}, c10::kCPU, {}).model->root());
         QStringList order;
         forEachNode(inlineMethod(model, "forward", c10::kCPU).graph->block(), [&](const jit::Node *node) {
             if (node->kind() == ScopedGraph::leave())

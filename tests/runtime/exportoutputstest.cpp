@@ -23,13 +23,13 @@ class ExportOutputsTest : public QObject
         using Hooks::Hooks;
     };
 
-    static std::unique_ptr<Model> load(std::string_view name, c10::Device device = c10::kCPU)
+    static std::unique_ptr<ScriptModel> load(std::string_view name, c10::Device device = c10::kCPU)
     {
         return loadModel({modelFile(std::format("exports/{}.pt2", name))}, device, {}).model;
     }
 
     // With a checkpoint at every site.
-    static std::vector<IValue> run(const Model &model, jit::Stack stack, const std::stop_token &stop = {})
+    static std::vector<IValue> run(const ScriptModel &model, jit::Stack stack, const std::stop_token &stop = {})
     {
         const ScopedGraph scoped = scopedGraphOf(model, "forward", c10::kCPU);
         const std::vector<bool> sites(scoped.sites.size(), true);

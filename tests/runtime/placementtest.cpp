@@ -12,7 +12,7 @@ class PlacementTest : public QObject
 {
     Q_OBJECT
 
-    static std::unique_ptr<Model> load(const char *name, c10::Device device = simulatedDevice)
+    static std::unique_ptr<ScriptModel> load(const char *name, c10::Device device = simulatedDevice)
     {
         return loadModel({modelFile(name)}, device, {}).model;
     }

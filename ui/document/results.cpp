@@ -1,6 +1,6 @@
 #include "document/results.h"
 
-#include "analysis/survey.h"
+#include "analysis/tablestatistics.h"
 
 #include <future>
 
@@ -13,7 +13,7 @@ Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const V
     std::vector<std::future<void>> tables;
     tables.reserve(mainViewCount);
     for (std::size_t view = 0; view < mainViewCount; ++view)
-        tables.push_back(std::async([this, view] { surveyOf(views->table(static_cast<View>(view))); }));
+        tables.push_back(std::async([this, view] { tableStatisticsOf(views->table(static_cast<View>(view))); }));
     for (std::future<void> &table : tables)
         table.get();
     findings = findingsOf(*views);
@@ -38,7 +38,7 @@ void Results::compare()
     if (!lacksComparison())
         return;
     comparison = std::make_shared<const Comparison>(lscope::compare(*baseline, *views));
-    surveyOf(comparison->table);
+    tableStatisticsOf(comparison->table);
 }
 
 } // namespace lscope

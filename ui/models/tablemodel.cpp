@@ -2,7 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
-#include "analysis/survey.h"
+#include "analysis/tablestatistics.h"
 #include "models/roles.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -70,11 +70,11 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
         m_columns = m_table ? columnsOf(*m_table) : Columns();
         m_highest.clear();
         for (const Column *column : m_columns)
-            m_highest.push_back(surveyOf(m_table)->highest.at(column));
+            m_highest.push_back(tableStatisticsOf(m_table)->highest.at(column));
         m_related.clear();
     }
     m_rowIds = std::move(rowIds);
-    m_isOutline = isWhole && m_table->isTree() && query.sort.empty();
+    m_isIndented = isWhole && m_table->isTree() && query.sort.empty();
     endResetModel();
 }
 
@@ -113,7 +113,7 @@ int TableModel::columnCount(const QModelIndex &parent) const
 
 QString TableModel::textOf(const Row &row, const Column &column) const
 {
-    if (m_isOutline && column.name == "path" && row.subject.module > 0)
+    if (m_isIndented && column.name == "path" && row.subject.module > 0)
         return toQt((*m_table->modules)[row.subject.module].name);
     const QString text = toQt(displayText(row, column));
     return text.isEmpty() && column.unit != Unit::Text ? "–" : text;
@@ -144,8 +144,9 @@ QVariant TableModel::data(const QModelIndex &index, int role) const
     case BarColorRole:
         return row.block ? Theme::colors().of(row.block->kind) : Theme::colors().of(column.unit);
     case IndentRole:
-        return m_isOutline && column.name == "path" && row.subject.module >= 0 ? static_cast<int>(row.depth.value_or(0))
-                                                                               : 0;
+        return m_isIndented && column.name == "path" && row.subject.module >= 0
+                   ? static_cast<int>(row.depth.value_or(0))
+                   : 0;
     case ElideRole:
         return column.name.ends_with("path") || column.name == "source" ? Qt::ElideLeft : Qt::ElideRight;
     default:

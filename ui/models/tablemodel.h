@@ -43,7 +43,7 @@ private:
     std::vector<double> m_highest; // by column: what a full bar stands for
     RowIds m_rowIds;
     Mask m_related;
-    bool m_isOutline = false; // the tree in its own order, where indentation says more than paths
+    bool m_isIndented = false; // the tree in its own order, where indentation says more than paths
 };
 
 } // namespace lscope

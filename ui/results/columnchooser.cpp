@@ -1,6 +1,6 @@
 #include "results/columnchooser.h"
 
-#include "analysis/survey.h"
+#include "analysis/tablestatistics.h"
 #include "style/text.h"
 
 #include <QHeaderView>
@@ -29,13 +29,13 @@ void ColumnChooser::apply()
     if (!m_model.table())
         return;
     const Table &table = *m_model.table();
-    const auto survey = surveyOf(m_model.table());
+    const auto statistics = tableStatisticsOf(m_model.table());
     QSettings settings;
     settings.beginGroup(settingsGroup());
     for (int section = 0; const Column *column : m_model.columns()) {
         const QVariant chosen = settings.value(toQt(column->name));
         const bool isShown =
-            chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && !survey->silent.contains(column);
+            chosen.isValid() ? chosen.toBool() : column->isShownIn(table.view) && !statistics->silent.contains(column);
         m_view.setColumnHidden(section, !isShown);
         if (isShown)
             fitWidth(section);

@@ -5,7 +5,7 @@
 #include "controls/parts.h"
 #include "engine/sweeping.h"
 #include "profile/dimension.h"
-#include "report/sheet.h"
+#include "report/dataframe.h"
 #include "style/text.h"
 
 #include <QComboBox>
@@ -17,7 +17,7 @@ namespace lscope {
 namespace {
 
 constexpr const char *dimension = "N";
-constexpr int listedFields = 4; // of the sheet: the value, and what the charts show
+constexpr int listedFields = 4; // of the data frame: the value, and what the charts show
 
 } // namespace
 
@@ -156,7 +156,7 @@ void SweepPane::say(const QString &text, bool isError)
 void SweepPane::showSweep()
 {
     const Sweep &sweep = m_document.lastSweep();
-    const Sheet sheet = sheetOf(sweep.points);
+    const DataFrame frame = dataFrameOf(sweep.points);
     const QSignalBlocker quiet(m_points);
     m_points->clear();
     int current = -1;
@@ -164,7 +164,7 @@ void SweepPane::showSweep()
         const SweepPoint &point = sweep.points[row];
         auto *item = new QTreeWidgetItem(m_points);
         for (int field = 0; field < listedFields; ++field) {
-            item->setText(field, toQt(sheet.text(row, field)));
+            item->setText(field, toQt(frame.text(row, field)));
             item->setTextAlignment(field, Qt::AlignRight | Qt::AlignVCenter);
             item->setToolTip(field, plainTooltip(toQt(point.failure)));
         }

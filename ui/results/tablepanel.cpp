@@ -1,9 +1,9 @@
 #include "results/tablepanel.h"
 
-#include "analysis/survey.h"
+#include "analysis/tablestatistics.h"
 #include "controls/costdelegate.h"
 #include "controls/parts.h"
-#include "report/sheetwriters.h"
+#include "report/dataframewriters.h"
 #include "results/columnchooser.h"
 #include "results/momentbar.h"
 #include "style/text.h"
@@ -246,7 +246,7 @@ void TablePanel::applyQuery()
     if (!fault.isEmpty() || !m_table)
         m_footer->setText(fault);
     else
-        m_footer->setText(toQt(m_model.rowIds().size() == m_table->rows.size() ? surveyOf(m_table)->footer
+        m_footer->setText(toQt(m_model.rowIds().size() == m_table->rows.size() ? tableStatisticsOf(m_table)->footer
                                                                                : footerOf(*m_table, m_model.rowIds())));
     m_footer->setToolTip(plainTooltip(fault));
 
@@ -319,11 +319,11 @@ void TablePanel::followSelection()
     m_view->horizontalScrollBar()->setValue(scrolledTo);
 }
 
-Sheet TablePanel::sheet()
+DataFrame TablePanel::frame()
 {
     if (m_filterDelay.isActive())
         applyQuery();
-    return sheetOf(m_table, m_model.rowIds(), m_model.columns());
+    return dataFrameOf(m_table, m_model.rowIds(), m_model.columns());
 }
 
 void TablePanel::copyRows()
@@ -336,7 +336,7 @@ void TablePanel::copyRows()
         if (isSelected[row])
             rows.push_back(m_model.rowIds()[row]);
     }
-    const Sheet copied = sheetOf(m_table, rows.empty() ? m_model.rowIds() : rows, m_columns->shownColumns());
+    const DataFrame copied = dataFrameOf(m_table, rows.empty() ? m_model.rowIds() : rows, m_columns->shownColumns());
     QApplication::clipboard()->setText(
         toQt(toTabSeparated(copied, QLocale().decimalPoint() == "," ? DecimalMark::Comma : DecimalMark::Point)));
 }

@@ -2,7 +2,7 @@
 
 #include "document/document.h"
 #include "models/tablemodel.h"
-#include "report/sheet.h"
+#include "report/dataframe.h"
 
 #include <QFrame>
 #include <QTimer>
@@ -34,7 +34,7 @@ public:
     void fillSortMenu(QMenu &menu);
 
     // As sorted and filtered, with every column.
-    Sheet sheet();
+    DataFrame frame();
     // The selected rows, or all if none is, with the columns that are shown.
     void copyRows();
 

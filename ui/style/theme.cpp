@@ -80,10 +80,10 @@ QString styleSheetOf(const Colors &colors)
         {"warning", colors.warning},     {"warningBack", colors.warningBack},
         {"error", colors.error},         {"errorBack", colors.errorBack},
     };
-    QString sheet = resource(":/layerscope.qss");
+    QString frame = resource(":/layerscope.qss");
     for (const auto &[name, color] : names)
-        sheet.replace(QRegularExpression(QString("@%1\\b").arg(name)), color.name());
-    return sheet;
+        frame.replace(QRegularExpression(QString("@%1\\b").arg(name)), color.name());
+    return frame;
 }
 
 } // namespace

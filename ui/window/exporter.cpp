@@ -54,8 +54,8 @@ void Exporter::exportTable(DecimalMark mark)
     const bool isSweep = m_results.isShowingSweep() && !m_document.lastSweep().points.empty();
     ask(isSweep ? tr("Export Sweep") : tr("Export Table"), {tr("CSV (*.csv)")},
         '-' + toQt(isSweep ? "sweep" : nameOf(m_results.table().view())), [=, this](const QString &file) {
-            const Sheet sheet = isSweep ? sheetOf(m_document.lastSweep().points) : m_results.table().sheet();
-            m_document.write(file, [sheet, mark] { return toCsv(sheet, mark); });
+            const DataFrame frame = isSweep ? dataFrameOf(m_document.lastSweep().points) : m_results.table().frame();
+            m_document.write(file, [frame, mark] { return toCsv(frame, mark); });
         });
 }
 

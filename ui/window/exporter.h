@@ -2,7 +2,7 @@
 
 #include "charts/chartdata.h"
 #include "document/document.h"
-#include "report/sheetwriters.h"
+#include "report/dataframewriters.h"
 
 namespace lscope {
 

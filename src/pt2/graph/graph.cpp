@@ -39,7 +39,7 @@ ExportNode withNames(ExportNode node)
 class Builder
 {
 public:
-    Builder(const ExportProgram &program, const Model &model, c10::Device device)
+    Builder(const ExportProgram &program, const ScriptModel &model, c10::Device device)
         : m_program(program)
         , m_values(program, model, m_graph, device)
     {
@@ -382,7 +382,7 @@ private:
 
 } // namespace
 
-ScopedGraph buildExportedGraph(const ExportProgram &program, const Model &model, c10::Device device)
+ScopedGraph buildExportedGraph(const ExportProgram &program, const ScriptModel &model, c10::Device device)
 {
     return Builder(program, model, device).run();
 }

@@ -6,6 +6,6 @@
 namespace lscope {
 
 // Writes out the one method of a torch.export archive.
-ScopedGraph buildExportedGraph(const ExportProgram &program, const Model &model, c10::Device device);
+ScopedGraph buildExportedGraph(const ExportProgram &program, const ScriptModel &model, c10::Device device);
 
 } // namespace lscope

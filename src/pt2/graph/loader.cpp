@@ -128,7 +128,7 @@ public:
         : m_program(std::move(program))
     {}
 
-    ScopedGraph graphOf(const Model &model, c10::Device device) const override
+    ScopedGraph graphOf(const ScriptModel &model, c10::Device device) const override
     {
         return buildExportedGraph(*m_program, model, device);
     }
@@ -148,7 +148,7 @@ private:
 };
 
 // Building the graph also finds the operators that are missing.
-void addForward(const ExportProgram &program, const Model &model, c10::Device device)
+void addForward(const ExportProgram &program, const ScriptModel &model, c10::Device device)
 {
     const std::shared_ptr<jit::Graph> graph = withoutBoundaries(buildExportedGraph(program, model, device).graph);
     const c10::ClassTypePtr type = model.root().type();
@@ -213,7 +213,8 @@ try {
     readSamples(*program, archive, examined);
     job.throwIfStopped();
     TensorReader tensors(archive, examined, device, job);
-    LoadedFile loaded{std::make_unique<Model>(makeModules(*program, tensors), std::make_shared<ExportFormat>(program))};
+    LoadedFile loaded{
+        std::make_unique<ScriptModel>(makeModules(*program, tensors), std::make_shared<ExportFormat>(program))};
     job.report("Reading its layers");
     addForward(*program, *loaded.model, device);
     std::ranges::transform(program->inputs, std::back_inserter(loaded.recordedInputs["forward"]), exampleOf);

@@ -57,7 +57,8 @@ c10::TypePtr typeOfExportInput(const ExportInput &input)
     }
 }
 
-ExportValues::ExportValues(const ExportProgram &program, const Model &model, jit::Graph &graph, c10::Device device)
+ExportValues::ExportValues(const ExportProgram &program, const ScriptModel &model, jit::Graph &graph,
+                           c10::Device device)
     : m_program(program)
     , m_graph(graph)
     , m_device(device)

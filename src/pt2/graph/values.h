@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pt2/parse/program.h"
-#include "script/graph/model.h"
+#include "script/graph/scriptmodel.h"
 
 namespace lscope {
 
@@ -10,7 +10,7 @@ class ExportValues
 {
 public:
     // Adds the graph's inputs, and takes their containers apart.
-    ExportValues(const ExportProgram &program, const Model &model, jit::Graph &graph, c10::Device device);
+    ExportValues(const ExportProgram &program, const ScriptModel &model, jit::Graph &graph, c10::Device device);
 
     // As the type that an operator declares, where there is one.
     jit::Value *valueOf(const ExportArgument &argument, const c10::TypePtr &declared = nullptr);

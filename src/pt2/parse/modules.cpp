@@ -1,7 +1,7 @@
 #include "pt2/parse/modules.h"
 
 #include "base/strings.h"
-#include "profile/model.h"
+#include "profile/modeldescription.h"
 
 #include <algorithm>
 

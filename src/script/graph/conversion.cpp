@@ -42,7 +42,7 @@ Conversion::Conversion(const Settings &settings)
         m_dtype = dtypeNamed(*name);
 }
 
-void Conversion::apply(const Model &model, const ScopedGraph &scoped) const
+void Conversion::apply(const ScriptModel &model, const ScopedGraph &scoped) const
 {
     std::vector<at::Tensor> tensors;
     const auto collect = [&](const at::Tensor &tensor) { tensors.push_back(tensor); };
@@ -69,7 +69,7 @@ void Conversion::apply(const std::vector<IValue> &inputs) const
     convert(tensors);
 }
 
-bool Conversion::convertCasts(const Model &model) const
+bool Conversion::convertCasts(const ScriptModel &model) const
 {
     const at::ScalarType dtype = m_dtype.value_or(at::kFloat);
     bool hasChanged = false;
@@ -110,7 +110,7 @@ void Conversion::convert(const std::vector<at::Tensor> &tensors) const
     }
 }
 
-void Conversion::recount(const Model &model, std::vector<Module> &modules)
+void Conversion::recount(const ScriptModel &model, std::vector<Module> &modules)
 {
     std::vector<Module> counted = modules;
     for (Module &module : counted)

@@ -16,14 +16,14 @@ public:
     bool operator==(const Conversion &) const = default;
 
     // In place, one tensor at a time, so that the weights never exist twice. There is no way back.
-    void apply(const Model &model, const ScopedGraph &scoped) const;
+    void apply(const ScriptModel &model, const ScopedGraph &scoped) const;
     void apply(const std::vector<IValue> &inputs) const;
 
     // Makes the code ask for the new type wherever it asks for float32. False if it never does.
-    bool convertCasts(const Model &model) const;
+    bool convertCasts(const ScriptModel &model) const;
 
     // The parameters' sizes, for a model that has been converted.
-    static void recount(const Model &model, std::vector<Module> &modules);
+    static void recount(const ScriptModel &model, std::vector<Module> &modules);
 
 private:
     void convert(const std::vector<at::Tensor> &tensors) const;

@@ -17,7 +17,7 @@ using ValueList = std::vector<Value *>;
 class Inliner
 {
 public:
-    Inliner(const Model &model, c10::Device device)
+    Inliner(const ScriptModel &model, c10::Device device)
         : m_model(model)
         , m_device(device)
     {}
@@ -292,7 +292,7 @@ private:
         return {branch->output()};
     }
 
-    const Model &m_model;
+    const ScriptModel &m_model;
     c10::Device m_device;
     ScopedGraph m_result{std::make_shared<jit::Graph>()};
     jit::Graph &m_graph = *m_result.graph;
@@ -305,7 +305,7 @@ private:
 
 } // namespace
 
-ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device)
+ScopedGraph inlineMethod(const ScriptModel &model, const std::string &method, c10::Device device)
 {
     ScopedGraph scoped = Inliner(model, device).run(method);
     if (!model.isFrozen()) // freezing has written the casts already

@@ -8,7 +8,7 @@ namespace {
 class Census
 {
 public:
-    Census(const Model &model, std::vector<Module> &modules)
+    Census(const ScriptModel &model, std::vector<Module> &modules)
         : m_model(model)
         , m_modules(modules)
     {}
@@ -78,7 +78,7 @@ private:
         return owner;
     }
 
-    const Model &m_model;
+    const ScriptModel &m_model;
     std::vector<Module> &m_modules;
     std::map<Identity, Weight> m_weights;
 };
@@ -93,7 +93,7 @@ bool isOnlyRunningStatistic(const jit::Value *constant)
 }
 
 // A frozen file no longer says what was a parameter. Scalars, indices and running statistics were not.
-void addFrozenWeights(const Model &model, Census &census)
+void addFrozenWeights(const ScriptModel &model, Census &census)
 {
     for (const jit::Method &method : model.root().get_methods()) {
         forEachNode(method.graph()->block(), [&](jit::Node *node) {
@@ -111,7 +111,7 @@ void addFrozenWeights(const Model &model, Census &census)
 
 } // namespace
 
-void countParameters(const Model &model, std::vector<Module> &modules)
+void countParameters(const ScriptModel &model, std::vector<Module> &modules)
 {
     Census census(model, modules);
     for (std::int32_t index = 0; index < std::ssize(modules); ++index) {

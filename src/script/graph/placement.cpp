@@ -143,7 +143,7 @@ bool letRecurrentLayersTrain(ScopedGraph &scoped, c10::Device device)
     return hadDropout;
 }
 
-std::string whyOnlyOnCpu(const Model &model)
+std::string whyOnlyOnCpu(const ScriptModel &model)
 {
     std::string_view reason;
     for (jit::Function *function : model.object(0)->compilation_unit()->get_functions()) {

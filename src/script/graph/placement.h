@@ -14,6 +14,6 @@ void fitToGpu(ScopedGraph &scoped);
 bool letRecurrentLayersTrain(ScopedGraph &scoped, c10::Device device);
 
 // What ties the model to the CPU, such as "it is quantised"; or nothing.
-std::string whyOnlyOnCpu(const Model &model);
+std::string whyOnlyOnCpu(const ScriptModel &model);
 
 } // namespace lscope

@@ -69,7 +69,7 @@ std::shared_ptr<jit::Graph> withoutBoundaries(std::shared_ptr<jit::Graph> graph)
     return graph;
 }
 
-ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device)
+ScopedGraph scopedGraphOf(const ScriptModel &model, const std::string &method, c10::Device device)
 {
     const ForeignFormat *format = model.foreignFormat();
     ScopedGraph scoped = format ? format->graphOf(model, device) : inlineMethod(model, method, device);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "script/graph/model.h"
+#include "script/graph/scriptmodel.h"
 
 namespace lscope {
 
@@ -33,10 +33,10 @@ struct ScopedGraph
 };
 
 // By the reader of the model's kind of file. Devices that are written into the code become `device`.
-ScopedGraph scopedGraphOf(const Model &model, const std::string &method, c10::Device device);
+ScopedGraph scopedGraphOf(const ScriptModel &model, const std::string &method, c10::Device device);
 
 // Inlines every call of a TorchScript method.
-ScopedGraph inlineMethod(const Model &model, const std::string &method, c10::Device device);
+ScopedGraph inlineMethod(const ScriptModel &model, const std::string &method, c10::Device device);
 
 // Removes the enter and leave nodes from a scoped graph, so that TorchScript itself can run it.
 std::shared_ptr<jit::Graph> withoutBoundaries(std::shared_ptr<jit::Graph> graph);

@@ -31,7 +31,7 @@ std::vector<std::int64_t> integersIn(const IValue &list)
 class Tracer
 {
 public:
-    Tracer(const Model &model, const ScopedGraph &scoped)
+    Tracer(const ScriptModel &model, const ScopedGraph &scoped)
         : m_model(model)
     {
         const auto inputs = scoped.graph->inputs();
@@ -318,7 +318,7 @@ private:
         return demand;
     }
 
-    const Model &m_model;
+    const ScriptModel &m_model;
     std::deque<Use> m_uses;
     std::unordered_map<const Value *, Trail> m_trails;
     std::unordered_set<const Value *> m_built; // trailed containers that are not themselves arguments
@@ -328,7 +328,7 @@ private:
 
 } // namespace
 
-std::deque<Use> traceArguments(const Model &model, const ScopedGraph &scoped)
+std::deque<Use> traceArguments(const ScriptModel &model, const ScopedGraph &scoped)
 {
     return Tracer(model, scoped).take();
 }

@@ -39,6 +39,6 @@ struct Use
 
 // Follows each argument through the graph to the operators that consume it. The last entry is for no
 // argument: it is the demand of the model's first layer, for where the trail is lost.
-std::deque<Use> traceArguments(const Model &model, const ScopedGraph &scoped);
+std::deque<Use> traceArguments(const ScriptModel &model, const ScopedGraph &scoped);
 
 } // namespace lscope

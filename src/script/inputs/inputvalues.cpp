@@ -159,7 +159,7 @@ InputSpec withShapesOfFiles(InputSpec spec)
 
 // Before any input is made or read. The export goes first, so that a size out of range is not taken for a lack of
 // memory.
-void checkInputs(const std::vector<ChosenInput> &inputs, const Model &model, const Device &host,
+void checkInputs(const std::vector<ChosenInput> &inputs, const ScriptModel &model, const Device &host,
                  std::optional<std::int64_t> memoryLimit)
 {
     std::vector<InputSpec> specs;
@@ -269,8 +269,8 @@ void takeRanges(InputSpec &spec, const IValue &value)
     }
 }
 
-std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Model &model, const std::string &method,
-                               const Device &device, std::optional<std::int64_t> memoryLimit)
+std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const ScriptModel &model,
+                               const std::string &method, const Device &device, std::optional<std::int64_t> memoryLimit)
 {
     const c10::FunctionSchema &schema = model.root().get_method(method).function().getSchema();
     const auto host = makeCpuDevice();

@@ -2,7 +2,7 @@
 
 #include "probes/memoryguard.h"
 #include "profile/inputs.h"
-#include "script/graph/model.h"
+#include "script/graph/scriptmodel.h"
 
 // Between input recipes and libtorch's values.
 namespace lscope {
@@ -19,7 +19,8 @@ IValue itemOf(const IValue &container, const InputSpec &spec, std::size_t index)
 void takeRanges(InputSpec &spec, const IValue &value);
 
 // The same recipes always give the same values. Throws if an export does not allow them.
-std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const Model &model, const std::string &method,
-                               const Device &device, std::optional<std::int64_t> memoryLimit);
+std::vector<IValue> makeInputs(const std::vector<ChosenInput> &inputs, const ScriptModel &model,
+                               const std::string &method, const Device &device,
+                               std::optional<std::int64_t> memoryLimit);
 
 } // namespace lscope

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "script/graph/model.h"
+#include "script/graph/scriptmodel.h"
 
 namespace lscope {
 
 struct LoadedFile
 {
-    std::unique_ptr<Model> model;
+    std::unique_ptr<ScriptModel> model;
     // The inputs that the file records, by method: traced shapes, bundled inputs or an exporter's metadata.
     std::map<std::string, std::vector<InputSpec>> recordedInputs;
     std::vector<std::string> warnings; // of records that could not be used

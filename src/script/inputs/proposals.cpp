@@ -41,7 +41,7 @@ Shape beforePermuting(const Shape &shape, const Shape &permutation)
 }
 
 // The sides that an attribute such as image_size gives, on the root or on the layers near it.
-Shape declaredSides(const Model &model)
+Shape declaredSides(const ScriptModel &model)
 {
     for (std::int32_t module = 0; module < std::min<std::int64_t>(std::ssize(model.modules()), 20); ++module) {
         for (const char *name : {"image_size", "img_size"}) {
@@ -59,7 +59,7 @@ Shape declaredSides(const Model &model)
     return {};
 }
 
-std::deque<Use> usesOf(const Model &model, const jit::Method &method)
+std::deque<Use> usesOf(const ScriptModel &model, const jit::Method &method)
 {
     try {
         return traceArguments(model, scopedGraphOf(model, method.name(), c10::kCPU));
@@ -73,7 +73,7 @@ std::deque<Use> usesOf(const Model &model, const jit::Method &method)
 class Proposer
 {
 public:
-    Proposer(const Model &model, const jit::Method &method)
+    Proposer(const ScriptModel &model, const jit::Method &method)
         : m_uses(usesOf(model, method))
         , m_sides(declaredSides(model))
     {}
@@ -259,7 +259,7 @@ bool isWorthProfiling(const std::string &name)
 
 std::vector<Method> describeMethods(const LoadedFile &file)
 {
-    const Model &model = *file.model;
+    const ScriptModel &model = *file.model;
     std::vector<Method> methods;
     for (const jit::Method &method : model.root().get_methods()) {
         if (!isWorthProfiling(method.name()))

@@ -27,11 +27,11 @@ public:
 
     void mark(std::int32_t site) override
     {
-        route.push_back(site);
+        sites.push_back(site);
         note(stepEndName);
     }
 
-    Route route;
+    SiteSequence sites;
 };
 
 // By libkineto::ActivityType, whose header not every libtorch ships. The others are CUPTI's own overhead, and the
@@ -86,11 +86,11 @@ std::vector<TraceEvent> traced(const Device &device, const std::function<void()>
 
 } // namespace
 
-void measureKernels(const Bench &bench, const Settings &settings, Profile &profile)
+void measureKernels(const PassContext &context, const Settings &settings, Profile &profile)
 {
-    if (bench.device.handle().is_cpu() || profile.steps.empty())
+    if (context.device.handle().is_cpu() || profile.steps.empty())
         return;
-    bench.job.report("Listing kernels", 0.98);
+    context.job.report("Listing kernels", 0.98);
     const auto giveUp = [&](std::string_view reason) {
         profile.run.warnings.push_back(std::format("Kernel times were not measured: {}", reason));
     };
@@ -103,38 +103,38 @@ void measureKernels(const Bench &bench, const Settings &settings, Profile &profi
     }
     if (!settings.kernels)
         return giveUp("that would slow the launches of the sweep's other points.");
-    hasTraced = hasTraced || bench.device.handle().is_cuda();
+    hasTraced = hasTraced || context.device.handle().is_cuda();
 
-    const Program program = Program::marking(bench.scoped, bench.outline.steps.markedSites);
-    StepEnds ends(bench.job.stop);
+    const Program program = Program::marking(context.scoped, context.plan.steps.markedSites);
+    StepEnds ends(context.job.stop);
     bool keptToPlan = true;
     // CUPTI can lose the first kernels of a trace, so only the second pass counts.
     const auto runTwice = [&] {
         for (const bool counts : {false, true}) {
-            jit::Stack stack = bench.nextArguments();
-            bench.device.synchronize();
-            ends.route.clear();
+            jit::Stack stack = context.nextArguments();
+            context.device.synchronize();
+            ends.sites.clear();
             if (counts)
                 note(passStartName);
-            PlannedBackward backward(bench.outline.backward, [] { note(stepEndName); });
+            PlannedBackward backward(context.plan.backward, [] { note(stepEndName); });
             program.run(stack);
-            backward.run(stack, bench.job.stop);
-            if (bench.outline.backward.stepCount > 0)
+            backward.run(stack, context.job.stop);
+            if (context.plan.backward.stepCount > 0)
                 note(stepEndName);
             keptToPlan = backward.keptToPlan();
         }
     };
     std::optional<KernelMatch> match;
     try {
-        match = matchKernels(traced(bench.device, runTwice), profile.steps.size());
+        match = matchKernels(traced(context.device, runTwice), profile.steps.size());
     } catch (const std::exception &error) {
         // Everything else has been measured by now, and is worth keeping while the device is sound.
-        bench.job.throwIfStopped();
-        if (bench.device.isLost())
+        context.job.throwIfStopped();
+        if (context.device.isLost())
             throw;
         return giveUp(printable(shortened(firstLine(error.what()), 300)));
     }
-    if (!match || !keptToPlan || ends.route != bench.outline.steps.route)
+    if (!match || !keptToPlan || ends.sites != context.plan.steps.sites)
         return giveUp("the trace does not follow the steps of the first pass.");
     if (match->lostKernels > 0)
         return giveUp(std::format("CUPTI lost the records of {}.", counted(match->lostKernels, "kernel")));

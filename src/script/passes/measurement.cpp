@@ -9,8 +9,8 @@
 
 namespace lscope {
 
-Measurement::Measurement(const Model &model, const std::string &method, const Device &device, const Settings &settings,
-                         std::optional<std::int64_t> memoryLimit, const Job &job)
+Measurement::Measurement(const ScriptModel &model, const std::string &method, const Device &device,
+                         const Settings &settings, std::optional<std::int64_t> memoryLimit, const Job &job)
     : m_model(model)
     , m_method(method)
     , m_device(device)
@@ -78,20 +78,20 @@ void Measurement::record()
     jit::Stack stack = m_state->nextArguments();
     {
         const MemoryGuard guard(m_device, m_memoryLimit, m_state->bytesOn(m_device));
-        Recorder recorder(m_model, m_scoped, *m_state, m_device, guard, m_job.stop);
+        DescribeHooks hooks(m_model, m_scoped, *m_state, m_device, guard, m_job.stop);
         try {
             m_observing.run(stack);
             if (m_mode == Mode::Training)
-                recorder.recordBackward(stack.back(), m_sumGradient);
+                hooks.recordBackward(stack.back(), m_sumGradient);
             if (OptimizerStep *optimizer = m_state->optimizer())
-                recorder.recordOptimizerStep(*optimizer);
+                hooks.recordOptimizerStep(*optimizer);
             m_device.synchronize();
         } catch (...) {
             m_job.throwIfStopped();
-            m_hasFailedInBackward = recorder.isInBackward();
-            rethrowRunFailure(recorder.place(), recorder.progress(), &m_device);
+            m_hasFailedInBackward = hooks.isInBackward();
+            rethrowRunFailure(hooks.place(), hooks.progress(), &m_device);
         }
-        m_recording = recorder.take();
+        m_recording = hooks.take();
     }
     m_outputs = sampleOf(stack.back()); // outside the guard: its copies are not the model's
 }
@@ -139,19 +139,19 @@ Run Measurement::runDetails() const
     return run;
 }
 
-Profile Measurement::runPasses(const std::function<void(const Bench &, Profile &)> &passes)
+Profile Measurement::runPasses(const std::function<void(const PassContext &, Profile &)> &passes)
 {
     Profile profile{.run = runDetails(), .modules = m_model.modules(), .outputSample = m_outputs.values};
-    Outline outline = makeOutline(m_scoped, m_recording, profile);
-    outline.backward.sumGradient = m_sumGradient;
+    PassPlan plan = makePassPlan(m_scoped, m_recording, profile);
+    plan.backward.sumGradient = m_sumGradient;
     if (OptimizerStep *optimizer = m_state->optimizer())
-        addOptimizerStep(*optimizer, outline, profile);
+        addOptimizerStep(*optimizer, plan, profile);
     m_recording.events.clear();
 
     const at::AutoGradMode gradients(m_mode != Mode::Inference);
     try {
         m_device.releaseCache(); // of earlier runs and failed trials
-        passes({m_device, m_scoped, outline, *m_state, m_process, m_job}, profile);
+        passes({m_device, m_scoped, plan, *m_state, m_process, m_job}, profile);
     } catch (...) {
         m_job.throwIfStopped();
         rethrowRunFailure("in a later pass", 0, &m_device);
@@ -161,19 +161,19 @@ Profile Measurement::runPasses(const std::function<void(const Bench &, Profile &
 
 Profile Measurement::finish()
 {
-    return runPasses([&](const Bench &bench, Profile &profile) {
-        measureTime(bench, m_settings, m_recording.slowSites, profile);
+    return runPasses([&](const PassContext &context, Profile &profile) {
+        measureTime(context, m_settings, m_recording.slowSites, profile);
         profile.run.reservedBytes = m_device.mostReservedBytes();
-        measureOperators(bench, profile);
-        measureMemory(bench, m_observing, profile);
-        measureKernels(bench, m_settings, profile);
+        measureOperators(context, profile);
+        measureMemory(context, m_observing, profile);
+        measureKernels(context, m_settings, profile);
     });
 }
 
 std::int64_t Measurement::finishWithPeak()
 {
     const Profile profile =
-        runPasses([&](const Bench &bench, Profile &partial) { measureMemory(bench, m_observing, partial); });
+        runPasses([&](const PassContext &context, Profile &partial) { measureMemory(context, m_observing, partial); });
     return peakOf(profile).bytes.value_or(notMeasured);
 }
 
@@ -184,8 +184,8 @@ std::vector<std::int64_t> Measurement::finishWithOptimiser()
     if (!m_device.handle().is_cpu())
         placed.emplace(m_method, withoutBoundaries(m_scoped.graph->copy()), nullptr);
     jit::Function &method = placed ? *placed : m_model.root().get_method(m_method).function();
-    return runPasses([&](const Bench &bench, Profile &partial) {
-               partial.optimizedPassNs = timeWithOptimiser(bench, method, m_settings);
+    return runPasses([&](const PassContext &context, Profile &partial) {
+               partial.optimizedPassNs = timeWithOptimiser(context, method, m_settings);
            })
         .optimizedPassNs;
 }

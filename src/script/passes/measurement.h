@@ -10,7 +10,7 @@ namespace lscope {
 class Measurement
 {
 public:
-    Measurement(const Model &model, const std::string &method, const Device &device, const Settings &settings,
+    Measurement(const ScriptModel &model, const std::string &method, const Device &device, const Settings &settings,
                 std::optional<std::int64_t> memoryLimit, const Job &job);
     Measurement(const Measurement &) = delete;
     Measurement &operator=(const Measurement &) = delete;
@@ -25,12 +25,12 @@ public:
     std::vector<std::int64_t> finishWithOptimiser();
 
 private:
-    Profile runPasses(const std::function<void(const Bench &, Profile &)> &passes);
+    Profile runPasses(const std::function<void(const PassContext &, Profile &)> &passes);
     void record();
     void addOptimizer();
     Run runDetails() const;
 
-    const Model &m_model;
+    const ScriptModel &m_model;
     std::string m_method;
     const Device &m_device;
     const Settings &m_settings;

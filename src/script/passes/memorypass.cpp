@@ -7,12 +7,12 @@ namespace {
 class MemoryHooks final : public Hooks
 {
 public:
-    MemoryHooks(const Bench &bench, MemoryLog &log, TextPool &texts)
-        : Hooks(bench.job.stop)
-        , m_bench(bench)
+    MemoryHooks(const PassContext &context, MemoryLog &log, TextPool &texts)
+        : Hooks(context.job.stop)
+        , m_context(context)
         , m_log(log)
         , m_texts(texts)
-        , m_listening(bench.device.listenToAllocator([this](const AllocatorEvent &event) {
+        , m_listening(context.device.listenToAllocator([this](const AllocatorEvent &event) {
             m_log.events.push_back(event);
             m_length = m_log.events.size();
         }))
@@ -44,11 +44,11 @@ public:
     std::size_t position() const { return m_length; }
     void close() { m_listening.reset(); } // until then, other threads add to the log's events
 
-    Route route;
+    SiteSequence sites;
     std::vector<std::size_t> positions;
 
 private:
-    bool isOperator(std::int32_t site) const { return m_bench.scoped.sites[site].kind == Site::Kind::Operator; }
+    bool isOperator(std::int32_t site) const { return m_context.scoped.sites[site].kind == Site::Kind::Operator; }
     void see(const void *address, std::int32_t step, TextId content)
     {
         m_log.sightings.push_back({m_length, address, step, content});
@@ -56,14 +56,14 @@ private:
 
     void note(std::int32_t id)
     {
-        const std::vector<Outline::Span> &steps = m_bench.outline.steps.spans;
-        while (m_step + 1 < std::ssize(steps) && steps[m_step].end < route.size())
+        const std::vector<PassPlan::Span> &steps = m_context.plan.steps.spans;
+        while (m_step + 1 < std::ssize(steps) && steps[m_step].end < sites.size())
             ++m_step;
-        route.push_back(id);
+        sites.push_back(id);
         positions.push_back(m_length);
     }
 
-    const Bench &m_bench;
+    const PassContext &m_context;
     MemoryLog &m_log;
     TextPool &m_texts;
     std::int32_t m_step = 0;
@@ -71,11 +71,11 @@ private:
     Scope m_listening;
 };
 
-std::vector<MemoryLog::Span> spansIn(const std::vector<std::size_t> &positions, const Outline::Level &level)
+std::vector<MemoryLog::Span> spansIn(const std::vector<std::size_t> &positions, const PassPlan::Level &level)
 {
     std::vector<MemoryLog::Span> spans;
     spans.reserve(level.spans.size());
-    for (const Outline::Span &span : level.spans)
+    for (const PassPlan::Span &span : level.spans)
         spans.push_back({positions[span.begin], positions[span.end]});
     return spans;
 }
@@ -106,50 +106,50 @@ void noteOptimizersUses(const OptimizerStep &optimizer, std::int32_t step, Memor
 
 } // namespace
 
-void measureMemory(const Bench &bench, const Program &observing, Profile &profile)
+void measureMemory(const PassContext &context, const Program &observing, Profile &profile)
 {
-    bench.job.report("Measuring memory", 0.96);
-    jit::Stack stack = bench.nextArguments();
+    context.job.report("Measuring memory", 0.96);
+    jit::Stack stack = context.nextArguments();
     TextPool texts(profile.texts);
-    MemoryLog log{.held = bench.state.blocksOn(bench.device, texts)};
-    MemoryHooks hooks(bench, log, texts);
+    MemoryLog log{.held = context.state.blocksOn(context.device, texts)};
+    MemoryHooks hooks(context, log, texts);
     std::vector<std::size_t> backwardEnds;
     // The outputs are freed just before the optimiser's step, which is no user of theirs.
-    BackwardPlan plan = bench.outline.backward;
+    BackwardPlan plan = context.plan.backward;
     std::optional<std::size_t> optimizerBegin;
     if (plan.optimizerStep) {
         plan.optimizerStep = [&] {
             optimizerBegin = hooks.position();
-            bench.outline.backward.optimizerStep();
+            context.plan.backward.optimizerStep();
         };
     }
     PlannedBackward backward(plan, [&] { backwardEnds.push_back(hooks.position()); });
     observing.run(stack);
-    backward.run(stack, bench.job.stop);
+    backward.run(stack, context.job.stop);
     hooks.close();
-    if (bench.outline.backward.stepCount > 0) {
+    if (context.plan.backward.stepCount > 0) {
         backwardEnds.push_back(hooks.position());
-        profile.run.gradientBytes = nameGradients(bench.state.trainables(), hooks);
+        profile.run.gradientBytes = nameGradients(context.state.trainables(), hooks);
     }
 
-    if (hooks.route != bench.outline.events || !backward.keptToPlan()) {
+    if (hooks.sites != context.plan.events || !backward.keptToPlan()) {
         profile.run.warnings.emplace_back(
             "Memory was not measured, because the model takes a different route in each pass even from the same seed.");
         return;
     }
-    if (log.events.empty() && !bench.device.handle().is_cpu() && !profile.operators.empty()) {
+    if (log.events.empty() && !context.device.handle().is_cpu() && !profile.operators.empty()) {
         profile.run.warnings.emplace_back(
             "Layer, scratch, live and peak memory were not measured: the GPU's allocator reported nothing. "
             "If PYTORCH_CUDA_ALLOC_CONF selects backend:cudaMallocAsync, use the native one.");
         return;
     }
-    log.steps = spansIn(hooks.positions, bench.outline.steps);
-    log.operators = spansIn(hooks.positions, bench.outline.operators);
+    log.steps = spansIn(hooks.positions, context.plan.steps);
+    log.operators = spansIn(hooks.positions, context.plan.operators);
     for (const std::size_t end : backwardEnds)
         log.steps.push_back({log.steps.back().end, end});
     if (optimizerBegin) {
         log.steps.back().begin = *optimizerBegin;
-        noteOptimizersUses(*bench.state.optimizer(), static_cast<std::int32_t>(log.steps.size() - 1), hooks);
+        noteOptimizersUses(*context.state.optimizer(), static_cast<std::int32_t>(log.steps.size() - 1), hooks);
     }
     settleMemory(log, profile);
 }

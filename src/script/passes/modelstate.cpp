@@ -44,7 +44,7 @@ const void *blockAddressOf(const at::Tensor &tensor)
                                 : tensor.unsafeGetTensorImpl();
 }
 
-ModelState::ModelState(const Model &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode)
+ModelState::ModelState(const ScriptModel &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode)
     : m_model(model)
     , m_inputs(std::move(inputs))
 {

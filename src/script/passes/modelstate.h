@@ -13,7 +13,7 @@ class ModelState
 {
 public:
     // Puts the model into train() or eval() until this is destroyed.
-    ModelState(const Model &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode);
+    ModelState(const ScriptModel &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode);
     ModelState(const ModelState &) = delete;
     ModelState &operator=(const ModelState &) = delete;
     ~ModelState();
@@ -83,7 +83,7 @@ private:
     void save(const at::Tensor &written);
     void restore();
 
-    const Model &m_model;
+    const ScriptModel &m_model;
     std::vector<IValue> m_inputs;
     Trainables m_trainables;
     std::unique_ptr<OptimizerStep> m_optimizer;

@@ -31,7 +31,7 @@ std::vector<Check> checkDevice(const Device &device, const Job &job)
 {
     // Large enough that the work, not its launch, sets the time.
     const std::int64_t side = device.handle().is_cpu() ? 256 : 4096;
-    const Model model(makeGradedModel({2, 4, 8}, side, device.handle()));
+    const ScriptModel model(makeGradedModel({2, 4, 8}, side, device.handle()));
     const Settings settings{.device = device.handle().str(), .threads = 1, .warmup = 4, .iterations = 21};
     Measurement measurement(model, "forward", device, settings, std::nullopt, job);
     measurement.describe({at::ones({side, side}).to(device.handle())});

@@ -28,12 +28,12 @@ double secondsSince(std::int64_t startNs)
 class Stopwatch final : public Hooks
 {
 public:
-    Stopwatch(const Bench &bench, const Route &expected, const BackwardPlan &backward)
-        : Hooks(bench.job.stop)
-        , m_bench(bench)
+    Stopwatch(const PassContext &context, const SiteSequence &expected, const BackwardPlan &backward)
+        : Hooks(context.job.stop)
+        , m_context(context)
         , m_expected(expected)
         , m_backward(backward)
-        , m_clock(bench.device.makeClock())
+        , m_clock(context.device.makeClock())
         , m_taken(expected.size())
     {
         m_clock->reserve(expected.size() + backward.stepCount);
@@ -48,8 +48,8 @@ public:
     // The result is freed after the clock has stopped: that is the caller's work, not the model's.
     Laps run(const Program &program, bool isHooked)
     {
-        m_bench.job.throwIfStopped();
-        jit::Stack stack = m_bench.nextArguments();
+        m_context.job.throwIfStopped();
+        jit::Stack stack = m_context.nextArguments();
         m_taken.clear();
         jit::InterpreterState interpreter = program.interpreter();
         PlannedBackward backward(m_backward, isHooked ? [this] { endLap(); } : std::function<void()>());
@@ -58,7 +58,7 @@ public:
         m_watch.start();
         m_clock->start();
         interpreter.run(stack);
-        backward.run(stack, m_bench.job.stop);
+        backward.run(stack, m_context.job.stop);
         Laps laps = m_clock->stop();
         if (m_watch.wasPreempted())
             m_preemptedLaps.push_back(m_lapCount);
@@ -67,7 +67,7 @@ public:
         return laps;
     }
 
-    bool keptToRoute() const { return m_taken == m_expected && m_keptToPlan; }
+    bool keptToPlan() const { return m_taken == m_expected && m_keptToPlan; }
 
     // Of the last run: how long its threads waited for a processor, and the steps that this has lengthened.
     std::int64_t waitNs() const { return m_waitNs; }
@@ -93,7 +93,7 @@ public:
             return {};
         if (m_backward.stepCount > 0) {
             std::vector<std::int64_t> times = alignedTimes(m_expected, m_taken, std::span(laps).first(m_taken.size()));
-            if (keptToRoute())
+            if (keptToPlan())
                 times.insert(times.end(), laps.begin() + std::ssize(m_taken), laps.end());
             times.resize(m_expected.size() + m_backward.stepCount, notMeasured);
             return times;
@@ -113,13 +113,13 @@ private:
         ++m_lapCount;
     }
 
-    const Bench &m_bench;
-    const Route &m_expected;
+    const PassContext &m_context;
+    const SiteSequence &m_expected;
     const BackwardPlan &m_backward;
     std::unique_ptr<Clock> m_clock;
-    Route m_taken;
+    SiteSequence m_taken;
     bool m_keptToPlan = true;
-    PreemptionWatch m_watch{m_bench.device.handle().is_cpu() ? operatorThreadIds() : std::vector{thisThreadId()}};
+    PreemptionWatch m_watch{m_context.device.handle().is_cpu() ? operatorThreadIds() : std::vector{thisThreadId()}};
     std::size_t m_lapCount = 0;
     std::vector<std::size_t> m_preemptedLaps;
     std::int64_t m_waitNs = 0;
@@ -131,7 +131,7 @@ void append(Samples &samples, const std::vector<std::int64_t> &times)
 }
 
 // Returns the number of passes.
-int warmUp(const Bench &bench, Stopwatch &stopwatch, const Program &hooked, const Program &plain,
+int warmUp(const PassContext &context, Stopwatch &stopwatch, const Program &hooked, const Program &plain,
            std::optional<int> wanted)
 {
     std::vector<std::int64_t> passNs;
@@ -140,7 +140,7 @@ int warmUp(const Bench &bench, Stopwatch &stopwatch, const Program &hooked, cons
             wanted ? static_cast<double>(passNs.size()) / *wanted : warmupDone(passNs, secondsSince(start));
         if (done >= 1)
             break;
-        bench.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
+        context.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
         const bool isHooked = passNs.size() % 2 == 0;
         passNs.push_back(sumOf(stopwatch.run(isHooked ? hooked : plain, isHooked).deviceNs));
     }
@@ -149,13 +149,14 @@ int warmUp(const Bench &bench, Stopwatch &stopwatch, const Program &hooked, cons
 
 } // namespace
 
-jit::Stack Bench::nextArguments() const
+jit::Stack PassContext::nextArguments() const
 {
     process.reseed();
     return state.nextArguments();
 }
 
-void measureTime(const Bench &bench, const Settings &settings, const std::vector<bool> &slowSites, Profile &profile)
+void measureTime(const PassContext &context, const Settings &settings, const std::vector<bool> &slowSites,
+                 Profile &profile)
 {
     const std::size_t stepCount = profile.steps.size();
     if (stepCount * settings.iterations.value_or(1) > maxSamples) {
@@ -164,11 +165,11 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
                     std::format("Ask for {} iterations at most.",
                                 withThousands(static_cast<long long>(maxSamples / stepCount))));
     }
-    const Program hooked = Program::marking(bench.scoped, bench.outline.steps.markedSites);
-    const Program plain = Program::plain(bench.scoped, slowSites);
-    Stopwatch stopwatch(bench, bench.outline.steps.route, bench.outline.backward);
+    const Program hooked = Program::marking(context.scoped, context.plan.steps.markedSites);
+    const Program plain = Program::plain(context.scoped, slowSites);
+    Stopwatch stopwatch(context, context.plan.steps.sites, context.plan.backward);
 
-    profile.run.warmup = warmUp(bench, stopwatch, hooked, plain, settings.warmup);
+    profile.run.warmup = warmUp(context, stopwatch, hooked, plain, settings.warmup);
 
     std::size_t strayPasses = 0;
     Preemptions &preemptions = profile.preemptions;
@@ -178,7 +179,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
                                                 : timingDone(profile.hookedPassNs, secondsSince(start), stepCount);
         if (done >= 1)
             break;
-        bench.job.report("Timing", std::lerp(timingStart, timingEnd, done));
+        context.job.report("Timing", std::lerp(timingStart, timingEnd, done));
         // Each kind goes first in turn, so that neither gains from its place.
         for (const bool isHooked : {passes % 2 == 0, passes % 2 != 0}) {
             const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
@@ -189,7 +190,7 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
                     preemptions.samples.push_back(static_cast<std::int64_t>(passes * stepCount + step));
                 append(profile.stepTimes, stopwatch.bySteps(laps.deviceNs));
                 append(profile.hostTimes, stopwatch.bySteps(laps.hostNs));
-                strayPasses += stopwatch.keptToRoute() ? 0 : 1;
+                strayPasses += stopwatch.keptToPlan() ? 0 : 1;
             }
         }
     }
@@ -202,15 +203,15 @@ void measureTime(const Bench &bench, const Settings &settings, const std::vector
     }
 }
 
-void measureOperators(const Bench &bench, Profile &profile)
+void measureOperators(const PassContext &context, Profile &profile)
 {
     std::vector<Operator> &operators = profile.operators;
     if (std::ranges::adjacent_find(operators, {}, &Operator::step) == operators.end())
         return; // no step has two operators to divide its time among
-    bench.job.report("Timing operators", timingEnd);
-    const Program program = Program::marking(bench.scoped, bench.outline.operators.markedSites);
+    context.job.report("Timing operators", timingEnd);
+    const Program program = Program::marking(context.scoped, context.plan.operators.markedSites);
     const BackwardPlan forwardOnly;
-    Stopwatch stopwatch(bench, bench.outline.operators.route, forwardOnly);
+    Stopwatch stopwatch(context, context.plan.operators.sites, forwardOnly);
     constexpr std::size_t mostPasses = 5;
     std::vector<std::vector<std::int64_t>> passes;
     std::vector<std::vector<std::size_t>> disturbedPasses(operators.size());
@@ -228,19 +229,19 @@ void measureOperators(const Bench &bench, Profile &profile)
     }
 }
 
-std::vector<std::int64_t> timeWithOptimiser(const Bench &bench, jit::Function &method, const Settings &settings)
+std::vector<std::int64_t> timeWithOptimiser(const PassContext &context, jit::Function &method, const Settings &settings)
 {
-    const auto clock = bench.device.makeClock();
+    const auto clock = context.device.makeClock();
     clock->reserve(0);
     const auto runPasses = [&](const std::function<double(std::span<const std::int64_t>, double)> &done) {
         std::vector<std::int64_t> passNs;
         for (const std::int64_t start = hostNowNs(); done(passNs, secondsSince(start)) < 1;) {
-            bench.job.throwIfStopped();
-            jit::Stack stack = bench.nextArguments();
-            PlannedBackward backward(bench.outline.backward, {});
+            context.job.throwIfStopped();
+            jit::Stack stack = context.nextArguments();
+            PlannedBackward backward(context.plan.backward, {});
             clock->start();
             method.run(stack);
-            backward.run(stack, bench.job.stop);
+            backward.run(stack, context.job.stop);
             passNs.push_back(sumOf(clock->stop().deviceNs));
         }
         return passNs;
@@ -248,7 +249,7 @@ std::vector<std::int64_t> timeWithOptimiser(const Bench &bench, jit::Function &m
     const auto soMany = [](int count) {
         return [count](std::span<const std::int64_t> passNs, double) { return std::ssize(passNs) < count ? 0.0 : 1.0; };
     };
-    bench.job.report("Timing with the optimiser on");
+    context.job.report("Timing with the optimiser on");
     runPasses(soMany(3)); // in which the optimiser observes and compiles
     settings.warmup ? runPasses(soMany(*settings.warmup)) : runPasses(warmupDone);
     if (settings.iterations)

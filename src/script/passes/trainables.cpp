@@ -15,7 +15,7 @@ Trainables::~Trainables()
     }
 }
 
-void Trainables::collect(const Model &model, const std::vector<IValue> &inputs)
+void Trainables::collect(const ScriptModel &model, const std::vector<IValue> &inputs)
 {
     std::unordered_set<const c10::TensorImpl *> seen;
     const auto add = [&](const at::Tensor &tensor, const std::string &name, std::int32_t module) {

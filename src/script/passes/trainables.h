@@ -1,6 +1,6 @@
 #pragma once
 
-#include "script/graph/model.h"
+#include "script/graph/scriptmodel.h"
 
 namespace lscope {
 
@@ -22,7 +22,7 @@ public:
     Trainables &operator=(const Trainables &) = delete;
     ~Trainables();
 
-    void collect(const Model &model, const std::vector<IValue> &inputs);
+    void collect(const ScriptModel &model, const std::vector<IValue> &inputs);
     void dropGradients();
 
     const std::vector<Entry> &entries() const { return m_entries; }

@@ -8,7 +8,7 @@
 namespace lscope {
 
 // What the window needs to know about a whole table before it can show the first row.
-struct Survey
+struct TableStatistics
 {
     std::map<const Column *, double> highest; // 0 for a column without bars
     std::set<const Column *> silent;          // those with nothing to say
@@ -17,6 +17,6 @@ struct Survey
 
 // It takes a look at every row, so it is remembered for as long as the table lives: a worker can ask first.
 // Safe to call from any thread.
-std::shared_ptr<const Survey> surveyOf(const std::shared_ptr<const Table> &table);
+std::shared_ptr<const TableStatistics> tableStatisticsOf(const std::shared_ptr<const Table> &table);
 
 } // namespace lscope

@@ -1,15 +1,15 @@
-#include "report/sheet.h"
+#include "report/dataframe.h"
 
 #include "base/strings.h"
 
 namespace lscope {
 
-std::string Sheet::text(std::size_t row, std::size_t field) const
+std::string DataFrame::text(std::size_t row, std::size_t field) const
 {
     return label ? label(row, field) : displayText(cell(row, field), fields[field].unit);
 }
 
-Sheet sheetOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns)
+DataFrame dataFrameOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns)
 {
     struct Source
     {
@@ -18,20 +18,20 @@ Sheet sheetOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns)
         Columns columns;
     };
     const auto source = std::make_shared<const Source>(std::move(table), std::move(rows), std::move(columns));
-    Sheet sheet;
+    DataFrame frame;
     for (const Column *column : source->columns)
-        sheet.fields.push_back({column->name, column->title, column->unit, column->priority});
-    sheet.rowCount = source->rows.size();
-    sheet.cell = [source](std::size_t row, std::size_t field) {
+        frame.fields.push_back({column->name, column->title, column->unit, column->priority});
+    frame.rowCount = source->rows.size();
+    frame.cell = [source](std::size_t row, std::size_t field) {
         return source->columns[field]->read(source->table->rows[source->rows[row]]);
     };
-    sheet.label = [source](std::size_t row, std::size_t field) {
+    frame.label = [source](std::size_t row, std::size_t field) {
         return displayText(source->table->rows[source->rows[row]], *source->columns[field]);
     };
-    return sheet;
+    return frame;
 }
 
-Sheet sheetOf(std::vector<Fact> facts)
+DataFrame dataFrameOf(std::vector<Fact> facts)
 {
     const auto source = std::make_shared<const std::vector<Fact>>(std::move(facts));
     return {{{"key", ""}, {"value", ""}},
@@ -45,7 +45,7 @@ Sheet sheetOf(std::vector<Fact> facts)
             }};
 }
 
-Sheet sheetOf(std::vector<Input> inputs)
+DataFrame dataFrameOf(std::vector<Input> inputs)
 {
     const auto source = std::make_shared<const std::vector<Input>>(std::move(inputs));
     return {{{"name", "Argument"}, {"text", "Input"}, {"source", "Source"}},
@@ -57,7 +57,7 @@ Sheet sheetOf(std::vector<Input> inputs)
             {}};
 }
 
-Sheet sheetOf(const std::vector<Finding> &findings)
+DataFrame dataFrameOf(const std::vector<Finding> &findings)
 {
     const auto source = std::make_shared<std::vector<std::array<std::string, 3>>>();
     for (const Finding &finding : findings) {
@@ -70,7 +70,7 @@ Sheet sheetOf(const std::vector<Finding> &findings)
             {}};
 }
 
-Sheet sheetOf(std::vector<SweepPoint> points)
+DataFrame dataFrameOf(std::vector<SweepPoint> points)
 {
     const auto source = std::make_shared<const std::vector<SweepPoint>>(std::move(points));
     return {{{"value", "Value", Unit::Number},

@@ -1,4 +1,4 @@
-#include "script/passes/recorder.h"
+#include "script/passes/describehooks.h"
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -43,8 +43,8 @@ std::optional<bool> runsAsInTraining(const Arguments &arguments)
 
 } // namespace
 
-Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const Device &device,
-                   const MemoryGuard &guard, std::stop_token stop)
+DescribeHooks::DescribeHooks(const ScriptModel &model, const ScopedGraph &scoped, ModelState &state,
+                             const Device &device, const MemoryGuard &guard, std::stop_token stop)
     : Hooks(stop)
     , m_model(model)
     , m_scoped(scoped)
@@ -60,7 +60,7 @@ Recorder::Recorder(const Model &model, const ScopedGraph &scoped, ModelState &st
     m_recording.slowSites.resize(scoped.sites.size());
 }
 
-void Recorder::begin(std::int32_t site, IValues inputs)
+void DescribeHooks::begin(std::int32_t site, IValues inputs)
 {
     Recording::Event event{.site = site, .shapes = m_texts.add(shapesOf(inputs)), .bytes = bytesOf(inputs)};
     const Site &info = m_scoped.sites[site];
@@ -79,7 +79,7 @@ void Recorder::begin(std::int32_t site, IValues inputs)
     m_recording.events.push_back(event);
 }
 
-void Recorder::beginOperator(const Site &site, IValues inputs, Recording::Event &event)
+void DescribeHooks::beginOperator(const Site &site, IValues inputs, Recording::Event &event)
 {
     if (++m_operatorCount > maxOperators) {
         throw Error(std::format("The model runs more than {} operators in one pass{}.", withThousands(maxOperators),
@@ -102,7 +102,7 @@ void Recorder::beginOperator(const Site &site, IValues inputs, Recording::Event 
     m_state.saveWhatIsWritten(site, inputs);
 }
 
-void Recorder::end(std::int32_t site, IValues outputs)
+void DescribeHooks::end(std::int32_t site, IValues outputs)
 {
     Recording::Event event{
         .site = site, .isEnd = true, .shapes = m_texts.add(shapesOf(outputs)), .bytes = bytesOf(outputs)};
@@ -126,13 +126,13 @@ void Recorder::end(std::int32_t site, IValues outputs)
     m_recording.events.push_back(event);
 }
 
-void Recorder::checkpoint(std::int32_t site)
+void DescribeHooks::checkpoint(std::int32_t site)
 {
     if (++m_turns[site] % turnsBetweenProcessChecks == 0)
         m_guard.checkProcess();
 }
 
-void Recorder::recordBackward(const IValue &result, SumGradient sumGradient)
+void DescribeHooks::recordBackward(const IValue &result, SumGradient sumGradient)
 {
     if (!BackwardPass::canStartFrom(result)) {
         throw Error("The model cannot be trained: none of its outputs has a gradient. It may be frozen or quantised, "
@@ -146,7 +146,7 @@ void Recorder::recordBackward(const IValue &result, SumGradient sumGradient)
     m_recording.hasSlowBackward = hostNowNs() - start > 10 * longestUncheckedNs;
 }
 
-void Recorder::recordOptimizerStep(OptimizerStep &optimizer)
+void DescribeHooks::recordOptimizerStep(OptimizerStep &optimizer)
 {
     m_isInOptimizer = true;
     optimizer.fitToGradients();
@@ -155,7 +155,7 @@ void Recorder::recordOptimizerStep(OptimizerStep &optimizer)
     m_guard.checkTensors();
 }
 
-void Recorder::addSteps(std::size_t count)
+void DescribeHooks::addSteps(std::size_t count)
 {
     m_stepCount += count;
     if (m_stepCount > maxSteps) {
@@ -165,7 +165,7 @@ void Recorder::addSteps(std::size_t count)
     }
 }
 
-std::string Recorder::busiestLoop() const
+std::string DescribeHooks::busiestLoop() const
 {
     const auto busiest = std::ranges::max_element(m_turns);
     if (*busiest == 0)
@@ -178,7 +178,7 @@ std::string Recorder::busiestLoop() const
                        line.empty() ? "" : " at " + printable(line), withThousands(static_cast<long long>(*busiest)));
 }
 
-std::string Recorder::place() const
+std::string DescribeHooks::place() const
 {
     if (m_isInOptimizer)
         return "in the optimiser's step";

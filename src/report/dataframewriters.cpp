@@ -1,4 +1,4 @@
-#include "report/sheetwriters.h"
+#include "report/dataframewriters.h"
 
 #include "base/encoding.h"
 #include "base/json.h"
@@ -32,24 +32,24 @@ std::string delimitedText(std::string_view text, char separator)
     return needsQuotes ? result + '"' : result;
 }
 
-std::string toDelimited(const Sheet &sheet, char separator, DecimalMark mark, std::string_view lineEnd)
+std::string toDelimited(const DataFrame &frame, char separator, DecimalMark mark, std::string_view lineEnd)
 {
     std::string out;
     const auto writeLine = [&](auto textOf) {
-        for (std::size_t field = 0; field < sheet.fields.size(); ++field) {
+        for (std::size_t field = 0; field < frame.fields.size(); ++field) {
             if (field > 0)
                 out += separator;
             out += textOf(field);
         }
         out += lineEnd;
     };
-    writeLine([&](std::size_t field) { return sheet.fields[field].name; });
-    for (std::size_t row = 0; row < sheet.rowCount; ++row) {
+    writeLine([&](std::size_t field) { return frame.fields[field].name; });
+    for (std::size_t row = 0; row < frame.rowCount; ++row) {
         writeLine([&](std::size_t field) {
-            const Cell cell = sheet.cell(row, field);
+            const Cell cell = frame.cell(row, field);
             if (const auto *text = std::get_if<std::string_view>(&cell))
                 return delimitedText(*text, separator);
-            std::string number = numberText(cell, sheet.fields[field].unit);
+            std::string number = numberText(cell, frame.fields[field].unit);
             std::ranges::replace(number, '.', mark == DecimalMark::Comma ? ',' : '.');
             return number;
         });
@@ -59,26 +59,26 @@ std::string toDelimited(const Sheet &sheet, char separator, DecimalMark mark, st
 
 } // namespace
 
-std::string toCsv(const Sheet &sheet, DecimalMark mark)
+std::string toCsv(const DataFrame &frame, DecimalMark mark)
 {
-    return toDelimited(sheet, mark == DecimalMark::Comma ? ';' : ',', mark, "\r\n");
+    return toDelimited(frame, mark == DecimalMark::Comma ? ';' : ',', mark, "\r\n");
 }
 
-std::string toTabSeparated(const Sheet &sheet, DecimalMark mark)
+std::string toTabSeparated(const DataFrame &frame, DecimalMark mark)
 {
-    return toDelimited(sheet, '\t', mark, "\n");
+    return toDelimited(frame, '\t', mark, "\n");
 }
 
-std::string toJson(const Sheet &sheet)
+std::string toJson(const DataFrame &frame)
 {
     std::string out = "[";
-    for (std::size_t row = 0; row < sheet.rowCount; ++row) {
+    for (std::size_t row = 0; row < frame.rowCount; ++row) {
         out += row == 0 ? "\n{" : ",\n{";
-        for (std::size_t field = 0; field < sheet.fields.size(); ++field) {
-            const Cell cell = sheet.cell(row, field);
+        for (std::size_t field = 0; field < frame.fields.size(); ++field) {
+            const Cell cell = frame.cell(row, field);
             const auto *text = std::get_if<std::string_view>(&cell);
-            const std::string value = text ? dumped(*text) : numberText(cell, sheet.fields[field].unit);
-            out += std::format("{}\"{}\": {}", field > 0 ? ", " : "", sheet.fields[field].name,
+            const std::string value = text ? dumped(*text) : numberText(cell, frame.fields[field].unit);
+            out += std::format("{}\"{}\": {}", field > 0 ? ", " : "", frame.fields[field].name,
                                value.empty() ? "null" : value);
         }
         out += '}';

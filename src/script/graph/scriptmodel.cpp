@@ -1,11 +1,11 @@
-#include "script/graph/model.h"
+#include "script/graph/scriptmodel.h"
 
 #include "script/graph/moduleshelves.h"
 #include "script/graph/parameters.h"
 
 namespace lscope {
 
-Model::Model(const jit::Module &root, std::shared_ptr<const ForeignFormat> format)
+ScriptModel::ScriptModel(const jit::Module &root, std::shared_ptr<const ForeignFormat> format)
     : m_root(root)
     , m_format(std::move(format))
 {
@@ -14,7 +14,7 @@ Model::Model(const jit::Module &root, std::shared_ptr<const ForeignFormat> forma
     countParameters(*this, m_modules);
 }
 
-void Model::add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth)
+void ScriptModel::add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth)
 {
     const c10::ClassTypePtr type = object->type();
     if (m_format && isShelf(name)) {
@@ -34,13 +34,13 @@ void Model::add(const ObjectPtr &object, std::int32_t parent, const std::string 
     }
 }
 
-std::int32_t Model::child(std::int32_t parent, const std::string &name) const
+std::int32_t ScriptModel::child(std::int32_t parent, const std::string &name) const
 {
     const auto found = m_children.find({parent, name});
     return found == m_children.end() ? -1 : found->second;
 }
 
-bool Model::isFrozen() const
+bool ScriptModel::isFrozen() const
 {
     return !m_root.hasattr("training");
 }

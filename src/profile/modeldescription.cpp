@@ -1,4 +1,4 @@
-#include "profile/model.h"
+#include "profile/modeldescription.h"
 
 #include "base/error.h"
 #include "base/strings.h"

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "measure/route.h"
-#include "script/passes/recorder.h"
+#include "measure/alignment.h"
+#include "script/passes/describehooks.h"
 
 namespace lscope {
 
 // Where the later passes find the steps and operators that the describe pass fixed.
-struct Outline
+struct PassPlan
 {
     struct Span
     {
@@ -17,13 +17,13 @@ struct Outline
     struct Level
     {
         std::vector<bool> markedSites; // those that ran and those that another route might reach
-        Route route;
+        SiteSequence sites;
         std::vector<Span> spans;
     };
 
     Level steps; // the forward ones
     Level operators;
-    Route events; // see eventId()
+    SiteSequence events; // see eventId()
     BackwardPlan backward;
 };
 
@@ -33,9 +33,9 @@ inline std::int32_t eventId(std::int32_t site, bool isEnd)
 }
 
 // Decides what is a step, and fills in the profile's calls, steps, operators and layer settings.
-Outline makeOutline(const ScopedGraph &scoped, const Recording &recording, Profile &profile);
+PassPlan makePassPlan(const ScopedGraph &scoped, const Recording &recording, Profile &profile);
 
 // Adds the module `(optimizer)`, whose one call is the last step.
-void addOptimizerStep(OptimizerStep &optimizer, Outline &outline, Profile &profile);
+void addOptimizerStep(OptimizerStep &optimizer, PassPlan &plan, Profile &profile);
 
 } // namespace lscope

@@ -2,11 +2,11 @@
 
 #include "probes/packedweights.h"
 #include "profile/inputspec.h"
-#include "profile/model.h"
+#include "profile/modeldescription.h"
 
 namespace lscope {
 
-class Model;
+class ScriptModel;
 struct ScopedGraph;
 
 // What the reader of another kind of file than TorchScript does for its model.
@@ -16,7 +16,7 @@ public:
     virtual ~ForeignFormat() = default;
 
     // The model's one method.
-    virtual ScopedGraph graphOf(const Model &model, c10::Device device) const = 0;
+    virtual ScopedGraph graphOf(const ScriptModel &model, c10::Device device) const = 0;
     // Throws unless the graph is valid for these arguments.
     virtual void checkInputs(const std::vector<InputSpec> &arguments) const = 0;
     // Replaces random values by recorded ones, where the file has those for this recipe.
@@ -24,10 +24,10 @@ public:
 };
 
 // A loaded module, flattened into the list that profiles use.
-class Model
+class ScriptModel
 {
 public:
-    explicit Model(const jit::Module &root, std::shared_ptr<const ForeignFormat> format = {});
+    explicit ScriptModel(const jit::Module &root, std::shared_ptr<const ForeignFormat> format = {});
 
     const jit::Module &root() const { return m_root; }
     const std::vector<Module> &modules() const { return m_modules; }

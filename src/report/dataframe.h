@@ -13,7 +13,7 @@
 namespace lscope {
 
 // Any view as plain rows and columns, ready for a writer. Owns or shares what its cells point to.
-struct Sheet
+struct DataFrame
 {
     struct Field
     {
@@ -32,10 +32,10 @@ struct Sheet
     std::string text(std::size_t row, std::size_t field) const;
 };
 
-Sheet sheetOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns);
-Sheet sheetOf(std::vector<Fact> facts);
-Sheet sheetOf(std::vector<Input> inputs);
-Sheet sheetOf(const std::vector<Finding> &findings);
-Sheet sheetOf(std::vector<SweepPoint> points);
+DataFrame dataFrameOf(std::shared_ptr<const Table> table, RowIds rows, Columns columns);
+DataFrame dataFrameOf(std::vector<Fact> facts);
+DataFrame dataFrameOf(std::vector<Input> inputs);
+DataFrame dataFrameOf(const std::vector<Finding> &findings);
+DataFrame dataFrameOf(std::vector<SweepPoint> points);
 
 } // namespace lscope

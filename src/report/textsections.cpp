@@ -1,4 +1,4 @@
-#include "report/prose.h"
+#include "report/textsections.h"
 
 #include "base/strings.h"
 #include "report/texttable.h"
@@ -65,14 +65,14 @@ std::string headlineText(const Views &views, std::size_t width)
     return out;
 }
 
-std::string summaryText(const Sheet &sheet, std::size_t width)
+std::string summaryText(const DataFrame &frame, std::size_t width)
 {
     std::string out;
-    for (std::size_t row = 0; row < sheet.rowCount; ++row) {
-        const bool isMeasured = !std::holds_alternative<std::monostate>(sheet.cell(row, 1));
-        const std::string value = isMeasured ? sheet.text(row, 1) : "not measured";
+    for (std::size_t row = 0; row < frame.rowCount; ++row) {
+        const bool isMeasured = !std::holds_alternative<std::monostate>(frame.cell(row, 1));
+        const std::string value = isMeasured ? frame.text(row, 1) : "not measured";
         if (!value.empty())
-            out += labelled(sheet.text(row, 0), value, 26, width);
+            out += labelled(frame.text(row, 0), value, 26, width);
     }
     return out;
 }

@@ -1,4 +1,4 @@
-#include "measure/route.h"
+#include "measure/alignment.h"
 
 #include "profile/profile.h"
 
@@ -6,7 +6,8 @@
 
 namespace lscope {
 
-std::vector<std::int64_t> alignedTimes(const Route &expected, const Route &taken, std::span<const std::int64_t> times)
+std::vector<std::int64_t> alignedTimes(const SiteSequence &expected, const SiteSequence &taken,
+                                       std::span<const std::int64_t> times)
 {
     if (taken == expected)
         return {times.begin(), times.end()};

@@ -42,11 +42,11 @@ struct Recording
 
 // The hooks of the describe pass, which runs first and alone may be slow, look at values and wait
 // for the device. It is also the pass that finds a model's faults, while it still knows the layer.
-class Recorder final : public Hooks
+class DescribeHooks final : public Hooks
 {
 public:
-    Recorder(const Model &model, const ScopedGraph &scoped, ModelState &state, const Device &device,
-             const MemoryGuard &guard, std::stop_token stop);
+    DescribeHooks(const ScriptModel &model, const ScopedGraph &scoped, ModelState &state, const Device &device,
+                  const MemoryGuard &guard, std::stop_token stop);
 
     void begin(std::int32_t site, IValues inputs) override;
     void end(std::int32_t site, IValues outputs) override;
@@ -76,7 +76,7 @@ private:
     void addSteps(std::size_t count);
     std::string busiestLoop() const;
 
-    const Model &m_model;
+    const ScriptModel &m_model;
     const ScopedGraph &m_scoped;
     ModelState &m_state;
     const Device &m_device;

@@ -1,4 +1,4 @@
-#include "script/passes/outline.h"
+#include "script/passes/passplan.h"
 
 #include "base/strings.h"
 
@@ -37,22 +37,22 @@ std::vector<Role> rolesOf(const ScopedGraph &scoped, const Recording &recording)
     return roles;
 }
 
-void markSites(const ScopedGraph &scoped, const std::vector<Role> &roles, Outline &outline)
+void markSites(const ScopedGraph &scoped, const std::vector<Role> &roles, PassPlan &plan)
 {
-    outline.steps.markedSites.resize(scoped.sites.size());
-    outline.operators.markedSites.resize(scoped.sites.size());
+    plan.steps.markedSites.resize(scoped.sites.size());
+    plan.operators.markedSites.resize(scoped.sites.size());
     std::vector<bool> isInParent{true};
     forEachNode(scoped.graph->block(), [&](const jit::Node *node) {
         const std::int32_t site = ScopedGraph::siteOf(node);
         if (node->kind() == ScopedGraph::enter()) {
-            outline.steps.markedSites[site] =
+            plan.steps.markedSites[site] =
                 isInParent.back() && (roles[site] == Role::Layer || roles[site] == Role::NeverRan);
             isInParent.push_back(isInParent.back() && (roles[site] == Role::Parent || roles[site] == Role::Helper));
         } else if (node->kind() == ScopedGraph::leave()) {
             isInParent.pop_back();
         } else if (site >= 0 && scoped.sites[site].kind == Site::Kind::Operator) {
-            outline.steps.markedSites[site] = isInParent.back();
-            outline.operators.markedSites[site] = true;
+            plan.steps.markedSites[site] = isInParent.back();
+            plan.operators.markedSites[site] = true;
         }
     });
 }
@@ -70,12 +70,12 @@ public:
         , m_hasSettings(profile.modules.size())
     {}
 
-    Outline run()
+    PassPlan run()
     {
-        markSites(m_scoped, m_roles, m_outline);
+        markSites(m_scoped, m_roles, m_plan);
         for (std::size_t index = 0; index < m_events.size(); ++index) {
             const Event &event = m_events[index];
-            m_outline.events.push_back(eventId(event.site, event.isEnd));
+            m_plan.events.push_back(eventId(event.site, event.isEnd));
             if (m_scoped.sites[event.site].kind == Site::Kind::Operator) {
                 if (event.isEnd)
                     addOperator({index - 1, index});
@@ -83,7 +83,7 @@ public:
                 event.isEnd ? endCall(index) : beginCall(index);
             }
         }
-        return std::move(m_outline);
+        return std::move(m_plan);
     }
 
 private:
@@ -96,7 +96,7 @@ private:
 
     std::int32_t stepCount() const { return static_cast<std::int32_t>(m_profile.steps.size()); }
 
-    Tensors tensorsOf(Outline::Span span) const
+    Tensors tensorsOf(PassPlan::Span span) const
     {
         const Event &begin = m_events[span.begin];
         const Event &end = m_events[span.end];
@@ -110,23 +110,23 @@ private:
         return m_sourceLines[site];
     }
 
-    void addStep(Outline::Span span, TextId op, TextId settings, TextId source)
+    void addStep(PassPlan::Span span, TextId op, TextId settings, TextId source)
     {
         const std::int32_t site = m_events[span.end].site;
         m_profile.steps.push_back({m_scoped.sites[site].module, op, settings, source, tensorsOf(span), {}});
-        m_outline.steps.route.push_back(site);
-        m_outline.steps.spans.push_back(span);
+        m_plan.steps.sites.push_back(site);
+        m_plan.steps.spans.push_back(span);
     }
 
-    void addOperator(Outline::Span span)
+    void addOperator(PassPlan::Span span)
     {
         const Event &end = m_events[span.end];
         const TextId name = m_texts.add(m_scoped.sites[end.site].name);
         m_profile.operators.push_back(
             {stepCount(), name, end.count.macs, end.count.bytes, notMeasured, tensorsOf(span), {}});
-        m_outline.operators.route.push_back(end.site);
-        m_outline.operators.spans.push_back(span);
-        if (m_outline.steps.markedSites[end.site])
+        m_plan.operators.sites.push_back(end.site);
+        m_plan.operators.spans.push_back(span);
+        if (m_plan.steps.markedSites[end.site])
             addStep(span, name, m_events[span.begin].settings, sourceLine(end.site));
     }
 
@@ -142,24 +142,24 @@ private:
         m_open.pop_back();
         Call &call = m_profile.calls[open.call];
         const std::int32_t site = m_events[event].site;
-        if (m_outline.steps.markedSites[site]) {
-            const auto operators = std::span(m_outline.operators.spans).subspan(open.firstOperator);
+        if (m_plan.steps.markedSites[site]) {
+            const auto operators = std::span(m_plan.operators.spans).subspan(open.firstOperator);
             // A trace records lines only for operators.
             const bool useOperator = sourceLine(site) == 0 && !operators.empty();
             addStep({open.event, event}, 0, settingsOfLayer(call.module, operators),
                     sourceLine(useOperator ? m_events[operators.front().end].site : site));
         } else if (site == 0 && m_profile.modules.size() == 1) {
-            settingsOfLayer(0, m_outline.operators.spans);
+            settingsOfLayer(0, m_plan.operators.spans);
         }
         call.endStep = stepCount();
         call.tensors = tensorsOf({open.event, event});
     }
 
     // An operator speaks for its layer only where it is the one that matters.
-    TextId settingsOfLayer(std::int32_t module, std::span<const Outline::Span> operators)
+    TextId settingsOfLayer(std::int32_t module, std::span<const PassPlan::Span> operators)
     {
         std::set<TextId> candidates;
-        for (const Outline::Span &span : operators) {
+        for (const PassPlan::Span &span : operators) {
             if (operators.size() == 1 || m_events[span.begin].definesLayer)
                 candidates.insert(m_events[span.begin].settings);
         }
@@ -180,17 +180,17 @@ private:
     std::vector<TextId> m_sourceLines; // by site; -1 until asked for
     std::vector<bool> m_hasSettings;
     std::vector<OpenCall> m_open;
-    Outline m_outline;
+    PassPlan m_plan;
 };
 
 // A backward step is a run of autograd's nodes that the same forward step made. A node that stores a
 // parameter's gradient goes with the one before it, which computed that.
-void addBackwardSteps(const Recording &recording, Outline &outline, Profile &profile)
+void addBackwardSteps(const Recording &recording, PassPlan &plan, Profile &profile)
 {
-    const std::vector<Outline::Span> &spans = outline.steps.spans;
+    const std::vector<PassPlan::Span> &spans = plan.steps.spans;
     if (spans.empty())
         return;
-    const auto nodesMade = [&](const Outline::Span &span) { return recording.events[span.end].autogradNodes; };
+    const auto nodesMade = [&](const PassPlan::Span &span) { return recording.events[span.end].autogradNodes; };
     TextPool texts(profile.texts);
     std::vector<std::string_view> names;
     std::size_t cause = spans.size() - 1;
@@ -198,13 +198,13 @@ void addBackwardSteps(const Recording &recording, Outline &outline, Profile &pro
         const Step &forward = profile.steps[cause];
         const TextId settings = texts.add(shortened(joined(std::exchange(names, {}), ", "), 200));
         profile.steps.push_back({forward.module, forward.op, settings, forward.source, {}, {}, Phase::Backward});
-        ++outline.backward.stepCount;
+        ++plan.backward.stepCount;
     };
     for (const Recording::BackwardNode &node : recording.backwardNodes) {
         const std::size_t maker = std::ranges::upper_bound(spans, node.number, {}, nodesMade) - spans.begin();
         const bool isAnother = node.number != BackwardPass::unnumbered && maker < spans.size() && maker != cause;
-        outline.backward.nodes.push_back({node.number, isAnother && !names.empty()});
-        if (outline.backward.nodes.back().startsStep)
+        plan.backward.nodes.push_back({node.number, isAnother && !names.empty()});
+        if (plan.backward.nodes.back().startsStep)
             endStep();
         cause = isAnother ? maker : cause;
         const std::string_view name = std::string_view(node.name).substr(node.name.rfind(':') + 1);
@@ -213,22 +213,22 @@ void addBackwardSteps(const Recording &recording, Outline &outline, Profile &pro
     }
     if (!names.empty())
         endStep();
-    outline.backward.isSlow = recording.hasSlowBackward;
+    plan.backward.isSlow = recording.hasSlowBackward;
 }
 
 } // namespace
 
-Outline makeOutline(const ScopedGraph &scoped, const Recording &recording, Profile &profile)
+PassPlan makePassPlan(const ScopedGraph &scoped, const Recording &recording, Profile &profile)
 {
-    Outline outline = Outliner(scoped, recording, profile).run();
+    PassPlan plan = Outliner(scoped, recording, profile).run();
     if (!recording.backwardNodes.empty())
-        addBackwardSteps(recording, outline, profile);
-    return outline;
+        addBackwardSteps(recording, plan, profile);
+    return plan;
 }
 
-void addOptimizerStep(OptimizerStep &optimizer, Outline &outline, Profile &profile)
+void addOptimizerStep(OptimizerStep &optimizer, PassPlan &plan, Profile &profile)
 {
-    if (outline.backward.stepCount == 0)
+    if (plan.backward.stepCount == 0)
         return;
     const bool isMomentum = optimizer.kind() == Optimizer::Momentum;
     const auto module = static_cast<std::int32_t>(profile.modules.size());
@@ -242,8 +242,8 @@ void addOptimizerStep(OptimizerStep &optimizer, Outline &outline, Profile &profi
     profile.steps.push_back({.module = module,
                              .settings = TextPool(profile.texts).add(profile.modules.back().settings),
                              .phase = Phase::Optimizer});
-    ++outline.backward.stepCount;
-    outline.backward.optimizerStep = [&optimizer] { optimizer.run(); };
+    ++plan.backward.stepCount;
+    plan.backward.optimizerStep = [&optimizer] { optimizer.run(); };
 }
 
 } // namespace lscope
