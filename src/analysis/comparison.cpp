@@ -3,6 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/load.h"
 #include "analysis/noise.h"
+#include "base/alignment.h"
 #include "base/strings.h"
 #include "base/units.h"
 
@@ -172,18 +173,17 @@ void judge(std::vector<Change> &changes, const Profile &before, const Profile &a
 // A step is the same one if it is the same occurrence of the same path, operator and phase.
 std::vector<const Row *> alignedSteps(const Table &before, const Table &after)
 {
-    using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
-    std::map<Key, std::vector<const Row *>> remaining; // last occurrence first
-    for (const Row &row : std::views::reverse(before.rows))
-        remaining[{row.path, row.op, row.phase}].push_back(&row);
+    const auto keysOf = [](const Table &calls) {
+        std::vector<std::array<std::string_view, 3>> keys;
+        keys.reserve(calls.rows.size());
+        for (const Row &row : calls.rows)
+            keys.push_back({row.path, row.op, row.phase});
+        return keys;
+    };
     std::vector<const Row *> aligned;
     aligned.reserve(after.rows.size());
-    for (const Row &row : after.rows) {
-        std::vector<const Row *> &candidates = remaining[{row.path, row.op, row.phase}];
-        aligned.push_back(candidates.empty() ? nullptr : candidates.back());
-        if (!candidates.empty())
-            candidates.pop_back();
-    }
+    for (const std::int32_t index : alignedIndices(keysOf(after), keysOf(before)))
+        aligned.push_back(index < 0 ? nullptr : &before.rows[index]);
     return aligned;
 }
 

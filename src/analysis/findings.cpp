@@ -176,10 +176,10 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
     const Row *worst = nullptr;
     double peersRate = 0;
     std::size_t peerCount = 0;
-    for (auto &[kind, peers] : groups) {
-        std::ranges::nth_element(peers, peers.begin() + std::ssize(peers) / 2, {},
-                                 [](const Row *row) { return rateOf(*row); });
-        const double typical = rateOf(*peers[peers.size() / 2]);
+    for (const auto &[kind, peers] : groups) {
+        std::vector<double> rates(peers.size());
+        std::ranges::transform(peers, rates.begin(), [](const Row *row) { return rateOf(*row); });
+        const double typical = medianOf(rates);
         for (const Row *row : peers) {
             if (peers.size() >= fewestPeers && rateOf(*row) * slowerBy < typical && row->timePct >= leastSharePct
                 && row->timeSpreadPct.value_or(100) < mostSpreadPct

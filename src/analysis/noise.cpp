@@ -13,13 +13,6 @@ constexpr double deviations = 4;
 constexpr double unknownSpreadPct = 12;
 constexpr double jitterNsPerStep = 2000; // where a process's memory happens to lie moves a step by this much
 
-double medianOf(std::vector<double> &values)
-{
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    return *middle;
-}
-
 } // namespace
 
 Drift Drift::from(std::vector<double> controls)

@@ -8,20 +8,6 @@
 #include <vector>
 
 namespace lscope {
-namespace {
-
-std::int64_t medianOf(std::vector<std::int64_t> &values)
-{
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    if (values.size() % 2 == 1)
-        return *middle;
-    const std::int64_t below = *std::max_element(values.begin(), middle);
-    return below + (*middle - below) / 2;
-}
-
-} // namespace
-
 Figure figure(std::int64_t stored)
 {
     return stored == notMeasured ? Figure() : Figure(stored);

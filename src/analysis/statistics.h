@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace lscope {
 
@@ -13,6 +15,18 @@ Figure figure(std::int64_t stored);
 void add(Figure &sum, Figure part);
 void raise(Figure &highest, Figure value);
 std::optional<double> percentOf(Figure part, Figure whole);
+
+// Of an even count, halfway between the middle two. Reorders the values, of which there must be some.
+template<typename Number>
+Number medianOf(std::vector<Number> &values)
+{
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle);
+    if (values.size() % 2 == 1)
+        return *middle;
+    const Number below = *std::max_element(values.begin(), middle);
+    return below + (*middle - below) / 2;
+}
 
 struct Statistic
 {

@@ -70,52 +70,60 @@ std::optional<int> ownDescriptor(const fs::path &file)
     return std::nullopt;
 }
 
-// A new file beside the target, removed again unless it takes the target's place.
-class Replacement
+// Without content, it only tries whether it could.
+void replace(const fs::path &file, std::optional<std::string_view> content)
 {
-public:
-    explicit Replacement(const fs::path &file)
-        : m_name(file)
-        , m_target(targetOf(file))
-        , m_path(m_target.parent_path() / std::format(".layerscope-{:08x}.part", std::random_device()()))
-    {
-        struct stat old = {};
-        const bool exists = ::stat(m_target.c_str(), &old) == 0;
-        if (exists && S_ISDIR(old.st_mode))
-            failToWrite(m_name, EISDIR);
-        if (exists ? ::access(m_target.c_str(), W_OK) != 0 : errno != ENOENT)
-            failToWrite(m_name, errno);
-        m_descriptor = ::open(m_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (m_descriptor < 0)
-            failToWrite(m_name, errno);
-        if (exists)
-            ::fchmod(m_descriptor, old.st_mode & 0777U);
+    const fs::path target = targetOf(file);
+    struct stat old = {};
+    const bool exists = ::stat(target.c_str(), &old) == 0;
+    if (exists && S_ISDIR(old.st_mode))
+        failToWrite(file, EISDIR);
+    if (exists ? ::access(target.c_str(), W_OK) != 0 : errno != ENOENT)
+        failToWrite(file, errno);
+    AtomicFile replacement(target, 0666);
+    if (exists)
+        replacement.setPermissions(old.st_mode & 0777U);
+    if (content) {
+        replacement.append(*content);
+        replacement.commit();
     }
-
-    Replacement(const Replacement &) = delete;
-    Replacement &operator=(const Replacement &) = delete;
-
-    ~Replacement()
-    {
-        ::close(m_descriptor);
-        ::unlink(m_path.c_str());
-    }
-
-    void commit(std::string_view content)
-    {
-        if (!writeAll(m_descriptor, content) || ::fsync(m_descriptor) != 0
-            || ::rename(m_path.c_str(), m_target.c_str()) != 0)
-            failToWrite(m_name, errno);
-    }
-
-private:
-    fs::path m_name;
-    fs::path m_target;
-    fs::path m_path;
-    int m_descriptor = -1;
-};
+    if (replacement.error() != 0)
+        failToWrite(file, replacement.error());
+}
 
 } // namespace
+
+AtomicFile::AtomicFile(fs::path target, unsigned permissions)
+    : m_target(std::move(target))
+    , m_path(m_target.parent_path() / std::format(".layerscope-{:08x}.part", std::random_device()()))
+    , m_descriptor(::open(m_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions))
+    , m_error(m_descriptor < 0 ? errno : 0)
+{}
+
+AtomicFile::~AtomicFile()
+{
+    if (m_descriptor < 0)
+        return;
+    ::close(m_descriptor);
+    ::unlink(m_path.c_str());
+}
+
+void AtomicFile::setPermissions(unsigned permissions) const
+{
+    ::fchmod(m_descriptor, permissions);
+}
+
+void AtomicFile::append(std::string_view bytes)
+{
+    if (m_error == 0 && !writeAll(m_descriptor, bytes))
+        m_error = errno;
+}
+
+void AtomicFile::commit()
+{
+    if (m_error == 0 && (::fsync(m_descriptor) != 0 || ::rename(m_path.c_str(), m_target.c_str()) != 0))
+        m_error = errno;
+}
 
 void checkReadable(const fs::path &file)
 {
@@ -157,14 +165,14 @@ void checkWritable(const fs::path &file)
         if (const int flags = ::fcntl(*descriptor, F_GETFL); flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
             failToWrite(file, EBADF);
     } else if (!isStream(file)) {
-        const Replacement trial(file);
+        replace(file, std::nullopt);
     }
 }
 
 void writeFile(const fs::path &file, std::string_view content)
 {
     if (!isStream(file)) {
-        Replacement(file).commit(content);
+        replace(file, content);
         return;
     }
     const auto own = ownDescriptor(file);

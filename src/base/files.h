@@ -18,6 +18,27 @@ void checkWritable(const std::filesystem::path &file);
 // A stream is only added to.
 void writeFile(const std::filesystem::path &file, std::string_view content);
 
+// A new file beside the target, removed again unless it takes the target's place. After a failure it does nothing.
+class AtomicFile
+{
+public:
+    AtomicFile(std::filesystem::path target, unsigned permissions); // which the umask narrows
+    AtomicFile(const AtomicFile &) = delete;
+    AtomicFile &operator=(const AtomicFile &) = delete;
+    ~AtomicFile();
+
+    void setPermissions(unsigned permissions) const;
+    void append(std::string_view bytes);
+    void commit();
+    int error() const { return m_error; } // the errno of the first failure, or 0
+
+private:
+    std::filesystem::path m_target;
+    std::filesystem::path m_path;
+    int m_descriptor;
+    int m_error;
+};
+
 // A pipe, a device, or the name of an open descriptor, such as /dev/stdout.
 bool isStream(const std::filesystem::path &file);
 

@@ -49,7 +49,7 @@ public:
     virtual Profile profile(const Settings &settings, const Job &job) = 0;
     // The profile's peak alone, which takes two passes. notMeasured if the allocator cannot tell.
     virtual std::int64_t measurePeak(const Settings &settings, const Job &job) = 0;
-    // Passes with TorchScript's optimiser on, which can crash the process. See addOptimizedTime().
+    // Passes with TorchScript's optimiser on, which can crash the process.
     virtual std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) = 0;
     virtual void close() = 0;
 };

@@ -1,14 +1,9 @@
 #include "launch/filecache.h"
 
-#include "base/files.h"
 #include "base/strings.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <format>
 #include <fstream>
-#include <random>
 
 namespace lscope {
 namespace {
@@ -56,12 +51,9 @@ std::optional<fs::path> FileCache::offer(const std::string &hash, const std::fun
     if (fs::is_regular_file(m_file, error) && hashOf(m_file, whileReading) == hash)
         return m_file;
     fs::create_directories(cacheFolder(), error);
-    m_part = std::format("{}.{:08x}.part", m_file.string(), std::random_device()());
-    // Models are private, and servers are shared.
-    m_descriptor = ::open(m_part.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (m_descriptor < 0)
-        throw cannotKeep(error ? error.value() : errno);
-    m_errno = 0;
+    m_part = std::make_unique<AtomicFile>(m_file, 0600); // models are private, and servers are shared
+    if (const int code = m_part->error(); code != 0)
+        throw cannotKeep(error ? error.value() : code);
     m_digest = {};
     return std::nullopt;
 }
@@ -69,29 +61,21 @@ std::optional<fs::path> FileCache::offer(const std::string &hash, const std::fun
 void FileCache::addPiece(std::string_view bytes)
 {
     m_digest.add(bytes);
-    if (m_errno == 0 && !writeAll(m_descriptor, bytes))
-        m_errno = errno;
+    if (m_part)
+        m_part->append(bytes);
 }
 
 fs::path FileCache::keep()
 {
-    const bool isWhole = m_descriptor >= 0 && m_digest.finish() == m_file.filename();
-    if (isWhole && m_errno == 0 && (::fsync(m_descriptor) != 0 || ::rename(m_part.c_str(), m_file.c_str()) != 0))
-        m_errno = errno;
-    abandon();
-    if (m_errno != 0)
-        throw cannotKeep(m_errno);
+    const std::unique_ptr<AtomicFile> part = std::move(m_part);
+    const bool isWhole = part && m_digest.finish() == m_file.filename();
+    if (isWhole)
+        part->commit();
+    if (part && part->error() != 0)
+        throw cannotKeep(part->error());
     if (!isWhole)
         throw Error("The file changed while it was sent, or arrived damaged.", "Try again.");
     return m_file;
-}
-
-void FileCache::abandon()
-{
-    if (m_descriptor < 0)
-        return;
-    ::close(std::exchange(m_descriptor, -1));
-    ::unlink(m_part.c_str());
 }
 
 } // namespace lscope

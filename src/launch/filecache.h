@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "launch/protocol.h"
 
 #include <filesystem>
@@ -10,11 +11,6 @@ namespace lscope {
 class FileCache
 {
 public:
-    FileCache() = default;
-    FileCache(const FileCache &) = delete;
-    FileCache &operator=(const FileCache &) = delete;
-    ~FileCache() { abandon(); }
-
     // The file's path if it is here and sound. Otherwise its pieces are expected next.
     // Reading a large copy takes long, so `whileReading` is called throughout.
     std::optional<std::filesystem::path> offer(const std::string &hash, const std::function<void()> &whileReading);
@@ -22,13 +18,11 @@ public:
     std::filesystem::path keep();          // only if it arrived whole
 
     // Deletes what has arrived of an unfinished file.
-    void abandon();
+    void abandon() { m_part.reset(); }
 
 private:
     std::filesystem::path m_file;
-    std::filesystem::path m_part;
-    int m_descriptor = -1;
-    int m_errno = 0;
+    std::unique_ptr<AtomicFile> m_part;
     Sha256 m_digest;
 };
 

@@ -1,17 +1,23 @@
 #include "launch/makeengine.h"
 
+#include "base/error.h"
 #include "engine/openedfiles.h"
 #include "launch/childprocess.h"
 #include "launch/localengine.h"
-#include "launch/optimizedtime.h"
 #include "modelfile/modelfile.h"
 
 namespace lscope {
 namespace {
 
-class DefaultEngine final : public Engine
+// The one engine that passes calls on. It decides where each of them runs.
+class RoutingEngine final : public Engine
 {
 public:
+    explicit RoutingEngine(const Target &target)
+        : m_isRemote(target.isolate || !splitWords(target.launcher).empty())
+        , m_current(m_isRemote ? makeRemoteEngine(target) : nullptr)
+    {}
+
     Machine machine(const Job &job) override { return current().machine(job); }
     std::vector<Check> check(const std::string &device, const Job &job) override
     {
@@ -20,6 +26,8 @@ public:
 
     ModelDescription open(const ModelSource &source, const Job &job) override
     {
+        if (m_isRemote)
+            return m_current->open(source, job);
         OpenedFiles files(source);
         const bool needsChild = examineModelFile(source.file).loopsWhileLoading;
         std::unique_ptr<Engine> engine = needsChild ? makeRemoteEngine({.isolate = true}) : makeLocalEngine();
@@ -42,7 +50,7 @@ public:
         hookedOnly.optimized = false;
         Profile profile = current().profile(hookedOnly, job);
         if (settings.optimized)
-            addOptimizedTime(profile, settings, [&](const Settings &same) { return timeOptimized(same, job); }, job);
+            addOptimizedTime(profile, settings, job);
         return profile;
     }
 
@@ -53,6 +61,8 @@ public:
 
     std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
     {
+        if (m_isRemote)
+            return m_current->timeOptimized(settings, job);
         const std::unique_ptr<Engine> child = makeRemoteEngine({.isolate = true});
         m_files.checkUnchanged();
         child->open(m_source, job);
@@ -60,7 +70,7 @@ public:
         return child->timeOptimized(settings, job);
     }
 
-    void close() override { m_current.reset(); }
+    void close() override { m_isRemote ? m_current->close() : m_current.reset(); }
 
 private:
     Engine &current()
@@ -70,6 +80,24 @@ private:
         return *m_current;
     }
 
+    // Last, and with the same inputs. If the optimiser crashes, the profile only gets a warning.
+    void addOptimizedTime(Profile &profile, Settings settings, const Job &job)
+    {
+        settings.mode = profile.run.mode;
+        settings.threads = profile.run.threads;
+        settings.inputs.clear();
+        for (const Input &input : profile.run.inputs)
+            settings.inputs.push_back(input.name + '=' + input.text);
+        try {
+            profile.optimizedPassNs = timeOptimized(settings, job);
+        } catch (const Error &error) {
+            job.throwIfStopped();
+            profile.run.warnings.push_back("The time with the optimiser on was not measured. "
+                                           + error.problem().message);
+        }
+    }
+
+    bool m_isRemote;
     std::unique_ptr<Engine> m_current;
     ModelSource m_source;
     OpenedFiles m_files;
@@ -79,9 +107,7 @@ private:
 
 std::unique_ptr<Engine> makeEngine(const Target &target)
 {
-    if (target.isolate || !splitWords(target.launcher).empty())
-        return makeRemoteEngine(target);
-    return std::make_unique<DefaultEngine>();
+    return std::make_unique<RoutingEngine>(target);
 }
 
 } // namespace lscope

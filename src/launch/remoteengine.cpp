@@ -5,7 +5,6 @@
 #include "engine/openedfiles.h"
 #include "launch/connection.h"
 #include "launch/localengine.h"
-#include "launch/optimizedtime.h"
 #include "modelfile/modelfile.h"
 #include "profile/inputs.h"
 #include "profile/profilefile.h"
@@ -109,8 +108,6 @@ public:
             talkAboutModel(job, [&] { return decodeProfile(run("profile", settings, job).data, "from " + m_name); });
         profile.run.modelFile = m_model.absolutePath;
         restoreGivenTexts(profile.run.inputs, settings);
-        if (settings.optimized)
-            addOptimizedTime(profile, settings, [&](const Settings &same) { return timeOptimized(same, job); }, job);
         return profile;
     }
 

@@ -2,7 +2,7 @@
 #include "engine/inputsearch.h"
 #include "launch/childprocess.h"
 #include "launch/protocol.h"
-#include "measure/alignment.h"
+#include "measure/alignedtimes.h"
 #include "measure/kernelmatching.h"
 #include "measure/ledger.h"
 #include "measure/passbudget.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/alignment.h"
+#include "measure/alignedtimes.h"
 #include "script/passes/describehooks.h"
 
 namespace lscope {
