@@ -10,7 +10,7 @@ find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 # Everything that needs neither libtorch nor Qt.
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.cpp profile/*.cpp analysis/*.cpp report/*.cpp measure/*.cpp
-    modelfile/*.cpp pt2/parse/*.cpp engine/*.cpp launch/*.cpp)
+    modelfile/*.cpp pt2/parse/*.cpp engine/*.cpp launch/*.cpp live/*.cpp)
 add_library(layerscope_core STATIC ${core_sources})
 target_include_directories(layerscope_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(layerscope_core SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
@@ -40,6 +40,12 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(layerscope-cli ${cli_sources})
 target_link_libraries(layerscope-cli PRIVATE layerscope_core CLI11::CLI11)
 add_dependencies(layerscope-cli Layerscope)
+
+if(LAYERSCOPE_PYTHON)
+    find_path(LAYERSCOPE_PYTHON_HEADERS Python.h REQUIRED DOC "The headers of Python 3.10 or later"
+        PATH_SUFFIXES python3.14 python3.13 python3.12 python3.11 python3.10)
+    add_subdirectory(python)
+endif()
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Layerscope)

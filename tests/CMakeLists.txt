@@ -57,7 +57,7 @@ add_test_program(layerscope_tests
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
     analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
-    ui/keepingtest.cpp
+    ui/keepingtest.cpp support/captures.cpp measure/capturetest.cpp analysis/recordingtest.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp runtime/exporttest.cpp cli/clitest.cpp
     ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)
@@ -67,11 +67,27 @@ target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <forma
 # These include libtorch, which Qt's `slots` macro would break.
 add_test_program(layerscope_torch_tests
     runtime/placementtest.cpp
-    runtime/macformulastest.cpp
+    measure/macformulastest.cpp
     runtime/simulateddevice.cpp runtime/acceleratortest.cpp runtime/exportoutputstest.cpp api/librarytest.cpp)
 target_link_libraries(layerscope_torch_tests PRIVATE layerscope_runtime)
 target_compile_definitions(layerscope_torch_tests PRIVATE QT_NO_KEYWORDS)
 target_precompile_headers(layerscope_torch_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/probes/torch.h)
+
+if(LAYERSCOPE_PYTHON)
+    add_library(simulated_device MODULE runtime/simulateddevice.cpp python/simulationdoor.cpp)
+    target_include_directories(simulated_device PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(simulated_device PRIVATE Libtorch::Libtorch)
+    set_target_properties(simulated_device PROPERTIES AUTOMOC OFF UNITY_BUILD ON)
+
+    file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+    foreach(file IN LISTS python_tests)
+        cmake_path(GET file STEM name)
+        string(REPLACE test_ python- name ${name})
+        add_test(NAME ${name} COMMAND ${LAYERSCOPE_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
+        set_tests_properties(${name} PROPERTIES LABELS python ENVIRONMENT
+            "PYTHONPATH=${PROJECT_BINARY_DIR}/python;SIMULATED_DEVICE=$<TARGET_FILE:simulated_device>")
+    endforeach()
+endif()
 
 # Only compiled here, so that it stays sound. packaging/sanitize links it with libFuzzer.
 add_library(fuzzer_entry OBJECT fuzz/libfuzzer.cpp)

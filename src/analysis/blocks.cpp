@@ -48,10 +48,11 @@ Row rowOf(const Profile &profile, const Block &block, const BlockFigures &figure
 
 } // namespace
 
-Peak peakOf(const Profile &profile)
+Peak peakOf(const Profile &profile, std::optional<StepSpan> steps)
 {
-    Peak peak{figure(profile.run.initialBytes)};
-    for (std::int32_t index = 0; index < std::ssize(profile.steps); ++index) {
+    const auto [first, end] = steps.value_or(profile.allSteps());
+    Peak peak{first == 0 ? figure(profile.run.initialBytes) : Figure()};
+    for (std::int32_t index = first; index < end; ++index) {
         const Figure bytes = figure(profile.steps[index].memory.peakBytes);
         // The highest point may lie in the very step that was missed.
         if (!bytes)
@@ -60,6 +61,13 @@ Peak peakOf(const Profile &profile)
             peak = {bytes, index};
     }
     return peak;
+}
+
+Moment shownMomentOf(const Profile &profile, std::optional<StepSpan> steps)
+{
+    if (profile.run.outcome == Outcome::OutOfMemory && profile.run.requestedBytes != notMeasured && !steps)
+        return {profile.allSteps().end, true};
+    return peakOf(profile, steps).moment();
 }
 
 Table blocksTable(std::shared_ptr<const Profile> profile, Moment moment)
@@ -100,7 +108,8 @@ BytesByKind bytesByKind(const Table &blocks, const RowIds &rows)
 
 std::string compositionText(const BytesByKind &bytes)
 {
-    constexpr std::array plurals{"weights", "inputs", "activations", "scratch", "gradients", "optimiser's state"};
+    constexpr std::array plurals{"weights",           "inputs", "activations", "scratch", "gradients",
+                                 "optimiser's state", "other"};
     std::vector<std::string> parts;
     Figure total = 0;
     for (std::size_t kind = 0; kind < bytes.size(); ++kind) {

@@ -13,7 +13,10 @@ struct Peak
     Moment moment() const { return {step + 1}; }
 };
 
-Peak peakOf(const Profile &profile);
+Peak peakOf(const Profile &profile, std::optional<StepSpan> steps = {});
+
+// The peak; but after running out of memory, the moment at which that happened.
+Moment shownMomentOf(const Profile &profile, std::optional<StepSpan> steps = {});
 
 // One row of the peak view.
 struct BlockFigures

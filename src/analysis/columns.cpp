@@ -2,6 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
+#include "analysis/ranges.h"
 #include "base/error.h"
 #include "base/strings.h"
 
@@ -23,6 +24,7 @@ constexpr unsigned types = bit(View::Types);
 constexpr unsigned ops = bit(View::Operators);
 constexpr unsigned mixed = bit(View::Mixed);
 constexpr unsigned peak = bit(View::Peak);
+constexpr unsigned ranges = bit(View::Ranges);
 constexpr unsigned compared = bit(View::Compare);
 constexpr unsigned all = calls | tree | layers | types | ops | mixed;
 constexpr unsigned byModule = calls | tree | layers;
@@ -96,6 +98,11 @@ std::string macsLabel(const Row &row)
     return row.hasUncountedMacs && !text.empty() ? "≥ " + text : text;
 }
 
+std::string backwardMacsLabel(const Row &row)
+{
+    return macsLabel({.macs = row.backwardMacs, .hasUncountedMacs = row.hasUncountedBackwardMacs});
+}
+
 Cell macsPer(const Row &row, Figure amount, double factor)
 {
     if (row.hasUncountedMacs || !row.macs || *row.macs == 0 || !amount || *amount == 0)
@@ -108,11 +115,19 @@ constexpr auto columns = std::to_array<Column>({
     {.name = "no", .title = "No.", .unit = Unit::Number, .read = field<&Row::no>, .views = calls, .shownIn = calls,
      .help = "The step's place in the pass. Row 0 is the state before the first step."},
     {.name = "phase", .title = "Phase", .read = field<&Row::phase>, .views = calls, .shownIn = calls, .priority = 2,
-     .help = "Forward, or backward: what autograd does for the forward step of the same layer or operator."},
+     .help = "Forward; backward, which is what autograd does for the same layer or operator; optimizer; data; or other."},
+    {.name = "kind", .title = "Kind", .read = field<&Row::type>, .views = ranges, .shownIn = ranges,
+     .help = "Iteration, call of a model, backward pass, optimiser's step, wait for data, or the user's own range."},
+    {.name = "name", .title = "Name", .read = field<&Row::op>, .views = ranges, .shownIn = ranges,
+     .help = "The iteration's number, the model, the optimiser, or the name given to record_function."},
+    {.name = "first_no", .title = "First step", .unit = Unit::Number, .read = [](const Row &row) { return Cell(std::int64_t{row.range->steps.first} + 1); }, .views = ranges, .shownIn = ranges,
+     .help = "The number of its first step."},
+    {.name = "last_no", .title = "Last step", .unit = Unit::Number, .read = [](const Row &row) { return Cell(std::int64_t{row.range->steps.end}); }, .views = ranges, .shownIn = ranges,
+     .help = "The number of its last step."},
     {.name = "bytes", .title = "Size", .unit = Unit::Bytes, .read = ofBlock<&BlockFigures::bytes>, .views = peak, .shownIn = peak, .hasBar = true,
      .help = "The size of the block. The blocks add up to all tensor memory at that moment."},
     {.name = "kind", .title = "Kind", .read = [](const Row &row) { return toCell(nameOf(row.block->kind)); }, .views = peak, .shownIn = peak,
-     .help = "Weights (buffers too), input, activation (outlives its forward step), gradient (outlives its backward step), or scratch (freed by the step that made it)."},
+     .help = "Weights (buffers too), input, activation (outlives its forward step), gradient (outlives its backward step), scratch (freed by the step that made it), the optimiser's state, or other (no known owner)."},
     {.name = "path", .title = "Made by", .read = field<&Row::path>, .label = labelOf, .views = peak, .shownIn = peak,
      .help = "The layer that made the block, or that owns the weights."},
     {.name = "last_use_path", .title = "Last needed by", .read = ofBlock<&BlockFigures::lastUsePath>, .label = lastUserLabel, .views = peak, .shownIn = peak,
@@ -137,7 +152,7 @@ constexpr auto columns = std::to_array<Column>({
      .help = "How many layers of this type do work themselves."},
     {.name = "calls", .title = "Calls", .unit = Unit::Number, .read = field<&Row::calls>, .views = all, .shownIn = all & ~calls, .priority = 4,
      .help = "How often it ran."},
-    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = all, .shownIn = all, .hasBar = true,
+    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = all | ranges, .shownIn = all | ranges, .hasBar = true,
      .help = "Time on the model's device: the median over the timed passes. In the tree, children are included. A module's is forward only."},
     {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all, .shownIn = all, .priority = 1,
      .help = "Share of the whole model's time."},
@@ -163,9 +178,9 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The most memory that was both allocated and freed within the call, at one time."},
     {.name = "live_bytes", .title = "Live", .unit = Unit::Bytes, .read = field<&Row::liveBytes>, .views = all, .shownIn = calls, .priority = 3,
      .help = "Cumulative memory: all tensors alive at the call's end, weights and inputs included."},
-    {.name = "peak_bytes", .title = "Peak", .unit = Unit::Bytes, .read = field<&Row::peakBytes>, .views = all, .shownIn = byModule, .priority = 3,
+    {.name = "peak_bytes", .title = "Peak", .unit = Unit::Bytes, .read = field<&Row::peakBytes>, .views = all | ranges, .shownIn = byModule | ranges, .priority = 3,
      .help = "The most tensor memory alive at any moment of the call, weights and inputs included."},
-    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .label = macsLabel, .views = all, .shownIn = all, .priority = 2, .hasBar = true,
+    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .label = macsLabel, .views = all | ranges, .shownIn = all | ranges, .priority = 2, .hasBar = true,
      .help = "Multiply-accumulates of convolutions and matrix products, for the whole batch. Bias, norms and activations count 0."},
     {.name = "self_macs", .title = "Self MACs", .unit = Unit::Macs, .read = own<&Row::selfMacs, &Row::macs>, .views = all & ~calls, .hasBar = true,
      .help = "MACs without the children's."},
@@ -177,7 +192,7 @@ constexpr auto columns = std::to_array<Column>({
      .help = "Learnable values. A shared tensor counts once; packed and frozen weights count; buffers don't."},
     {.name = "param_bytes", .title = "Param bytes", .unit = Unit::Bytes, .read = field<&Row::paramBytes>, .views = byModule, .shownIn = tree, .priority = 8, .needsRun = false,
      .help = "The size of the parameters."},
-    {.name = "input_shapes", .title = "Input", .read = field<&Row::inputShapes>, .views = byModule | mixed,
+    {.name = "input_shapes", .title = "Input", .read = field<&Row::inputShapes>, .views = byModule | mixed | ranges, .shownIn = ranges, .priority = 4,
      .help = "The shapes of the tensors going in, at the first call."},
     {.name = "output_shapes", .title = "Output", .read = field<&Row::outputShapes>, .views = byModule | mixed, .shownIn = calls | layers | mixed, .priority = 6,
      .help = "The shapes of the tensors coming out, at the first call."},
@@ -189,6 +204,17 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The layer's settings, read from its operator's arguments; else the shapes of its parameters."},
     {.name = "source", .title = "Source", .read = field<&Row::source>, .views = calls | layers,
      .help = "The line of the model's Python code that makes the call, where the file records it."},
+    // Later columns go last, for scripts that read CSV by position.
+    {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = ops | mixed, .shownIn = all, .priority = 1, .hasBar = true,
+     .help = "In training: the time that it takes within the backward pass. Not measured for a model file."},
+    {.name = "backward_calls", .title = "Backward calls", .unit = Unit::Number, .read = field<&Row::backwardCalls>, .views = ops | mixed, .shownIn = all, .priority = 7,
+     .help = "In training: how often it ran within the backward pass."},
+    {.name = "backward_macs", .title = "Backward MACs", .unit = Unit::Macs, .read = field<&Row::backwardMacs>, .label = backwardMacsLabel, .views = all & ~calls, .shownIn = all, .priority = 7, .hasBar = true,
+     .help = "In training: the MACs of the gradients that are made, and of forward work that checkpointing repeats."},
+    {.name = "backward_kernel_time_ns", .title = "Backward kernels", .unit = Unit::Nanoseconds, .read = field<&Row::backwardKernelTimeNs>, .views = tree | layers | types, .hasBar = true,
+     .help = "In training on a GPU: the time in the kernels of its backward steps."},
+    {.name = "start_ns", .title = "Start", .unit = Unit::Nanoseconds, .read = field<&Row::startNs>, .views = calls,
+     .help = "In a recording: when the step began on the host, since the first step's start."},
     {.name = "verdict", .title = "Verdict", .read = [](const Row &row) { return toCell(nameOf(row.change->verdict)); }, .views = compared, .shownIn = compared,
      .help = "Slower or faster only if the time changed by more than the noise; otherwise same. In training it covers both phases."},
     {.name = "before_time_ns", .title = "Time before", .unit = Unit::Nanoseconds, .read = before<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
@@ -281,7 +307,7 @@ Columns columnsOf(const Table &table)
 bool hasSomethingToSay(const Table &table, const Column &column)
 {
     if (column.name == "phase")
-        return table.profile->run.mode == Mode::Training;
+        return table.profile->run.mode == Mode::Training || table.profile->run.isRecording;
     return std::ranges::any_of(table.rows, [&](const Row &row) {
         const Cell cell = column.read(row);
         return !isBlank(cell) && numberIn(cell) != 0.0;

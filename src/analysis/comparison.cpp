@@ -32,6 +32,9 @@ std::vector<std::string> differencesBetween(const Run &before, const Run &after)
 {
     using Read = std::string (*)(const Run &);
     constexpr auto conditions = std::to_array<std::pair<std::string_view, Read>>({
+        {"measured as",
+         [](const Run &run) { return std::string(run.isRecording ? "a recording" : "a repeated pass"); }},
+        {"outcome", [](const Run &run) { return std::string(nameOf(run.outcome)); }},
         {"method", [](const Run &run) { return run.method; }},
         {"input", inputsOf},
         {"device", [](const Run &run) { return std::format("{} ({})", run.device, run.deviceName); }},

@@ -2,6 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/load.h"
+#include "analysis/ranges.h"
 #include "analysis/summary.h"
 #include "base/strings.h"
 
@@ -81,11 +82,13 @@ std::optional<Finding> noise(const Views &views, const Summary &summary)
 {
     constexpr double noisyPct = 10;
     constexpr double noisyLayersPct = 15;
+    if (views.steps())
+        return std::nullopt;
     if (summary.wasBusy)
         return busyMachine(views);
     if (!summary.plainPass.spreadPct) {
         return Finding{FindingKind::Noise, std::format("With {}, there is no telling how steady the times are.",
-                                                       counted(views.profile().iterations(), "timed pass"))};
+                                                       passesText(views.profile()))};
     }
     const auto weightedSpread = [](const Row &row) { return timeOf(row) * row.timeSpreadPct.value_or(0); };
     const Rows rows = ranked(layersOf(views), weightedSpread);
@@ -104,12 +107,76 @@ std::optional<Finding> noise(const Views &views, const Summary &summary)
                         spreadPct),
             linksTo(rows, 3)};
     }
-    const auto [fastest, slowest] = std::ranges::minmax(views.profile().plainPassNs);
+    const Profile &profile = views.profile();
+    const auto [fastest, slowest] =
+        std::ranges::minmax(profile.plainPassNs.empty() ? profile.hookedPassNs : profile.plainPassNs);
     return Finding{
         FindingKind::Noise,
-        std::format("The times are too noisy to trust: passes took from {} to {}, typically {:.0f}% off their median.",
-                    formattedTime(fastest), formattedTime(slowest), *summary.plainPass.spreadPct),
+        std::format("The times are too noisy to trust: {} took from {} to {}, typically {:.0f}% off their median.",
+                    profile.run.isRecording ? "iterations" : "passes", formattedTime(fastest), formattedTime(slowest),
+                    *summary.plainPass.spreadPct),
         linksTo(rows, 3)};
+}
+
+std::optional<Finding> dataWait(const Views &views, const Summary &summary)
+{
+    constexpr double leastSharePct = 15;
+    const std::int32_t module = moduleOfPhase(views.profile(), Phase::Data);
+    if (module < 0)
+        return std::nullopt;
+    const Row &data = views.table(View::Tree)->rows[module];
+    const double sharePct = percentOf(data.timeNs, summary.rowsTimeNs).value_or(0);
+    if (sharePct < leastSharePct)
+        return std::nullopt;
+    return Finding{FindingKind::DataWait,
+                   std::format("Waiting for the DataLoader takes {:.0f}% of the time ({}). Give it more workers, or "
+                               "less to do for each item.",
+                               sharePct, formattedTime(data.timeNs.value_or(0))),
+                   linksTo({&data}, 1)};
+}
+
+// Memory that rises from the end of each iteration to the end of the next.
+std::optional<Finding> growth(const Views &views, const Summary & /*summary*/)
+{
+    constexpr std::size_t fewestIterations = 3;
+    constexpr std::int64_t leastRiseBytes = 1024; // a list of losses is no leak worth a word
+    const Profile &profile = views.profile();
+    const std::vector<StepSpan> iterations = iterationsOf(profile);
+    if (iterations.size() < fewestIterations || views.steps())
+        return std::nullopt;
+    const auto liveAfter = [&](StepSpan steps) { return profile.steps[steps.end - 1].memory.liveBytes; };
+    const auto staysLevel = [&](StepSpan one, StepSpan next) {
+        return liveAfter(next) - liveAfter(one) < leastRiseBytes;
+    };
+    if (std::ranges::adjacent_find(iterations, staysLevel) != iterations.end())
+        return std::nullopt;
+
+    // The first iteration makes what all will use, and the last one's results have had no time to go.
+    const StepSpan makers{iterations.front().end, iterations.back().first};
+    const std::int32_t last = Moment{iterations.back().end, true}.index();
+    std::map<std::int32_t, std::int64_t> keptBytes;
+    for (const Block &block : profile.blocks) {
+        if (makers.contains(block.step) && block.endMoment > last)
+            keptBytes[block.module] += block.bytes;
+    }
+    // A cache that is copied into a larger block each time leaves nothing old.
+    for (const Block &block : keptBytes.empty() ? std::span(profile.blocks) : std::span<const Block>()) {
+        if (iterations.back().contains(block.step) && block.endMoment > last)
+            keptBytes[block.module] += block.bytes;
+    }
+    Rows rows;
+    for (const auto &[module, bytes] : keptBytes)
+        rows.push_back(&views.table(View::Tree)->rows[module]);
+    std::ranges::stable_sort(rows, std::ranges::greater(),
+                             [&](const Row *row) { return keptBytes[row->subject.module]; });
+    const std::int64_t rise =
+        (liveAfter(iterations.back()) - liveAfter(iterations.front())) / (std::ssize(iterations) - 1);
+    return Finding{FindingKind::Growth,
+                   std::format("Live memory rises with each iteration, by {} on average{}. Unless that is a cache, "
+                               "something keeps tensors of earlier iterations.",
+                               formattedBytes(rise),
+                               rows.empty() ? "" : ", most of it made by " + labelOf(*rows.front())),
+                   linksTo(rows, 3)};
 }
 
 std::optional<Finding> launches(const Views &views, const Summary &summary)
@@ -206,14 +273,15 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
 std::optional<Finding> scratch(const Views &views, const Summary &summary)
 {
     constexpr double leastSharePct = 5;
-    if (summary.peakStep < 0)
+    if (summary.peakStep < 0 || views.profile().run.outcome == Outcome::OutOfMemory)
         return std::nullopt;
     std::int64_t scratchBytes = 0;
     for (const Row &row : views.table(View::Peak)->rows)
         scratchBytes += row.block->kind == BlockKind::Scratch ? row.block->bytes : 0;
     std::int64_t mostLive = 0;
-    for (const Step &step : views.profile().steps)
-        mostLive = std::max(mostLive, step.memory.liveBytes);
+    const auto [first, end] = views.steps().value_or(views.profile().allSteps());
+    for (std::int32_t step = first; step < end; ++step)
+        mostLive = std::max(mostLive, views.profile().steps[step].memory.liveBytes);
     const std::int64_t peak = summary.peakBytes.value_or(0);
     if (percentOf(std::min(scratchBytes, peak - mostLive), peak) < leastSharePct)
         return std::nullopt;
@@ -231,7 +299,7 @@ std::vector<Finding> findingsOf(const Views &views)
 {
     const Summary summary = summaryOf(views);
     std::vector<Finding> findings;
-    for (const auto find : {noise, launches, hotspot, slowLayer, scratch}) {
+    for (const auto find : {noise, dataWait, growth, launches, hotspot, slowLayer, scratch}) {
         if (auto finding = find(views, summary))
             findings.push_back(std::move(*finding));
     }

@@ -40,6 +40,8 @@ Statistic statisticWithout(std::span<const std::int64_t> samples, std::span<cons
 
 Statistic plainPassOf(const Profile &profile)
 {
+    if (profile.plainPassNs.empty())
+        return hookedPassOf(profile);
     return statisticWithout(profile.plainPassNs, disturbedAmong(profile.plainPassNs, profile.preemptions.plainWaitNs));
 }
 

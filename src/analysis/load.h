@@ -14,7 +14,7 @@ bool isDisturbed(std::int64_t timeNs, std::int64_t waitNs);
 // Leaves the samples at these indices out of the median, as far as others remain. The total and the spread have all.
 Statistic statisticWithout(std::span<const std::int64_t> samples, std::span<const std::size_t> disturbed);
 
-// The same, for whole passes.
+// The same, for whole passes. Where there were no plain ones, as in a recording, the hooked ones stand in.
 Statistic plainPassOf(const Profile &profile);
 Statistic hookedPassOf(const Profile &profile);
 

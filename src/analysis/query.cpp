@@ -80,6 +80,8 @@ RowIds selectRows(const Table &table, const Query &query)
     RowIds ids;
     for (std::int32_t id = 0; id < std::ssize(table.rows); ++id) {
         const Row &row = table.rows[id];
+        if (table.view == View::Calls && table.steps && !table.steps->contains(id - 1))
+            continue;
         if ((!query.depth || row.depth.value_or(0) <= *query.depth) && filter.accepts(row))
             ids.push_back(id);
     }
@@ -114,6 +116,9 @@ std::string footerOf(const Table &table, const RowIds &shown)
     if (table.view == View::Compare)
         return text + verdictsText(table, shown);
 
+    if (table.view == View::Ranges) // they overlap
+        return text;
+
     Row sum;
     double share = 0;
     for (const std::int32_t id : withoutNestedRows(table, shown)) {
@@ -127,9 +132,10 @@ std::string footerOf(const Table &table, const RowIds &shown)
         return text;
     const bool roundsAway = share < 1 || (share > 99 && share < 99.95);
     text += std::format(", {} of the {}", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share),
-                        !sum.backwardTimeNs                               ? "time"
-                        : table.profile->run.optimizer == Optimizer::None ? "forward time"
-                                                                          : "time outside backward");
+                        !sum.backwardTimeNs ? "time"
+                        : table.profile->run.optimizer == Optimizer::None && !table.profile->run.isRecording
+                            ? "forward time"
+                            : "time outside backward");
     // Averages for each call do not add up to anything.
     if (table.values == Values::Call)
         return text;

@@ -1,11 +1,16 @@
 #include "analysis/rowsums.h"
 
+#include "analysis/ranges.h"
+
+#include <utility>
+
 namespace lscope {
 namespace {
 
 // Times are left out: their totals are real sums already.
-constexpr std::array amounts{&Row::layerBytes, &Row::selfLayerBytes, &Row::inputBytes, &Row::outputBytes,
-                             &Row::macs,       &Row::selfMacs,       &Row::macBytes,   &Row::kernelTimeNs};
+constexpr std::array amounts{
+    &Row::layerBytes, &Row::selfLayerBytes, &Row::inputBytes,   &Row::outputBytes,  &Row::macs,
+    &Row::selfMacs,   &Row::macBytes,       &Row::kernelTimeNs, &Row::backwardMacs, &Row::backwardKernelTimeNs};
 
 void multiply(Figure &value, std::int64_t factor)
 {
@@ -20,7 +25,66 @@ void divide(Figure &value, std::int64_t divisor)
         value = *value / divisor + (*value % divisor * 2 >= divisor ? 1 : 0);
 }
 
+void takeTypicalIteration(std::vector<Row> &rows, std::span<const StepSpan> iterations, const SumSteps &sum)
+{
+    static constexpr std::array summed{&Row::calls,          &Row::backwardCalls, &Row::timeNs,
+                                       &Row::backwardTimeNs, &Row::kernelTimeNs,  &Row::backwardKernelTimeNs,
+                                       &Row::layerBytes,     &Row::inputBytes,    &Row::outputBytes,
+                                       &Row::macs,           &Row::backwardMacs,  &Row::macBytes};
+    std::vector<std::vector<std::array<std::int64_t, summed.size()>>> samples(rows.size()); // where the row ran
+    std::array<bool, summed.size()> isSummed{};
+    std::vector<Row> sums(rows.size());
+    std::vector<bool> hasRun(rows.size());
+    std::vector<std::int32_t> ran;
+    for (const StepSpan steps : iterations) {
+        sum(steps, [&](std::int32_t index) -> Row & {
+            if (!hasRun[index])
+                ran.push_back(index);
+            hasRun[index] = true;
+            return sums[index];
+        });
+        for (const std::int32_t index : std::exchange(ran, {})) {
+            std::ranges::transform(summed, samples[index].emplace_back().begin(),
+                                   [&](auto member) { return (sums[index].*member).value_or(0); });
+            for (std::size_t which = 0; which < summed.size(); ++which)
+                isSummed.at(which) |= (sums[index].*summed.at(which)).has_value();
+            sums[index] = {};
+            hasRun[index] = false;
+        }
+    }
+    std::vector<std::int64_t> values;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+        for (std::size_t which = 0; which < summed.size(); ++which) {
+            Figure &typical = rows[index].*summed.at(which);
+            // A figure that `sum` does not make has come from elsewhere.
+            if (!typical || !isSummed.at(which))
+                continue;
+            values.assign(iterations.size(), 0);
+            std::ranges::transform(samples[index], values.begin(),
+                                   [&](const auto &sample) { return sample.at(which); });
+            typical = medianOf(values);
+        }
+    }
+}
+
 } // namespace
+
+Row moduleRow(const std::vector<Module> &modules, std::int32_t index, Subject::Kind kind)
+{
+    const Module &module = modules[index];
+    return {.subject = {kind, index}, .path = module.path, .type = module.type, .depth = module.depth};
+}
+
+void addCall(Row &row, const Tensors &tensors, const Profile &profile)
+{
+    if (row.calls.value_or(0) == 0) {
+        row.inputShapes = profile.text(tensors.inputShapes);
+        row.outputShapes = profile.text(tensors.outputShapes);
+    }
+    add(row.calls, 1);
+    add(row.inputBytes, tensors.inputBytes);
+    add(row.outputBytes, tensors.outputBytes);
+}
 
 void raiseMemory(Row &row, const Memory &memory)
 {
@@ -42,21 +106,42 @@ void addMacs(Row &row, const Operator &op)
     row.hasUncountedMacs |= op.macs == notMeasured;
 }
 
+void addBackwardMacs(Row &row, const Operator &op)
+{
+    add(row.backwardMacs, figure(op.macs));
+    row.hasUncountedBackwardMacs |= op.macs == notMeasured;
+}
+
 void addCosts(Row &row, const Row &part)
 {
     for (const auto sum : {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes,
-                           &Row::macs, &Row::macBytes})
+                           &Row::macs, &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs})
         add(row.*sum, part.*sum);
     raise(row.scratchBytes, part.scratchBytes);
     raise(row.liveBytes, part.liveBytes);
     raise(row.peakBytes, part.peakBytes);
     row.hasUncountedMacs |= part.hasUncountedMacs;
+    row.hasUncountedBackwardMacs |= part.hasUncountedBackwardMacs;
 }
 
 void hideFalseZero(Figure &macs, bool hasUncounted)
 {
     if (hasUncounted && macs == 0)
         macs.reset();
+}
+
+std::span<const Operator> operatorsIn(const std::vector<Operator> &operators, StepSpan steps)
+{
+    return {std::ranges::lower_bound(operators, steps.first, {}, &Operator::step),
+            std::ranges::lower_bound(operators, steps.end, {}, &Operator::step)};
+}
+
+void sumForTable(const Table &table, std::vector<Row> &rows, const SumSteps &sum)
+{
+    const Profile &profile = *table.profile;
+    sum(table.steps.value_or(profile.allSteps()), [&](std::int32_t index) -> Row & { return rows[index]; });
+    if (profile.run.isRecording && !table.steps && table.values != Values::Total)
+        takeTypicalIteration(rows, iterationsOf(profile), sum);
 }
 
 void setShares(Table &table)
@@ -73,6 +158,7 @@ void setShares(Table &table)
         row.selfTimePct = percentOf(row.selfTimeNs, time);
         row.memoryPct = percentOf(row.layerBytes, memory);
         hideFalseZero(row.macs, row.hasUncountedMacs);
+        hideFalseZero(row.backwardMacs, row.hasUncountedBackwardMacs);
     }
 }
 
@@ -80,6 +166,7 @@ void applyValues(Row &row, Values values, std::int64_t iterations)
 {
     if (values == Values::Total) {
         multiply(row.calls, iterations);
+        multiply(row.backwardCalls, iterations);
         for (const auto amount : amounts)
             multiply(row.*amount, iterations);
     } else if (const std::int64_t calls = row.calls.value_or(0); values == Values::Call && calls > 1) {

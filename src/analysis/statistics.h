@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/names.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -28,11 +30,22 @@ Number medianOf(std::vector<Number> &values)
     return below + (*middle - below) / 2;
 }
 
+// What the summed columns are given for.
+enum class Values : std::uint8_t { Pass, Call, Total };
+
+template<>
+struct Names<Values>
+{
+    static constexpr std::array all{"pass", "call", "total"};
+};
+
 struct Statistic
 {
     Figure median;
     Figure total;
     std::optional<double> spreadPct; // median absolute deviation; needs three samples
+
+    Figure as(Values values) const { return values == Values::Total ? total : median; }
 };
 
 // Samples that were not measured are left out.

@@ -2,6 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/load.h"
+#include "analysis/ranges.h"
 #include "base/strings.h"
 
 #include <cmath>
@@ -33,7 +34,7 @@ void setOverhead(Summary &summary, const Profile &profile)
     };
     std::vector<std::int64_t> ratios;
     std::vector<std::size_t> disturbed;
-    for (std::size_t pass = 0; pass < profile.iterations(); ++pass) {
+    for (std::size_t pass = 0; pass < profile.plainPassNs.size(); ++pass) {
         const auto percent = percentOf(profile.hookedPassNs[pass], profile.plainPassNs[pass]);
         if (!percent)
             continue;
@@ -67,7 +68,7 @@ std::string busyWarning(const Load &load)
                                   always == 1 ? "looks" : "look"));
 }
 
-std::string whyRowsDiffer(const Summary &summary)
+std::string whyRowsDiffer(const Summary &summary, bool isRecording)
 {
     constexpr double mostGapPct = 5;
     const auto sharePct = percentOf(summary.rowsTimeNs, summary.plainPass.median);
@@ -77,37 +78,79 @@ std::string whyRowsDiffer(const Summary &summary)
     const std::int64_t plain = summary.plainPass.median.value_or(0);
     const std::int64_t hooked = summary.hookedPass.median.value_or(0);
     std::string reason = "the passes were uneven, and each row is a median of its own";
-    if (summary.wasBusy)
+    if (isRecording)
+        reason = "the iterations were uneven, and each row is a median of its own";
+    else if (summary.wasBusy)
         reason = "the machine was busy, and a row can leave out a disturbed sample more often than a whole pass can";
     else if (std::abs(hooked - plain) > std::abs(rows - hooked))
         reason = std::format("the rows come from the passes with hooks, which took {}", formattedTime(hooked));
-    return std::format("The rows add up to {} and a pass takes {}: {}.", formattedTime(rows), formattedTime(plain),
-                       reason);
+    return std::format("The rows add up to {} and {} takes {}: {}.", formattedTime(rows),
+                       isRecording ? "an iteration" : "a pass", formattedTime(plain), reason);
 }
 
-// The root's time has the optimiser's in it.
+// The root's time has all phases but backward in it.
 struct PhaseTimes
 {
-    Figure forwardNs, backwardNs, optimizerNs;
+    Figure forwardNs, backwardNs, optimizerNs, dataNs, otherNs;
 };
 
 PhaseTimes phaseTimesOf(const Views &views)
 {
-    const std::vector<Step> &steps = views.profile().steps;
     const std::vector<Row> &tree = views.table(View::Tree)->rows;
     PhaseTimes times{tree.front().timeNs, tree.front().backwardTimeNs};
-    if (!steps.empty() && steps.back().phase == Phase::Optimizer) {
-        times.optimizerNs = tree[steps.back().module].timeNs;
-        if (times.optimizerNs)
-            add(times.forwardNs, -*times.optimizerNs);
+    for (const auto &[phase, time] : {std::pair(Phase::Optimizer, &times.optimizerNs),
+                                      {Phase::Data, &times.dataNs},
+                                      {Phase::Other, &times.otherNs}}) {
+        const std::int32_t module = moduleOfPhase(views.profile(), phase);
+        *time = module < 0 ? Figure() : tree[module].timeNs;
+        if (*time)
+            add(times.forwardNs, -time->value_or(0));
     }
     return times;
+}
+
+std::string optimizerNameOf(const Profile &profile)
+{
+    const std::int32_t module = profile.run.isRecording ? moduleOfPhase(profile, Phase::Optimizer) : -1;
+    return module < 0 ? std::string(nameOf(profile.run.optimizer)) : lowered(profile.modules[module].type);
+}
+
+Figure typicalHostTimeOf(const Views &views)
+{
+    std::vector<std::int64_t> times;
+    for (const Row &range : views.table(View::Ranges)->rows) {
+        if (range.range->kind == RangeKind::Iteration)
+            times.push_back(range.hostTimeNs.value_or(notMeasured));
+    }
+    return statisticOf(times).median;
+}
+
+void addFactsOfOrigin(const Views &views, std::vector<Fact> &facts)
+{
+    const Run &run = views.profile().run;
+    // A figure that does not apply has no unit, and is left out of the text.
+    const auto ifAny = [](std::string_view key, std::string_view title, Unit unit, Figure value) {
+        return numberFact(key, title, value ? unit : Unit::Text, value);
+    };
+    facts.insert(facts.end(),
+                 {textFact("origin", "Origin", nameOf(run.origin)), textFact("outcome", "Outcome", nameOf(run.outcome)),
+                  textFact("failed_path", "Failed in", run.failedPath.value_or("")),
+                  ifAny("requested_bytes", "Asked for", Unit::Bytes, figure(run.requestedBytes)),
+                  ifAny("rank", "Rank", Unit::Number, figure(run.rank))});
+    if (!run.isRecording)
+        return;
+    const PhaseTimes times = phaseTimesOf(views);
+    facts.insert(facts.end(), {ifAny("data_time_ns", "Waiting for data", Unit::Nanoseconds, times.dataNs),
+                               ifAny("other_time_ns", "Outside any module", Unit::Nanoseconds, times.otherNs)});
 }
 
 std::vector<std::string> uncountedOperatorWarnings(const Views &views)
 {
     std::vector<std::string> warnings;
     for (const Row &row : views.table(View::Operators)->rows) {
+        if (row.hasUncountedBackwardMacs)
+            warnings.push_back(std::format(
+                "{} probably sums products but has no formula, so the backward MACs leave it out.", row.op));
         if (!row.hasUncountedMacs)
             continue;
         const std::string share =
@@ -135,9 +178,13 @@ Summary summaryOf(const Views &views)
         summary.warnings.insert(summary.warnings.begin(), busyWarning(load));
     }
     summary.rowsTimeNs = wholeTimeOf(root);
-    summary.whyRowsDiffer = whyRowsDiffer(summary);
+    if (views.steps()) { // no pass has been timed over those alone
+        summary.plainPass = summary.hookedPass = {summary.rowsTimeNs};
+        summary.overheadPct.reset();
+    }
+    summary.whyRowsDiffer = whyRowsDiffer(summary, profile.run.isRecording);
 
-    const Peak peak = peakOf(profile);
+    const Peak peak = peakOf(profile, views.steps());
     summary.peakBytes = peak.bytes;
     summary.peakStep = peak.step;
     if (!profile.hostTimes.ns.empty() || !profile.kernels.empty()) {
@@ -146,6 +193,8 @@ Summary summaryOf(const Views &views)
             add(summary.kernelTimeNs, step.kernelTimeNs);
         }
     }
+    if (profile.run.isRecording && !views.steps()) // the calls view holds every iteration
+        summary.hostTimeNs = typicalHostTimeOf(views);
     if (const auto busy = percentOf(summary.kernelTimeNs, summary.plainPass.median); busy && *busy < 50) {
         summary.waitsForLaunches = true;
         summary.warnings.push_back(std::format(
@@ -153,7 +202,7 @@ Summary summaryOf(const Views &views)
             "cost of launching, so a larger batch or fewer, fused operators will help more than smaller layers.",
             *busy));
     }
-    if (summary.hasUncountedMacs) {
+    if (summary.hasUncountedMacs || root.hasUncountedBackwardMacs) {
         for (std::string &warning : uncountedOperatorWarnings(views))
             summary.warnings.push_back(std::move(warning));
     }
@@ -179,6 +228,13 @@ std::string trainingText(const Views &views)
     const std::string phases = std::format("Forward {}, backward {}", shown(times.forwardNs, Unit::Nanoseconds),
                                            shown(times.backwardNs, Unit::Nanoseconds));
     const std::string gradients = shown(figure(run.gradientBytes), Unit::Bytes);
+    if (run.isRecording) {
+        std::string text = phases;
+        for (const auto &[name, time] :
+             {std::pair("optimiser", times.optimizerNs), {"data", times.dataNs}, {"other", times.otherNs}})
+            text += time ? std::format(", {} {}", name, formattedTime(*time)) : "";
+        return text + '.';
+    }
     if (run.optimizer != Optimizer::None) {
         return std::format("{}, {} {}. Gradients {}, the optimiser's state {}.", phases, titleOf(run.optimizer),
                            shown(times.optimizerNs, Unit::Nanoseconds), gradients,
@@ -210,8 +266,10 @@ std::vector<Fact> factsOf(const Views &views)
         textFact("device_name", "Hardware", run.deviceName),
         textFact("mode", "Mode", nameOf(run.mode)),
         numberFact("threads", "Threads", Unit::Number, Figure(run.threads)),
-        numberFact("warmup", "Warm-up passes", Unit::Number, Figure(run.warmup)),
-        numberFact("iterations", "Timed passes", Unit::Number, Figure(profile.iterations())),
+        numberFact("warmup", run.isRecording ? "Warm-up iterations" : "Warm-up passes", Unit::Number,
+                   Figure(run.warmup)),
+        numberFact("iterations", run.isRecording ? "Iterations" : "Timed passes", Unit::Number,
+                   Figure(profile.iterations())),
         numberFact("time_ns", "Time", Unit::Nanoseconds, summary.plainPass.median),
         numberFact("time_spread_pct", "Spread", Unit::Percent, summary.plainPass.spreadPct),
         numberFact("hooked_time_ns", "Time with hooks", Unit::Nanoseconds, summary.hookedPass.median),
@@ -247,8 +305,8 @@ std::vector<Fact> factsOf(const Views &views)
                       numberFact("calculated_sgd_momentum_bytes", "SGD momentum, calculated", Unit::Bytes,
                                  state.sgdMomentumBytes),
                       numberFact("calculated_adam_bytes", "Adam state, calculated", Unit::Bytes, state.adamBytes),
-                      textFact("optimizer", "Optimiser", nameOf(run.optimizer))});
-        if (run.optimizer != Optimizer::None) {
+                      textFact("optimizer", "Optimiser", optimizerNameOf(profile))});
+        if (run.optimizer != Optimizer::None || times.optimizerNs) {
             facts.insert(facts.end(),
                          {numberFact("optimizer_time_ns", "Optimiser's step", Unit::Nanoseconds, times.optimizerNs),
                           numberFact("optimizer_bytes", "Optimiser's state", Unit::Bytes, figure(run.optimizerBytes))});
@@ -265,6 +323,7 @@ std::vector<Fact> factsOf(const Views &views)
     if (!profile.preemptions.plainWaitNs.empty())
         facts.push_back(
             numberFact("wait_pct", "Waiting for a processor", Unit::Percent, std::optional(loadOf(profile).waitPct)));
+    addFactsOfOrigin(views, facts);
     if (!summary.whyRowsDiffer.empty())
         facts.push_back(textFact("note", "Note", summary.whyRowsDiffer));
     for (const std::string &warning : summary.warnings)

@@ -20,6 +20,9 @@ ViewInfo infoOf(View view)
     case View::Peak:
         return {"Memory", "block",
                 "Every block of memory that is alive at the peak, or where you click in the cumulative chart"};
+    case View::Ranges:
+        return {"Ranges", "range",
+                "Every iteration, call of a model, backward pass, optimiser's step, wait for data and named range"};
     case View::Compare:
         return {"Compare", "module", "Every module, against the same module in the baseline"};
     case View::Mixed:

@@ -9,12 +9,12 @@
 
 namespace lscope {
 
-enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed, Peak, Compare };
+enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed, Peak, Ranges, Compare };
 
 template<>
 struct Names<View>
 {
-    static constexpr std::array all{"calls", "tree", "layers", "types", "ops", "mixed", "peak", "compare"};
+    static constexpr std::array all{"calls", "tree", "layers", "types", "ops", "mixed", "peak", "ranges", "compare"};
 };
 
 // The views that list a profile's work. The window always has their tabs, and the others' only when asked.
@@ -28,15 +28,6 @@ struct ViewInfo
 };
 
 ViewInfo infoOf(View view);
-
-// What the summed columns are given for.
-enum class Values : std::uint8_t { Pass, Call, Total };
-
-template<>
-struct Names<Values>
-{
-    static constexpr std::array all{"pass", "call", "total"};
-};
 
 // What a row stands for. Views are linked by this, never by row number.
 struct Subject
@@ -60,6 +51,7 @@ struct Subject
 };
 
 struct BlockFigures; // analysis/blocks.h
+struct RangeFigures; // analysis/ranges.h
 struct Change;       // analysis/comparison.h
 
 // The texts point into the table's source.
@@ -67,14 +59,16 @@ struct Row
 {
     Subject subject;
     std::string_view path, type, op, settings, inputShapes, outputShapes, source, phase;
-    Figure no, depth, calls, layerCount;
-    Figure timeNs, selfTimeNs, backwardTimeNs, hostTimeNs, kernelTimeNs;
+    Figure no, depth, calls, backwardCalls, layerCount;
+    Figure startNs, timeNs, selfTimeNs, backwardTimeNs, hostTimeNs, kernelTimeNs, backwardKernelTimeNs;
     Figure layerBytes, selfLayerBytes, scratchBytes, liveBytes, peakBytes;
     Figure params, paramBytes, inputBytes, outputBytes;
-    Figure macs, selfMacs, macBytes;
+    Figure macs, selfMacs, backwardMacs, macBytes;
     std::optional<double> timePct, selfTimePct, timeSpreadPct, memoryPct;
     bool hasUncountedMacs = false;
+    bool hasUncountedBackwardMacs = false;
     const BlockFigures *block = nullptr; // in the peak view
+    const RangeFigures *range = nullptr; // in the ranges view
     const Change *change = nullptr;      // in the compare view
 };
 
@@ -91,6 +85,9 @@ struct Table
     std::vector<Figure> operatorTimes;   // in the views by operator: each one's part of its step's time
     Moment moment;                       // in the peak view: when its blocks are alive
     std::shared_ptr<const void> details; // what the rows' pointers point into
+
+    // If it sums only some steps. The calls view then has blank rows for the others, and rowOfItem is empty.
+    std::optional<StepSpan> steps;
 
     // Row n is module n, with its children's figures. Removed modules follow, in the compare view.
     bool isTree() const { return view == View::Tree || view == View::Compare; }

@@ -1,6 +1,7 @@
 #include "analysis/timings.h"
 
 #include "analysis/load.h"
+#include "analysis/ranges.h"
 
 #include <algorithm>
 #include <utility>
@@ -24,11 +25,17 @@ public:
         std::vector<std::int64_t> &row = m_rows[module];
         if (row.empty())
             return row.assign(times.begin(), times.end());
-        for (std::size_t pass = 0; pass < m_passes; ++pass) {
-            Figure sum = row[pass];
-            add(sum, times[pass]);
-            row[pass] = row[pass] == notMeasured || times[pass] == notMeasured ? notMeasured : sum.value_or(0);
-        }
+        for (std::size_t pass = 0; pass < m_passes; ++pass)
+            addTo(module, pass, times[pass]);
+    }
+
+    void addTo(std::size_t module, std::size_t pass, std::int64_t time)
+    {
+        std::vector<std::int64_t> &row = m_rows[module];
+        row.resize(m_passes);
+        Figure sum = row[pass];
+        add(sum, time);
+        row[pass] = row[pass] == notMeasured || time == notMeasured ? notMeasured : sum.value_or(0);
     }
 
     std::span<const std::int64_t> of(std::size_t module) const { return m_rows[module]; }
@@ -38,7 +45,50 @@ private:
     std::size_t m_passes;
 };
 
-Timings timingsOfAll(const Profile &profile, const Samples &samples)
+bool hasBackward(const Profile &profile)
+{
+    return std::ranges::find(profile.steps, Phase::Backward, &Step::phase) != profile.steps.end();
+}
+
+Timings timingsOfRecording(const Profile &profile, const Samples &samples)
+{
+    const std::vector<StepSpan> iterations = iterationsOf(profile);
+    const std::size_t outside = iterations.size(); // the last sum of each module
+    const std::size_t moduleCount = profile.modules.size();
+    PassSums sums(moduleCount, outside + 1);
+    PassSums backwardSums(moduleCount, outside + 1);
+    Timings timings;
+    std::size_t next = 0;
+    for (std::int32_t step = 0; step < profile.allSteps().end; ++step) {
+        next += next < outside && step >= iterations[next].end ? 1 : 0;
+        const std::size_t iteration = next < outside && iterations[next].contains(step) ? next : outside;
+        const Step &info = profile.steps[step];
+        (info.phase == Phase::Backward ? backwardSums : sums).addTo(info.module, iteration, samples.ns[step]);
+        timings.steps.push_back({figure(samples.ns[step]), figure(samples.ns[step])});
+    }
+    const auto statisticOver = [&](std::span<const std::int64_t> times, Figure ifNone) {
+        if (times.empty())
+            return Statistic{ifNone, ifNone};
+        Statistic statistic = statisticOf(times.first(outside));
+        add(statistic.total, figure(times.back()));
+        return statistic;
+    };
+    const bool isTraining = hasBackward(profile);
+    for (std::size_t module = 0; module < moduleCount; ++module) {
+        timings.moduleOwn.push_back(statisticOver(sums.of(module), {}));
+        if (isTraining)
+            timings.moduleOwnBackward.push_back(statisticOver(backwardSums.of(module), 0));
+    }
+    timings.moduleWithChildren.resize(moduleCount);
+    for (std::size_t module = moduleCount; module-- > 0;) {
+        timings.moduleWithChildren[module] = statisticOver(sums.of(module), {});
+        if (module > 0)
+            sums.addTo(profile.modules[module].parent, sums.of(module));
+    }
+    return timings;
+}
+
+Timings timingsOfAll(const Profile &profile, const Samples &samples, StepSpan steps)
 {
     const std::size_t stepCount = profile.steps.size();
     const std::size_t moduleCount = profile.modules.size();
@@ -48,12 +98,12 @@ Timings timingsOfAll(const Profile &profile, const Samples &samples)
         return timings;
 
     const std::size_t passes = samples.ns.size() / stepCount;
-    const bool hasBackward = std::ranges::find(profile.steps, Phase::Backward, &Step::phase) != profile.steps.end();
+    const bool isTraining = hasBackward(profile);
     PassSums sums(moduleCount, passes);
-    PassSums backwardSums(hasBackward ? moduleCount : 0, passes);
+    PassSums backwardSums(isTraining ? moduleCount : 0, passes);
     std::vector<std::int64_t> times(passes);
     std::vector<bool> hasSeveralSteps(moduleCount); // most have one step and no children, and need no new medians
-    for (std::size_t step = 0; step < stepCount; ++step) {
+    for (std::int32_t step = steps.first; step < steps.end; ++step) {
         for (std::size_t pass = 0; pass < passes; ++pass)
             times[pass] = samples.ns[pass * stepCount + step];
         timings.steps[step] = statisticOf(times);
@@ -63,7 +113,7 @@ Timings timingsOfAll(const Profile &profile, const Samples &samples)
         }
         (profile.steps[step].phase == Phase::Backward ? backwardSums : sums).addTo(profile.steps[step].module, times);
     }
-    for (std::size_t module = 0; hasBackward && module < moduleCount; ++module)
+    for (std::size_t module = 0; isTraining && module < moduleCount; ++module)
         timings.moduleOwnBackward.push_back(backwardSums.of(module).empty() ? Statistic{0, 0}
                                                                             : statisticOf(backwardSums.of(module)));
     for (std::size_t module = 0; module < moduleCount; ++module) {
@@ -81,9 +131,12 @@ Timings timingsOfAll(const Profile &profile, const Samples &samples)
 
 } // namespace
 
-Timings timingsOf(const Profile &profile, const Samples &samples)
+Timings timingsOf(const Profile &profile, const Samples &samples, std::optional<StepSpan> steps)
 {
-    Timings timings = timingsOfAll(profile, samples);
+    if (profile.run.isRecording && !steps && !samples.ns.empty())
+        return timingsOfRecording(profile, samples);
+    const StepSpan covered = steps.value_or(profile.allSteps());
+    Timings timings = timingsOfAll(profile, samples, covered);
     if (samples.ns.empty() || profile.preemptions.samples.empty())
         return timings;
 
@@ -99,7 +152,7 @@ Timings timingsOf(const Profile &profile, const Samples &samples)
              disturbed.size() < times.size() ? std::span(disturbed) : std::span<const std::size_t>())
             mended.ns[pass * stepCount + step] = timings.steps[step].median.value_or(notMeasured);
     }
-    const Timings ofMended = timingsOfAll(profile, mended);
+    const Timings ofMended = timingsOfAll(profile, mended, covered);
     for (const auto sums : {&Timings::moduleOwn, &Timings::moduleWithChildren, &Timings::moduleOwnBackward}) {
         for (std::size_t module = 0; Statistic &statistic : timings.*sums)
             statistic.median = (ofMended.*sums)[module++].median;

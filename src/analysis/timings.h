@@ -18,6 +18,7 @@ struct Timings
     std::vector<Statistic> moduleOwnBackward; // empty outside training
 };
 
-Timings timingsOf(const Profile &profile, const Samples &samples);
+// Of a whole recording, the medians are over its iterations, and the totals include what lies outside them.
+Timings timingsOf(const Profile &profile, const Samples &samples, std::optional<StepSpan> steps = {});
 
 } // namespace lscope

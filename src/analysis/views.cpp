@@ -1,8 +1,11 @@
 #include "analysis/views.h"
 
 #include "analysis/blocks.h"
+#include "analysis/operatorviews.h"
+#include "analysis/ranges.h"
 #include "analysis/rowsums.h"
 #include "analysis/timings.h"
+#include "base/error.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,12 +16,6 @@ namespace lscope {
 namespace {
 
 using Kind = Subject::Kind;
-
-Row moduleRow(const std::vector<Module> &modules, std::int32_t index, Kind kind)
-{
-    const Module &module = modules[index];
-    return {.subject = {kind, index}, .path = module.path, .type = module.type, .depth = module.depth};
-}
 
 Row treeRow(const std::vector<Module> &modules, std::int32_t index)
 {
@@ -34,11 +31,13 @@ Row treeRow(const std::vector<Module> &modules, std::int32_t index)
 class Views::Builder
 {
 public:
-    explicit Builder(std::shared_ptr<const Profile> profile)
+    Builder(std::shared_ptr<const Profile> profile, std::optional<StepSpan> steps)
         : m_source(std::move(profile))
         , m_profile(*m_source)
-        , m_timings(timingsOf(m_profile, m_profile.stepTimes))
-        , m_hostTimings(timingsOf(m_profile, m_profile.hostTimes))
+        , m_chosenSteps(steps)
+        , m_steps(steps.value_or(m_profile.allSteps()))
+        , m_timings(timingsOf(m_profile, m_profile.stepTimes, steps))
+        , m_hostTimings(timingsOf(m_profile, m_profile.hostTimes, steps))
         , m_kernelTimes(m_profile.steps.size(), m_profile.kernels.empty() ? Figure() : Figure(0))
     {
         for (const Kernel &kernel : m_profile.kernels)
@@ -48,6 +47,7 @@ public:
     Table build(View view, Values values) const
     {
         Table table{view, values, m_source, {m_source, &m_profile.modules}, {}, {}};
+        table.steps = m_chosenSteps;
         switch (view) {
         case View::Calls:
             fillCalls(table);
@@ -61,35 +61,27 @@ public:
             break;
         case View::Operators:
         case View::Mixed:
-            fillOperators(table);
+            fillOperatorView(table, m_timings.steps);
             break;
         case View::Peak:
-            return blocksTable(m_source, peakOf(m_profile).moment());
+            return blocksTable(m_source, shownMomentOf(m_profile, m_chosenSteps));
+        case View::Ranges:
+            return rangesTable(build(View::Calls, values));
         case View::Compare: // takes a second profile
             return table;
         }
+        if (m_chosenSteps)
+            table.rowOfItem.clear();
         setShares(table);
         for (Row &row : table.rows)
-            applyValues(row, values, static_cast<std::int64_t>(m_profile.iterations()));
+            applyValues(row, values, static_cast<std::int64_t>(m_profile.passCount()));
         return table;
     }
 
 private:
-    static Figure timeOf(const Statistic &statistic, Values values)
+    std::span<const Step> steps() const
     {
-        return values == Values::Total ? statistic.total : statistic.median;
-    }
-
-    // A row shows the shapes of its first call, and the bytes of all.
-    void addCall(Row &row, const Tensors &tensors) const
-    {
-        if (row.calls.value_or(0) == 0) {
-            row.inputShapes = m_profile.text(tensors.inputShapes);
-            row.outputShapes = m_profile.text(tensors.outputShapes);
-        }
-        add(row.calls, 1);
-        add(row.inputBytes, tensors.inputBytes);
-        add(row.outputBytes, tensors.outputBytes);
+        return std::span(m_profile.steps).subspan(m_steps.first, m_steps.end - m_steps.first);
     }
 
     void fillCalls(Table &table) const
@@ -100,6 +92,10 @@ private:
         if (m_profile.run.optimizerBytes > 0)
             table.rows.back().settings = "with the optimiser's state";
         for (std::int32_t index = 0; index < std::ssize(m_profile.steps); ++index) {
+            if (!m_steps.contains(index)) {
+                table.rows.push_back({.no = index + 1});
+                continue;
+            }
             const Step &step = m_profile.steps[index];
             Row row = moduleRow(m_profile.modules, step.module, Kind::Step);
             row.subject.step = index;
@@ -107,65 +103,90 @@ private:
             row.op = m_profile.text(step.op);
             row.settings = m_profile.text(step.settings);
             row.source = m_profile.text(step.source);
-            row.timeNs = timeOf(m_timings.steps[index], table.values);
+            row.timeNs = m_timings.steps[index].as(table.values);
             row.timeSpreadPct = m_timings.steps[index].spreadPct;
-            row.hostTimeNs = timeOf(m_hostTimings.steps[index], table.values);
+            row.hostTimeNs = m_hostTimings.steps[index].as(table.values);
             row.kernelTimeNs = m_kernelTimes[index];
             row.phase = nameOf(step.phase);
             if (step.op == 0) {
                 row.params = m_profile.modules[step.module].params;
                 row.paramBytes = m_profile.modules[step.module].paramBytes;
             }
-            // No hook sees the tensors or the products of a backward step.
-            if (step.phase != Phase::Backward) {
+            if (step.phase != Phase::Backward)
+                addCall(row, step.tensors, m_profile);
+            if (step.phase != Phase::Backward || !m_profile.backwardOperators.empty())
                 row.macs = 0;
-                addCall(row, step.tensors);
-            }
+            row.startNs = figure(step.startNs);
             addMemory(row, step.memory);
             table.rowOfItem.push_back(index + 1);
             table.rows.push_back(row);
         }
-        for (const Operator &op : m_profile.operators)
-            addMacs(table.rows[op.step + 1], op);
+        for (const auto *operators : {&m_profile.operators, &m_profile.backwardOperators}) {
+            for (const Operator &op : operatorsIn(*operators, m_steps))
+                addMacs(table.rows[op.step + 1], op);
+        }
     }
 
     // One row for each module, with its own figures.
-    std::vector<Row> ownRows(Values values) const
+    std::vector<Row> ownRows(const Table &table) const
     {
+        const Values values = table.values;
         std::vector<Row> rows;
         rows.reserve(m_profile.modules.size());
         for (std::int32_t index = 0; index < std::ssize(m_profile.modules); ++index) {
             rows.push_back(treeRow(m_profile.modules, index));
             rows.back().calls = 0;
-            rows.back().timeNs = timeOf(m_timings.moduleOwn[index], values);
+            rows.back().timeNs = m_timings.moduleOwn[index].as(values);
             rows.back().timeSpreadPct = m_timings.moduleOwn[index].spreadPct;
-            rows.back().hostTimeNs = timeOf(m_hostTimings.moduleOwn[index], values);
+            rows.back().hostTimeNs = m_hostTimings.moduleOwn[index].as(values);
         }
-        for (const Call &call : m_profile.calls)
-            addCall(rows[call.module], call.tensors);
-        for (std::size_t index = 0; const Step &step : m_profile.steps) {
-            Row &row = rows[step.module];
-            const Figure kernelTime = m_kernelTimes[index++];
+        sumForTable(table, rows, [&](StepSpan steps, const RowAt &rowAt) { sumModules(steps, rowAt); });
+        for (std::int32_t step = m_steps.first; step < m_steps.end && !m_timings.moduleOwnBackward.empty(); ++step) {
+            const std::int32_t module = m_profile.steps[step].module;
+            rows[module].backwardTimeNs = m_timings.moduleOwnBackward[module].as(values);
+        }
+        return rows;
+    }
+
+    // All but the times, whose medians are over the passes.
+    void sumModules(StepSpan steps, const RowAt &rowAt) const
+    {
+        // A call counts in the iteration of its start, and in any chosen steps that it reaches into.
+        const std::vector<Call> &calls = m_profile.calls;
+        const bool isLast = steps.end == m_profile.allSteps().end;
+        for (auto call = m_chosenSteps ? calls.begin()
+                                       : std::ranges::lower_bound(calls, steps.first, {}, &Call::firstStep);
+             call != calls.end() && (call->firstStep < steps.end || isLast); ++call) {
+            if (call->firstStep >= steps.first || call->endStep > steps.first)
+                addCall(rowAt(call->module), call->tensors, m_profile);
+        }
+        const bool hasBackwardMacs = !m_profile.backwardOperators.empty();
+        const bool hasBackwardKernels = !m_profile.kernels.empty() && !m_timings.moduleOwnBackward.empty();
+        for (std::int32_t index = steps.first; index < steps.end; ++index) {
+            const Step &step = m_profile.steps[index];
+            Row &row = rowAt(step.module);
+            add(row.backwardMacs, hasBackwardMacs ? Figure(0) : Figure());
+            add(row.backwardKernelTimeNs, hasBackwardKernels ? Figure(0) : Figure());
             if (step.phase == Phase::Backward) {
+                add(row.backwardKernelTimeNs, m_kernelTimes[index]);
                 raiseMemory(row, step.memory);
                 continue;
             }
-            if (!m_timings.moduleOwnBackward.empty())
-                row.backwardTimeNs = timeOf(m_timings.moduleOwnBackward[step.module], values);
-            add(row.kernelTimeNs, kernelTime);
+            add(row.kernelTimeNs, m_kernelTimes[index]);
             addMemory(row, step.memory);
             add(row.macs, 0);
             if (row.source.empty())
                 row.source = m_profile.text(step.source);
         }
-        for (const Operator &op : m_profile.operators)
-            addMacs(rows[m_profile.steps[op.step].module], op);
-        return rows;
+        for (const Operator &op : operatorsIn(m_profile.operators, steps))
+            addMacs(rowAt(m_profile.steps[op.step].module), op);
+        for (const Operator &op : operatorsIn(m_profile.backwardOperators, steps))
+            addBackwardMacs(rowAt(m_profile.steps[op.step].module), op);
     }
 
     void fillTree(Table &table) const
     {
-        std::vector<Row> &rows = table.rows = ownRows(table.values);
+        std::vector<Row> &rows = table.rows = ownRows(table);
         for (Row &row : rows) {
             row.selfTimeNs = row.timeNs;
             row.selfLayerBytes = row.layerBytes;
@@ -173,7 +194,7 @@ private:
             hideFalseZero(row.selfMacs, row.hasUncountedMacs);
         }
         std::vector<bool> hasOwnSteps(rows.size());
-        for (const Step &step : m_profile.steps) {
+        for (const Step &step : steps()) {
             hasOwnSteps[step.module] = true;
             table.rowOfItem.push_back(step.module);
         }
@@ -194,9 +215,9 @@ private:
 
     void fillLayers(Table &table) const
     {
-        std::vector<Row> own = ownRows(table.values);
+        std::vector<Row> own = ownRows(table);
         std::vector<std::int32_t> rowOfModule(own.size(), -1);
-        for (const Step &step : m_profile.steps)
+        for (const Step &step : steps())
             rowOfModule[step.module] = 0;
         if (table.view == View::Layers)
             table.rows.reserve(std::ranges::count(rowOfModule, 0));
@@ -227,67 +248,35 @@ private:
             table.rowOfItem.push_back(rowOfModule[step.module]);
     }
 
-    // A step's time is divided among its operators as the operator pass found it to divide.
-    std::vector<Figure> operatorTimes(Values values) const
-    {
-        const std::vector<Operator> &operators = m_profile.operators;
-        std::vector<Figure> times(operators.size());
-        for (std::size_t first = 0, end = 0; first < operators.size(); first = end) {
-            double whole = 0;
-            bool isComplete = true;
-            for (; end < operators.size() && operators[end].step == operators[first].step; ++end) {
-                whole += static_cast<double>(operators[end].timeNs);
-                isComplete &= operators[end].timeNs != notMeasured;
-            }
-            const Figure stepTime = timeOf(m_timings.steps[operators[first].step], values);
-            if (end - first == 1) {
-                times[first] = stepTime;
-            } else if (stepTime && isComplete && whole > 0) {
-                for (std::size_t i = first; i < end; ++i)
-                    times[i] =
-                        std::llround(static_cast<double>(operators[i].timeNs) / whole * static_cast<double>(*stepTime));
-            }
-        }
-        return times;
-    }
-
-    void fillOperators(Table &table) const
-    {
-        const std::vector<Figure> &times = table.operatorTimes = operatorTimes(table.values);
-        if (table.view == View::Mixed)
-            table.rows.reserve(std::min(m_profile.operators.size(), 2 * m_profile.modules.size()));
-        std::map<std::pair<std::int32_t, TextId>, std::int32_t> rowOfKey;
-        for (std::size_t index = 0; index < m_profile.operators.size(); ++index) {
-            const Operator &op = m_profile.operators[index];
-            const std::int32_t module = table.view == View::Mixed ? m_profile.steps[op.step].module : -1;
-            const auto [entry, isNew] = rowOfKey.try_emplace({module, op.name}, table.rows.size());
-            if (isNew) {
-                table.rows.push_back(module < 0 ? Row() : moduleRow(m_profile.modules, module, Kind::Operator));
-                table.rows.back().subject = {Kind::Operator, module, -1, op.name};
-                table.rows.back().op = m_profile.text(op.name);
-            }
-            Row &row = table.rows[entry->second];
-            add(row.timeNs, times[index]);
-            addCall(row, op.tensors);
-            addMemory(row, op.memory);
-            addMacs(row, op);
-            table.rowOfItem.push_back(entry->second);
-        }
-    }
-
     std::shared_ptr<const Profile> m_source;
     const Profile &m_profile;
+    std::optional<StepSpan> m_chosenSteps;
+    StepSpan m_steps;
     Timings m_timings;
     Timings m_hostTimings;
     std::vector<Figure> m_kernelTimes; // by step
 };
 
-Views::Views(std::shared_ptr<const Profile> profile)
+Views::Views(std::shared_ptr<const Profile> profile, std::optional<StepSpan> steps)
     : m_profile(std::move(profile))
-    , m_builder(std::make_unique<Builder>(m_profile))
+    , m_steps(steps)
+    , m_builder(std::make_unique<Builder>(m_profile, steps))
 {}
 
 Views::~Views() = default;
+
+Views Views::between(std::int64_t firstNumber, std::int64_t lastNumber) const
+{
+    const std::int64_t count = m_profile->allSteps().end;
+    const std::int64_t first = std::max<std::int64_t>(firstNumber, 1) - 1;
+    const std::int64_t end = std::min(lastNumber, count);
+    if (firstNumber < 0 || first >= end) {
+        throw Error::usage(std::format("There are no steps from {} to {}.", firstNumber,
+                                       std::min(lastNumber, std::max(firstNumber, count))),
+                           std::format("The steps go from 1 to {}, and the ranges view tells which are which.", count));
+    }
+    return Views(m_profile, StepSpan{static_cast<std::int32_t>(first), static_cast<std::int32_t>(end)});
+}
 
 std::shared_ptr<const Table> Views::table(View view, Values values) const
 {

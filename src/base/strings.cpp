@@ -150,4 +150,22 @@ std::string withThousands(long long number)
     return text;
 }
 
+std::string_view unqualified(std::string_view operatorName)
+{
+    const std::size_t separator = operatorName.find("::");
+    return separator == std::string_view::npos ? operatorName : operatorName.substr(separator + 2);
+}
+
+bool isOneOf(std::string_view word, std::string_view list)
+{
+    if (word.empty())
+        return false;
+    for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' '))
+            return true;
+    }
+    return false;
+}
+
 } // namespace lscope

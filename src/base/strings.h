@@ -18,6 +18,11 @@ bool containsIgnoringCase(std::string_view text, std::string_view lowerCasePart)
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// "aten::add_" gives "add_".
+std::string_view unqualified(std::string_view operatorName);
+
+// Whether the word is in a list that spaces separate.
+bool isOneOf(std::string_view word, std::string_view list);
 // The first line that is not blank.
 std::string_view firstLine(std::string_view text);
 

@@ -35,6 +35,11 @@ public:
         return static_cast<std::int64_t>(static_cast<double>(ns) / m_nsPerTick);
     }
 
+    std::int64_t nsIn(std::int64_t ticks) const
+    {
+        return static_cast<std::int64_t>(static_cast<double>(ticks) * m_nsPerTick);
+    }
+
     // The times between neighbouring readings. None is negative, and their roundings do not add up.
     std::vector<std::int64_t> intervalsNs(std::span<const std::int64_t> ticks) const;
 

@@ -71,6 +71,17 @@ void profile(const Options &options, const Job &job)
     printProfile(std::move(profile), options);
 }
 
+// A run that has no time, or that broke off, would pass any gate.
+void checkGateCanJudge(const Profile &profile, Figure timeNs, const std::string &file)
+{
+    if (timeNs > 0 && profile.run.outcome == Outcome::Done)
+        return;
+    throw Error(std::format("--fail-above cannot judge {}: {}.", inQuotes(file),
+                            timeNs > 0 ? std::format("its run did not end well ({})", nameOf(profile.run.outcome))
+                                       : "it has no time"),
+                "Measure it again.");
+}
+
 int compareProfiles(const Options &options)
 {
     constexpr int gateExceededCode = 3;
@@ -82,8 +93,12 @@ int compareProfiles(const Options &options)
         for (const std::string &note : notesOf(comparison))
             printNote(note);
     }
+    if (!options.failAbovePct)
+        return 0;
+    checkGateCanJudge(before.profile(), comparison.beforeTimeNs, options.source.file);
+    checkGateCanJudge(after.profile(), comparison.afterTimeNs, options.laterFile);
     const double change = changePct(comparison.beforeTimeNs, comparison.afterTimeNs).value_or(0);
-    if (!options.failAbovePct || change <= *options.failAbovePct)
+    if (change <= *options.failAbovePct)
         return 0;
     printProblem(
         {.message = std::format("The model's time changed by {}, which is above the limit of {}%.",

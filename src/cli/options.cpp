@@ -173,6 +173,12 @@ void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &
         addChoice<Values>(app, "--values", report.values,
                           "Sums for each pass (the default), for each call, or over all passes");
     }
+    if (std::ranges::count(views, "ranges") > 0) {
+        app.add_option_function<std::string>(
+               "--steps", [&report](const std::string &text) { report.steps = parseStepNumbers(text); },
+               "Sum only these steps, both included. The ranges view lists them")
+            ->type_name("A..B");
+    }
     app.add_option("--sort", report.query.sort, "Numbers sort largest first")->type_name("COLUMN");
     app.add_flag("--reverse", report.query.reversed, "Sort the other way");
     addCount(app, "--top", report.query.top, "Only the first rows")->check(notNegative.description(""));

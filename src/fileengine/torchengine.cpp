@@ -3,6 +3,7 @@
 #include "engine/enginethread.h"
 #include "engine/inputsearch.h"
 #include "engine/openedfiles.h"
+#include "fileengine/loader.h"
 #include "script/graph/conversion.h"
 #include "script/graph/failures.h"
 #include "script/graph/placement.h"

@@ -1,52 +1,68 @@
 #include "measure/ledger.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace lscope {
 
-Ledger::Ledger(const std::vector<AllocatorEvent> &events, std::int64_t initialBytes)
-    : m_entries(events.size(), {0, events.size()})
-    , m_liveBytes{initialBytes}
+using Kind = Event::Kind;
+
+Ledger::Ledger(const std::vector<Event> &events)
+    : m_events(events)
+    , m_lifeOfEvent(events.size(), -1)
+    , m_changes(events.size() + 1)
 {
-    std::unordered_map<const void *, std::size_t> allocationAt;
-    for (std::size_t index = 0; index < events.size(); ++index) {
-        const AllocatorEvent &event = events[index];
-        if (event.bytes > 0) {
-            m_entries[index].change = event.bytes;
-            allocationAt[event.address] = index;
-        } else if (const auto allocation = allocationAt.extract(event.address)) {
-            // A block from before the pass is not the model's, so its free is passed over.
-            m_entries[index] = {-m_entries[allocation.mapped()].change, allocation.mapped()};
-            m_entries[allocation.mapped()].partner = index;
+    LiveBlocks<std::int32_t> live;
+    for (std::int32_t index = 0; index < std::ssize(events); ++index) {
+        const Event &event = events[index];
+        std::optional<LiveBlocks<std::int32_t>::Entry> freed;
+        if (event.kind == Kind::Free) {
+            // The free of a block that nobody has told of is passed over.
+            freed = live.remove(event.key);
+            m_lifeOfEvent[index] = freed ? freed->note : -1;
+        } else if (!event.isTimed()) {
+            const auto *known = event.kind == Kind::Allocation ? nullptr : live.find(event.key);
+            m_lifeOfEvent[index] = known ? known->note : -1;
+            if (!known && event.amount > 0 && event.key != 0) {
+                m_lifeOfEvent[index] = static_cast<std::int32_t>(m_lives.size());
+                m_lives.push_back({.first = index, .wasThereBefore = event.kind != Kind::Allocation});
+                m_initialBytes += m_lives.back().wasThereBefore ? event.amount : 0;
+                freed = live.add({event.key, event.amount, m_lifeOfEvent[index]});
+            }
         }
-        m_liveBytes.push_back(m_liveBytes.back() + m_entries[index].change);
+        if (freed)
+            m_lives[freed->note].freed = index;
+        m_changes[index + 1] = live.bytes() - m_initialBytes;
     }
 }
 
-Memory Ledger::during(std::size_t from, std::size_t begin, std::size_t end) const
+Memory Ledger::during(std::int32_t from, std::int32_t begin, std::int32_t end) const
 {
     Memory memory{.layerBytes = 0,
                   .scratchBytes = 0,
-                  .liveBytes = m_liveBytes[end],
-                  .peakBytes = m_liveBytes[peakPosition(from, begin, end)]};
+                  .liveBytes = m_initialBytes + m_changes[end],
+                  .peakBytes = m_initialBytes + m_changes[peakPosition(from, begin, end)]};
     std::int64_t scratch = 0;
-    for (std::size_t index = begin; index < end; ++index) {
-        const Entry &entry = m_entries[index];
-        if (entry.partner >= begin && entry.partner < end)
-            scratch += entry.change;
-        else if (entry.change > 0)
-            memory.layerBytes += entry.change;
+    for (std::int32_t index = begin; index < end; ++index) {
+        if (m_lifeOfEvent[index] < 0)
+            continue;
+        const Life &life = m_lives[m_lifeOfEvent[index]];
+        const Event &made = m_events[life.first];
+        if (life.wasThereBefore || life.first < begin || made.has(Event::IsForeign))
+            continue;
+        if (index == life.first)
+            (life.freed != never && life.freed < end ? scratch : memory.layerBytes) += made.amount;
+        else if (index == life.freed)
+            scratch -= made.amount;
         memory.scratchBytes = std::max(memory.scratchBytes, scratch);
     }
     return memory;
 }
 
-std::size_t Ledger::peakPosition(std::size_t from, std::size_t begin, std::size_t end) const
+std::int32_t Ledger::peakPosition(std::int32_t from, std::int32_t begin, std::int32_t end) const
 {
-    std::size_t peak = begin;
-    for (std::size_t index = from; index < end; ++index) {
-        if (m_entries[index].change > 0 && m_liveBytes[index + 1] > m_liveBytes[peak])
+    std::int32_t peak = begin;
+    for (std::int32_t index = from; index < end; ++index) {
+        if (m_events[index].kind == Kind::Allocation && m_changes[index + 1] > m_changes[peak])
             peak = index + 1;
     }
     return peak;

@@ -1,38 +1,41 @@
 #pragma once
 
-#include "profile/profile.h"
-
-#include <cstdint>
-#include <vector>
+#include "measure/capture.h"
 
 namespace lscope {
 
-struct AllocatorEvent
-{
-    const void *address = nullptr;
-    std::int64_t bytes = 0; // 0: the block was freed
-};
-
-// Turns one pass's allocations and frees into memory figures. Positions count the events before them.
+// Turns a capture's allocations and frees into memory figures. Positions count the events before them.
 class Ledger
 {
 public:
-    Ledger(const std::vector<AllocatorEvent> &events, std::int64_t initialBytes);
+    static constexpr std::int32_t never = -1;
+
+    // One block, from the first event that tells of it.
+    struct Life
+    {
+        std::int32_t first = 0;
+        std::int32_t freed = never;
+        bool wasThereBefore = false;
+    };
+
+    explicit Ledger(const std::vector<Event> &events);
+
+    std::int64_t initialBytes() const { return m_initialBytes; }
+    const std::vector<Life> &lives() const { return m_lives; }
+    // The index of the life that an event is about, or -1.
+    std::int32_t lifeAt(std::int32_t event) const { return m_lifeOfEvent[event]; }
 
     // The figures of a call from `begin` to `end`. Its peak also covers the bookkeeping before it, which
     // started at `from`, so that the highest point of a pass lies in some step.
-    Memory during(std::size_t from, std::size_t begin, std::size_t end) const;
-    std::size_t peakPosition(std::size_t from, std::size_t begin, std::size_t end) const;
+    Memory during(std::int32_t from, std::int32_t begin, std::int32_t end) const;
+    std::int32_t peakPosition(std::int32_t from, std::int32_t begin, std::int32_t end) const;
 
 private:
-    struct Entry
-    {
-        std::int64_t change = 0;
-        std::size_t partner = 0; // the free of an allocation, or the reverse; past the end if none
-    };
-
-    std::vector<Entry> m_entries;
-    std::vector<std::int64_t> m_liveBytes; // by position
+    const std::vector<Event> &m_events;
+    std::vector<Life> m_lives;
+    std::vector<std::int32_t> m_lifeOfEvent;
+    std::vector<std::int64_t> m_changes; // of live bytes since the start, by position
+    std::int64_t m_initialBytes = 0;
 };
 
 } // namespace lscope

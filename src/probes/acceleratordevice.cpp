@@ -2,18 +2,16 @@
 // code can run on a simulated device.
 #include "measure/preemptionwatch.h"
 #include "probes/device.h"
+#include "probes/devicereports.h"
 
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
-#include <torch/csrc/profiler/orchestration/observer.h>
 
 #include <deque>
 
 namespace lscope {
 namespace {
-
-namespace profiler = torch::profiler::impl;
 
 // Each mark puts an event into the stream, so a step's time is when its kernels ran,
 // not when they were launched.
@@ -67,37 +65,25 @@ private:
     std::vector<std::int64_t> m_hostMoments;
 };
 
-// The caching allocator reports each block to the thread's profiler state. Other code casts that
-// state to ProfilerStateBase, so deriving from the reporting interface alone would crash.
-class AllocatorReports final : public profiler::ProfilerStateBase
+class Listening final : public AllocationListener
 {
 public:
-    AllocatorReports(c10::Device device, AllocatorListener listener)
-        : ProfilerStateBase(profiler::ProfilerConfig(profiler::ProfilerState::Disabled, false, true))
-        , m_device(device)
-        , m_listener(std::move(listener))
+    Listening(c10::Device device, AllocatorListener listener)
+        : m_listener(std::move(listener))
+        , m_reports(device, *this)
     {}
 
-    void reportMemoryUsage(void *address, std::int64_t change, std::size_t /*allocated*/, std::size_t /*reserved*/,
-                           c10::Device device) override
+    bool allocated(const void *address, std::int64_t bytes, bool /*isShared*/) noexcept override
     {
-        const std::scoped_lock lock(state_mutex_);
-        if (m_listener && device == m_device && change != 0)
-            m_listener({address, std::max<std::int64_t>(change, 0)});
+        m_listener({address, bytes});
+        return true;
     }
 
-    profiler::ActiveProfilerType profilerType() override { return profiler::ActiveProfilerType::NONE; }
-
-    // Autograd's threads can keep a copy of the state for longer than the listener lives.
-    void detach()
-    {
-        const std::scoped_lock lock(state_mutex_);
-        m_listener = {};
-    }
+    void freed(const void *address) noexcept override { m_listener({address, 0}); }
 
 private:
-    c10::Device m_device;
     AllocatorListener m_listener;
+    DeviceReports m_reports;
 };
 
 class AcceleratorDevice final : public Device
@@ -124,19 +110,10 @@ public:
 
     Scope listenToAllocator(AllocatorListener listener) const override
     {
-        const auto reports = std::make_shared<AllocatorReports>(m_handle, std::move(listener));
-        return {new c10::DebugInfoGuard(c10::DebugInfoKind::PROFILER_STATE, reports),
-                [reports](const c10::DebugInfoGuard *guard) {
-                    reports->detach();
-                    delete guard;
-                }};
+        return std::make_shared<Listening>(m_handle, std::move(listener));
     }
 
-    std::int64_t blockBytes(std::int64_t bytes) const override
-    {
-        constexpr std::int64_t granularity = 512;
-        return (bytes + granularity - 1) / granularity * granularity;
-    }
+    std::int64_t blockBytes(std::int64_t bytes) const override { return deviceBlockBytes(bytes); }
 
     void releaseCache() const override
     {

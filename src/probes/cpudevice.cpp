@@ -2,8 +2,7 @@
 #include "base/tickcounter.h"
 #include "measure/preemptionwatch.h"
 #include "probes/device.h"
-
-#include <c10/core/CPUAllocator.h>
+#include "probes/hostallocator.h"
 
 #include <fstream>
 #include <mutex>
@@ -11,59 +10,52 @@
 namespace lscope {
 namespace {
 
-// Passes everything on to libtorch's own allocator. It sees tensors and oneDNN's buffers on every
-// thread, but not what MKL allocates for itself.
-class ReportingAllocator final : public c10::Allocator
+// Why the listener has refused a block on this thread.
+thread_local std::exception_ptr refusal;
+
+// The allocator keeps its listener for good, whereas ours come and go.
+class HostListener final : public AllocationListener
 {
 public:
-    // Never destroyed: tensors that outlive a run still free through it.
-    static ReportingAllocator &instance()
+    static HostListener &instance()
     {
-        static auto *const allocator = new ReportingAllocator;
-        return *allocator;
+        static auto *const listener = new HostListener;
+        return *listener;
     }
 
-    // oneDNN uses the raw interface, so the data pointer must equal the context pointer.
-    c10::DataPtr allocate(std::size_t bytes) override
-    {
-        void *data = m_inner->raw_allocate(bytes);
-        c10::DataPtr block(data, data, &release, c10::Device(c10::kCPU)); // frees it if the listener refuses
-        if (data && bytes > 0)
-            report({data, static_cast<std::int64_t>(bytes)});
-        return block;
-    }
-
-    c10::DeleterFnPtr raw_deleter() const override { return &release; }
-
-    void copy_data(void *to, const void *from, std::size_t bytes) const override { default_copy_data(to, from, bytes); }
-
-    void setListener(AllocatorListener listener)
+    void set(AllocatorListener listener)
     {
         const std::scoped_lock lock(m_mutex);
         m_listener = std::move(listener);
         m_isListening = m_listener != nullptr;
     }
 
-private:
-    ReportingAllocator() { c10::SetCPUAllocator(this, std::numeric_limits<std::uint8_t>::max()); }
-
-    static void release(void *data)
+    bool allocated(const void *address, std::int64_t bytes, bool /*isShared*/) noexcept override
     {
-        // Reported first: once it is free, another thread can be given the same address.
-        instance().report({data, 0});
-        instance().m_inner->raw_deallocate(data);
+        return report({address, bytes});
+    }
+    void freed(const void *address) noexcept override { report({address, 0}); }
+
+private:
+    HostListener()
+    {
+        HostAllocator::instance().listen(*this,
+                                         [](std::int64_t) { std::rethrow_exception(std::exchange(refusal, {})); });
     }
 
-    void report(const AllocatorEvent &event)
-    {
+    bool report(const AllocatorEvent &event) noexcept
+    try {
         if (!m_isListening.load(std::memory_order_relaxed))
-            return;
+            return true;
         const std::scoped_lock lock(m_mutex);
         if (m_listener)
             m_listener(event);
+        return true;
+    } catch (...) {
+        refusal = std::current_exception();
+        return false;
     }
 
-    c10::Allocator *m_inner = c10::GetCPUAllocator();
     std::atomic<bool> m_isListening = false;
     std::mutex m_mutex;
     AllocatorListener m_listener;
@@ -123,14 +115,14 @@ public:
 
     Scope listenToAllocator(AllocatorListener listener) const override
     {
-        m_allocator.setListener(std::move(listener));
-        return {&m_allocator, [](ReportingAllocator *allocator) { allocator->setListener({}); }};
+        m_listener.set(std::move(listener));
+        return {&m_listener, [](HostListener *host) { host->set({}); }};
     }
 
     std::int64_t blockBytes(std::int64_t bytes) const override { return bytes; }
 
 private:
-    ReportingAllocator &m_allocator = ReportingAllocator::instance();
+    HostListener &m_listener = HostListener::instance();
 };
 
 } // namespace

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "measure/ledger.h"
 #include "probes/torch.h"
 #include "profile/machine.h"
+#include "profile/profile.h"
 
 namespace lscope {
 
@@ -22,6 +22,12 @@ public:
     virtual void start() = 0;
     virtual bool mark() = 0; // whether the host's lap has been long enough to hold a pre-emption
     virtual Laps stop() = 0; // the one place that waits for the device
+};
+
+struct AllocatorEvent
+{
+    const void *address = nullptr;
+    std::int64_t bytes = 0; // 0: the block was freed
 };
 
 // Is told of a device's allocations and frees, one at a time but from any thread.

@@ -11,6 +11,7 @@ MemoryGuard::MemoryGuard(const Device &device, std::optional<std::int64_t> limit
     , m_limit(limit.value_or(m_isHost ? heldBytes + m_hostRoom : std::numeric_limits<std::int64_t>::max()))
     // The recording of a long run takes room of its own, which the user's limit is not about.
     , m_residentLimit(residentBytes() + (m_isHost && limit ? *limit + (std::int64_t{1} << 30) : m_hostRoom))
+    , m_heldBytes(heldBytes)
     , m_liveBytes(heldBytes)
     , m_listening(device.listenToAllocator([this](const AllocatorEvent &event) { note(event); }))
 {}
@@ -18,15 +19,13 @@ MemoryGuard::MemoryGuard(const Device &device, std::optional<std::int64_t> limit
 void MemoryGuard::note(const AllocatorEvent &event)
 {
     if (event.bytes == 0) {
-        if (const auto block = m_blocks.extract(event.address))
-            m_liveBytes -= block.mapped();
-        return;
+        m_blocks.remove(addressOf(event.address));
+    } else {
+        if (m_isHost) // a GPU's allocator must not see an exception
+            checkTensors(event.bytes);
+        m_blocks.add({addressOf(event.address), event.bytes});
     }
-    // The block has not been touched yet, so it costs nothing so far. A GPU's allocator must not see an exception.
-    if (m_isHost)
-        checkTensors(event.bytes);
-    m_blocks[event.address] = event.bytes;
-    m_liveBytes += event.bytes;
+    m_liveBytes = m_heldBytes + m_blocks.bytes();
 }
 
 void MemoryGuard::checkTensors(std::int64_t aboutToAdd) const

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "measure/liveblocks.h"
 #include "probes/device.h"
 
 namespace lscope {
@@ -28,8 +29,9 @@ private:
     std::int64_t m_hostRoom;
     std::int64_t m_limit;
     std::int64_t m_residentLimit;
+    std::int64_t m_heldBytes;
     std::atomic<std::int64_t> m_liveBytes;
-    std::unordered_map<const void *, std::int64_t> m_blocks;
+    LiveBlocks<std::monostate> m_blocks;
     Scope m_listening;
 };
 

@@ -1,6 +1,9 @@
 #include "probes/packedweights.h"
 
-#include "base/strings.h"
+#include <ATen/core/class_type.h>
+#include <ATen/core/function.h>
+
+#include <algorithm>
 
 namespace lscope {
 namespace {
@@ -14,7 +17,7 @@ WeightInfo infoOf(const at::Tensor &tensor)
 std::vector<WeightInfo> unpack(const ObjectPtr &object)
 {
     // A convolution's saved state also holds its settings as tensors.
-    IValue state = callMethod(object, contains(object->name(), "Conv") ? "unpack" : "__getstate__");
+    IValue state = callMethod(object, object->name().find("Conv") != std::string::npos ? "unpack" : "__getstate__");
     if (state.isNone())
         state = callMethod(object, "__getstate__");
     std::vector<WeightInfo> weights;
@@ -43,7 +46,7 @@ std::vector<WeightInfo> PackedWeights::in(const IValue &value)
 
 IValue callMethod(const ObjectPtr &object, const std::string &name)
 {
-    jit::Function *method = object->type()->findMethod(name);
+    torch::jit::Function *method = object->type()->findMethod(name);
     return method ? (*method)({object}) : IValue();
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "probes/tensors.h"
+#include "probes/tensorwalk.h"
+
+#include <map>
 
 namespace lscope {
 

@@ -1,36 +1,10 @@
 #include "probes/tensors.h"
 
 #include "base/error.h"
-#include "base/strings.h"
+#include "measure/operand.h"
 
 namespace lscope {
 namespace {
-
-// Script classes can refer to each other in a circle.
-constexpr int maxDepth = 16;
-
-void walk(const IValue &value, const std::function<void(const IValue &)> &visitLeaf, int depth = 0)
-{
-    const auto walkAll = [&](const auto &items) {
-        for (const IValue &item : items)
-            walk(item, visitLeaf, depth + 1);
-    };
-    if (depth > maxDepth)
-        return;
-    if (value.isTensor() || value.isCustomClass()) {
-        visitLeaf(value);
-    } else if (value.isList()) {
-        if (!value.isIntList() && !value.isDoubleList())
-            walkAll(value.toListRef());
-    } else if (value.isTuple()) {
-        walkAll(value.toTupleRef().elements());
-    } else if (value.isGenericDict()) {
-        for (const auto &entry : value.toGenericDict())
-            walk(entry.value(), visitLeaf, depth + 1);
-    } else if (value.isObject() && !value.isModule()) {
-        walkAll(value.toObjectRef().slots());
-    }
-}
 
 constexpr auto dtypes = std::to_array<std::pair<std::string_view, at::ScalarType>>({
     {"float32", at::kFloat},
@@ -56,26 +30,10 @@ std::string shapeOf(const at::Tensor &tensor)
 {
     if (tensor.is_nested())
         return std::format("{}×ragged", tensor.size(0));
-    return tensor.dim() == 0 ? "scalar" : joinedNumbers(tensor.sizes(), "×");
+    return shapeText(std::span(tensor.sizes()));
 }
 
 } // namespace
-
-void forEachTensor(const IValue &value, const std::function<void(const at::Tensor &)> &visit)
-{
-    walk(value, [&](const IValue &leaf) {
-        if (leaf.isTensor() && leaf.toTensor().defined())
-            visit(leaf.toTensor());
-    });
-}
-
-void forEachCustomObject(const IValue &value, const std::function<void(const ObjectPtr &)> &visit)
-{
-    walk(value, [&](const IValue &leaf) {
-        if (leaf.isObject())
-            visit(leaf.toObject());
-    });
-}
 
 IValue withNewContainers(const IValue &value)
 {
@@ -99,50 +57,12 @@ IValue withNewContainers(const IValue &value)
     return c10::ivalue::Tuple::createNamed(std::move(items), value.toTupleRef().type());
 }
 
-std::vector<at::Tensor> denseParts(const at::Tensor &tensor)
-{
-    switch (tensor.layout()) {
-    case at::kSparse:
-        return {tensor._indices(), tensor._values()};
-    case at::kSparseCsr:
-    case at::kSparseBsr:
-        return {tensor.crow_indices(), tensor.col_indices(), tensor.values()};
-    case at::kSparseCsc:
-    case at::kSparseBsc:
-        return {tensor.ccol_indices(), tensor.row_indices(), tensor.values()};
-    default:
-        return {tensor};
-    }
-}
-
-std::int64_t bytesOf(const at::Tensor &tensor)
-{
-    std::int64_t bytes = 0;
-    for (const at::Tensor &part : denseParts(tensor))
-        bytes += part.numel() * part.element_size();
-    return tensor.scalar_type() == at::kQUInt4x2 ? (bytes + 1) / 2 : bytes;
-}
-
-std::int64_t bytesOf(IValues values)
-{
-    std::int64_t bytes = 0;
-    for (const IValue &value : values)
-        forEachTensor(value, [&](const at::Tensor &tensor) { bytes += bytesOf(tensor); });
-    return bytes;
-}
-
 std::string shapesOf(IValues values)
 {
-    constexpr int mostShown = 8;
-    std::string text;
-    int count = 0;
-    for (const IValue &value : values) {
-        forEachTensor(value, [&](const at::Tensor &tensor) {
-            if (++count <= mostShown)
-                text += (count > 1 ? ", " : "") + shapeOf(tensor);
-        });
-    }
-    return count > mostShown ? std::format("{} and {} more", text, count - mostShown) : text;
+    std::vector<std::string> shapes;
+    for (const IValue &value : values)
+        forEachTensor(value, [&](const at::Tensor &tensor) { shapes.push_back(shapeOf(tensor)); });
+    return shapesText(std::move(shapes));
 }
 
 std::string dtypeName(at::ScalarType type)
@@ -168,24 +88,6 @@ IValue Arguments::operator[](std::string_view name) const
             return m_values[i];
     }
     return {};
-}
-
-std::string_view unqualified(std::string_view operatorName)
-{
-    const std::size_t separator = operatorName.find("::");
-    return separator == std::string_view::npos ? operatorName : operatorName.substr(separator + 2);
-}
-
-bool isOneOf(std::string_view word, std::string_view list)
-{
-    if (word.empty())
-        return false;
-    for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-        const std::size_t end = at + word.size();
-        if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' '))
-            return true;
-    }
-    return false;
 }
 
 } // namespace lscope

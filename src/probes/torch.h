@@ -2,6 +2,8 @@
 
 // The parts of libtorch that the runtime uses, precompiled once. Never include this beside Qt,
 // whose `slots` macro breaks it.
+#include "probes/tensorwalk.h"
+
 #include <ATen/ATen.h>
 #include <ATen/record_function.h>
 #include <torch/csrc/api/include/torch/version.h>
@@ -17,7 +19,5 @@
 namespace lscope {
 
 namespace jit = torch::jit;
-using c10::IValue;
-using ObjectPtr = c10::intrusive_ptr<c10::ivalue::Object>;
 
 } // namespace lscope

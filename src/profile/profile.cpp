@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/strings.h"
+
 #include <algorithm>
 
 namespace lscope {
@@ -44,7 +46,7 @@ bool fits(const Profile &profile, const Step &step)
 {
     return isIndexOf(profile.modules, step.module) && isIndexOf(profile.texts, step.op)
            && isIndexOf(profile.texts, step.settings) && isIndexOf(profile.texts, step.source)
-           && fits(profile, step.tensors) && fits(step.memory);
+           && fits(profile, step.tensors) && fits(step.memory) && isFigure(step.startNs);
 }
 
 bool fits(const Profile &profile, const Operator &op)
@@ -74,16 +76,17 @@ bool fits(const Profile & /*profile*/, const Module &module)
 
 bool fits(const Profile &profile, const Samples &samples)
 {
-    return samples.ns.size() == profile.iterations() * profile.steps.size()
-           && std::ranges::all_of(samples.ns, isFigure);
+    return samples.ns.size() == profile.passCount() * profile.steps.size() && std::ranges::all_of(samples.ns, isFigure);
 }
 
 bool fits(const Profile &profile, const Preemptions &preemptions)
 {
     const auto isByPass = [&](const std::vector<std::int64_t> &waits) {
-        return (waits.empty() || waits.size() == profile.iterations()) && std::ranges::all_of(waits, isAmount);
+        return (waits.empty() || waits.size() == profile.plainPassNs.size()) && std::ranges::all_of(waits, isAmount);
     };
-    const auto isSample = [&](std::int64_t index) { return index >= 0 && index < std::ssize(profile.stepTimes.ns); };
+    const auto isSample = [&](std::int64_t index) {
+        return !profile.run.isRecording && index >= 0 && index < std::ssize(profile.stepTimes.ns);
+    };
     return isByPass(preemptions.plainWaitNs) && isByPass(preemptions.hookedWaitNs)
            && std::ranges::all_of(preemptions.samples, isSample);
 }
@@ -94,27 +97,45 @@ bool allFit(const Profile &profile, const std::vector<Item> &items)
     return std::ranges::all_of(items, [&](const Item &item) { return fits(profile, item); });
 }
 
+bool hasFittingOperators(const Profile &profile)
+{
+    return std::ranges::all_of(std::array{&profile.operators, &profile.backwardOperators}, [&](const auto *operators) {
+        return allFit(profile, *operators) && std::ranges::is_sorted(*operators, {}, &Operator::step);
+    });
+}
+
+bool hasFittingRanges(const Profile &profile)
+{
+    std::size_t iterations = 0;
+    std::int32_t reached = 0;
+    for (const Range &range : profile.ranges) {
+        const bool isIteration = range.kind == RangeKind::Iteration;
+        if (!isIndexOf(profile.texts, range.name) || !isIndexOf(profile.texts, range.inputShapes)
+            || range.steps.first < (isIteration ? reached : 0) || range.steps.first >= range.steps.end
+            || range.steps.end > profile.allSteps().end)
+            return false;
+        iterations += isIteration ? 1 : 0;
+        reached = isIteration ? range.steps.end : reached;
+    }
+    return iterations == (profile.run.isRecording ? profile.iterations() : 0);
+}
+
 } // namespace
 
 bool isConsistent(const Profile &profile)
 {
     return !profile.modules.empty() && !profile.texts.empty() && profile.texts.front().empty()
-           && profile.iterations() > 0 && profile.plainPassNs.size() == profile.iterations()
+           && profile.iterations() > 0
+           && (profile.plainPassNs.empty() || profile.plainPassNs.size() == profile.iterations())
            && std::ranges::all_of(profile.hookedPassNs, isAmount) && std::ranges::all_of(profile.plainPassNs, isAmount)
            && isFigure(profile.run.initialBytes) && allFit(profile, profile.modules) && allFit(profile, profile.calls)
-           && allFit(profile, profile.steps) && allFit(profile, profile.operators)
-           && std::ranges::is_sorted(profile.operators, {}, &Operator::step) && fits(profile, profile.stepTimes)
+           && allFit(profile, profile.steps) && fits(profile, profile.stepTimes)
            && (profile.hostTimes.ns.empty() || fits(profile, profile.hostTimes)) && allFit(profile, profile.kernels)
-           && isFigure(profile.run.reservedBytes) && isFigure(profile.run.gradientBytes)
-           && std::ranges::is_sorted(profile.steps, {}, &Step::phase) && allFit(profile, profile.blocks)
+           && isFigure(profile.run.reservedBytes) && isFigure(profile.run.gradientBytes) && hasFittingOperators(profile)
+           && hasFittingRanges(profile) && isFigure(profile.run.requestedBytes) && isFigure(profile.run.rank)
+           && std::ranges::is_sorted(profile.calls, {}, &Call::firstStep) && allFit(profile, profile.blocks)
            && std::ranges::all_of(profile.optimizedPassNs, isAmount) && isFigure(profile.run.optimizerBytes)
            && fits(profile, profile.preemptions);
-}
-
-std::int32_t Profile::forwardStepCount() const
-{
-    return static_cast<std::int32_t>(std::ranges::lower_bound(steps, Phase::Backward, {}, &Step::phase)
-                                     - steps.begin());
 }
 
 std::string conditionsOf(const Run &run)
@@ -123,6 +144,11 @@ std::string conditionsOf(const Run &run)
         run.optimizer == Optimizer::None ? "" : " with " + std::string(titleOf(run.optimizer));
     return std::string(nameOf(run.mode)) + optimizer + " on " + run.device + (run.dtype.empty() ? "" : ", " + run.dtype)
            + (run.channelsLast ? ", channels-last" : "");
+}
+
+std::string passesText(const Profile &profile)
+{
+    return counted(profile.iterations(), profile.run.isRecording ? "iteration" : "timed pass");
 }
 
 TextPool::TextPool(std::vector<std::string> &texts)

@@ -43,17 +43,17 @@ struct Call
     Tensors tensors;
 };
 
-enum class Phase : std::uint8_t { Forward, Backward, Optimizer };
+enum class Phase : std::uint8_t { Forward, Backward, Optimizer, Data, Other };
 
 template<>
 struct Names<Phase>
 {
-    static constexpr std::array all{"forward", "backward", "optimizer"};
+    static constexpr std::array all{"forward", "backward", "optimizer", "data", "other"};
 };
 
-// A call of a layer that calls no other, or an operator that a parent runs itself. In training, the forward
-// steps are followed by backward ones: each is what autograd does for one of them, and has no operators.
-// An optimiser's step comes last, as the one call of the module `(optimizer)`.
+// A call of a layer that calls no other, or an operator that a parent runs itself. A backward step is what autograd
+// does for one of them. Work outside the model's modules has modules of its own, such as `(optimizer)`.
+// Steps stand in time order, so phases can interleave.
 struct Step
 {
     std::int32_t module = 0;
@@ -63,14 +63,45 @@ struct Step
     Tensors tensors;
     Memory memory;
     Phase phase = Phase::Forward;
+    std::int64_t startNs = notMeasured; // in a recording: on the host's clock, since the first step's start
 };
 
-enum class BlockKind : std::uint8_t { Weights, Input, Activation, Scratch, Gradient, Optimizer };
+// Stands for an operator's name where time passes outside any: mostly in Python.
+inline constexpr std::string_view betweenOperators = "(between operators)";
+
+// Indices of steps.
+struct StepSpan
+{
+    std::int32_t first = 0;
+    std::int32_t end = 0; // one past the last
+
+    bool contains(std::int32_t step) const { return first <= step && step < end; }
+    bool operator==(const StepSpan &) const = default;
+};
+
+enum class RangeKind : std::uint8_t { Iteration, Call, Backward, Optimizer, Data, User };
+
+template<>
+struct Names<RangeKind>
+{
+    static constexpr std::array all{"iteration", "call", "backward", "optimizer", "data", "user"};
+};
+
+// A stretch of a recording that its steps' phases do not tell. Iterations come in order, and do not overlap.
+struct Range
+{
+    RangeKind kind = RangeKind::Iteration;
+    TextId name = 0;
+    StepSpan steps;
+    TextId inputShapes = 0;
+};
+
+enum class BlockKind : std::uint8_t { Weights, Input, Activation, Scratch, Gradient, Optimizer, Other };
 
 template<>
 struct Names<BlockKind>
 {
-    static constexpr std::array all{"weights", "input", "activation", "scratch", "gradient", "optimizer"};
+    static constexpr std::array all{"weights", "input", "activation", "scratch", "gradient", "optimizer", "other"};
 };
 
 // Memory is itemised twice for each step: at its peak, and at its end. Step number 0 is the state before the first.
@@ -103,7 +134,7 @@ struct Operator
     TextId name = 0;
     std::int64_t macs = 0;             // notMeasured: it seems to multiply matrices, but has no formula
     std::int64_t macBytes = 0;         // operands and results of the products that `macs` counts
-    std::int64_t timeNs = notMeasured; // from a pass of its own; only its share of the step is used
+    std::int64_t timeNs = notMeasured; // for a file, only its share of the step is used
     Tensors tensors;
     Memory memory;
 };
@@ -128,6 +159,22 @@ struct Preemptions
     std::vector<std::int64_t> plainWaitNs; // by pass: how long they were ready to run, but had to wait
     std::vector<std::int64_t> hookedWaitNs;
     std::vector<std::int64_t> samples; // the indices into Samples that a wait fell into, ascending
+};
+
+enum class Origin : std::uint8_t { File, Python, Trace };
+
+template<>
+struct Names<Origin>
+{
+    static constexpr std::array all{"file", "python", "trace"};
+};
+
+enum class Outcome : std::uint8_t { Done, OutOfMemory, Failed, Interrupted };
+
+template<>
+struct Names<Outcome>
+{
+    static constexpr std::array all{"done", "out_of_memory", "failed", "interrupted"};
 };
 
 // How a profile was measured, with every choice resolved.
@@ -155,9 +202,16 @@ struct Run
     std::int64_t optimizerBytes = notMeasured; // the state of the optimiser, if one ran
     std::string outputShapes;                  // of the tensors in Profile::outputSample
     std::vector<std::string> warnings;
+
+    Origin origin = Origin::File;
+    bool isRecording = false; // what ran once, rather than one pass that was repeated
+    Outcome outcome = Outcome::Done;
+    std::optional<std::string> failedPath;     // of the module that was running; the root's is empty
+    std::int64_t requestedBytes = notMeasured; // that could not be had
+    std::int64_t rank = notMeasured;           // in a distributed job
 };
 
-// Everything that one click on Profile measured. Immutable once made; views are derived from it.
+// Everything that was measured. Immutable once made; views are derived from it.
 struct Profile
 {
     Run run;
@@ -165,24 +219,31 @@ struct Profile
     std::vector<Module> modules;
     std::vector<Call> calls;
     std::vector<Step> steps;
-    std::vector<Operator> operators;
+    std::vector<Operator> operators;         // of all but the backward steps
+    std::vector<Operator> backwardOperators; // none if they were not measured; never with memory
+    std::vector<Range> ranges;
     std::vector<Kernel> kernels; // none if they were not measured
     std::vector<Block> blocks;   // the same
     Samples stepTimes;
-    Samples hostTimes; // on a GPU only
-    std::vector<std::int64_t> hookedPassNs;
-    std::vector<std::int64_t> plainPassNs;
+    Samples hostTimes;                      // on a GPU only
+    std::vector<std::int64_t> hookedPassNs; // in a recording: of each iteration
+    std::vector<std::int64_t> plainPassNs;  // as many, or none
     Preemptions preemptions;
     std::vector<std::int64_t> optimizedPassNs; // none unless asked for
     std::vector<double> outputSample;          // the same elements for the same shapes, to compare runs by
 
     std::size_t iterations() const { return hookedPassNs.size(); }
     std::string_view text(TextId id) const { return texts[id]; }
-    std::int32_t forwardStepCount() const;
+    // How often the steps were timed. A recording's steps hold all of its iterations.
+    std::size_t passCount() const { return run.isRecording ? 1 : iterations(); }
+    StepSpan allSteps() const { return {0, static_cast<std::int32_t>(steps.size())}; }
 };
 
 // "training with AdamW on cpu, bfloat16, channels-last"
 std::string conditionsOf(const Run &run);
+
+// "5 timed passes", "1 iteration"
+std::string passesText(const Profile &profile);
 
 // Whether every index and length fits. A profile from outside the process is used only if so.
 bool isConsistent(const Profile &profile);

@@ -68,8 +68,9 @@ void visitTables(auto &profile, auto &&table)
         visitTensors(step.tensors, visit);
         visitMemory(step.memory, visit);
         visit("phase", step.phase);
+        visit("start_ns", step.startNs);
     });
-    table("operators", profile.operators, [](auto &op, auto &&visit) {
+    const auto visitOperator = [](auto &op, auto &&visit) {
         visit("step", op.step);
         visit("name", op.name);
         visit("macs", op.macs);
@@ -77,6 +78,15 @@ void visitTables(auto &profile, auto &&table)
         visit("time_ns", op.timeNs);
         visitTensors(op.tensors, visit);
         visitMemory(op.memory, visit);
+    };
+    table("operators", profile.operators, visitOperator);
+    table("backward_operators", profile.backwardOperators, visitOperator);
+    table("ranges", profile.ranges, [](auto &range, auto &&visit) {
+        visit("kind", range.kind);
+        visit("name", range.name);
+        visit("first_step", range.steps.first);
+        visit("end_step", range.steps.end);
+        visit("input_shapes", range.inputShapes);
     });
     table("kernels", profile.kernels, [](auto &kernel, auto &&visit) {
         visit("step", kernel.step);
@@ -222,13 +232,14 @@ void readTable(const ZipReader &archive, std::string_view table, std::vector<Rec
     }
 }
 
-// Version 2 added the optimiser's phase and kind of block, which a reader of version 1 would call damage.
+// A reader of version 1 knows one pass with forward before backward, and would call anything else damage.
 int oldestVersionThatHolds(const Profile &profile)
 {
-    const bool hasOptimizer =
-        std::ranges::find(profile.steps, Phase::Optimizer, &Step::phase) != profile.steps.end()
-        || std::ranges::find(profile.blocks, BlockKind::Optimizer, &Block::kind) != profile.blocks.end();
-    return hasOptimizer ? 2 : 1;
+    const bool isOnePass = !profile.run.isRecording && !profile.plainPassNs.empty()
+                           && std::ranges::is_sorted(profile.steps, {}, &Step::phase)
+                           && (profile.steps.empty() || profile.steps.back().phase <= Phase::Backward);
+    const auto isOfOldKind = [](const Block &block) { return block.kind <= BlockKind::Gradient; };
+    return isOnePass && std::ranges::all_of(profile.blocks, isOfOldKind) ? 1 : 2;
 }
 
 Profile readArchive(const ZipReader &archive, const Json &header)

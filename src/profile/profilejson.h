@@ -11,6 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Input, name, text, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, device, deviceName, mode, threads,
                                                 warmup, date, libraries, layerscopeVersion, initialBytes, reservedBytes,
                                                 tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes,
-                                                warnings, optimizer, optimizerBytes)
+                                                warnings, optimizer, optimizerBytes, origin, isRecording, outcome,
+                                                failedPath, requestedBytes, rank)
 
 } // namespace lscope

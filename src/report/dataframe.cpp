@@ -41,7 +41,10 @@ DataFrame dataFrameOf(std::vector<Fact> facts)
             },
             [source](std::size_t row, std::size_t field) {
                 const Fact &fact = (*source)[row];
-                return field == 0 ? std::string(fact.title) : displayText(fact.cell(), fact.unit);
+                if (field == 0)
+                    return std::string(fact.title);
+                return isBlank(fact.cell()) && fact.unit != Unit::Text ? "not measured"
+                                                                       : displayText(fact.cell(), fact.unit);
             }};
 }
 

@@ -8,6 +8,7 @@
 #include "report/trace.h"
 
 #include <algorithm>
+#include <charconv>
 #include <format>
 #include <ranges>
 
@@ -76,18 +77,6 @@ std::string tableReport(const std::shared_ptr<const Table> &table, const ReportO
     return written(frame, options) + '\n' + wrapped(footerOf(*table, rows), options.width);
 }
 
-std::string overview(const Views &views, ReportOptions options)
-{
-    const std::string out = headlineText(views, options.width);
-    options.query.top = options.query.top.value_or(overviewRows);
-    if (options.query.sort.empty())
-        options.query.sort = "time_ns";
-    // A frozen model is one layer; its steps say more.
-    const auto layers = views.table(View::Layers, options.values);
-    const bool hasLayers = views.profile().modules.size() > 1;
-    return out + '\n' + tableReport(hasLayers ? layers : views.table(View::Calls, options.values), options);
-}
-
 void dropBlankFields(DataFrame &frame)
 {
     std::vector<DataFrame::Field> fields;
@@ -109,7 +98,33 @@ std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &o
     return view && view != View::Compare ? views.table(*view, options.values) : nullptr;
 }
 
+ReportOptions withoutSteps(ReportOptions options)
+{
+    options.steps.reset();
+    return options;
+}
+
 } // namespace
+
+StepNumbers parseStepNumbers(std::string_view text)
+{
+    const auto number = [&](std::string_view part, std::int64_t ifEmpty) {
+        part = trimmed(part);
+        const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), ifEmpty);
+        if (trimmed(text).empty() || end != part.data() + part.size() || (error != std::errc() && !part.empty())
+            || ifEmpty < 0)
+            throw Error::usage(std::format("{} is no range of steps.", inQuotes(text)), "Write it like 12..40.");
+        return ifEmpty;
+    };
+    const std::size_t dots = text.find("..");
+    const StepNumbers steps{number(text.substr(0, dots), 1),
+                            number(dots == std::string_view::npos ? text : text.substr(dots + 2),
+                                   std::numeric_limits<std::int64_t>::max())};
+    if (steps.first > steps.last)
+        throw Error::usage(std::format("The steps {} end before they begin.", inQuotes(text)),
+                           "Write the smaller number first.");
+    return steps;
+}
 
 std::vector<std::string> viewNames()
 {
@@ -125,11 +140,23 @@ void checkReportOptions(const ReportOptions &options)
     empty->modules.resize(2, {.parent = 0});
     empty->modules.front().parent = -1;
     linkModules(empty->modules);
-    report(Views(empty), options);
+    report(Views(empty), withoutSteps(options));
+}
+
+ReportOptions overviewOptions(const Views &views, ReportOptions options)
+{
+    options.query.top = options.query.top.value_or(overviewRows);
+    if (options.query.sort.empty())
+        options.query.sort = "time_ns";
+    // A frozen model is one layer; its steps say more.
+    options.view = nameOf(views.profile().modules.size() > 1 ? View::Layers : View::Calls);
+    return options;
 }
 
 DataFrame dataFrameFor(const Views &views, const ReportOptions &options)
 {
+    if (options.steps)
+        return dataFrameFor(views.between(options.steps->first, options.steps->last), withoutSteps(options));
     if (const auto table = tableFor(views, options))
         return dataFrameOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
     if (options.view == "summary")
@@ -144,10 +171,14 @@ DataFrame dataFrameFor(const Views &views, const ReportOptions &options)
 
 std::string report(const Views &views, const ReportOptions &options)
 {
+    if (options.steps)
+        return report(views.between(options.steps->first, options.steps->last), withoutSteps(options));
     if (options.format == Format::Trace)
         return toTrace(views);
-    if (options.view.empty() && options.format == Format::Text)
-        return overview(views, options);
+    if (options.view.empty() && options.format == Format::Text) {
+        const ReportOptions costliest = overviewOptions(views, options);
+        return headlineText(views, options.width) + '\n' + tableReport(tableFor(views, costliest), costliest);
+    }
     if (options.view == "findings" && options.format == Format::Text)
         return findingsText(findingsOf(views), options.width);
     if (const auto table = tableFor(views, options)) {

@@ -14,6 +14,15 @@ struct Names<Format>
     static constexpr std::array all{"text", "csv", "json", "trace"};
 };
 
+struct StepNumbers
+{
+    std::int64_t first = 0;
+    std::int64_t last = 0; // included
+};
+
+// "12..40", "12..", "..40" or "12". Throws a usage error.
+StepNumbers parseStepNumbers(std::string_view text);
+
 struct ReportOptions
 {
     std::string view; // empty: in text an overview, otherwise `calls`
@@ -21,13 +30,17 @@ struct ReportOptions
     Values values = Values::Pass;
     Query query;
     std::vector<std::string> columns; // empty: in text the main ones, otherwise all
-    std::size_t width = 0;            // of the terminal; 0: any
+    std::optional<StepNumbers> steps;
+    std::size_t width = 0; // of the terminal; 0: any
 };
 
 std::vector<std::string> viewNames();
 
 // Throws what report() would throw about the options, so that a typo need not wait for a long run.
 void checkReportOptions(const ReportOptions &options);
+
+// For the table under the headline: the costliest layers.
+ReportOptions overviewOptions(const Views &views, ReportOptions options);
 
 DataFrame dataFrameFor(const Views &views, const ReportOptions &options);
 std::string report(const Views &views, const ReportOptions &options);

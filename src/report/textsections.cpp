@@ -1,5 +1,6 @@
 #include "report/textsections.h"
 
+#include "analysis/blocks.h"
 #include "base/strings.h"
 #include "report/texttable.h"
 
@@ -19,21 +20,66 @@ std::string inputText(const Input &input)
                               : std::format("{}: {} ({})", input.name, input.text, nameOf(input.source));
 }
 
+std::string modelText(const Profile &profile)
+{
+    const Run &run = profile.run;
+    const std::string &type = profile.modules.front().type;
+    if (run.origin == Origin::File)
+        return std::format("{} ({}.{})", run.modelFile, type, run.method);
+    return run.modelFile == type ? type : std::format("{} ({})", run.modelFile, type);
+}
+
+std::string largestOwnersText(const Table &blocks)
+{
+    constexpr std::size_t mostOwners = 5;
+    std::map<std::pair<std::string, BlockKind>, std::int64_t> bytesOfOwner;
+    for (const Row &row : blocks.rows)
+        bytesOfOwner[{pathLabelOf(row), row.block->kind}] += row.block->bytes;
+    std::vector<std::pair<std::pair<std::string, BlockKind>, std::int64_t>> owners(bytesOfOwner.begin(),
+                                                                                   bytesOfOwner.end());
+    std::ranges::stable_sort(owners, {}, [](const auto &owner) { return -owner.second; });
+    owners.resize(std::min(owners.size(), mostOwners));
+    return joined(owners, ", ", [](const auto &owner) {
+        const auto &[path, kind] = owner.first;
+        return kind == BlockKind::Other ? "unknown " + formattedBytes(owner.second)
+                                        : std::format("{} {} ({})", path, formattedBytes(owner.second), nameOf(kind));
+    });
+}
+
 } // namespace
 
-std::string headlineText(const Views &views, std::size_t width)
+std::string outcomeText(const Views &views)
+{
+    const Profile &profile = views.profile();
+    const Run &run = profile.run;
+    const std::string place = !run.failedPath ? "" : " in " + pathLabelOf({.path = *run.failedPath});
+    if (run.outcome != Outcome::OutOfMemory)
+        return run.outcome == Outcome::Done ? ""
+                                            : (run.outcome == Outcome::Failed ? "Failed" : "Interrupted") + place + '.';
+    if (run.requestedBytes == notMeasured || profile.steps.empty())
+        return "Out of memory" + place + '.';
+    const Table blocks = blocksTable(views.table(View::Calls)->profile, shownMomentOf(profile));
+    return std::format("Out of memory{}{}, which asked for {}. In use were {}. The largest owners: {}.", place,
+                       profile.steps.back().phase == Phase::Backward ? " (backward)" : "",
+                       formattedBytes(run.requestedBytes), compositionText(bytesByKind(blocks, selectRows(blocks, {}))),
+                       largestOwnersText(blocks));
+}
+
+LabelledLines headlineOf(const Views &views)
 {
     const Profile &profile = views.profile();
     const Run &run = profile.run;
     const Summary summary = summaryOf(views);
-    std::string out;
-    const auto line = [&](std::string_view label, std::string_view text) { out += labelled(label, text, 9, width); };
+    LabelledLines lines;
+    const auto line = [&](std::string_view label, std::string text) { lines.emplace_back(label, std::move(text)); };
 
-    line("Model", std::format("{} ({}.{})", run.modelFile, profile.modules.front().type, run.method));
+    line("Model", modelText(profile));
     for (const Input &input : run.inputs)
         line("Input", inputText(input));
     line("Run", std::format("{}, {}, {}, {}", conditionsOf(run), run.deviceName, counted(run.threads, "thread"),
-                            counted(profile.iterations(), "timed pass")));
+                            passesText(profile)));
+    if (const auto &steps = views.steps())
+        line("Steps", std::format("{} to {}", steps->first + 1, steps->end));
     std::string time = displayText(toCell(summary.plainPass.median), Unit::Nanoseconds);
     if (summary.plainPass.spreadPct)
         time += std::format(" ±{:.1f}%", *summary.plainPass.spreadPct);
@@ -43,7 +89,13 @@ std::string headlineText(const Views &views, std::size_t width)
     if (const Figure optimized = statisticOf(profile.optimizedPassNs).median)
         time += std::format("; {} with TorchScript's optimiser on", formattedTime(*optimized));
     line("Time", summary.whyRowsDiffer.empty() ? time : time + ". " + summary.whyRowsDiffer);
-    if (summary.peakBytes) {
+    if (summary.peakBytes && run.isRecording) {
+        const Table blocks = blocksTable(views.table(View::Calls)->profile, Moment{summary.peakStep + 1});
+        line("Memory", std::format("peak at {}, {}",
+                                   summary.peakStep < 0 ? "the start"
+                                                        : labelOf(views.table(View::Calls)->rows[summary.peakStep + 1]),
+                                   compositionText(bytesByKind(blocks, selectRows(blocks, {})))));
+    } else if (summary.peakBytes) {
         const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
         line("Memory", std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
                                    summary.peakStep < 0 ? "the start" : labelOf(peak),
@@ -58,10 +110,20 @@ std::string headlineText(const Views &views, std::size_t width)
                      formatted(Unit::Count, static_cast<double>(root.params)), formattedBytes(root.paramBytes)));
     if (run.mode == Mode::Training)
         line("Training", trainingText(views));
+    if (run.outcome != Outcome::Done)
+        line("Outcome", outcomeText(views));
     for (const Finding &finding : findingsOf(views))
         line("Finding", finding.text);
     for (const std::string &warning : summary.warnings)
         line("Warning", warning);
+    return lines;
+}
+
+std::string headlineText(const Views &views, std::size_t width)
+{
+    std::string out;
+    for (const auto &[label, text] : headlineOf(views))
+        out += labelled(label, text, 9, width);
     return out;
 }
 
@@ -69,9 +131,7 @@ std::string summaryText(const DataFrame &frame, std::size_t width)
 {
     std::string out;
     for (std::size_t row = 0; row < frame.rowCount; ++row) {
-        const bool isMeasured = !std::holds_alternative<std::monostate>(frame.cell(row, 1));
-        const std::string value = isMeasured ? frame.text(row, 1) : "not measured";
-        if (!value.empty())
+        if (const std::string value = frame.text(row, 1); !value.empty())
             out += labelled(frame.text(row, 0), value, 26, width);
     }
     return out;

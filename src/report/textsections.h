@@ -5,9 +5,15 @@
 // The parts of a text report that are no table. Each wraps at `width`, unless that is 0.
 namespace lscope {
 
+using LabelledLines = std::vector<std::pair<std::string_view, std::string>>;
+LabelledLines headlineOf(const Views &views);
+
 std::string headlineText(const Views &views, std::size_t width);
 std::string summaryText(const DataFrame &frame, std::size_t width);
 std::string findingsText(const std::vector<Finding> &findings, std::size_t width);
 std::string methodsText(const ModelDescription &model, std::size_t width);
+
+// How a recording broke off, on one line. After running out of memory: who asked, and who held the rest.
+std::string outcomeText(const Views &views);
 
 } // namespace lscope

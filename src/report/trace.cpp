@@ -1,5 +1,6 @@
 #include "report/trace.h"
 
+#include "analysis/ranges.h"
 #include "base/json.h"
 
 #include <cmath>
@@ -13,6 +14,7 @@ public:
     explicit TraceWriter(const Views &views)
         : m_profile(views.profile())
         , m_steps(views.table(View::Calls)->rows)
+        , m_covered(views.steps().value_or(m_profile.allSteps()))
         , m_starts{0}
     {
         // In 1024ths of a microsecond, so that a start plus a duration is exact and spans nest.
@@ -28,7 +30,13 @@ public:
         add({{"ph", "M"}, {"name", "thread_name"}, {"args", {{"name", conditionsOf(run)}}}});
         for (const Call &call : m_profile.calls)
             addModule(call.module, phaseOf(call), call.firstStep, call.endStep);
-        addBackwardModules();
+        for (const StepSpan pass : backwardPassesOf(m_profile))
+            addBackwardModules(pass);
+        for (const Range &range : m_profile.ranges) {
+            if (range.kind == RangeKind::Iteration)
+                addSpan(std::format("iteration {}", m_profile.text(range.name)), "iteration", range.steps.first,
+                        range.steps.end, Json::object());
+        }
         for (std::int32_t step = 0; step < std::ssize(m_profile.steps); ++step) {
             const Row &row = m_steps[step + 1];
             if (!row.op.empty())
@@ -52,6 +60,8 @@ private:
 
     void addSpan(std::string_view name, std::string_view phase, std::int32_t first, std::int32_t end, Json details)
     {
+        if (end < m_covered.first + (first < end ? 1 : 0) || first > m_covered.end - (first < end ? 1 : 0))
+            return;
         if (const Row &row = m_steps[end]; end == first + 1) {
             for (const auto &[key, value] :
                  {std::pair("macs", row.macs), {"layer_bytes", row.layerBytes}, {"peak_bytes", row.peakBytes}})
@@ -73,13 +83,11 @@ private:
     }
 
     // Autograd knows no modules. Neighbouring steps within one are drawn under it, as they are going forward.
-    void addBackwardModules()
+    void addBackwardModules(StepSpan pass)
     {
         std::vector<Call> spans;
         std::vector<std::size_t> open; // by depth
-        for (std::int32_t step = m_profile.forwardStepCount(); step < std::ssize(m_profile.steps); ++step) {
-            if (m_profile.steps[step].phase != Phase::Backward)
-                break;
+        for (std::int32_t step = pass.first; step < pass.end; ++step) {
             std::vector<std::int32_t> chain;
             for (std::int32_t module = m_profile.steps[step].module; module >= 0;
                  module = m_profile.modules[module].parent)
@@ -106,7 +114,7 @@ private:
             if (bytes)
                 add({{"ph", "C"}, {"name", name}, {"ts", m_starts[at]}, {"args", {{"bytes", *bytes}}}});
         };
-        for (std::size_t number = 0; number < m_steps.size() && m_steps.back().liveBytes; ++number) {
+        for (std::size_t number = 0; number < m_steps.size() && m_steps[m_covered.end].liveBytes; ++number) {
             count("live memory", number, m_steps[number].liveBytes);
             if (number > 0)
                 count("peak of the step", number - 1, m_steps[number].peakBytes);
@@ -115,6 +123,7 @@ private:
 
     const Profile &m_profile;
     const std::vector<Row> &m_steps;
+    StepSpan m_covered;
     std::vector<double> m_starts; // microseconds, by step; the last is the end
     std::string m_events;
 };

@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "launch/localengine.h"
 #include "profile/profilefile.h"
+#include "support/captures.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 
@@ -123,6 +124,35 @@ private slots:
         const Result passed = run(compare + QStringList{"--fail-above", "51"});
         QCOMPARE(passed.code, 0);
         VERIFY_CONTAINS(passed.out, "200 µs → 300 µs");
+    }
+
+    void theGateNeverPassesForLackOfAFigure()
+    {
+        const QTemporaryDir folder;
+        const auto saved = [&](const char *name, const Profile &profile) {
+            saveProfile(profile, folder.filePath(name).toStdString());
+            return folder.filePath(name);
+        };
+        const auto gate = [](const QString &before, const QString &after) {
+            return run({"compare", before, after, "--fail-above", "10"});
+        };
+        Script slower;
+        const QString quick = saved("quick.lsprof", Script().layer(Script::First, 100'000).profile());
+        Profile slow = slower.layer(Script::First, 200'000).profile();
+        QCOMPARE(gate(quick, saved("slow.lsprof", slow)).code, 3); // though a recording has no plain passes
+        const Result timeless = gate(saved("none.lsprof", Script().layer(Script::First, 0).profile()), quick);
+        QCOMPARE(timeless.code, 1);
+        VERIFY_CONTAINS(timeless.errors, "it has no time");
+        slow.run.outcome = Outcome::Failed;
+        VERIFY_CONTAINS(gate(quick, saved("failed.lsprof", slow)).errors, "did not end well");
+    }
+
+    void stepsLimitAnyView()
+    {
+        const QStringList command = profile("skips") << "--input" << "10x16" << "--view" << "layers" << "--columns"
+                                                     << "path" << "--format" << "csv" << "--steps";
+        QCOMPARE(run(command + QStringList{"2..3"}).out, "path\r\nwide\r\nnarrow\r\n");
+        QCOMPARE(run(command + QStringList{"3-4"}).code, 2);
     }
 
     void sweepEndsWithTheLargestThatFits()

@@ -4,7 +4,6 @@
 #include "launch/protocol.h"
 #include "measure/alignedtimes.h"
 #include "measure/kernelmatching.h"
-#include "measure/ledger.h"
 #include "measure/passbudget.h"
 #include "support/testing.h"
 
@@ -32,30 +31,6 @@ class LogicTest : public QObject
     }
 
 private slots:
-    void theLedgerTellsOutputsFromScratch()
-    {
-        const std::array<char, 4> at{};
-        const Ledger ledger({{at.data(), 100}, // the first step's output
-                             {&at[1], 70},
-                             {&at[2], 30},
-                             {&at[1], 0},
-                             {&at[1], 50},
-                             {&at[1], 0}, // two scratch blocks in turn
-                             {at.data(), 0},
-                             {&at[3], 0}}, // the input goes, and so does a block from before the pass
-                            1000);
-        const Memory second = ledger.during(1, 1, 8);
-        QCOMPARE(second.layerBytes, 30);
-        QCOMPARE(second.scratchBytes, 70);
-        QCOMPARE(second.liveBytes, 1030);
-        QCOMPARE(second.peakBytes, 1200);
-        QCOMPARE(ledger.during(0, 0, 1).layerBytes, 100);
-        QCOMPARE(ledger.during(6, 7, 8).peakBytes, 1030);
-        const Memory afterBookkeeping = ledger.during(1, 6, 8);
-        QVERIFY(afterBookkeeping.layerBytes == 0 && afterBookkeeping.scratchBytes == 0);
-        QCOMPARE(afterBookkeeping.peakBytes, 1200);
-    }
-
     void anotherRouteCountsOnlyWhereItMatches()
     {
         QCOMPARE(alignedTimes({1, 2, 2, 3, 4}, {1, 2, 9, 4}, Times{10, 20, 90, 40}),

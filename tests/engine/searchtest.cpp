@@ -1,5 +1,4 @@
 #include "engine/fitsearch.h"
-#include "measure/memorylog.h"
 #include "profile/dimension.h"
 #include "support/profiles.h"
 #include "support/testing.h"
@@ -11,7 +10,7 @@
 
 namespace lscope::test {
 
-// Seeded property tests of the logic under sweeps and memory blocks.
+// Seeded property tests of the logic under sweeps.
 class SearchTest : public QObject
 {
     Q_OBJECT
@@ -19,26 +18,6 @@ class SearchTest : public QObject
     std::mt19937 m_random{7}; // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp)
 
     std::int64_t below(std::int64_t end) { return std::uniform_int_distribution<std::int64_t>(0, end - 1)(m_random); }
-
-    // Allocations and frees at random, in and between the steps, with addresses that are used again.
-    MemoryLog randomLog(std::size_t steps)
-    {
-        static const std::array<char, 12> heap{};
-        std::array<std::int64_t, heap.size()> sizes{};
-        MemoryLog log{.held = {{&m_random, {.bytes = 4096, .kind = BlockKind::Weights}}}};
-        const auto act = [&](std::int64_t count) {
-            for (; count > 0; --count) {
-                const auto slot = static_cast<std::size_t>(below(std::ssize(heap)));
-                sizes.at(slot) = sizes.at(slot) > 0 ? 0 : 1 + below(1000);
-                log.events.push_back({&heap.at(slot), sizes.at(slot)});
-            }
-            return log.events.size();
-        };
-        while (log.steps.size() < steps)
-            log.steps.push_back({act(below(3)), act(below(6))});
-        log.operators = log.steps;
-        return log;
-    }
 
 private slots:
     void theSearchFindsTheExactLimit()
@@ -67,25 +46,6 @@ private slots:
         QCOMPARE(largestThatFits([](std::int64_t) { return Probe{true, 0.5}; }, 100), 100);
         // Batch norm in training takes no batch of one.
         QCOMPARE(largestThatFits([](std::int64_t value) { return Probe{value > 1 && value <= 9, {}, value == 1}; }), 9);
-    }
-
-    void blocksAddUpWhateverTheAllocatorDid()
-    {
-        for (int round = 0; round < 200; ++round) {
-            Profile profile = longProfile(8);
-            settleMemory(randomLog(profile.steps.size()), profile);
-            QVERIFY(isConsistent(profile));
-            const auto aliveAt = [&](Moment moment) {
-                std::int64_t sum = 0;
-                for (const Block &block : profile.blocks)
-                    sum += block.firstMoment <= moment.index() && moment.index() < block.endMoment ? block.bytes : 0;
-                return sum;
-            };
-            for (std::int32_t step = 0; step < std::ssize(profile.steps); ++step) {
-                QCOMPARE(aliveAt({step + 1, false}), profile.steps[step].memory.peakBytes);
-                QCOMPARE(aliveAt({step + 1, true}), profile.steps[step].memory.liveBytes);
-            }
-        }
     }
 
     void aDimensionIsReplacedOnlyWhereItIsASize()

@@ -13,6 +13,7 @@
 #include "pt2/parse/parser.h"
 #include "pt2/parse/sizeexpression.h"
 #include "report/report.h"
+#include "support/captures.h"
 #include "support/profiles.h"
 
 namespace lscope::test {
@@ -65,9 +66,10 @@ void showEverything(std::string_view archive)
 }
 
 // Checksums stop almost every change to an archive, so this one changes its entries, laid end to end.
+template<Profile (*Make)()>
 ZipEntries profileEntries()
 {
-    const std::string bytes = encodeProfile(smallProfile());
+    const std::string bytes = encodeProfile(Make());
     const ZipReader archive = ZipReader::fromMemory(bytes);
     ZipEntries entries;
     for (const std::string &name : archive.names())
@@ -75,15 +77,27 @@ ZipEntries profileEntries()
     return entries;
 }
 
+template<Profile (*Make)()>
 void profileContent(std::string_view bytes)
 {
-    static const ZipEntries original = profileEntries();
+    static const ZipEntries original = profileEntries<Make>();
     ZipEntries entries = original;
     for (auto &[name, content] : entries) {
         content = bytes.substr(0, content.size());
         bytes.remove_prefix(content.size());
     }
     showEverything(zipped(entries, false));
+}
+
+template<Profile (*Make)()>
+Seeds contentSeeds()
+{
+    return {joined(profileEntries<Make>(), "", [](const auto &entry) { return entry.second; })};
+}
+
+Profile recording()
+{
+    return trainingScript(3).profile();
 }
 
 void protocol(std::string_view bytes)
@@ -193,8 +207,8 @@ std::span<const FuzzTarget> fuzzTargets()
                           "not (L['x'][0].size()[1] ** 9 << 3) % 4 == -math.trunc(0.5*max(1, 2)) // 3 or 1 / 2 > 0"};
          }},
         {"profile", showEverything, [] { return Seeds{encodeProfile(smallProfile())}; }},
-        {"profile-content", profileContent,
-         [] { return Seeds{joined(profileEntries(), "", [](const auto &entry) { return entry.second; })}; }},
+        {"profile-content", profileContent<smallProfile>, contentSeeds<smallProfile>},
+        {"recording-content", profileContent<recording>, contentSeeds<recording>},
         {"protocol", protocol, protocolSeeds},
     });
     return targets;

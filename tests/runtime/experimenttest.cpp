@@ -1,5 +1,6 @@
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
+#include "analysis/ranges.h"
 #include "analysis/summary.h"
 #include "base/strings.h"
 #include "engine/sweeping.h"
@@ -81,14 +82,18 @@ private slots:
         const Views views = measured("skips", training({"10x16"}));
         // The input needs no gradient, so nothing runs for the layer that only takes it.
         QCOMPARE(stepNames(views.profile()), (QStringList{"down", "wide", "narrow", "up", "up", "narrow", "wide"}));
-        QCOMPARE(views.profile().forwardStepCount(), 4);
+        QCOMPARE(backwardPassesOf(views.profile()).at(0).first, 4);
         const std::vector<Row> &steps = views.table(View::Calls)->rows;
         const Row &narrow = rowAt(*views.table(View::Tree), "narrow");
         QCOMPARE(narrow.timeNs, steps.at(3).timeNs);
         QCOMPARE(narrow.backwardTimeNs, steps.at(6).timeNs);
         QCOMPARE(narrow.calls, 1);
         QCOMPARE(steps.at(6).phase, "backward");
-        QCOMPARE(steps.at(6).macs, Figure());
+        // Only the first layer with weights needs no gradient for its input.
+        QCOMPARE(steps.at(6).macs, 2 * 10 * 64 * 16);
+        QCOMPARE(narrow.backwardMacs, steps.at(6).macs);
+        QCOMPARE(rowAt(*views.table(View::Tree), "wide").backwardMacs, 10 * 64 * 16);
+        QCOMPARE(views.table(View::Tree)->rows.front().macs, 2 * 10 * 64 * 16);
     }
 
     void gradientsStayInMemoryAndSizeTheOptimisers()

@@ -76,8 +76,10 @@ public:
     c10::DataPtr allocate(std::size_t bytes) override
     {
         const auto block = static_cast<std::int64_t>((bytes + 511) / 512 * 512);
-        TORCH_CHECK_WITH(OutOfMemoryError, state.allocatedBytes + block <= Simulation::capacityBytes,
-                         "Simulated device out of memory. Tried to allocate ", block,
+        const bool fits = state.allocatedBytes + block <= Simulation::capacityBytes;
+        if (!fits)
+            c10::reportOutOfMemoryToProfiler(block, state.allocatedBytes, state.peakBytes, simulatedDevice);
+        TORCH_CHECK_WITH(OutOfMemoryError, fits, "Simulated device out of memory. Tried to allocate ", block,
                          " bytes. A long lecture follows.");
         auto *data = new std::vector<char>(block);
         report(data->data(), block);

@@ -98,7 +98,7 @@ private slots:
         m_app->choose("mode", "Training");
         m_app->profile();
         QCOMPARE(m_app->column("Phase").mid(4, 2), (QStringList{"forward", "backward"}));
-        QCOMPARE(m_app->charts().data(ChartKind::Time).firstBackwardNumber, 5);
+        QCOMPARE(m_app->charts().data(ChartKind::Time).backwardPasses.at(0).first, 4);
         QCOMPARE(m_app->column("Phase").back(), "optimizer");
         VERIFY_CONTAINS(m_app->textOf("trainingBar"), "AdamW");
         clickStep(ChartKind::Time, 6);

@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "document/lastprofiles.h"
 #include "profile/profilefile.h"
+#include "support/captures.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
 
@@ -244,6 +245,20 @@ private slots:
         m_app->waitUntilIdle();
         QCOMPARE(m_app->document.model()->modules.at(1).name, "down");
         std::filesystem::remove(file); // Qt could not
+    }
+
+    void aRecordingOpensWithItsRanges()
+    {
+        m_app->open(saved(trainingScript().profile(), "run.lsprof"));
+        QCOMPARE(m_app->textOf("headlineTime"), "105 µs");
+        QCOMPARE(m_app->charts().data(ChartKind::Time).backwardPasses, (std::vector<StepSpan>{{4, 7}, {12, 15}}));
+        m_app->clickTab("Ranges");
+        QCOMPARE(m_app->column("Kind").mid(0, 6),
+                 (QStringList{"iteration", "data", "call", "backward", "optimizer", "iteration"}));
+        m_app->clickRow(2);
+        QCOMPARE(m_app->selectedModule(), "first");
+        m_app->open(saved(smallProfile(), "file.lsprof"));
+        QVERIFY(!m_app->column("Layer").isEmpty());
     }
 };
 

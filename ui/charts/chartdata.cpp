@@ -1,6 +1,7 @@
 #include "charts/chartdata.h"
 
 #include "analysis/cell.h"
+#include "analysis/ranges.h"
 #include "style/text.h"
 
 namespace lscope {
@@ -41,16 +42,12 @@ ChartData::ChartData(ChartKind kind, const Table &calls, const Comparison *compa
         for (const Row *row : comparison->stepsBefore)
             before.push_back(row ? row->*figure : Figure());
     }
-    if (const std::int32_t forward = calls.profile->forwardStepCount(); forward < std::ssize(calls.profile->steps)) {
-        const std::vector<Step> &steps = calls.profile->steps;
-        firstBackwardNumber = forward + 1;
-        lastBackwardNumber = static_cast<std::int32_t>(steps.size()) - (steps.back().phase == Phase::Optimizer ? 1 : 0);
-    }
+    backwardPasses = backwardPassesOf(*calls.profile);
     if (kind != ChartKind::CumulativeMemory)
         return;
     line = columnOf(calls, &Row::liveBytes);
     if (bars.back()) {
-        floor = bars.front().value_or(0);
+        floor = std::ranges::min(line).value_or(0); // below the start, where a recording frees earlier memory
         if (!before.empty())
             floor = std::min(floor, before.front().value_or(floor));
         peakNumber = static_cast<std::int32_t>(std::ranges::max_element(bars) - bars.begin());

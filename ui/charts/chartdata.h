@@ -25,9 +25,8 @@ struct ChartData
     std::vector<Figure> line;   // cumulative memory only: live, over the bars of each step's peak
     std::vector<Figure> before; // the baseline's bars, where it has the same step; empty without one
     std::int64_t floor = 0;     // where the bars start
-    std::int32_t firstBackwardNumber = -1;
-    std::int32_t lastBackwardNumber = -1; // an optimiser's step follows
-    std::int32_t peakNumber = -1;         // the step to call out, if any
+    std::vector<StepSpan> backwardPasses;
+    std::int32_t peakNumber = -1; // the step to call out, if any
 
     StepRange wholeRange() const { return {-0.5, static_cast<double>(bars.size()) - 0.5}; }
     QString valueText(std::int32_t number) const;

@@ -197,7 +197,7 @@ void StepChart::paint(QPainter &painter, const ChartData &data, const Mask &mark
 
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
-    paintBackwardBand(painter, data, look);
+    paintBackwardBands(painter, data, look);
     m_scene.render(&painter, whole, whole);
     paintBaseline(painter, before, scale, look);
     painter.setFont(smaller(look.font));
@@ -218,20 +218,24 @@ double StepChart::yOf(std::int64_t value, const Scale &scale, const Look &look)
            - (static_cast<double>(value) / scale.unit.factor - scale.low) / (scale.high - scale.low) * plot.height();
 }
 
-void StepChart::paintBackwardBand(QPainter &painter, const ChartData &data, const Look &look)
+void StepChart::paintBackwardBands(QPainter &painter, const ChartData &data, const Look &look)
 {
-    QRectF band = plotAreaOf(look);
-    band.setLeft(std::max(band.left(), xOf(data.firstBackwardNumber - 0.5, look)));
-    band.setRight(std::min(band.right(), xOf(data.lastBackwardNumber + 0.5, look)));
-    if (data.firstBackwardNumber < 0 || band.width() <= 0)
-        return;
-    band.setTop(band.top() - look.font.pixelSize());
-    painter.fillRect(band, withOpacity(look.colors->faint, 0.16));
     QFont font = look.font;
     font.setPixelSize(font.pixelSize() - 2);
     painter.setFont(font);
     painter.setPen(look.colors->muted);
-    painter.drawText(band.adjusted(4, -1, 0, 0), Qt::AlignTop | Qt::AlignLeft, QObject::tr("backward"));
+    const QString label = QObject::tr("backward");
+    for (const StepSpan pass : data.backwardPasses) {
+        QRectF band = plotAreaOf(look);
+        band.setLeft(std::max(band.left(), xOf(pass.first + 0.5, look)));
+        band.setRight(std::min(band.right(), xOf(pass.end + 0.5, look)));
+        if (band.width() <= 0)
+            continue;
+        band.setTop(band.top() - look.font.pixelSize());
+        painter.fillRect(band, withOpacity(look.colors->faint, 0.16));
+        if (painter.fontMetrics().horizontalAdvance(label) + 4 <= band.width())
+            painter.drawText(band.adjusted(4, -1, 0, 0), Qt::AlignTop | Qt::AlignLeft, label);
+    }
 }
 
 // A dash at the height of each of the baseline's bars, which shows in front of a bar as well as above one.

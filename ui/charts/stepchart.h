@@ -44,7 +44,7 @@ private:
 
     Scale setUpAxes(const ChartData &data, Figure highest, const Look &look);
     static double yOf(std::int64_t value, const Scale &scale, const Look &look);
-    static void paintBackwardBand(QPainter &painter, const ChartData &data, const Look &look);
+    static void paintBackwardBands(QPainter &painter, const ChartData &data, const Look &look);
     static void paintBaseline(QPainter &painter, const std::vector<Bucket> &buckets, const Scale &scale,
                               const Look &look);
     static void paintPeak(QPainter &painter, const ChartData &data, const Scale &scale, const Look &look);

@@ -80,12 +80,15 @@ void Headline::refresh()
     const Summary summary = views ? summaryOf(*views) : Summary();
 
     const auto &spread = summary.plainPass.spreadPct;
+    const bool isRecording = views && views->profile().run.isRecording;
+    const QString per = isRecording ? tr("per iteration") : tr("per pass");
     addFigure("headlineTime", shown(summary.plainPass.median, Unit::Nanoseconds),
               caption(summary.wasBusy ? tr("busy machine")
-                      : spread        ? tr("per pass, ±%1%").arg(*spread, 0, 'f', 1)
-                                      : tr("per pass")),
-              tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
-
+                      : spread        ? tr("%1, ±%2%").arg(per).arg(*spread, 0, 'f', 1)
+                                      : per),
+              isRecording
+                  ? tr("The median time of an iteration as it was recorded, and the median absolute deviation.")
+                  : tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
     if (!summary.whyRowsDiffer.empty()) {
         addFigure("headlineRows", shown(summary.rowsTimeNs, Unit::Nanoseconds), caption(tr("rows' sum")),
                   toQt(summary.whyRowsDiffer));
@@ -124,9 +127,11 @@ void Headline::refresh()
               tr("Learnable values. A shared tensor counts once; buffers don't count."));
 
     const bool isNoise = summary.overheadPct && summary.isOverheadNoise;
-    addFigure("headlineHooks", summary.overheadPct ? toQt(formatted(Unit::Change, *summary.overheadPct)) : "–",
-              caption(isNoise ? tr("hooks, within the noise") : tr("added by hooks")),
-              tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
+    if (!isRecording) {
+        addFigure("headlineHooks", summary.overheadPct ? toQt(formatted(Unit::Change, *summary.overheadPct)) : "–",
+                  caption(isNoise ? tr("hooks, within the noise") : tr("added by hooks")),
+                  tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
+    }
     m_row->addStretch(1);
 
     const std::size_t findings = m_document.findings().size();

@@ -36,8 +36,9 @@ void MomentBar::showViews(std::shared_ptr<const Views> views)
 
 void MomentBar::goToPeak()
 {
-    m_when->setCurrentIndex(0);
-    goToStep(m_views ? m_views->table(View::Peak)->moment.number : 0);
+    const Moment peak = m_views ? m_views->table(View::Peak)->moment : Moment();
+    m_when->setCurrentIndex(peak.isEnd ? 1 : 0);
+    goToStep(peak.number);
 }
 
 void MomentBar::goToStep(std::int32_t number)
@@ -65,8 +66,8 @@ void MomentBar::refresh()
     const bool isPeak = moment() == m_views->table(View::Peak)->moment;
     const QString step =
         tr("step %1, %2").arg(m_number).arg(toQt(printable(labelOf(m_views->table(View::Calls)->rows[m_number]))));
-    m_step->setText(isPeak ? tr("%1. This is the model's peak; click the cumulative chart for another step.").arg(step)
-                           : step);
+    const QString what = moment().isEnd ? tr("Here memory ran out") : tr("This is the model's peak");
+    m_step->setText(isPeak ? tr("%1. %2; click the cumulative chart for another step.").arg(step, what) : step);
     m_toPeak->setVisible(!isPeak);
 }
 

@@ -200,6 +200,13 @@ void TablePanel::fillSortMenu(QMenu &menu)
 void TablePanel::showResults()
 {
     m_moment->showViews(m_document.views());
+    if (const bool isRecording = m_document.views() && m_document.views()->profile().run.isRecording;
+        m_tabs->isTabVisible(static_cast<int>(View::Ranges)) != isRecording) {
+        const QSignalBlocker quiet(m_tabs);
+        if (view() == View::Ranges)
+            m_tabs->setCurrentIndex(0);
+        setTabShown(View::Ranges, isRecording);
+    }
     const bool isCompared = m_document.comparison() != nullptr;
     if (constexpr auto tab = static_cast<int>(View::Compare); m_tabs->isTabVisible(tab) != isCompared) {
         const QSignalBlocker quiet(m_tabs);

@@ -142,7 +142,7 @@ void RunBar::profile()
         return;
     if (!m_document.model()) {
         // A saved profile runs nothing until the user asks for its model.
-        if (m_document.views())
+        if (m_document.views() && m_document.views()->profile().run.origin == Origin::File)
             m_document.open(toQt(m_document.views()->profile().run.modelFile));
         return;
     }
@@ -227,7 +227,9 @@ void RunBar::refresh()
     m_options->setGpuChosen(m_device->currentData() != "cpu");
 
     const QString modelFile = isSavedProfile ? toQt(m_document.views()->profile().run.modelFile) : QString();
-    m_run->setEnabled(isBusy || (hasModel && fault.isEmpty()) || (isSavedProfile && QFileInfo(modelFile).isFile()));
+    const bool hasModelFile =
+        isSavedProfile && m_document.views()->profile().run.origin == Origin::File && QFileInfo(modelFile).isFile();
+    m_run->setEnabled(isBusy || (hasModel && fault.isEmpty()) || hasModelFile);
     m_run->setText(isBusy ? tr("Cancel") : isSavedProfile ? tr("Open Model") : tr("Profile"));
     m_run->setIcon(isBusy ? Theme::icon("stop") : isSavedProfile ? QIcon() : Theme::icon("play", &Colors::onAccent));
     m_run->setToolTip(plainTooltip(isBusy           ? tr("Cancel (Esc)")

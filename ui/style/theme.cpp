@@ -119,7 +119,7 @@ QColor Colors::of(Unit unit) const
 
 QColor Colors::of(BlockKind kind) const
 {
-    return std::array{faint, live, memory, time, macs, muted}.at(static_cast<std::size_t>(kind));
+    return std::array{faint, live, memory, time, macs, muted, faint}.at(static_cast<std::size_t>(kind));
 }
 
 QColor withOpacity(QColor color, double opacity)

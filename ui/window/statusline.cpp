@@ -58,9 +58,9 @@ void StatusLine::refresh()
     } else if (const auto &views = m_document.views()) {
         const Run &run = views->profile().run;
         const std::string inputs = joined(run.inputs, ", ", [](const Input &input) { return input.text; });
-        m_text->setText(toQt(std::format(
-            "Measured with {} · {} · {} · {}", inputs.empty() ? "no inputs" : shortened(inputs, 60), conditionsOf(run),
-            counted(run.threads, "thread"), counted(views->profile().iterations(), "timed pass"))));
+        m_text->setText(
+            toQt(std::format("Measured with {} · {} · {} · {}", inputs.empty() ? "no inputs" : shortened(inputs, 60),
+                             conditionsOf(run), counted(run.threads, "thread"), passesText(views->profile()))));
     }
 }
 

@@ -1,6 +1,6 @@
 #include "script/graph/parameters.h"
 
-#include "base/strings.h"
+#include "measure/parametercensus.h"
 
 namespace lscope {
 namespace {
@@ -19,7 +19,7 @@ public:
             // A shared module loads as two objects that hold the same data.
             const bool hasData = tensor.has_storage() && !tensor.is_meta() && !tensor.is_nested();
             const void *address = hasData ? tensor.const_data_ptr() : tensor.unsafeGetTensorImpl();
-            hold({address, tensor.numel()}, tensor.numel(), bytesOf(tensor), owner);
+            m_census.hold({address, tensor.numel()}, tensor.numel(), bytesOf(tensor), owner);
         });
         forEachCustomObject(value, [&](const ObjectPtr &object) {
             std::int64_t count = 0;
@@ -28,59 +28,16 @@ public:
                 count += weight.count;
                 bytes += weight.bytes;
             }
-            hold({object.get(), 0}, count, bytes, owner);
+            m_census.hold({object.get(), 0}, count, bytes, owner);
         });
     }
 
-    void settle()
-    {
-        // The last weight that each module has counted, so that it counts none twice.
-        std::vector<const Weight *> counted(m_modules.size());
-        std::vector<const Weight *> owned(m_modules.size());
-        for (const auto &[identity, weight] : m_weights) {
-            for (const std::int32_t owner : weight.owners) {
-                if (const std::int32_t layer = layerOf(owner); std::exchange(owned[layer], &weight) != &weight) {
-                    m_modules[layer].ownParams += weight.count;
-                    m_modules[layer].ownParamBytes += weight.bytes;
-                }
-                for (std::int32_t at = owner; at >= 0 && counted[at] != &weight; at = m_modules[at].parent) {
-                    counted[at] = &weight;
-                    m_modules[at].params += weight.count;
-                    m_modules[at].paramBytes += weight.bytes;
-                }
-            }
-        }
-    }
+    void settle() { m_census.settle(m_modules); }
 
 private:
-    using Identity = std::pair<const void *, std::int64_t>;
-
-    struct Weight
-    {
-        std::int64_t count = 0;
-        std::int64_t bytes = 0;
-        std::vector<std::int32_t> owners;
-    };
-
-    void hold(Identity identity, std::int64_t count, std::int64_t bytes, std::int32_t owner)
-    {
-        m_weights.try_emplace(identity, count, bytes).first->second.owners.push_back(owner);
-    }
-
-    // PyTorch puts packed and reparametrised weights into helper modules. They are still the layer's own.
-    std::int32_t layerOf(std::int32_t owner) const
-    {
-        std::int32_t at = owner;
-        for (int level = 0; level < 2 && at > 0; ++level, at = m_modules[at].parent) {
-            if (isOneOf(m_modules[at].name, "_packed_params _all_weight_values parametrizations"))
-                return m_modules[at].parent;
-        }
-        return owner;
-    }
-
     const ScriptModel &m_model;
     std::vector<Module> &m_modules;
-    std::map<Identity, Weight> m_weights;
+    ParameterCensus m_census;
 };
 
 bool isOnlyRunningStatistic(const jit::Value *constant)

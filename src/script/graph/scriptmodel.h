@@ -1,6 +1,7 @@
 #pragma once
 
 #include "probes/packedweights.h"
+#include "probes/tensors.h"
 #include "profile/inputspec.h"
 #include "profile/modeldescription.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "probes/layersettings.h"
 #include "profile/limits.h"
 
 namespace lscope {
@@ -51,79 +50,153 @@ DescribeHooks::DescribeHooks(const ScriptModel &model, const ScopedGraph &scoped
     , m_state(state)
     , m_device(device)
     , m_guard(guard)
-    , m_macs(model.packedWeights())
-    , m_texts(m_recording.texts)
+    , m_texts(m_capture.texts)
+    , m_operators(scoped.sites.size(), -1)
     , m_turns(scoped.sites.size())
     , m_cancel(std::move(stop))
-    , m_backward([this](std::int64_t number, const char *name) { m_recording.backwardNodes.push_back({number, name}); })
+    , m_backward([this](std::int64_t number, const char *name) { beginNode(number, name); })
+    , m_observer(*this, model.packedWeights())
 {
-    m_recording.slowSites.resize(scoped.sites.size());
+    m_description.slowSites.resize(scoped.sites.size());
+    m_observer.start(Detail::Products, true);
+}
+
+Description DescribeHooks::take()
+{
+    m_observer.stop();
+    return std::move(m_description);
+}
+
+void DescribeHooks::add(const Event &event, std::int32_t site)
+{
+    m_capture.events.push_back(event);
+    m_description.siteOfEvent.push_back(site);
+    m_hookCount += site >= 0 ? 1 : 0;
+}
+
+OperandsId DescribeHooks::operandsOf(IValues values)
+{
+    m_writer.begin(&m_model.packedWeights());
+    for (const IValue &value : values)
+        m_writer.add(value);
+    return m_capture.operands.add(m_writer.operands());
+}
+
+std::int32_t DescribeHooks::operatorAt(std::int32_t site)
+{
+    const Site &info = m_scoped.sites[site];
+    const auto [known, isNew] = m_operatorOfSchema.try_emplace({info.schema, info.name});
+    if (isNew) {
+        const auto declared = info.schema ? std::span(info.schema->arguments()) : std::span<const c10::Argument>();
+        m_writer.begin();
+        for (const c10::Argument &argument : declared)
+            m_writer.add(argument.default_value().value_or(IValue()));
+        const std::string names = joined(declared, " ", [](const c10::Argument &argument) { return argument.name(); });
+        known->second = m_capture.operators.define(info.name, names, m_writer.operands()).id;
+    }
+    return known->second;
 }
 
 void DescribeHooks::begin(std::int32_t site, IValues inputs)
 {
-    Recording::Event event{.site = site, .shapes = m_texts.add(shapesOf(inputs)), .bytes = bytesOf(inputs)};
     const Site &info = m_scoped.sites[site];
+    Event event{
+        .kind = Event::Kind::CallBegin, .subject = info.module, .operands = operandsOf(inputs), .key = m_nodesMade};
     if (info.kind == Site::Kind::Operator) {
         if (m_frames.back().isParent)
             addSteps(1);
         else
             ++m_frames.back().ownOperators;
-        m_frames.push_back({site, event.shapes});
-        beginOperator(info, inputs, event);
+        m_frames.push_back({site, event.operands});
+        checkOperator(site, inputs);
+        event.kind = Event::Kind::OperatorBegin;
+        event.flags = Event::IsWrapper; // MACs are counted at the dispatcher
+        event.subject = m_operators[site];
     } else {
         if (info.isForward && !m_frames.empty() && !std::exchange(m_frames.back().isParent, true))
             addSteps(m_frames.back().ownOperators);
-        m_frames.push_back({site, event.shapes, 0, site == 0});
+        m_frames.push_back({site, event.operands, 0, site == 0});
     }
-    m_recording.events.push_back(event);
+    add(event, site);
 }
 
-void DescribeHooks::beginOperator(const Site &site, IValues inputs, Recording::Event &event)
+void DescribeHooks::checkOperator(std::int32_t site, IValues inputs)
 {
     if (++m_operatorCount > maxOperators) {
         throw Error(std::format("The model runs more than {} operators in one pass{}.", withThousands(maxOperators),
                                 busiestLoop()),
                     "Give it a shorter input, or check why the loop does not end.");
     }
-    if (!site.schema)
+    const Site &info = m_scoped.sites[site];
+    const bool isFirstRun = m_operators[site] < 0;
+    if (isFirstRun)
+        m_operators[site] = operatorAt(site);
+    if (!info.schema)
         return;
-    const Arguments arguments(*site.schema, inputs);
-    auto [known, isNew] = m_settings.try_emplace({event.site, event.shapes});
-    if (isNew) {
-        const OperatorSettings settings = settingsOf(arguments, m_model.packedWeights());
-        known->second = {m_texts.add(settings.text), settings.definesLayer};
-        if (const auto trains = runsAsInTraining(arguments))
-            (*trains ? m_recording.hasLayersInTraining : m_recording.hasLayersInEval) = true;
-    }
-    std::tie(event.settings, event.definesLayer) = known->second;
-    if (contains(site.name, "::embedding") && !inputs.empty())
+    const Arguments arguments(*info.schema, inputs);
+    if (const auto trains = isFirstRun ? runsAsInTraining(arguments) : std::nullopt)
+        (*trains ? m_description.hasLayersInTraining : m_description.hasLayersInEval) = true;
+    if (contains(info.name, "::embedding") && !inputs.empty())
         checkIds(arguments, m_model.packedWeights());
-    m_state.saveWhatIsWritten(site, inputs);
+    m_state.saveWhatIsWritten(info, inputs);
 }
 
 void DescribeHooks::end(std::int32_t site, IValues outputs)
 {
-    Recording::Event event{
-        .site = site, .isEnd = true, .shapes = m_texts.add(shapesOf(outputs)), .bytes = bytesOf(outputs)};
     const Site &info = m_scoped.sites[site];
+    const bool isOperator = info.kind == Site::Kind::Operator;
     m_device.synchronize(); // so that a kernel's failure surfaces in its own layer
     m_guard.checkTensors();
-    event.autogradNodes = BackwardPass::nextNumber() - m_firstNodeNumber;
-    if (info.kind == Site::Kind::Operator) {
-        event.count = m_macs.take();
+    m_nodesMade = BackwardPass::nextNumber() - m_firstNodeNumber;
+    if (isOperator) {
         for (const IValue &output : outputs)
-            m_recording.tracksGradients |=
+            m_description.tracksGradients |=
                 output.isTensor() && output.toTensor().defined() && output.toTensor().requires_grad();
         if (const std::int64_t now = hostNowNs(); now - m_lastSlowSiteNs > longestUncheckedNs) {
-            m_recording.slowSites[site] = true;
+            m_description.slowSites[site] = true;
             m_lastSlowSiteNs = now;
         }
     } else if (info.isForward && !m_frames.back().isParent) {
         addSteps(1);
     }
     m_frames.pop_back();
-    m_recording.events.push_back(event);
+    add({.kind = isOperator ? Event::Kind::OperatorEnd : Event::Kind::CallEnd,
+         .operands = operandsOf(outputs),
+         .key = m_nodesMade},
+        site);
+}
+
+OperatorTraits DescribeHooks::define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept
+{
+    return m_capture.operators.define(name, argumentNames, defaults);
+}
+
+bool DescribeHooks::isInOperatorOrNode() const
+{
+    return isInBackward() || (!m_frames.empty() && m_scoped.sites[m_frames.back().site].kind == Site::Kind::Operator);
+}
+
+void DescribeHooks::operatorBegins(std::int32_t id, const RawOperands &inputs, Place /*place*/) noexcept
+{
+    if (isInOperatorOrNode())
+        add({.kind = Event::Kind::OperatorBegin, .subject = id, .operands = m_capture.operands.add(inputs)});
+}
+
+void DescribeHooks::operatorEnds(const RawOperands &outputs, bool hasThrown, Place /*place*/) noexcept
+{
+    if (isInOperatorOrNode())
+        add({.kind = Event::Kind::OperatorEnd,
+             .flags = Event::flagIf(hasThrown, Event::HasThrown),
+             .operands = m_capture.operands.add(outputs)});
+}
+
+// A node lasts until the next one starts.
+void DescribeHooks::beginNode(std::int64_t number, const char *name)
+{
+    if (isInBackward())
+        add({.kind = Event::Kind::NodeEnd});
+    m_lastNode = m_texts.add(name);
+    add({.kind = Event::Kind::NodeBegin, .text = m_lastNode, .key = number});
 }
 
 void DescribeHooks::checkpoint(std::int32_t site)
@@ -140,14 +213,26 @@ void DescribeHooks::recordBackward(const IValue &result, SumGradient sumGradient
                     "Profile it in inference mode, or save it as it is before freezing and quantising.");
     }
     const std::int64_t start = hostNowNs();
+    m_observer.start(Detail::Everything, true);
     m_backward.run(result, sumGradient, m_cancel);
+    m_observer.stop();
+    if (isInBackward())
+        add({.kind = Event::Kind::NodeEnd});
     m_device.synchronize();
     m_guard.checkTensors();
-    m_recording.hasSlowBackward = hostNowNs() - start > 10 * longestUncheckedNs;
+    m_description.hasSlowBackward = hostNowNs() - start > 10 * longestUncheckedNs;
 }
 
 void DescribeHooks::recordOptimizerStep(OptimizerStep &optimizer)
 {
+    if (isInBackward()) {
+        const bool isMomentum = optimizer.kind() == Optimizer::Momentum;
+        add({.kind = Event::Kind::RangeBegin,
+             .detail = static_cast<std::uint8_t>(Event::Role::OptimizerStep),
+             .operands = m_texts.add(isMomentum ? "momentum=0.9" : ""),
+             .text = m_texts.add(std::string(titleOf(isMomentum ? Optimizer::Sgd : optimizer.kind())))});
+        add({.kind = Event::Kind::RangeEnd});
+    }
     m_isInOptimizer = true;
     optimizer.fitToGradients();
     optimizer.run();
@@ -183,7 +268,7 @@ std::string DescribeHooks::place() const
     if (m_isInOptimizer)
         return "in the optimiser's step";
     if (isInBackward())
-        return "in the backward pass, at " + printable(m_recording.backwardNodes.back().name);
+        return "in the backward pass, at " + printable(m_capture.texts[m_lastNode]);
     if (m_frames.empty())
         return {};
     const Site &innermost = m_scoped.sites[m_frames.back().site];
@@ -194,7 +279,7 @@ std::string DescribeHooks::place() const
                                            : std::format("in {} ({})", shortenedAtStart(module.path, 100), module.type);
     if (isOperator && call.isParent)
         text += " at " + innermost.name;
-    const std::string &shapes = m_recording.texts[call.isParent ? m_frames.back().inputShapes : call.inputShapes];
+    const std::string shapes = shapesText(m_capture.operands[call.isParent ? m_frames.back().inputs : call.inputs]);
     return printable(shapes.empty() ? text : std::format("{}, given {}", text, shapes));
 }
 

@@ -1,39 +1,20 @@
 #pragma once
 
+#include "measure/capture.h"
 #include "probes/backward.h"
-#include "probes/maccounter.h"
 #include "probes/memoryguard.h"
+#include "probes/operatorobserver.h"
 #include "script/graph/hooks.h"
 #include "script/passes/modelstate.h"
 
 namespace lscope {
 
 // What the describe pass saw.
-struct Recording
+struct Description
 {
-    // The begin or the end of a call or an operator.
-    struct Event
-    {
-        std::int32_t site = 0;
-        bool isEnd = false;
-        bool definesLayer = false;
-        TextId shapes = 0;
-        TextId settings = 0; // at an operator's begin
-        std::int64_t bytes = 0;
-        MacCounter::Count count;        // at an operator's end
-        std::int64_t autogradNodes = 0; // at an end: how many the pass has made so far
-    };
-
-    struct BackwardNode
-    {
-        std::int64_t number = 0; // see BackwardPass
-        std::string name;
-    };
-
-    std::vector<std::string> texts{""};
-    std::deque<Event> events;
-    std::vector<bool> slowSites;             // a check for Cancel after each of them keeps any pass responsive
-    std::vector<BackwardNode> backwardNodes; // in training, as they ran
+    Capture capture;
+    std::vector<std::int32_t> siteOfEvent; // -1 for one that no hook made
+    std::vector<bool> slowSites;           // a check for Cancel after each of them keeps any pass responsive
     bool hasSlowBackward = false;
     bool hasLayersInTraining = false; // dropout or batch norm, as they behave after train()
     bool hasLayersInEval = false;
@@ -42,7 +23,7 @@ struct Recording
 
 // The hooks of the describe pass, which runs first and alone may be slow, look at values and wait
 // for the device. It is also the pass that finds a model's faults, while it still knows the layer.
-class DescribeHooks final : public Hooks
+class DescribeHooks final : public Hooks, private OperatorListener
 {
 public:
     DescribeHooks(const ScriptModel &model, const ScopedGraph &scoped, ModelState &state, const Device &device,
@@ -55,24 +36,33 @@ public:
     // In training, after the forward pass.
     void recordBackward(const IValue &result, SumGradient sumGradient);
     void recordOptimizerStep(OptimizerStep &optimizer);
-    bool isInBackward() const { return !m_recording.backwardNodes.empty() && !m_isInOptimizer; }
-
-    Recording take() { return std::move(m_recording); }
+    bool isInBackward() const { return m_lastNode != 0 && !m_isInOptimizer; }
+    Description take();
 
     // For an error: where the pass stands, and how far it has come.
     std::string place() const;
-    std::size_t progress() const { return m_recording.events.size(); }
+    std::size_t progress() const { return m_hookCount; }
 
 private:
     struct Frame
     {
         std::int32_t site = 0;
-        TextId inputShapes = 0;
+        OperandsId inputs = 0;
         std::size_t ownOperators = 0;
         bool isParent = false;
     };
 
-    void beginOperator(const Site &site, IValues inputs, Recording::Event &event);
+    // The dispatcher's operators: the products within a site's, and all of the backward pass.
+    OperatorTraits define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept override;
+    void operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept override;
+    void operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept override;
+    bool isInOperatorOrNode() const;
+
+    void add(const Event &event, std::int32_t site = -1);
+    OperandsId operandsOf(IValues values);
+    std::int32_t operatorAt(std::int32_t site);
+    void checkOperator(std::int32_t site, IValues inputs);
+    void beginNode(std::int64_t number, const char *name);
     void addSteps(std::size_t count);
     std::string busiestLoop() const;
 
@@ -81,19 +71,25 @@ private:
     ModelState &m_state;
     const Device &m_device;
     const MemoryGuard &m_guard;
-    MacCounter m_macs;
-    Recording m_recording;
+    Description m_description;
+    Capture &m_capture = m_description.capture;
     TextPool m_texts;
-    std::vector<Frame> m_frames; // the open calls, and on top the running operator
-    std::map<std::pair<std::int32_t, TextId>, std::pair<TextId, bool>> m_settings; // by site and input shapes
-    std::vector<std::size_t> m_turns;                                              // by site
+    OperandWriter m_writer;
+    std::vector<Frame> m_frames;           // the open calls, and on top the running operator
+    std::vector<std::int32_t> m_operators; // by site; -1 until it has run
+    std::map<std::pair<const c10::FunctionSchema *, std::string_view>, std::int32_t> m_operatorOfSchema;
+    std::vector<std::size_t> m_turns; // by site
+    std::size_t m_hookCount = 0;
     std::size_t m_stepCount = 0;
     std::size_t m_operatorCount = 0;
     std::int64_t m_lastSlowSiteNs = hostNowNs();
     std::stop_token m_cancel;
     std::int64_t m_firstNodeNumber = BackwardPass::nextNumber();
+    std::int64_t m_nodesMade = 0; // at the last end, so that those of bookkeeping count for the next step
+    TextId m_lastNode = 0;
     BackwardPass m_backward;
     bool m_isInOptimizer = false;
+    OperatorObserver m_observer;
 };
 
 } // namespace lscope

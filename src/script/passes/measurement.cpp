@@ -91,7 +91,7 @@ void Measurement::record()
             m_hasFailedInBackward = hooks.isInBackward();
             rethrowRunFailure(hooks.place(), hooks.progress(), &m_device);
         }
-        m_recording = hooks.take();
+        m_description = hooks.take();
     }
     m_outputs = sampleOf(stack.back()); // outside the guard: its copies are not the model's
 }
@@ -121,14 +121,14 @@ Run Measurement::runDetails() const
     };
     warnIf(m_mode != m_settings.mode.value_or(Mode::Inference),
            "The model computes gradients itself, so it ran in autograd mode.");
-    warnIf(m_mode == Mode::Autograd && !m_recording.tracksGradients,
+    warnIf(m_mode == Mode::Autograd && !m_description.tracksGradients,
            "Nothing in this model requires gradients, so autograd mode kept no activations.");
     warnIf(m_state->trainables().wereSwitchedOn(), "No parameter required gradients, so all of them were trained.");
-    warnIf(m_mode == Mode::Training && (m_recording.hasLayersInEval || m_hasDroppedDropout)
-               && !m_recording.hasLayersInTraining,
+    warnIf(m_mode == Mode::Training && (m_description.hasLayersInEval || m_hasDroppedDropout)
+               && !m_description.hasLayersInTraining,
            "Dropout or batch norm ran as in eval(): the file was traced or exported that way, which train() cannot "
            "undo. For their cost in training, call train() and save it again.");
-    warnIf(m_mode != Mode::Training && m_recording.hasLayersInTraining,
+    warnIf(m_mode != Mode::Training && m_description.hasLayersInTraining,
            "Dropout or batch norm ran as in training: the file was probably traced or exported in training mode, which "
            "eval() cannot undo. Call eval() and save it again.");
     if (m_settings.device == "auto" && m_device.handle().is_cpu() && at::detail::getCUDAHooks().isBuilt()
@@ -141,12 +141,13 @@ Run Measurement::runDetails() const
 
 Profile Measurement::runPasses(const std::function<void(const PassContext &, Profile &)> &passes)
 {
-    Profile profile{.run = runDetails(), .modules = m_model.modules(), .outputSample = m_outputs.values};
-    PassPlan plan = makePassPlan(m_scoped, m_recording, profile);
+    m_description.capture.run = runDetails();
+    m_description.capture.modules = m_model.modules();
+    auto [profile, plan] = planPasses(m_scoped, m_description);
+    profile.outputSample = m_outputs.values;
     plan.backward.sumGradient = m_sumGradient;
-    if (OptimizerStep *optimizer = m_state->optimizer())
-        addOptimizerStep(*optimizer, plan, profile);
-    m_recording.events.clear();
+    if (OptimizerStep *optimizer = m_state->optimizer(); optimizer != nullptr && plan.backward.stepCount > 0)
+        plan.backward.optimizerStep = [optimizer] { optimizer->run(); };
 
     const at::AutoGradMode gradients(m_mode != Mode::Inference);
     try {
@@ -156,24 +157,25 @@ Profile Measurement::runPasses(const std::function<void(const PassContext &, Pro
         m_job.throwIfStopped();
         rethrowRunFailure("in a later pass", 0, &m_device);
     }
-    return profile;
+    return std::move(profile);
 }
 
 Profile Measurement::finish()
 {
     return runPasses([&](const PassContext &context, Profile &profile) {
-        measureTime(context, m_settings, m_recording.slowSites, profile);
+        measureTime(context, m_settings, m_description.slowSites, profile);
         profile.run.reservedBytes = m_device.mostReservedBytes();
         measureOperators(context, profile);
-        measureMemory(context, m_observing, profile);
+        measureMemory(context, m_observing, m_description, profile);
         measureKernels(context, m_settings, profile);
     });
 }
 
 std::int64_t Measurement::finishWithPeak()
 {
-    const Profile profile =
-        runPasses([&](const PassContext &context, Profile &partial) { measureMemory(context, m_observing, partial); });
+    const Profile profile = runPasses([&](const PassContext &context, Profile &partial) {
+        measureMemory(context, m_observing, m_description, partial);
+    });
     return peakOf(profile).bytes.value_or(notMeasured);
 }
 

@@ -44,7 +44,7 @@ private:
     SumGradient m_sumGradient = SumGradient::Broadcast;
     bool m_hasFailedInBackward = false;
     std::unique_ptr<ModelState> m_state;
-    Recording m_recording;
+    Description m_description;
     OutputSample m_outputs;
 };
 

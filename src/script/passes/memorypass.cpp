@@ -1,157 +1,198 @@
+#include "measure/profileof.h"
 #include "script/passes/passes.h"
+
+#include <mutex>
 
 namespace lscope {
 namespace {
 
-// Notes how long the allocator's log is at each hook, and which blocks the operators take and give.
+// Goes through the events of the describe pass again, and puts the allocator's between them.
 class MemoryHooks final : public Hooks
 {
 public:
-    MemoryHooks(const PassContext &context, MemoryLog &log, TextPool &texts)
+    MemoryHooks(const PassContext &context, const Description &description, Capture &capture)
         : Hooks(context.job.stop)
-        , m_context(context)
-        , m_log(log)
-        , m_texts(texts)
+        , m_described(description.capture.events)
+        , m_sites(description.siteOfEvent)
+        , m_events(capture.events)
         , m_listening(context.device.listenToAllocator([this](const AllocatorEvent &event) {
-            m_log.events.push_back(event);
-            m_length = m_log.events.size();
+            add({.kind = event.bytes > 0 ? Event::Kind::Allocation : Event::Kind::Free,
+                 .amount = event.bytes,
+                 .key = addressOf(event.address)});
+            m_hasSeenBlocks = true;
         }))
     {}
 
     void begin(std::int32_t site, IValues inputs) override
     {
-        note(eventId(site, false));
-        for (const IValue &input : isOperator(site) ? inputs : IValues()) {
-            forEachTensor(input, [&](const at::Tensor &tensor) { see(blockAddressOf(tensor), m_step, 0); });
-            forEachCustomObject(input, [&](const ObjectPtr &object) { see(object.get(), m_step, 0); });
+        for (const IValue &input : reachHook(site).kind == Event::Kind::OperatorBegin ? inputs : IValues()) {
+            forEachTensor(input, [&](const at::Tensor &tensor) { use(blockAddressOf(tensor)); });
+            forEachCustomObject(input, [&](const ObjectPtr &object) { use(object.get()); });
         }
     }
 
     void end(std::int32_t site, IValues outputs) override
     {
-        note(eventId(site, true));
-        for (const IValue &output : isOperator(site) ? outputs : IValues())
-            forEachTensor(output, [&](const at::Tensor &tensor) { name(tensor, {}); });
+        const Event end = reachHook(site);
+        std::int32_t number = 0;
+        for (const IValue &output : end.kind == Event::Kind::OperatorEnd ? outputs : IValues()) {
+            forEachTensor(output, [&](const at::Tensor &tensor) {
+                add({.kind = Event::Kind::Result,
+                     .subject = number++,
+                     .operands = end.operands,
+                     .key = addressOf(blockAddressOf(tensor))});
+            });
+        }
     }
 
-    void name(const at::Tensor &tensor, const std::string &prefix)
+    // Copies the described events up to this one, and it too.
+    void reach(std::size_t index)
     {
-        see(blockAddressOf(tensor), -1, m_texts.add(prefix + shapesOf(IValue(tensor))));
+        const std::scoped_lock lock(m_mutex);
+        for (; m_next <= index; ++m_next)
+            m_events.push_back(m_described[m_next]);
     }
 
-    void use(const at::Tensor &tensor, std::int32_t step) { see(blockAddressOf(tensor), step, 0); }
-
-    std::size_t position() const { return m_length; }
-    void close() { m_listening.reset(); } // until then, other threads add to the log's events
-
-    SiteSequence sites;
-    std::vector<std::size_t> positions;
+    void use(const void *address) { add({.kind = Event::Kind::Use, .key = addressOf(address)}); }
+    void close() { m_listening.reset(); }
+    bool hasSeenBlocks() const { return m_hasSeenBlocks; }
+    bool keptToPlan() const { return !m_hasStrayed; }
 
 private:
-    bool isOperator(std::int32_t site) const { return m_context.scoped.sites[site].kind == Site::Kind::Operator; }
-    void see(const void *address, std::int32_t step, TextId content)
+    void add(const Event &event)
     {
-        m_log.sightings.push_back({m_length, address, step, content});
+        const std::scoped_lock lock(m_mutex);
+        m_events.push_back(event);
     }
 
-    void note(std::int32_t id)
+    Event reachHook(std::int32_t site)
     {
-        const std::vector<PassPlan::Span> &steps = m_context.plan.steps.spans;
-        while (m_step + 1 < std::ssize(steps) && steps[m_step].end < sites.size())
-            ++m_step;
-        sites.push_back(id);
-        positions.push_back(m_length);
+        std::size_t index = m_next;
+        while (index < m_sites.size() && m_sites[index] < 0)
+            ++index;
+        m_hasStrayed = m_hasStrayed || index == m_sites.size() || m_sites[index] != site;
+        if (m_hasStrayed)
+            return {};
+        reach(index);
+        return m_described[index];
     }
 
-    const PassContext &m_context;
-    MemoryLog &m_log;
-    TextPool &m_texts;
-    std::int32_t m_step = 0;
-    std::atomic<std::size_t> m_length = 0;
+    const std::vector<Event> &m_described;
+    const std::vector<std::int32_t> &m_sites;
+    std::size_t m_next = 0;
+    bool m_hasStrayed = false;
+    std::mutex m_mutex; // other threads allocate too
+    std::vector<Event> &m_events;
+    std::atomic<bool> m_hasSeenBlocks = false;
     Scope m_listening;
 };
 
-std::vector<MemoryLog::Span> spansIn(const std::vector<std::size_t> &positions, const PassPlan::Level &level)
+// The events at which the backward steps begin, and last the one at which they end.
+std::vector<std::size_t> backwardBoundaries(const Capture &described, const BackwardPlan &plan)
 {
-    std::vector<MemoryLog::Span> spans;
-    spans.reserve(level.spans.size());
-    for (const PassPlan::Span &span : level.spans)
-        spans.push_back({positions[span.begin], positions[span.end]});
-    return spans;
+    std::vector<std::size_t> boundaries;
+    std::size_t end = 0;
+    for (std::size_t index = 0, node = 0; index < described.events.size(); ++index) {
+        if (described.events[index].kind == Event::Kind::NodeBegin
+            && (plan.nodes[node++].startsStep || boundaries.empty()))
+            boundaries.push_back(index);
+        end = described.events[index].kind == Event::Kind::NodeEnd ? index : end;
+    }
+    boundaries.push_back(end);
+    return boundaries;
 }
 
 // Returns the bytes of the parameters that have one.
-std::int64_t nameGradients(const Trainables &trainables, MemoryHooks &hooks)
+std::int64_t labelGradients(const Trainables &trainables, Capture &capture)
 {
+    TextPool texts(capture.texts);
     std::int64_t bytes = 0;
     for (const Trainables::Entry &entry : trainables.entries()) {
-        if (entry.name.empty() || !entry.tensor.grad().defined())
+        const at::Tensor &gradient = entry.tensor.grad();
+        if (entry.name.empty() || !gradient.defined())
             continue;
-        hooks.name(entry.tensor.grad(), std::format("{}.grad ", entry.name));
+        const TextId name = texts.add(std::format("{}.grad {}", entry.name, shapesOf(IValue(gradient))));
+        capture.events.push_back(
+            Event::ofBlock(Event::Kind::Label, blockAddressOf(gradient), 0, BlockKind::Gradient, entry.module, name));
         bytes += bytesOf(entry.tensor);
     }
     return bytes;
 }
 
-void noteOptimizersUses(const OptimizerStep &optimizer, std::int32_t step, MemoryHooks &hooks)
+void noteOptimizersUses(const OptimizerStep &optimizer, MemoryHooks &hooks)
 {
     for (const OptimizerStep::Parameter &parameter : optimizer.parameters()) {
         const at::Tensor &weights = parameter.entry->tensor;
         for (const at::Tensor &tensor : {weights, weights.grad(), parameter.average, parameter.squares}) {
             if (tensor.defined())
-                hooks.use(tensor, step);
+                hooks.use(blockAddressOf(tensor));
         }
     }
 }
 
+// Both profiles come from the same steps, and the later one only has more texts.
+void takeMemory(Profile measured, Profile &profile)
+{
+    for (std::size_t step = 0; step < profile.steps.size(); ++step)
+        profile.steps[step].memory = measured.steps[step].memory;
+    for (std::size_t op = 0; op < profile.operators.size(); ++op)
+        profile.operators[op].memory = measured.operators[op].memory;
+    TextPool texts(profile.texts);
+    for (Block &block : measured.blocks)
+        block.content = texts.add(measured.texts[block.content]);
+    profile.blocks = std::move(measured.blocks);
+}
+
 } // namespace
 
-void measureMemory(const PassContext &context, const Program &observing, Profile &profile)
+void measureMemory(const PassContext &context, const Program &observing, const Description &description,
+                   Profile &profile)
 {
     context.job.report("Measuring memory", 0.96);
+    const Capture &described = description.capture;
     jit::Stack stack = context.nextArguments();
-    TextPool texts(profile.texts);
-    MemoryLog log{.held = context.state.blocksOn(context.device, texts)};
-    MemoryHooks hooks(context, log, texts);
-    std::vector<std::size_t> backwardEnds;
-    // The outputs are freed just before the optimiser's step, which is no user of theirs.
+    Capture capture{.modules = described.modules,
+                    .texts = described.texts,
+                    .operators = described.operators,
+                    .operands = described.operands,
+                    .hasMemory = true};
+    // No operator's settings are wanted again.
+    capture.hasOwnSettings.assign(capture.modules.size(), true);
+    TextPool texts(capture.texts);
+    capture.events = context.state.blocksOn(context.device, texts);
+
+    MemoryHooks hooks(context, description, capture);
     BackwardPlan plan = context.plan.backward;
-    std::optional<std::size_t> optimizerBegin;
     if (plan.optimizerStep) {
+        // The outputs are freed just before this, and the optimiser is no user of theirs.
         plan.optimizerStep = [&] {
-            optimizerBegin = hooks.position();
+            hooks.reach(described.events.size() - 2);
+            noteOptimizersUses(*context.state.optimizer(), hooks);
             context.plan.backward.optimizerStep();
         };
     }
-    PlannedBackward backward(plan, [&] { backwardEnds.push_back(hooks.position()); });
+    const std::vector<std::size_t> boundaries = backwardBoundaries(described, plan);
+    auto boundary = boundaries.begin();
+    PlannedBackward backward(plan, [&] { hooks.reach(*++boundary); });
     observing.run(stack);
+    if (plan.stepCount > 0)
+        hooks.reach(*boundary);
     backward.run(stack, context.job.stop);
     hooks.close();
-    if (context.plan.backward.stepCount > 0) {
-        backwardEnds.push_back(hooks.position());
-        profile.run.gradientBytes = nameGradients(context.state.trainables(), hooks);
-    }
+    hooks.reach(described.events.size() - 1);
+    if (plan.stepCount > 0)
+        profile.run.gradientBytes = labelGradients(context.state.trainables(), capture);
 
-    if (hooks.sites != context.plan.events || !backward.keptToPlan()) {
+    if (!hooks.keptToPlan() || !backward.keptToPlan()) {
         profile.run.warnings.emplace_back(
             "Memory was not measured, because the model takes a different route in each pass even from the same seed.");
-        return;
-    }
-    if (log.events.empty() && !context.device.handle().is_cpu() && !profile.operators.empty()) {
+    } else if (!hooks.hasSeenBlocks() && !context.device.handle().is_cpu() && !profile.operators.empty()) {
         profile.run.warnings.emplace_back(
             "Layer, scratch, live and peak memory were not measured: the GPU's allocator reported nothing. "
             "If PYTORCH_CUDA_ALLOC_CONF selects backend:cudaMallocAsync, use the native one.");
-        return;
+    } else {
+        takeMemory(profileOf(capture), profile);
     }
-    log.steps = spansIn(hooks.positions, context.plan.steps);
-    log.operators = spansIn(hooks.positions, context.plan.operators);
-    for (const std::size_t end : backwardEnds)
-        log.steps.push_back({log.steps.back().end, end});
-    if (optimizerBegin) {
-        log.steps.back().begin = *optimizerBegin;
-        noteOptimizersUses(*context.state.optimizer(), static_cast<std::int32_t>(log.steps.size() - 1), hooks);
-    }
-    settleMemory(log, profile);
 }
 
 } // namespace lscope

@@ -38,12 +38,6 @@ void refill(const IValue &container, const IValue &content)
 
 } // namespace
 
-const void *blockAddressOf(const at::Tensor &tensor)
-{
-    return tensor.has_storage() ? tensor.storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get()
-                                : tensor.unsafeGetTensorImpl();
-}
-
 ModelState::ModelState(const ScriptModel &model, const ScopedGraph &scoped, std::vector<IValue> inputs, Mode mode)
     : m_model(model)
     , m_inputs(std::move(inputs))
@@ -220,19 +214,21 @@ std::int64_t ModelState::bytesOn(const Device &device) const
     return bytes;
 }
 
-std::vector<MemoryLog::Held> ModelState::blocksOn(const Device &device, TextPool &texts) const
+std::vector<Event> ModelState::blocksOn(const Device &device, TextPool &texts) const
 {
-    std::vector<MemoryLog::Held> held;
+    std::vector<Event> held;
     for (const Watched &watched : m_watched) {
         const std::string shape = watched.tensors.empty() ? "" : shapesOf(IValue(watched.tensors.front()));
         const TextId content = texts.add(std::string(trimmed(std::format("{} {}", watched.holder.name, shape))));
         if (const std::int64_t bytes = sizeOn(device, watched); bytes > 0)
-            held.push_back({watched.address, {bytes, watched.holder.kind, content, watched.holder.module}});
+            held.push_back(Event::ofBlock(Event::Kind::Held, watched.address, bytes, watched.holder.kind,
+                                          watched.holder.module, content));
     }
     const auto addState = [&](const OptimizerStep::Parameter &parameter, const char *name, const at::Tensor &state) {
         const TextId content = texts.add(std::format("{}.{} {}", parameter.entry->name, name, shapesOf(IValue(state))));
         if (const std::int64_t bytes = blockBytesOn(device, state); bytes > 0)
-            held.push_back({blockAddressOf(state), {bytes, BlockKind::Optimizer, content, parameter.entry->module}});
+            held.push_back(Event::ofBlock(Event::Kind::Held, blockAddressOf(state), bytes, BlockKind::Optimizer,
+                                          parameter.entry->module, content));
     };
     if (m_optimizer)
         m_optimizer->forEachState(addState);

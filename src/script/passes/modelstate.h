@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/memorylog.h"
+#include "measure/capture.h"
 #include "probes/device.h"
 #include "script/graph/scopedgraph.h"
 #include "script/passes/optimizerstep.h"
@@ -26,7 +26,7 @@ public:
 
     // The distinct storages of weights, buffers, constants, inputs and the optimiser's state on the device.
     std::int64_t bytesOn(const Device &device) const;
-    std::vector<MemoryLog::Held> blocksOn(const Device &device, TextPool &texts) const;
+    std::vector<Event> blocksOn(const Device &device, TextPool &texts) const;
 
     // In training: the parameters, and the inputs that require gradients. Each pass starts with no gradients.
     const Trainables &trainables() const { return m_trainables; }
@@ -94,8 +94,5 @@ private:
     std::vector<SavedSlot> m_savedSlots;
     std::vector<SavedSlot> m_trainingFlags;
 };
-
-// What the allocator knows a tensor's block by. For one without a storage, the tensor's own address.
-const void *blockAddressOf(const at::Tensor &tensor);
 
 } // namespace lscope

@@ -33,7 +33,8 @@ std::vector<std::int64_t> timeWithOptimiser(const PassContext &context, jit::Fun
 // How each step's time divides among its operators.
 void measureOperators(const PassContext &context, Profile &profile);
 
-void measureMemory(const PassContext &context, const Program &observing, Profile &profile);
+void measureMemory(const PassContext &context, const Program &observing, const Description &description,
+                   Profile &profile);
 
 // On a GPU: the kernels of each step, from Kineto.
 void measureKernels(const PassContext &context, const Settings &settings, Profile &profile);

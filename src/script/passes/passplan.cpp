@@ -1,11 +1,9 @@
 #include "script/passes/passplan.h"
 
-#include "base/strings.h"
+#include "measure/profileof.h"
 
 namespace lscope {
 namespace {
-
-using Event = Recording::Event;
 
 // A call site is one or the other for all of its calls, so that its hooks can be fixed in the graph.
 enum class Role : std::uint8_t {
@@ -15,22 +13,23 @@ enum class Role : std::uint8_t {
     Parent,
 };
 
-std::vector<Role> rolesOf(const ScopedGraph &scoped, const Recording &recording)
+std::vector<Role> rolesOf(const ScopedGraph &scoped, const Description &description)
 {
     std::vector<Role> roles(scoped.sites.size(), Role::NeverRan);
     const auto promote = [&](std::int32_t site, Role role) { roles[site] = std::max(roles[site], role); };
     roles.front() = Role::Parent;
     std::vector<std::int32_t> open;
-    for (const Event &event : recording.events) {
-        const Site &site = scoped.sites[event.site];
-        if (site.kind == Site::Kind::Operator) {
+    for (std::size_t index = 0; index < description.siteOfEvent.size(); ++index) {
+        const std::int32_t site = description.siteOfEvent[index];
+        const Event::Kind kind = description.capture.events[index].kind;
+        if (kind == Event::Kind::OperatorBegin && site >= 0) {
             promote(open.back(), Role::Layer);
-        } else if (!event.isEnd) {
-            promote(event.site, site.isForward ? Role::Layer : Role::Helper);
-            open.push_back(event.site);
-        } else {
+        } else if (kind == Event::Kind::CallBegin) {
+            promote(site, scoped.sites[site].isForward ? Role::Layer : Role::Helper);
+            open.push_back(site);
+        } else if (kind == Event::Kind::CallEnd) {
             open.pop_back();
-            if (!open.empty() && roles[event.site] != Role::Helper)
+            if (!open.empty() && roles[site] != Role::Helper)
                 promote(open.back(), Role::Parent);
         }
     }
@@ -57,193 +56,74 @@ void markSites(const ScopedGraph &scoped, const std::vector<Role> &roles, PassPl
     });
 }
 
-class Outliner
+void noteRoles(const std::vector<Role> &roles, Description &description)
 {
-public:
-    Outliner(const ScopedGraph &scoped, const Recording &recording, Profile &profile)
-        : m_scoped(scoped)
-        , m_events(recording.events)
-        , m_roles(rolesOf(scoped, recording))
-        , m_profile(profile)
-        , m_texts(profile.texts = recording.texts)
-        , m_sourceLines(scoped.sites.size(), -1)
-        , m_hasSettings(profile.modules.size())
-    {}
-
-    PassPlan run()
-    {
-        markSites(m_scoped, m_roles, m_plan);
-        for (std::size_t index = 0; index < m_events.size(); ++index) {
-            const Event &event = m_events[index];
-            m_plan.events.push_back(eventId(event.site, event.isEnd));
-            if (m_scoped.sites[event.site].kind == Site::Kind::Operator) {
-                if (event.isEnd)
-                    addOperator({index - 1, index});
-            } else if (m_roles[event.site] != Role::Helper) {
-                event.isEnd ? endCall(index) : beginCall(index);
-            }
-        }
-        return std::move(m_plan);
+    for (std::size_t index = 0; Event &event : description.capture.events) {
+        const std::int32_t site = description.siteOfEvent[index++];
+        if (event.kind != Event::Kind::CallBegin && event.kind != Event::Kind::CallEnd)
+            continue;
+        if (roles[site] == Role::Helper)
+            event = {.kind = Event::Kind::Tick};
+        else if (roles[site] == Role::Parent && event.kind == Event::Kind::CallBegin)
+            event.flags |= Event::IsParent;
     }
+}
 
-private:
-    struct OpenCall
-    {
-        std::size_t event = 0;
-        std::size_t call = 0;
-        std::size_t firstOperator = 0;
-    };
-
-    std::int32_t stepCount() const { return static_cast<std::int32_t>(m_profile.steps.size()); }
-
-    Tensors tensorsOf(PassPlan::Span span) const
-    {
-        const Event &begin = m_events[span.begin];
-        const Event &end = m_events[span.end];
-        return {begin.shapes, end.shapes, begin.bytes, end.bytes};
-    }
-
-    TextId sourceLine(std::int32_t site)
-    {
-        if (m_sourceLines[site] < 0)
-            m_sourceLines[site] = m_texts.add(sourceLineOf(m_scoped.sites[site].source));
-        return m_sourceLines[site];
-    }
-
-    void addStep(PassPlan::Span span, TextId op, TextId settings, TextId source)
-    {
-        const std::int32_t site = m_events[span.end].site;
-        m_profile.steps.push_back({m_scoped.sites[site].module, op, settings, source, tensorsOf(span), {}});
-        m_plan.steps.sites.push_back(site);
-        m_plan.steps.spans.push_back(span);
-    }
-
-    void addOperator(PassPlan::Span span)
-    {
-        const Event &end = m_events[span.end];
-        const TextId name = m_texts.add(m_scoped.sites[end.site].name);
-        m_profile.operators.push_back(
-            {stepCount(), name, end.count.macs, end.count.bytes, notMeasured, tensorsOf(span), {}});
-        m_plan.operators.sites.push_back(end.site);
-        m_plan.operators.spans.push_back(span);
-        if (m_plan.steps.markedSites[end.site])
-            addStep(span, name, m_events[span.begin].settings, sourceLine(end.site));
-    }
-
-    void beginCall(std::size_t event)
-    {
-        m_open.push_back({event, m_profile.calls.size(), m_profile.operators.size()});
-        m_profile.calls.push_back({.module = m_scoped.sites[m_events[event].site].module, .firstStep = stepCount()});
-    }
-
-    void endCall(std::size_t event)
-    {
-        const OpenCall open = m_open.back();
-        m_open.pop_back();
-        Call &call = m_profile.calls[open.call];
-        const std::int32_t site = m_events[event].site;
-        if (m_plan.steps.markedSites[site]) {
-            const auto operators = std::span(m_plan.operators.spans).subspan(open.firstOperator);
-            // A trace records lines only for operators.
-            const bool useOperator = sourceLine(site) == 0 && !operators.empty();
-            addStep({open.event, event}, 0, settingsOfLayer(call.module, operators),
-                    sourceLine(useOperator ? m_events[operators.front().end].site : site));
-        } else if (site == 0 && m_profile.modules.size() == 1) {
-            settingsOfLayer(0, m_plan.operators.spans);
-        }
-        call.endStep = stepCount();
-        call.tensors = tensorsOf({open.event, event});
-    }
-
-    // An operator speaks for its layer only where it is the one that matters.
-    TextId settingsOfLayer(std::int32_t module, std::span<const PassPlan::Span> operators)
-    {
-        std::set<TextId> candidates;
-        for (const PassPlan::Span &span : operators) {
-            if (operators.size() == 1 || m_events[span.begin].definesLayer)
-                candidates.insert(m_events[span.begin].settings);
-        }
-        std::string &settings = m_profile.modules[module].settings;
-        if (candidates.size() != 1 || *candidates.begin() == 0)
-            return m_texts.add(settings);
-        if (!m_hasSettings[module])
-            settings = m_profile.text(*candidates.begin());
-        m_hasSettings[module] = true;
-        return *candidates.begin();
-    }
-
-    const ScopedGraph &m_scoped;
-    const std::deque<Event> &m_events;
-    std::vector<Role> m_roles;
-    Profile &m_profile;
-    TextPool m_texts;
-    std::vector<TextId> m_sourceLines; // by site; -1 until asked for
-    std::vector<bool> m_hasSettings;
-    std::vector<OpenCall> m_open;
-    PassPlan m_plan;
-};
-
-// A backward step is a run of autograd's nodes that the same forward step made. A node that stores a
-// parameter's gradient goes with the one before it, which computed that.
-void addBackwardSteps(const Recording &recording, PassPlan &plan, Profile &profile)
+// Only for steps, since finding a line takes long.
+void noteSourceLines(const ScopedGraph &scoped, const Timeline &timeline, Description &description)
 {
-    const std::vector<PassPlan::Span> &spans = plan.steps.spans;
-    if (spans.empty())
-        return;
-    const auto nodesMade = [&](const PassPlan::Span &span) { return recording.events[span.end].autogradNodes; };
-    TextPool texts(profile.texts);
-    std::vector<std::string_view> names;
-    std::size_t cause = spans.size() - 1;
-    const auto endStep = [&] {
-        const Step &forward = profile.steps[cause];
-        const TextId settings = texts.add(shortened(joined(std::exchange(names, {}), ", "), 200));
-        profile.steps.push_back({forward.module, forward.op, settings, forward.source, {}, {}, Phase::Backward});
-        ++plan.backward.stepCount;
+    TextPool texts(description.capture.texts);
+    std::vector<TextId> lines(scoped.sites.size(), -1);
+    const auto lineAt = [&](std::int32_t event) {
+        const std::int32_t site = description.siteOfEvent[event];
+        return lines[site] = lines[site] < 0 ? texts.add(sourceLineOf(scoped.sites[site].source)) : lines[site];
     };
-    for (const Recording::BackwardNode &node : recording.backwardNodes) {
-        const std::size_t maker = std::ranges::upper_bound(spans, node.number, {}, nodesMade) - spans.begin();
-        const bool isAnother = node.number != BackwardPass::unnumbered && maker < spans.size() && maker != cause;
-        plan.backward.nodes.push_back({node.number, isAnother && !names.empty()});
-        if (plan.backward.nodes.back().startsStep)
-            endStep();
-        cause = isAnother ? maker : cause;
-        const std::string_view name = std::string_view(node.name).substr(node.name.rfind(':') + 1);
-        if (std::ranges::find(names, name) == names.end())
-            names.push_back(name);
+    for (const Segment &step : timeline.segments) {
+        if (step.phase == Phase::Forward)
+            description.capture.events[step.origin].text = lineAt(step.origin);
     }
-    if (!names.empty())
-        endStep();
-    plan.backward.isSlow = recording.hasSlowBackward;
+    // A trace records lines only for operators, so a layer's first one speaks for it.
+    for (std::int32_t last = -1; const Timeline::Item &op : timeline.operators) {
+        const Segment &step = timeline.segments[op.segment];
+        if (std::exchange(last, op.segment) != op.segment && step.phase == Phase::Forward && lineAt(step.origin) == 0)
+            description.capture.events[step.origin].text = lineAt(op.begin);
+    }
+}
+
+BackwardPlan planBackward(const Timeline &timeline, const Description &description)
+{
+    BackwardPlan plan{.isSlow = description.hasSlowBackward};
+    for (const Segment &step : timeline.segments) {
+        plan.stepCount += step.phase == Phase::Forward ? 0 : 1;
+        for (std::int32_t index = step.begin; step.phase == Phase::Backward && index < step.end; ++index) {
+            if (const Event &event = description.capture.events[index]; event.kind == Event::Kind::NodeBegin)
+                plan.nodes.push_back({event.key, index == step.begin && !plan.nodes.empty()});
+        }
+    }
+    return plan;
 }
 
 } // namespace
 
-PassPlan makePassPlan(const ScopedGraph &scoped, const Recording &recording, Profile &profile)
+std::pair<Profile, PassPlan> planPasses(const ScopedGraph &scoped, Description &description)
 {
-    PassPlan plan = Outliner(scoped, recording, profile).run();
-    if (!recording.backwardNodes.empty())
-        addBackwardSteps(recording, plan, profile);
-    return plan;
-}
+    const std::vector<Role> roles = rolesOf(scoped, description);
+    noteRoles(roles, description);
+    const Capture &capture = description.capture;
+    const Timeline timeline(capture);
+    noteSourceLines(scoped, timeline, description);
 
-void addOptimizerStep(OptimizerStep &optimizer, PassPlan &plan, Profile &profile)
-{
-    if (plan.backward.stepCount == 0)
-        return;
-    const bool isMomentum = optimizer.kind() == Optimizer::Momentum;
-    const auto module = static_cast<std::int32_t>(profile.modules.size());
-    const auto step = static_cast<std::int32_t>(profile.steps.size());
-    profile.modules.push_back({.parent = 0,
-                               .name = "(optimizer)",
-                               .type = std::string(titleOf(isMomentum ? Optimizer::Sgd : optimizer.kind())),
-                               .settings = isMomentum ? "momentum=0.9" : ""});
-    linkModules(profile.modules);
-    profile.calls.push_back({module, step, step + 1});
-    profile.steps.push_back({.module = module,
-                             .settings = TextPool(profile.texts).add(profile.modules.back().settings),
-                             .phase = Phase::Optimizer});
-    ++plan.backward.stepCount;
-    plan.backward.optimizerStep = [&optimizer] { optimizer.run(); };
+    PassPlan plan{.backward = planBackward(timeline, description)};
+    markSites(scoped, roles, plan);
+    for (const Segment &step : timeline.segments) {
+        if (step.phase == Phase::Forward)
+            plan.steps.sites.push_back(description.siteOfEvent[step.origin]);
+    }
+    for (const Timeline::Item &op : timeline.operators) {
+        if (timeline.segments[op.segment].phase == Phase::Forward)
+            plan.operators.sites.push_back(description.siteOfEvent[op.begin]);
+    }
+    return {profileOf(capture, timeline, Steps(capture, timeline)), std::move(plan)};
 }
 
 } // namespace lscope

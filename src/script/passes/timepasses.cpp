@@ -1,9 +1,7 @@
 #include "analysis/load.h"
-#include "base/error.h"
-#include "base/strings.h"
 #include "measure/passbudget.h"
 #include "measure/preemptionwatch.h"
-#include "profile/limits.h"
+#include "measure/timedpasses.h"
 #include "script/passes/passes.h"
 
 namespace lscope {
@@ -11,7 +9,6 @@ namespace {
 
 // Shares of the progress bar.
 constexpr double warmupStart = 0.1;
-constexpr double timingStart = 0.25;
 constexpr double timingEnd = 0.92;
 
 std::int64_t sumOf(const std::vector<std::int64_t> &laps)
@@ -125,28 +122,6 @@ private:
     std::int64_t m_waitNs = 0;
 };
 
-void append(Samples &samples, const std::vector<std::int64_t> &times)
-{
-    samples.ns.insert(samples.ns.end(), times.begin(), times.end());
-}
-
-// Returns the number of passes.
-int warmUp(const PassContext &context, Stopwatch &stopwatch, const Program &hooked, const Program &plain,
-           std::optional<int> wanted)
-{
-    std::vector<std::int64_t> passNs;
-    for (const std::int64_t start = hostNowNs(); wanted != 0;) {
-        const double done =
-            wanted ? static_cast<double>(passNs.size()) / *wanted : warmupDone(passNs, secondsSince(start));
-        if (done >= 1)
-            break;
-        context.job.report("Warming up", std::lerp(warmupStart, timingStart, done));
-        const bool isHooked = passNs.size() % 2 == 0;
-        passNs.push_back(sumOf(stopwatch.run(isHooked ? hooked : plain, isHooked).deviceNs));
-    }
-    return static_cast<int>(passNs.size());
-}
-
 } // namespace
 
 jit::Stack PassContext::nextArguments() const
@@ -158,49 +133,25 @@ jit::Stack PassContext::nextArguments() const
 void measureTime(const PassContext &context, const Settings &settings, const std::vector<bool> &slowSites,
                  Profile &profile)
 {
-    const std::size_t stepCount = profile.steps.size();
-    if (stepCount * settings.iterations.value_or(1) > maxSamples) {
-        throw Error(std::format("{} in each of {} are too many to keep.", counted(stepCount, "step"),
-                                counted(settings.iterations.value_or(1), "pass")),
-                    std::format("Ask for {} iterations at most.",
-                                withThousands(static_cast<long long>(maxSamples / stepCount))));
-    }
     const Program hooked = Program::marking(context.scoped, context.plan.steps.markedSites);
     const Program plain = Program::plain(context.scoped, slowSites);
     Stopwatch stopwatch(context, context.plan.steps.sites, context.plan.backward);
 
-    profile.run.warmup = warmUp(context, stopwatch, hooked, plain, settings.warmup);
-
-    std::size_t strayPasses = 0;
-    Preemptions &preemptions = profile.preemptions;
-    for (const std::int64_t start = hostNowNs();;) {
-        const std::size_t passes = profile.iterations();
-        const double done = settings.iterations ? static_cast<double>(passes) / *settings.iterations
-                                                : timingDone(profile.hookedPassNs, secondsSince(start), stepCount);
-        if (done >= 1)
-            break;
-        context.job.report("Timing", std::lerp(timingStart, timingEnd, done));
-        // Each kind goes first in turn, so that neither gains from its place.
-        for (const bool isHooked : {passes % 2 == 0, passes % 2 != 0}) {
-            const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
-            (isHooked ? profile.hookedPassNs : profile.plainPassNs).push_back(sumOf(laps.deviceNs));
-            (isHooked ? preemptions.hookedWaitNs : preemptions.plainWaitNs).push_back(stopwatch.waitNs());
-            if (isHooked) {
-                for (const std::size_t step : stopwatch.disturbedSteps(laps))
-                    preemptions.samples.push_back(static_cast<std::int64_t>(passes * stepCount + step));
-                append(profile.stepTimes, stopwatch.bySteps(laps.deviceNs));
-                append(profile.hostTimes, stopwatch.bySteps(laps.hostNs));
-                strayPasses += stopwatch.keptToPlan() ? 0 : 1;
-            }
-        }
-    }
-    if (std::min(std::ranges::min(preemptions.plainWaitNs), std::ranges::min(preemptions.hookedWaitNs)) < 0)
-        preemptions = {};
-    if (strayPasses > 0) {
-        profile.run.warnings.push_back(std::format(
-            "{} of {} took another route through the model than the first. They count only for the steps that match.",
-            strayPasses, counted(profile.iterations(), "timed pass")));
-    }
+    const auto runPass = [&](bool isHooked) -> TimedPass {
+        const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
+        if (!isHooked)
+            return {sumOf(laps.deviceNs), stopwatch.waitNs()};
+        return {sumOf(laps.deviceNs),
+                stopwatch.waitNs(),
+                stopwatch.bySteps(laps.deviceNs),
+                stopwatch.bySteps(laps.hostNs),
+                stopwatch.disturbedSteps(laps),
+                stopwatch.keptToPlan()};
+    };
+    const auto report = [&](const char *stage, double share) {
+        context.job.report(stage, std::lerp(warmupStart, timingEnd, share));
+    };
+    timePasses(runPass, profile.steps.size(), settings, report, profile);
 }
 
 void measureOperators(const PassContext &context, Profile &profile)

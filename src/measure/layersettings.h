@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/packedweights.h"
+#include "measure/capture.h"
 
 namespace lscope {
 
@@ -12,6 +12,6 @@ struct OperatorSettings
     bool definesLayer = false; // a convolution or a norm, say, rather than a reshape beside it
 };
 
-OperatorSettings settingsOf(const Arguments &arguments, PackedWeights &packed);
+OperatorSettings settingsOf(const OperatorSchema &schema, const Operands &inputs);
 
 } // namespace lscope

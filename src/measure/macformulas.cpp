@@ -1,25 +1,61 @@
-#include "probes/macformulas.h"
+#include "measure/macformulas.h"
 
 #include "base/strings.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <unordered_map>
 
 namespace lscope {
 namespace {
 
 using std::int64_t;
 
-const at::Tensor &input(const Product &product, std::size_t index)
+void require(bool condition, const char *reason)
 {
-    return product.inputs.at(index).toTensor();
+    if (!condition)
+        throw std::domain_error(reason);
 }
 
-const at::Tensor &result(const Product &product)
+const Operand &itemAt(std::span<const Operand> operands, std::size_t index)
 {
-    return product.outputs.at(0).toTensor();
+    require(index < operands.size(), "an operand is missing");
+    return operands[index];
 }
 
-bool isSparse(const IValue &value)
+const Operand &argument(const Product &product, std::size_t index)
 {
-    return value.isTensor() && value.toTensor().layout() != at::kStrided && value.toTensor().layout() != at::kMkldnn;
+    return itemAt(product.inputs, index);
+}
+
+const Operand &asTensor(const Operand &operand)
+{
+    require(operand.isTensor() && operand.layout != Operand::Layout::Unknown, "it is no tensor of known sizes");
+    return operand;
+}
+
+const Operand &input(const Product &product, std::size_t index)
+{
+    return asTensor(argument(product, index));
+}
+
+const Operand &result(const Product &product)
+{
+    return asTensor(itemAt(product.outputs, 0));
+}
+
+// On a GPU a recording cannot read them without waiting.
+const std::vector<int64_t> &integersIn(const Operand &tensor)
+{
+    if (!tensor.contents)
+        throw std::domain_error("its numbers were not read");
+    return *tensor.contents;
+}
+
+bool isSparse(const Operand &operand)
+{
+    return operand.layout == Operand::Layout::Sparse;
 }
 
 int64_t ratio(int64_t dividend, int64_t divisor)
@@ -28,9 +64,9 @@ int64_t ratio(int64_t dividend, int64_t divisor)
 }
 
 // A nested tensor holds sequences of different lengths.
-std::vector<at::Tensor> sequencesOf(const at::Tensor &tensor)
+Operands sequencesOf(const Operand &tensor)
 {
-    return tensor.is_nested() ? tensor.unbind() : std::vector{tensor};
+    return tensor.layout == Operand::Layout::Nested ? tensor.items : Operands{tensor};
 }
 
 // Each element of the result sums over the left operand's last dimension. Linear layers of every
@@ -38,21 +74,19 @@ std::vector<at::Tensor> sequencesOf(const at::Tensor &tensor)
 template<std::size_t Left>
 int64_t matrixProduct(const Product &product)
 {
-    const at::Tensor &left = input(product, Left);
-    const IValue &right = product.inputs.at(Left + 1);
+    const Operand &left = input(product, Left);
+    const Operand &right = argument(product, Left + 1);
     if (isSparse(left) || isSparse(right)) {
-        TORCH_CHECK(isSparse(left) != isSparse(right), "the work of two sparse operands depends on their patterns");
-        const at::Tensor &sparse = isSparse(left) ? left : right.toTensor();
-        const int64_t stored = denseParts(sparse).back().numel();
-        return stored
-               * (isSparse(left) ? ratio(result(product).numel(), ratio(left.numel(), left.size(-1)))
-                                 : ratio(left.numel(), left.size(-1)));
+        require(isSparse(left) != isSparse(right), "the work of two sparse operands depends on their patterns");
+        return (isSparse(left) ? left : right).storedCount
+               * (isSparse(left) ? ratio(result(product).count, ratio(left.count, left.size(-1)))
+                                 : ratio(left.count, left.size(-1)));
     }
     const auto lefts = sequencesOf(left);
     const auto results = sequencesOf(result(product));
     int64_t macs = 0;
     for (std::size_t i = 0; i < lefts.size(); ++i)
-        macs += lefts[i].dim() == 0 ? 0 : results.at(i).numel() * lefts[i].size(-1);
+        macs += lefts[i].dim() == 0 ? 0 : results.at(i).count * lefts[i].size(-1);
     return macs;
 }
 
@@ -63,7 +97,7 @@ int64_t summedBatchProduct(const Product &product)
 
 int64_t outerProduct(const Product &product)
 {
-    return result(product).numel();
+    return result(product).count;
 }
 
 // With a scalar, inner, kron and tensordot only scale the other operand.
@@ -74,9 +108,9 @@ int64_t unlessScaling(const Product &product)
 }
 
 // A packed 4-bit type holds two numbers in each element of the summed dimension.
-int64_t numbersPerElement(const at::Tensor &tensor)
+int64_t numbersPerElement(const Operand &tensor)
 {
-    return tensor.scalar_type() == at::ScalarType::Float4_e2m1fn_x2 ? 2 : 1;
+    return tensor.numbers == NumberKind::Float4Pair ? 2 : 1;
 }
 
 int64_t scaledProduct(const Product &product)
@@ -88,15 +122,15 @@ int64_t scaledProduct(const Product &product)
 template<std::size_t Offsets>
 int64_t groupedProduct(const Product &product)
 {
-    const at::Tensor &left = input(product, 0);
-    const at::Tensor &right = input(product, 1);
+    const Operand &left = input(product, 0);
+    const Operand &right = input(product, 1);
     const int64_t rows = left.size(-2);
     const int64_t summed = left.size(-1) * numbersPerElement(left);
     const int64_t columns = right.size(-1);
     if (left.dim() == 3 && right.dim() == 3)
         return left.size(0) * rows * summed * columns;
-    const at::Tensor &offsets = input(product, Offsets);
-    const int64_t end = offsets.numel() == 0 ? 0 : offsets[-1].item<int64_t>();
+    const std::vector<int64_t> &offsets = integersIn(input(product, Offsets));
+    const int64_t end = offsets.empty() ? 0 : offsets.back();
     const auto used = [&](int64_t size) { return std::clamp<int64_t>(end, 0, size); };
     if (left.dim() == 3)
         return rows * summed * used(columns);
@@ -106,69 +140,82 @@ int64_t groupedProduct(const Product &product)
 // A Euclidean distance is a product of two rows, whether or not PyTorch finds it worth a matrix product.
 int64_t euclideanDistances(const Product &product)
 {
-    return result(product).numel() * input(product, 0).size(-1);
+    return result(product).count * input(product, 0).size(-1);
 }
 
 template<std::size_t Norm>
 int64_t distances(const Product &product)
 {
-    TORCH_CHECK(product.inputs.at(Norm).toDouble() == 2, "other norms are no products");
+    require(argument(product, Norm).real == 2, "other norms are no products");
     return euclideanDistances(product);
 }
 
 int64_t tensorContraction(const Product &product)
 {
-    int64_t macs = result(product).numel();
-    for (const int64_t dimension : product.inputs.at(2).toIntVector())
-        macs *= input(product, 0).size(dimension);
+    int64_t macs = result(product).count;
+    for (const Operand &dimension : argument(product, 2).items)
+        macs *= input(product, 0).size(dimension.integer);
     return macs;
 }
 
 int64_t vectorProducts(const Product &product)
 {
-    return c10::multiply_integers(at::infer_size(input(product, 0).sizes(), input(product, 1).sizes()));
+    const auto sizeFromEnd = [&](std::size_t operand, std::size_t place) {
+        const std::vector<int64_t> &shape = input(product, operand).shape;
+        return place < shape.size() ? shape[shape.size() - 1 - place] : 1;
+    };
+    int64_t macs = 1; // the elements of both, broadcast
+    for (std::size_t place = 0; place < std::max(input(product, 0).dim(), input(product, 1).dim()); ++place)
+        macs *= sizeFromEnd(0, place) == 1 ? sizeFromEnd(1, place) : sizeFromEnd(0, place);
+    return macs;
 }
 
 // x1·W for each output, and then that with x2.
 int64_t bilinear(const Product &product)
 {
-    return result(product).numel() * (input(product, 0).size(-1) + 1) * input(product, 1).size(-1);
+    return result(product).count * (input(product, 0).size(-1) + 1) * input(product, 1).size(-1);
 }
 
 // The weights that one element of the output, or of a transposed convolution's input, meets.
 int64_t kernelVolume(const Product &product, std::size_t index)
 {
-    const WeightInfo weight = product.packed.in(product.inputs.at(index)).at(0);
+    const Operand &weight = *weightsIn({&argument(product, index), 1}).at(0);
     return ratio(weight.count, weight.shape.at(0));
 }
 
 template<std::size_t Weight>
 int64_t convolution(const Product &product)
 {
-    return result(product).numel() * kernelVolume(product, Weight);
+    return result(product).count * kernelVolume(product, Weight);
 }
 
 int64_t transposedConvolution(const Product &product)
 {
-    return input(product, 0).numel() * kernelVolume(product, 1);
+    return input(product, 0).count * kernelVolume(product, 1);
 }
 
 int64_t eitherConvolution(const Product &product)
 {
-    return product.inputs.at(6).toBool() ? transposedConvolution(product) : convolution<1>(product);
+    return argument(product, 6).integer != 0 ? transposedConvolution(product) : convolution<1>(product);
+}
+
+// How many of these gradients the mask at the end of a backward operator's arguments asks for.
+int64_t wantedOf(const Product &product, std::initializer_list<std::size_t> gradients)
+{
+    const Operands &mask = argument(product, product.inputs.size() - 1).items;
+    return std::ranges::count_if(gradients, [&](std::size_t gradient) { return mask.at(gradient).integer != 0; });
 }
 
 // The gradients of the input and of the weights each cost as much as the convolution did.
 int64_t convolutionGradients(const Product &product)
 {
-    const auto wanted = product.inputs.back().toBoolList();
-    const int64_t once = input(product, product.inputs.at(7).toBool() ? 1 : 0).numel() * kernelVolume(product, 2);
-    return once * ((wanted.get(0) ? 1 : 0) + (wanted.get(1) ? 1 : 0));
+    const int64_t once = input(product, argument(product, 7).integer != 0 ? 1 : 0).count * kernelVolume(product, 2);
+    return once * wantedOf(product, {0, 1});
 }
 
 int64_t timeBatchConvolution(const Product &product)
 {
-    return result(product).numel() * input(product, 1).size(0) * input(product, 1).size(1);
+    return result(product).count * input(product, 1).size(0) * input(product, 1).size(1);
 }
 
 // Queries by keys, then scores by values. A causal mask saves nothing in this count.
@@ -179,22 +226,22 @@ int64_t attention(const Product &product)
     int64_t macs = 0;
     for (std::size_t i = 0; i < keys.size(); ++i) {
         const int64_t valueWidth = results.at(i).size(-1);
-        macs += ratio(results[i].numel(), valueWidth) * keys[i].size(-2) * (keys[i].size(-1) + valueWidth);
+        macs += ratio(results[i].count, valueWidth) * keys[i].size(-2) * (keys[i].size(-1) + valueWidth);
     }
     return macs;
 }
 
-std::vector<int64_t> integersIn(const at::Tensor &tensor)
+bool isLengths(const Operand &operand)
 {
-    const at::Tensor host = tensor.to(at::kCPU, at::kLong).contiguous();
-    const std::span values(host.const_data_ptr<int64_t>(), static_cast<std::size_t>(host.numel()));
-    return {values.begin(), values.end()};
+    return operand.isTensor() && operand.dim() == 1 && operand.numbers == NumberKind::Integer;
 }
 
-bool isLengths(const IValue &value)
+std::vector<int64_t> differencesOf(const std::vector<int64_t> &starts)
 {
-    return value.isTensor() && value.toTensor().defined() && value.toTensor().dim() == 1
-           && at::isIntegralType(value.toTensor().scalar_type(), false);
+    std::vector<int64_t> lengths;
+    for (std::size_t i = 1; i < starts.size(); ++i)
+        lengths.push_back(starts[i] - starts[i - 1]);
+    return lengths;
 }
 
 // The GPU kernels take a batch, or else sequences end to end with the starts of their queries and then their keys.
@@ -202,18 +249,19 @@ bool isLengths(const IValue &value)
 template<std::size_t Query, std::size_t Starts, int64_t KeyDimension>
 int64_t attentionKernel(const Product &product)
 {
-    const at::Tensor &query = input(product, Query);
-    const at::Tensor &key = input(product, Query + 1);
+    const Operand &query = input(product, Query);
+    const Operand &key = input(product, Query + 1);
     const int64_t width = query.size(-1) + input(product, Query + 2).size(-1);
-    const IValues rest = product.inputs.slice(Starts + 2);
-    const auto *inUse = std::ranges::find_if(rest, isLengths);
-    if (!isLengths(product.inputs.at(Starts))) {
-        TORCH_CHECK(key.dim() == 4 && inUse == rest.end(), "packed sequences need their starts");
-        return ratio(query.numel(), query.size(-1)) * key.size(KeyDimension) * width;
+    require(Starts + 2 <= product.inputs.size(), "an operand is missing");
+    const auto rest = product.inputs.subspan(Starts + 2);
+    const auto inUse = std::ranges::find_if(rest, isLengths);
+    if (!isLengths(argument(product, Starts))) {
+        require(key.dim() == 4 && inUse == rest.end(), "packed sequences need their starts");
+        return ratio(query.count, query.size(-1)) * key.size(KeyDimension) * width;
     }
-    const auto lengthsFrom = [&](std::size_t index) { return integersIn(input(product, index).diff()); };
+    const auto lengthsFrom = [&](std::size_t index) { return differencesOf(integersIn(input(product, index))); };
     const std::vector<int64_t> queries = lengthsFrom(Starts);
-    const std::vector<int64_t> keys = inUse == rest.end() ? lengthsFrom(Starts + 1) : integersIn(inUse->toTensor());
+    const std::vector<int64_t> keys = inUse == rest.end() ? lengthsFrom(Starts + 1) : integersIn(*inUse);
     int64_t pairs = 0;
     for (std::size_t i = 0; i < queries.size(); ++i)
         pairs += queries[i] * keys.at(i);
@@ -221,14 +269,14 @@ int64_t attentionKernel(const Product &product)
 }
 
 // Four projections around the attention. The result can be undefined, so this goes by the inputs.
-int64_t projectedAttention(const at::Tensor &query, const at::Tensor &key)
+int64_t projectedAttention(const Operand &query, const Operand &key)
 {
     const auto queries = sequencesOf(query);
     const auto keys = sequencesOf(key);
     int64_t macs = 0;
     for (std::size_t i = 0; i < queries.size(); ++i) {
         const int64_t width = queries[i].size(-1);
-        macs += 2 * width * (queries[i].numel() + keys.at(i).numel()) + 2 * queries[i].numel() * keys[i].size(-2);
+        macs += 2 * width * (queries[i].count + keys.at(i).count) + 2 * queries[i].count * keys[i].size(-2);
     }
     return macs;
 }
@@ -240,37 +288,57 @@ int64_t multiHeadAttention(const Product &product)
 
 int64_t encoderLayer(const Product &product)
 {
-    const at::Tensor &source = input(product, 0);
-    const int64_t tokens = ratio(source.numel(), product.inputs.at(1).toInt());
-    return projectedAttention(source, source) + tokens * (input(product, 14).numel() + input(product, 16).numel());
+    const Operand &source = input(product, 0);
+    const int64_t tokens = ratio(source.count, argument(product, 1).integer);
+    return projectedAttention(source, source) + tokens * (input(product, 14).count + input(product, 16).count);
 }
 
 // Every token meets every weight matrix once, in all layers and directions.
-int64_t recurrence(const Product &product, IValues weights)
+int64_t recurrence(const Product &product, std::span<const Operand> weights)
 {
     int64_t perToken = 0;
-    for (const IValue &value : weights) {
-        for (const WeightInfo &weight : product.packed.in(value))
-            perToken += weight.shape.size() == 2 ? weight.count : 0;
-    }
-    return ratio(input(product, 0).numel(), input(product, 0).size(-1)) * perToken;
+    for (const Operand *weight : weightsIn(weights))
+        perToken += weight->dim() == 2 ? weight->count : 0;
+    return ratio(input(product, 0).count, input(product, 0).size(-1)) * perToken;
 }
 
 int64_t recurrentLayers(const Product &product)
 {
     // A packed sequence has its batch sizes before the state, which moves the weights on by one.
-    return recurrence(product, product.inputs.at(product.inputs.at(3).isList() ? 3 : 2));
+    return recurrence(product, {&argument(product, argument(product, 3).kind == Operand::Kind::List ? 3 : 2), 1});
 }
 
 int64_t recurrentKernel(const Product &product)
 {
-    return recurrence(product, product.inputs.at(1));
+    return recurrence(product, {&argument(product, 1), 1});
 }
 
 template<std::size_t FirstWeight>
 int64_t recurrentCell(const Product &product)
 {
-    return recurrence(product, product.inputs.slice(FirstWeight, 2));
+    return recurrence(product, Operands{argument(product, FirstWeight), argument(product, FirstWeight + 1)});
+}
+
+int64_t recurrentKernelGradients(const Product &product)
+{
+    return recurrentKernel(product) * wantedOf(product, {0, 3});
+}
+
+int64_t recurrentCellGradients(const Product &product)
+{
+    return 2 * recurrentCell<1>(product);
+}
+
+// Each of the two products has two gradients. That a fused kernel works the scores out again is its own affair.
+int64_t attentionGradients(const Product &product)
+{
+    return 2 * attention({Operands{input(product, 1), input(product, 2)}, product.inputs.first(1)});
+}
+
+template<std::size_t Starts, int64_t KeyDimension>
+int64_t attentionKernelGradients(const Product &product)
+{
+    return 2 * attentionKernel<1, Starts, KeyDimension>(product);
 }
 
 // By name without the namespace, so that quantised and mobile twins share a formula.
@@ -322,6 +390,13 @@ constexpr auto formulas = std::to_array<std::pair<MacFormula, std::string_view>>
     {attentionKernel<1, 4, 1>, "_flash_attention_forward_no_dropout_inplace"},
     {attentionKernel<0, 4, 1>, "_efficient_attention_forward"},
     {attentionKernel<0, 4, 2>, "_cudnn_attention_forward"},
+    {attentionGradients,
+     "_scaled_dot_product_flash_attention_backward _scaled_dot_product_flash_attention_for_cpu_backward "
+     "_scaled_dot_product_efficient_attention_backward _scaled_dot_product_cudnn_attention_backward "
+     "_scaled_dot_product_fused_attention_overrideable_backward"},
+    {attentionKernelGradients<6, 1>, "_flash_attention_backward _efficient_attention_backward"},
+    {recurrentKernelGradients, "_cudnn_rnn_backward miopen_rnn_backward"},
+    {recurrentCellGradients, "mkldnn_rnn_layer_backward"},
     {multiHeadAttention, "_native_multi_head_attention _triton_multi_head_attention"},
     {encoderLayer, "_transformer_encoder_layer_fwd"},
     {recurrentLayers, "lstm gru rnn_tanh rnn_relu quantized_lstm quantized_gru"},
@@ -355,13 +430,15 @@ MacFormula macFormulaFor(std::string_view operatorName)
     return found != byName.end() && isPyTorchs(operatorName) ? found->second : nullptr;
 }
 
-bool probablyMultipliesMatrices(std::string_view operatorName, IValues inputs)
+bool probablyMultipliesMatrices(std::string_view operatorName, std::span<const Operand> inputs)
 {
     const std::vector<std::string_view> words = split(unqualified(operatorName), '_');
     const auto hasWord = [&](std::string_view list) {
         return std::ranges::any_of(words, [&](std::string_view word) { return isOneOf(word, list); });
     };
     if (hasWord("pack prepack unpack reorder flatten quantize upsample use choice check nms roi"))
+        return false;
+    if (operatorName.starts_with("aten::_thnn_")) // a recurrent cell's gates, after its products
         return false;
     // Every Fourier transform, stft's too, ends in one of these three. Its work depends on the library's plan.
     if (isOneOf(operatorName, "aten::_fft_r2c aten::_fft_c2r aten::_fft_c2c"))
@@ -375,10 +452,34 @@ bool probablyMultipliesMatrices(std::string_view operatorName, IValues inputs)
         return true;
     if (isPyTorchs(operatorName))
         return false;
-    int matrices = 0;
-    for (const IValue &value : inputs)
-        forEachTensor(value, [&](const at::Tensor &tensor) { matrices += tensor.dim() >= 2 ? 1 : 0; });
-    return matrices >= 2;
+    return std::ranges::count_if(tensorsIn(inputs), [](const Operand *tensor) { return tensor->dim() >= 2; }) >= 2;
+}
+
+OperatorTraits traitsOf(std::string_view operatorName)
+{
+    // Only for speed: an operator that is not listed has its inner ones looked at.
+    constexpr std::string_view common =
+        "add add_ sub sub_ rsub mul mul_ div div_ neg pow sqrt rsqrt exp log sin cos abs clamp clamp_min mean sum max "
+        "min "
+        "relu relu_ relu6 gelu silu silu_ tanh sigmoid leaky_relu hardtanh hardtanh_ hardswish softmax log_softmax "
+        "dropout "
+        "layer_norm batch_norm group_norm rms_norm embedding max_pool2d avg_pool2d adaptive_avg_pool2d "
+        "cross_entropy_loss "
+        "view reshape flatten unflatten t transpose permute expand squeeze unsqueeze select slice narrow split chunk "
+        "unbind "
+        "contiguous clone detach to _to_copy copy_ cat stack item zeros_like ones_like zeros ones zero_ fill_ where "
+        "masked_fill index lerp_ addcmul_ addcdiv_ threshold_backward native_layer_norm_backward "
+        "native_batch_norm_backward";
+    const std::string_view name = unqualified(operatorName);
+    const bool hasFormula = macFormulaFor(operatorName) != nullptr;
+    return {.mayMultiply = hasFormula || name == "einsum" || !isPyTorchs(operatorName)
+                           || probablyMultipliesMatrices(operatorName, {}),
+            .isOpaque =
+                hasFormula
+                || (operatorName.starts_with("aten::") && (isOneOf(name, common) || name.starts_with("_foreach_"))),
+            .readsContents = hasFormula
+                             && (contains(name, "grouped_mm") || contains(name, "attention_forward")
+                                 || contains(name, "attention_backward"))};
 }
 
 } // namespace lscope

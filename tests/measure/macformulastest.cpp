@@ -1,4 +1,6 @@
-#include "probes/macformulas.h"
+#include "measure/macformulas.h"
+#include "probes/operandwriter.h"
+#include "probes/torch.h"
 #include "support/testing.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -15,15 +17,23 @@ class MacFormulasTest : public QObject
     static at::Tensor of(at::IntArrayRef shape, at::ScalarType dtype = at::kFloat) { return at::empty(shape, dtype); }
     static at::Tensor numbers(const std::vector<int> &values) { return at::tensor(values); }
 
+    static Operands plain(const std::vector<IValue> &values)
+    {
+        OperandWriter writer;
+        writer.begin(nullptr, OperandWriter::Contents::OnHost);
+        for (const IValue &value : values)
+            writer.add(value);
+        return decodeOperands({writer.operands().words, writer.operands().wordCount});
+    }
+
     static std::int64_t macsOf(const std::string &name, const Named &given, const at::Tensor &result = {})
     {
         const auto handle = c10::Dispatcher::singleton().findSchemaOrThrow(("aten::" + name).c_str(), "");
         std::vector<IValue> inputs(handle.schema().arguments().size());
         for (const auto &[argument, value] : given)
             inputs.at(handle.schema().argumentIndexWithName(argument).value_or(-1)) = value;
-        PackedWeights packed;
         const MacFormula formula = macFormulaFor("aten::" + name);
-        return formula ? formula({inputs, IValue(result), packed}) : -1;
+        return formula ? formula({plain(inputs), plain({result})}) : -1;
     }
 
 private Q_SLOTS:
@@ -92,6 +102,34 @@ private Q_SLOTS:
                                                          {"cu_seqlens_q", numbers({0, 2, 5})},
                                                          {"cu_seqlens_k", numbers({0, 1, 7})}}),
                  (2 * 1 + 3 * 6) * perPair);
+    }
+
+    void gradientsOfAttentionCostTwiceAsMuch()
+    {
+        constexpr int expected = 2 * (2 * 3 * 5 * 7 * (8 + 4));
+        for (const char *name :
+             {"_scaled_dot_product_flash_attention_backward", "_scaled_dot_product_cudnn_attention_backward"})
+            QCOMPARE(
+                macsOf(name, {{"grad_out", of({2, 3, 5, 4})}, {"query", of({2, 3, 5, 8})}, {"key", of({2, 3, 7, 8})}}),
+                expected);
+        QCOMPARE(macsOf("_scaled_dot_product_efficient_attention_backward",
+                        {{"grad_out_", of({2, 3, 5, 4})}, {"query", of({2, 3, 5, 8})}, {"key", of({2, 3, 7, 8})}}),
+                 expected);
+        for (const char *name : {"_flash_attention_backward", "_efficient_attention_backward"})
+            QCOMPARE(
+                macsOf(name, {{"query", of({2, 5, 3, 8})}, {"key", of({2, 7, 3, 8})}, {"value", of({2, 7, 3, 4})}}),
+                expected);
+    }
+
+    void recurrentKernelsCountTheGradientsThatAreWanted()
+    {
+        const auto macs = [](bool ofInput, bool ofWeights) {
+            return macsOf("_cudnn_rnn_backward", {{"input", of({7, 4})},
+                                                  {"weight", std::vector{of({24, 4})}},
+                                                  {"output_mask", std::array{ofInput, false, false, ofWeights}}});
+        };
+        QCOMPARE(macs(true, true), 2 * 7 * 24 * 4);
+        QCOMPARE(macs(false, true), 7 * 24 * 4);
     }
 
     void convolutionKernelsCountAsConvolutions()

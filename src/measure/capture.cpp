@@ -1,0 +1,52 @@
+#include "measure/capture.h"
+
+#include "measure/macformulas.h"
+
+#include <format>
+
+namespace lscope {
+
+OperatorTraits OperatorTable::define(std::string_view name, std::string_view argumentNames, const RawOperands &defaults)
+{
+    const std::span words(defaults.words, defaults.wordCount);
+    std::string key = std::format("{}({})", name, argumentNames);
+    key.append(reinterpret_cast<const char *>(words.data()), words.size_bytes());
+    const auto [entry, isNew] = m_known.try_emplace(std::move(key));
+    if (isNew) {
+        entry->second = traitsOf(name);
+        entry->second.id = static_cast<std::int32_t>(m_schemas.size());
+        m_schemas.push_back({std::string(name), std::string(argumentNames), {words.begin(), words.end()}});
+    }
+    return entry->second;
+}
+
+void Capture::addUses(const RawOperands &inputs)
+{
+    for (const BlockUse &use : std::span(inputs.blocks, inputs.blockCount))
+        events.push_back({.kind = Event::Kind::Use, .key = addressOf(use.address)});
+}
+
+void Capture::addResults(const RawOperands &outputs, OperandsId id)
+{
+    for (const BlockUse &use : std::span(outputs.blocks, outputs.blockCount)) {
+        if (use.tensor >= 0)
+            events.push_back(
+                {.kind = Event::Kind::Result, .subject = use.tensor, .operands = id, .key = addressOf(use.address)});
+    }
+}
+
+std::pair<Event::Role, std::string_view> roleOfRange(std::string_view name)
+{
+    // "Optimizer.step#AdamW.step"
+    const std::string_view member = name.substr(name.find('#') + 1);
+    const std::string_view type = member.substr(0, member.rfind('.'));
+    if (name.starts_with("Optimizer.step#"))
+        return {Event::Role::OptimizerStep, type};
+    if (name.starts_with("Optimizer.zero_grad#"))
+        return {Event::Role::ZeroGrad, type};
+    if (name.starts_with("enumerate(DataLoader)#"))
+        return {Event::Role::Data, "DataLoader"};
+    return {Event::Role::User, name};
+}
+
+} // namespace lscope

@@ -1,0 +1,125 @@
+#pragma once
+
+#include "measure/liveblocks.h"
+#include "measure/operand.h"
+#include "profile/profile.h"
+
+#include <map>
+
+namespace lscope {
+
+// One entry of a capture. The kinds say which fields they use.
+struct Event
+{
+    enum class Kind : std::uint8_t {
+        // These happen on a `thread` at the time `amount`, when autograd would give its next node the number `key`.
+        CallBegin,     // subject: the module; operands; text: the source line
+        CallEnd,       // operands
+        OperatorBegin, // subject: an index into Capture::operators; operands; text: the source line
+        OperatorEnd,   // operands
+        NodeBegin,     // text: its name; key: its own number or -1, on the thread `subject` that made it
+        NodeEnd,
+        RangeBegin,   // role; text: its name; subject: any number that its end has too; operands: a TextId of settings
+        RangeEnd,     // subject
+        IterationEnd, // subject: its producer's number for it
+        Tick,         // only a time: the start and the end of a recording
+
+        // These are about the block at the address `key`.
+        Held, // it was there before. amount: bytes; blockKind; subject: the owner; text and operands: what it holds
+        Allocation, // amount: bytes. Its producer may note blockKind and subject, as for Held
+        Free,
+        Use,    // the running operator takes it
+        Result, // it holds the tensor number `subject` of the `operands`
+        Label,  // as Held, of any block that is alive. An unknown one was there before, unless it has no bytes
+    };
+
+    enum Flag : std::uint8_t {
+        IsParent = 1,    // CallBegin: its operators are steps, even if it calls nothing this time
+        IsWrapper = 2,   // OperatorBegin: only the operators within it count
+        HasSubclass = 4, // OperatorBegin: those within it count first
+        IsFake = 8,      // OperatorBegin, OperatorEnd: no work was done
+        HasThrown = 16,  // OperatorEnd
+        IsForeign = 32,  // Allocation: by a thread that is not recorded
+        IsMarked = 64,   // for its producer: the device's clock was read too
+    };
+
+    enum class Role : std::uint8_t { User, OptimizerStep, ZeroGrad, Data };
+
+    Kind kind = Kind::Tick;
+    std::uint8_t flags = 0;
+    std::uint8_t thread = 0; // 0 is the one that runs the user's code
+    std::uint8_t detail = 0; // the role, or the kind of block
+    std::int32_t subject = 0;
+    OperandsId operands = 0;
+    TextId text = 0;
+    std::int64_t amount = 0;
+    std::int64_t key = -1;
+
+    bool isTimed() const { return kind <= Kind::Tick; }
+    bool has(Flag flag) const { return (flags & flag) != 0; }
+    Role role() const { return static_cast<Role>(detail); }
+    BlockKind blockKind() const { return static_cast<BlockKind>(detail); }
+
+    static std::uint8_t flagIf(bool condition, Flag flag) { return condition ? static_cast<std::uint8_t>(flag) : 0; }
+
+    // Held or Label.
+    static Event ofBlock(Kind kind, const void *address, std::int64_t bytes, BlockKind blockKind, std::int32_t owner,
+                         TextId name)
+    {
+        return {.kind = kind,
+                .detail = static_cast<std::uint8_t>(blockKind),
+                .subject = owner,
+                .text = name,
+                .amount = bytes,
+                .key = addressOf(address)};
+    }
+};
+
+// Stand for the modules of work outside the model, until a profile has them.
+inline constexpr std::int32_t otherModule = -1;
+inline constexpr std::int32_t dataModule = -2;
+inline constexpr std::int32_t optimizerModule = -3;
+
+struct OperatorSchema
+{
+    std::string name;                   // "aten::add_"
+    std::string argumentNames;          // separated by spaces
+    std::vector<std::int64_t> defaults; // operand words
+};
+
+// The operators of a capture, each overload once.
+class OperatorTable
+{
+public:
+    OperatorTraits define(std::string_view name, std::string_view argumentNames = {}, const RawOperands &defaults = {});
+    const OperatorSchema &operator[](std::int32_t id) const { return m_schemas[id]; }
+    std::size_t size() const { return m_schemas.size(); }
+
+private:
+    std::vector<OperatorSchema> m_schemas;
+    std::map<std::string, OperatorTraits> m_known;
+};
+
+// What ran, as a flat log in time order. profileOf() is the one way from here to figures.
+struct Capture
+{
+    Run run;
+    std::vector<Module> modules;
+    std::vector<bool> hasOwnSettings; // by module: they are stated, and need not be read from its operators
+    std::vector<std::string> texts{""};
+    OperatorTable operators;
+    OperandPool operands;
+    std::vector<Event> events;
+    std::vector<std::int64_t> deviceNs; // by event, on a GPU: when the device had done all that came before
+    bool hasTimes = false;
+    bool hasMemory = false;
+    std::int64_t firstIteration = 1; // its number
+
+    void addUses(const RawOperands &inputs);
+    void addResults(const RawOperands &outputs, OperandsId id);
+};
+
+// What a range of PyTorch's own stands for, and the class that its name holds.
+std::pair<Event::Role, std::string_view> roleOfRange(std::string_view name);
+
+} // namespace lscope

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the instruments in probes/ report. A probe may be built by another compiler than its listener, so only plain
+// data crosses, no exception does, and this file includes nothing else.
+namespace lscope {
+
+// An operand starts with one word: see operandWord(). What follows it depends on the tag.
+enum class OperandTag : std::uint8_t {
+    None,
+    Bool,      // its value
+    Int,       // the same
+    Float,     // the bits of a double
+    String,    // `length` bytes, filled up to whole words
+    List,      // `length` operands
+    Tensor,    // `length` sizes
+    Shapeless, // a tensor whose sizes only Python knows
+    Sparse,    // the number of stored elements, their bytes with the indices', and a Tensor
+    Nested,    // `length` Tensors
+    Contents,  // `length` integers, and the Tensor that holds them
+    Weight,    // its bytes, and a Tensor: as it lies in a Packed
+    Packed,    // a List of Weights, and a List of the packedSettingNames
+};
+
+inline constexpr const char *packedSettingNames = "stride padding dilation output_padding groups";
+
+// As far as a formula or a setting tells them apart.
+enum class NumberKind : std::uint8_t { Other, Integer, Float4Pair, QInt8, QUInt8, QInt32, QUInt4x2, QUInt2x4 };
+
+constexpr std::int64_t operandWord(OperandTag tag, std::size_t length = 0, NumberKind kind = NumberKind::Other,
+                                   std::size_t elementBytes = 0)
+{
+    return static_cast<std::int64_t>(static_cast<std::size_t>(tag) | static_cast<std::size_t>(kind) << 8U
+                                     | elementBytes << 16U | length << 32U);
+}
+
+// The block of memory under one tensor of some operands.
+struct BlockUse
+{
+    const void *address = nullptr;
+    std::int32_t tensor = -1; // which of the operands' tensors; -1 for packed weights
+    bool isWritten = false;
+};
+
+// Valid during the call that it is passed to.
+struct RawOperands
+{
+    const std::int64_t *words = nullptr;
+    std::size_t wordCount = 0;
+    const BlockUse *blocks = nullptr;
+    std::size_t blockCount = 0;
+    bool isFake = false;      // a tensor has no data, as while torch.compile traces
+    bool hasSubclass = false; // a tensor's Python class runs the operator
+};
+
+// Where a thread stands. Autograd numbers the nodes that each thread makes.
+struct Place
+{
+    std::uint64_t thread = 0;
+    std::int64_t nextNode = -1;
+};
+
+struct OperatorTraits
+{
+    std::int32_t id = 0;
+    bool mayMultiply = false;   // so it is reported within another operator too
+    bool isOpaque = false;      // nothing that it calls matters
+    bool readsContents = false; // its formula needs the numbers in its integer vectors
+};
+
+// Called on the thread that does the work.
+class OperatorListener
+{
+public:
+    // Once for each overload. Spaces separate the names.
+    virtual OperatorTraits define(const char *name, const char *argumentNames,
+                                  const RawOperands &defaults) noexcept = 0;
+    virtual void operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept = 0;
+    virtual void operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept = 0;
+
+    // Autograd begins work on a node. Which one is told later, if at all.
+    virtual void nodeBegins(Place /*place*/) noexcept {}
+    virtual void nodeIs(const char * /*name*/, Place /*whereMade*/) noexcept {}
+    virtual void nodeEnds(Place /*place*/) noexcept {}
+
+    // Of record_function. These need not nest.
+    virtual void rangeBegins(const char * /*name*/, const void * /*handle*/, Place /*place*/) noexcept {}
+    virtual void rangeEnds(const void * /*handle*/, Place /*place*/) noexcept {}
+
+protected:
+    ~OperatorListener() = default;
+};
+
+// Called on any thread. A free is reported before the block can be given out again.
+class AllocationListener
+{
+public:
+    // On the host, false makes the allocation fail. `isShared`: the thread does a part of another's operator.
+    virtual bool allocated(const void *address, std::int64_t bytes, bool isShared) noexcept = 0;
+    virtual void freed(const void *address) noexcept = 0;
+    virtual void refused(std::int64_t /*bytes*/) noexcept {}
+
+protected:
+    ~AllocationListener() = default;
+};
+
+enum class Detail : std::uint8_t {
+    Products,   // only the operators that may multiply, with their operands
+    Boundaries, // outermost operators without operands, while they are shown; and nodes
+    Everything,
+};
+
+} // namespace lscope

@@ -1,0 +1,89 @@
+#include "measure/maccounter.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace lscope {
+namespace {
+
+// An einsum that sums over nothing runs as a broadcast multiplication.
+bool isOuterProduct(const Product &einsum)
+{
+    if (einsum.inputs.size() < 2 || einsum.outputs.empty())
+        return false;
+    const Operands &operands = einsum.inputs[1].items;
+    const auto isSmaller = [&](const Operand &operand) { return operand.count < einsum.outputs[0].count; };
+    return operands.size() == 2 && std::ranges::all_of(operands, isSmaller);
+}
+
+} // namespace
+
+MacCounter::MacCounter(const Capture &capture, std::span<const std::int32_t> ends)
+    : m_capture(capture)
+    , m_ends(ends)
+{
+    for (std::int32_t id = 0; std::cmp_less(id, capture.operators.size()); ++id) {
+        const std::string &name = capture.operators[id].name;
+        m_known.push_back({macFormulaFor(name), traitsOf(name).mayMultiply});
+    }
+}
+
+MacCounter::Count MacCounter::count(std::int32_t begin)
+{
+    const Event &event = m_capture.events[begin];
+    const Event &end = m_capture.events[m_ends[begin]];
+    Known &known = m_known[event.subject];
+    const bool hasRun = end.kind == Event::Kind::OperatorEnd && !end.has(Event::HasThrown);
+    const bool canCount = hasRun && known.mayMultiply && !event.has(Event::IsWrapper);
+    Count within;
+    if (!canCount || !known.formula || event.has(Event::HasSubclass)) {
+        within = countWithin(begin);
+        if (!canCount || within.hasProduct || within.macs == notMeasured)
+            return within;
+    }
+    const auto [entry, isNew] = known.counts.try_emplace(std::int64_t{event.operands} << 32 | end.operands);
+    if (isNew)
+        entry->second = countAlone(event, end);
+    return entry->second;
+}
+
+MacCounter::Count MacCounter::countWithin(std::int32_t begin)
+{
+    Count sum;
+    bool isComplete = true;
+    for (std::int32_t at = begin + 1; at < m_ends[begin]; ++at) {
+        const Event &event = m_capture.events[at];
+        if (event.kind != Event::Kind::OperatorBegin || event.thread != m_capture.events[begin].thread)
+            continue;
+        const Count inner = count(at);
+        sum = {sum.macs + inner.macs, sum.bytes + inner.bytes, sum.hasProduct || inner.hasProduct};
+        isComplete &= inner.macs != notMeasured;
+        at = m_ends[at];
+    }
+    return isComplete ? sum : Count{notMeasured, 0, sum.hasProduct};
+}
+
+MacCounter::Count MacCounter::countAlone(const Event &begin, const Event &end) const
+{
+    const std::string &name = m_capture.operators[begin.subject].name;
+    const Operands inputs = m_capture.operands[begin.operands];
+    const Operands outputs = m_capture.operands[end.operands];
+    MacFormula formula = m_known[begin.subject].formula;
+    if (name == "aten::einsum" && isOuterProduct({inputs, outputs}))
+        formula = macFormulaFor("aten::outer");
+    if (!formula)
+        return {probablyMultipliesMatrices(name, inputs) ? notMeasured : 0};
+    try {
+        Count count{formula({inputs, outputs}), 0, true};
+        for (const auto &operands : {weightsIn(inputs), tensorsIn(outputs)}) {
+            for (const Operand *operand : operands)
+                count.bytes += operand->bytes;
+        }
+        return count;
+    } catch (const std::logic_error &) {
+        return {notMeasured, 0, true};
+    }
+}
+
+} // namespace lscope

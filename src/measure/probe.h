@@ -1,0 +1,54 @@
+#pragma once
+
+#include "measure/listeners.h"
+
+namespace lscope {
+
+// The block under a tensor.
+struct TensorBlock
+{
+    const void *address = nullptr; // null if it has none of its own
+    std::int64_t bytes = 0;
+    bool isOnHost = false;
+    bool isOnDevice = false; // the one in use
+};
+
+// All that a recording needs from the user's PyTorch. Each version of that has a small library that implements it,
+// under the rule of listeners.h. A tensor is given as the address of its TensorImpl.
+class Probe
+{
+public:
+    // Of the calling thread.
+    virtual void observe(Detail detail, bool mayWait) noexcept = 0;
+    virtual void stopObserving() noexcept = 0;
+    virtual void showOperators(bool areShown) noexcept = 0;
+    virtual void pause(bool isPaused) noexcept = 0;
+    virtual Place place() noexcept = 0;
+    virtual bool isTracing() noexcept = 0;
+
+    // Valid until the thread's next call.
+    virtual RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept = 0;
+    virtual TensorBlock blockOf(void *tensor) noexcept = 0;
+    // Of a tensor from before the probe was loaded, so that its free is seen.
+    virtual void adopt(void *tensor) noexcept = 0;
+
+    // "cuda:0"; null for none.
+    virtual void useDevice(const char *device) noexcept = 0;
+    // Starts or stops the reports of its allocator. False if another profiler has them.
+    virtual bool watchDevice(bool isWatched) noexcept = 0;
+    // Puts a clock reading into the calling thread's stream, without a wait. False if none was taken.
+    virtual bool markDevice() noexcept = 0;
+    // The time from the earliest mark to the next, which becomes the earliest. Negative if there is none, or if the
+    // device has not got there and no wait is allowed.
+    virtual std::int64_t takeInterval(bool mayWait) noexcept = 0;
+
+protected:
+    ~Probe() = default;
+};
+
+// What such a library exports, under this name. It watches the host's allocator from then on, so both listeners
+// must live for good. Null if that allocator cannot be watched.
+using MakeProbe = Probe *(*)(OperatorListener * operators, AllocationListener *host, AllocationListener *device);
+inline constexpr const char *makeProbeName = "layerscopeMakeProbe1";
+
+} // namespace lscope

@@ -1,0 +1,243 @@
+#include "measure/timeline.h"
+
+#include <algorithm>
+
+namespace lscope {
+namespace {
+
+using Kind = Event::Kind;
+
+class Cutter
+{
+public:
+    Cutter(const Capture &capture, Timeline &timeline)
+        : m_capture(capture)
+        , m_events(capture.events)
+        , m_timeline(timeline)
+        , m_nesting(timeline.nesting)
+        , m_segments(timeline.segments)
+        , m_outside{.phase = capture.run.isRecording ? Phase::Other : Phase::Forward,
+                    .module = capture.run.isRecording ? otherModule : 0}
+        , m_lastCause(m_outside)
+    {}
+
+    void run()
+    {
+        for (std::int32_t index = 0; index < std::ssize(m_events); ++index) {
+            if (isShown(index))
+                follow(index);
+        }
+        if (!m_segments.empty() && m_isOpen)
+            close(m_lastShown);
+        // What begins at the last event has no length, unless memory ran out in it.
+        if (m_segments.size() > 1 && m_segments.back().begin == m_segments.back().end
+            && m_segments.back().kind == Segment::Kind::Gap)
+            m_segments.pop_back();
+    }
+
+private:
+    struct Frame
+    {
+        std::int32_t begin = 0;
+        Segment cause; // of a node
+    };
+
+    struct Thread
+    {
+        std::vector<Frame> open;
+        int nodes = 0;
+        std::vector<std::pair<std::int64_t, Segment>> makers; // of the nodes from each number on
+    };
+
+    bool isShown(std::int32_t index) const { return m_events[index].isTimed() && !m_nesting.isHidden[index]; }
+
+    Thread &threadAt(std::size_t index)
+    {
+        m_threads.resize(std::max(m_threads.size(), index + 1));
+        return m_threads[index];
+    }
+
+    void follow(std::int32_t index)
+    {
+        const Event &event = m_events[index];
+        m_lastShown = index;
+        const bool isUserRangeEnd = leave(index);
+        enter(index);
+        if (m_isOpen) {
+            m_segments.back().endsIteration |= event.kind == Kind::IterationEnd;
+            m_segments.back().endsRange |= isUserRangeEnd;
+        }
+        if (event.kind == Kind::NodeEnd && isBeforeNode(index))
+            return; // autograd's own bookkeeping stays with the node before it
+        const Segment running = runningAfter(index);
+        switchTo(running, index);
+        if (event.kind != Kind::NodeBegin)
+            noteMaker(running, event);
+        const auto segment = static_cast<std::int32_t>(m_segments.size()) - 1;
+        const Thread &thread = threadAt(event.thread);
+        if (event.kind == Kind::OperatorBegin) {
+            m_timeline.operators.push_back({index, segment});
+        } else if (event.kind == Kind::CallBegin && thread.nodes == 0) {
+            m_timeline.calls.push_back({index, segment, thread.open.size() == 1});
+        } else if (event.kind == Kind::RangeBegin && event.role() == Event::Role::User
+                   && running.kind == Segment::Kind::Gap && m_isOpen) {
+            m_timeline.userRanges.push_back(index);
+            m_segments.back().beginsRange = true;
+        }
+    }
+
+    // Returns whether a range of the user's has ended.
+    bool leave(std::int32_t index)
+    {
+        const auto endsHere = [&](std::int32_t begin) { return m_nesting.ends[begin] == index; };
+        Thread &thread = threadAt(m_events[index].thread);
+        for (; !thread.open.empty() && endsHere(thread.open.back().begin); thread.open.pop_back())
+            thread.nodes -= m_events[thread.open.back().begin].kind == Kind::NodeBegin ? 1 : 0;
+        return m_events[index].kind == Kind::RangeEnd && std::erase_if(m_ranges, endsHere) == 0;
+    }
+
+    void enter(std::int32_t index)
+    {
+        const Event &event = m_events[index];
+        if (event.kind == Kind::NodeBegin) {
+            m_lastCause = causeOf(event);
+            ++threadAt(event.thread).nodes;
+        }
+        if (event.kind == Kind::CallBegin || event.kind == Kind::OperatorBegin || event.kind == Kind::NodeBegin)
+            threadAt(event.thread).open.push_back({index, m_lastCause});
+        else if (event.kind == Kind::RangeBegin && event.role() != Event::Role::User)
+            m_ranges.push_back(index);
+    }
+
+    bool isBeforeNode(std::int32_t index) const
+    {
+        while (++index < std::ssize(m_events) && !isShown(index))
+            ;
+        return index < std::ssize(m_events) && m_events[index].kind == Kind::NodeBegin;
+    }
+
+    // A node that only stores a parameter's gradient has no number, and goes with the one that computed it.
+    Segment causeOf(const Event &node)
+    {
+        if (node.key < 0)
+            return m_lastCause;
+        const auto &makers = threadAt(node.subject).makers;
+        const auto next = std::ranges::upper_bound(makers, node.key, {}, [](const auto &maker) { return maker.first; });
+        return next == makers.begin() ? m_outside : std::prev(next)->second;
+    }
+
+    void noteMaker(const Segment &running, const Event &event)
+    {
+        auto &makers = threadAt(event.thread).makers;
+        if (event.key < 0)
+            return;
+        if (!makers.empty() && makers.back().first == event.key)
+            makers.pop_back();
+        if (makers.empty() || makers.back().second.origin != running.origin
+            || makers.back().second.originKind != running.originKind)
+            makers.emplace_back(event.key, running);
+        if (running.kind != Segment::Kind::Gap && running.phase == Phase::Forward)
+            m_lastCause = running;
+    }
+
+    Segment runningAfter(std::int32_t index)
+    {
+        for (const std::int32_t range : m_ranges) {
+            const auto closure = m_nesting.closureEnds.find(range);
+            if (closure != m_nesting.closureEnds.end() && index < closure->second)
+                continue;
+            const bool isData = m_events[range].role() == Event::Role::Data;
+            return {Segment::Kind::Range, isData ? Phase::Data : Phase::Optimizer,
+                    isData ? dataModule : optimizerModule, range, Segment::Kind::Range};
+        }
+        // While autograd's threads work, the user's waits.
+        const Thread &own = threadAt(m_events[index].thread);
+        const auto working = std::ranges::find_if(m_threads, [](const Thread &thread) { return thread.nodes > 0; });
+        return runningOn(!own.open.empty() ? own : working != m_threads.end() ? *working : m_threads.front());
+    }
+
+    Segment runningOn(const Thread &thread) const
+    {
+        const bool isInOperator =
+            !thread.open.empty() && m_events[thread.open.back().begin].kind == Kind::OperatorBegin;
+        Segment running = m_outside;
+        if (thread.open.size() > (isInOperator ? 1 : 0)) {
+            const Frame &frame = thread.open[thread.open.size() - (isInOperator ? 2 : 1)];
+            if (m_events[frame.begin].kind == Kind::NodeBegin)
+                return {Segment::Kind::Backward, Phase::Backward, frame.cause.module, frame.cause.origin,
+                        frame.cause.originKind};
+            const Segment::Kind kind = m_nesting.isParent[frame.begin] ? Segment::Kind::Gap : Segment::Kind::Layer;
+            running = {kind, thread.nodes > 0 ? Phase::Backward : Phase::Forward, m_events[frame.begin].subject,
+                       frame.begin, kind};
+        }
+        if (isInOperator && running.kind == Segment::Kind::Gap) {
+            running.kind = running.originKind = Segment::Kind::Operator;
+            running.origin = thread.open.back().begin;
+        }
+        return running;
+    }
+
+    void switchTo(Segment running, std::int32_t index)
+    {
+        const bool isGap = running.kind == Segment::Kind::Gap;
+        if (m_isOpen) {
+            const Segment &last = m_segments.back();
+            if (!isGap && last.kind == running.kind && last.origin == running.origin
+                && last.originKind == running.originKind)
+                return;
+            close(index);
+        }
+        running.begin = index;
+        m_isOpen = !isGap || m_capture.hasTimes;
+        if (m_isOpen)
+            m_segments.push_back(running);
+    }
+
+    void close(std::int32_t index)
+    {
+        Segment &segment = m_segments.back();
+        segment.end = index;
+        if (m_capture.hasTimes) {
+            segment.timeNs = timeBetween(m_capture, segment.begin, index);
+            segment.hostNs = m_events[index].amount - m_events[segment.begin].amount;
+        }
+    }
+
+    const Capture &m_capture;
+    const std::vector<Event> &m_events;
+    Timeline &m_timeline;
+    const Nesting &m_nesting;
+    std::vector<Segment> &m_segments;
+    Segment m_outside;
+    Segment m_lastCause;
+    std::vector<Thread> m_threads{1};
+    std::vector<std::int32_t> m_ranges; // the open ones, but for the user's
+    bool m_isOpen = false;              // the last segment
+    std::int32_t m_lastShown = 0;
+};
+
+} // namespace
+
+Timeline::Timeline(const Capture &capture)
+    : nesting(capture.events)
+{
+    Cutter(capture, *this).run();
+}
+
+std::int64_t identityOf(const Segment &segment, const Capture &capture)
+{
+    const std::int64_t op =
+        segment.originKind == Segment::Kind::Operator ? capture.events[segment.origin].subject + 1 : 0;
+    return ((std::int64_t{segment.module} * (1 << 20) + op) * 8 + static_cast<int>(segment.kind)) * 8
+           + static_cast<int>(segment.phase);
+}
+
+std::int64_t timeBetween(const Capture &capture, std::int32_t begin, std::int32_t end)
+{
+    if (!capture.hasTimes)
+        return notMeasured;
+    return capture.deviceNs.empty() ? capture.events[end].amount - capture.events[begin].amount
+                                    : capture.deviceNs[end] - capture.deviceNs[begin];
+}
+
+} // namespace lscope

@@ -1,0 +1,78 @@
+#include "probes/devicereports.h"
+
+#include <c10/util/ThreadLocalDebugInfo.h>
+#include <torch/csrc/profiler/orchestration/observer.h>
+
+#include <mutex>
+
+namespace lscope {
+
+namespace profiler = torch::profiler::impl;
+
+// Other code casts a thread's profiler state to ProfilerStateBase, so the reporting interface alone would crash.
+class DeviceReports::State final : public profiler::ProfilerStateBase
+{
+public:
+    State(c10::Device device, AllocationListener &listener)
+        : ProfilerStateBase(profiler::ProfilerConfig(profiler::ProfilerState::Disabled, false, true))
+        , m_device(device)
+        , m_listener(&listener)
+    {}
+
+    void reportMemoryUsage(void *address, std::int64_t change, std::size_t /*allocated*/, std::size_t /*reserved*/,
+                           c10::Device device) override
+    {
+        const std::scoped_lock lock(state_mutex_);
+        if (m_listener == nullptr || device != m_device)
+            return;
+        if (change > 0)
+            m_listener->allocated(address, change, true);
+        else if (change < 0)
+            m_listener->freed(address);
+    }
+
+    void reportOutOfMemory(std::int64_t bytes, std::size_t /*allocated*/, std::size_t /*reserved*/,
+                           c10::Device device) override
+    {
+        const std::scoped_lock lock(state_mutex_);
+        if (m_listener != nullptr && device == m_device)
+            m_listener->refused(bytes);
+    }
+
+    profiler::ActiveProfilerType profilerType() override { return profiler::ActiveProfilerType::NONE; }
+
+    // Autograd's threads can keep a copy of the state for longer than the listener lives.
+    void detach()
+    {
+        const std::scoped_lock lock(state_mutex_);
+        m_listener = nullptr;
+    }
+
+private:
+    c10::Device m_device;
+    AllocationListener *m_listener;
+};
+
+DeviceReports::DeviceReports(c10::Device device, AllocationListener &listener)
+    : m_state(std::make_shared<State>(device, listener))
+{
+    c10::ThreadLocalDebugInfo::_push(c10::DebugInfoKind::PROFILER_STATE, m_state);
+}
+
+DeviceReports::~DeviceReports()
+{
+    m_state->detach();
+    try {
+        if (c10::ThreadLocalDebugInfo::get(c10::DebugInfoKind::PROFILER_STATE) == m_state.get())
+            c10::ThreadLocalDebugInfo::_pop(c10::DebugInfoKind::PROFILER_STATE);
+    } catch (const c10::Error &) { // NOLINT(bugprone-empty-catch)
+        // Other information lies on top of it. It reports to nobody now.
+    }
+}
+
+bool DeviceReports::isPlaceTaken()
+{
+    return c10::ThreadLocalDebugInfo::get(c10::DebugInfoKind::PROFILER_STATE) != nullptr;
+}
+
+} // namespace lscope

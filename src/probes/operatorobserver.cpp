@@ -1,0 +1,256 @@
+#include "probes/operatorobserver.h"
+
+#include <ATen/SequenceNumber.h>
+#include <c10/core/impl/TorchDispatchModeTLS.h>
+
+#include <atomic>
+#include <unordered_map>
+
+namespace lscope {
+namespace {
+
+// The callbacks are plain functions.
+std::atomic<const OperatorObserver *> activeObserver = nullptr;
+std::atomic<std::uint64_t> observersMade = 0;
+
+// For a call from the interpreter, a callback is shown its whole stack, loop counters and all.
+IValues topOf(IValues stack, std::size_t count)
+{
+    return stack.slice(stack.size() - std::min(count, stack.size()));
+}
+
+} // namespace
+
+struct OperatorObserver::Known
+{
+    std::string name;
+    OperatorTraits traits;
+    std::vector<bool> isWritten; // by argument
+    bool isWork = true;
+};
+
+struct OperatorObserver::Thread
+{
+    // What has to be done when a function ends.
+    struct Open
+    {
+        bool isOperator = false;
+        bool isReported = false;
+        bool isNode = false;
+        bool isUnnamed = false;
+        bool hidesInner = false;
+        int exceptions = 0;
+    };
+
+    std::vector<Open> open;
+    int operators = 0;
+    int pauses = 0;
+    OperandWriter writer;
+    std::uint64_t knownTo = 0; // an observer's serial
+    // By the address of the name, which lies in the overload's schema.
+    std::unordered_map<const char *, Known> known;
+};
+
+OperatorObserver::OperatorObserver(OperatorListener &listener, PackedWeights &packed)
+    : m_listener(listener)
+    , m_packed(packed)
+    , m_serial(++observersMade)
+{}
+
+OperatorObserver::Thread &OperatorObserver::thisThread()
+{
+    thread_local Thread thread;
+    return thread;
+}
+
+void OperatorObserver::start(Detail detail, bool mayWait)
+{
+    stop();
+    m_detail = detail;
+    m_mayWait = mayWait;
+    m_thread = at::RecordFunction::currentThreadId();
+    const bool needsOperands = detail != Detail::Boundaries;
+    m_functions = at::addThreadLocalCallback(at::RecordFunctionCallback(functionStarts, functionEnds)
+                                                 .needsInputs(needsOperands)
+                                                 .needsOutputs(needsOperands)
+                                                 .scopes({at::RecordScope::FUNCTION}));
+    m_scopes =
+        at::addThreadLocalCallback(at::RecordFunctionCallback(scopeStarts, scopeEnds)
+                                       .scopes({at::RecordScope::BACKWARD_FUNCTION, at::RecordScope::USER_SCOPE}));
+    activeObserver = this;
+    if (detail == Detail::Boundaries)
+        showOperators(false);
+}
+
+void OperatorObserver::stop()
+{
+    if (activeObserver != this)
+        return;
+    activeObserver = nullptr;
+    if (m_thread == at::RecordFunction::currentThreadId()) {
+        at::removeCallback(m_functions);
+        at::removeCallback(m_scopes);
+    }
+}
+
+// Only our own callback is switched, so that torch.profiler still sees everything.
+void OperatorObserver::showOperators(bool areShown) const
+{
+    areShown ? at::reenableCallback(m_functions) : at::disableCallback(m_functions);
+}
+
+void OperatorObserver::pause(bool isPaused)
+{
+    thisThread().pauses += isPaused ? 1 : -1;
+}
+
+Place OperatorObserver::place()
+{
+    return {at::RecordFunction::currentThreadId(), static_cast<std::int64_t>(at::sequence_number::peek())};
+}
+
+bool OperatorObserver::isTracing()
+{
+    using Modes = c10::impl::TorchDispatchModeTLS;
+    return Modes::get_mode(c10::impl::TorchDispatchModeKey::FAKE).has_value();
+}
+
+const OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &function, Thread &thread) const
+{
+    if (std::exchange(thread.knownTo, m_serial) != m_serial)
+        thread.known.clear();
+    const char *name = function.name();
+    if (const auto found = thread.known.find(name); found != thread.known.end() && found->second.name == name)
+        return &found->second;
+    const std::optional<c10::FunctionSchema> schema = function.operator_schema();
+    if (!schema)
+        return nullptr;
+    Known known{.name = name};
+    known.isWork = !known.name.starts_with("profiler::"); // record_function itself
+    std::string argumentNames;
+    thread.writer.begin();
+    for (const c10::Argument &argument : schema->arguments()) {
+        argumentNames += (argumentNames.empty() ? "" : " ") + argument.name();
+        thread.writer.add(argument.default_value().value_or(IValue()));
+        known.isWritten.push_back(argument.alias_info() != nullptr && argument.alias_info()->isWrite());
+    }
+    known.traits = m_listener.define(name, argumentNames.c_str(), thread.writer.operands());
+    return &(thread.known[name] = std::move(known));
+}
+
+std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::RecordFunction &function)
+{
+    Thread &thread = thisThread();
+    thread.open.emplace_back();
+    const OperatorObserver *observer = activeObserver;
+    if (observer == nullptr || thread.pauses > 0)
+        return nullptr;
+    if (const Known *known = observer->find(function, thread)) {
+        if (known->isWork)
+            observer->beginOperator(function, *known, thread);
+    } else if (observer->m_detail == Detail::Everything
+               && std::string_view(function.name()).starts_with("autograd::engine::evaluate")) {
+        // This is around the node, and also holds the sums of gradients and the frees that follow it.
+        thread.open.back() = {.isNode = true, .isUnnamed = true};
+        observer->m_listener.nodeBegins(place());
+    }
+    return nullptr;
+}
+
+void OperatorObserver::beginOperator(const at::RecordFunction &function, const Known &known, Thread &thread) const
+{
+    const bool isOutermost = thread.operators++ == 0 && m_detail != Detail::Products;
+    Thread::Open open{.isOperator = true,
+                      .isReported = isOutermost || known.traits.mayMultiply,
+                      .exceptions = std::uncaught_exceptions()};
+    using Contents = OperandWriter::Contents;
+    thread.writer.begin(&m_packed, !known.traits.readsContents ? Contents::None
+                                   : m_mayWait                 ? Contents::Anywhere
+                                                               : Contents::OnHost);
+    ++thread.pauses; // whatever it takes to look at the operands is not the model's work
+    try {
+        const IValues inputs = open.isReported && m_detail != Detail::Boundaries
+                                   ? topOf(function.inputs(), known.isWritten.size())
+                                   : IValues();
+        for (std::size_t index = 0; index < inputs.size(); ++index)
+            thread.writer.add(inputs[index], known.isWritten[index]);
+    } catch (const std::exception &) {
+        thread.writer.begin(); // its MACs then count as not measured
+    }
+    const RawOperands inputs = thread.writer.operands();
+    const bool isFake = open.isReported && (inputs.isFake || isTracing());
+    open.isReported = open.isReported && !isFake;
+    // Only for speed: the operators within cost more to observe than the switch does.
+    open.hidesInner =
+        isFake || m_detail == Detail::Boundaries || (open.isReported && known.traits.isOpaque && !inputs.hasSubclass);
+    if (open.hidesInner)
+        showOperators(false);
+    if (open.isReported)
+        m_listener.operatorBegins(known.traits.id, inputs, place());
+    --thread.pauses;
+    thread.open.back() = open;
+}
+
+void OperatorObserver::functionEnds(const at::RecordFunction &function, at::ObserverContext * /*context*/)
+{
+    Thread &thread = thisThread();
+    if (thread.open.empty())
+        return;
+    const Thread::Open open = thread.open.back();
+    thread.open.pop_back();
+    thread.operators -= open.isOperator ? 1 : 0;
+    const OperatorObserver *observer = activeObserver;
+    if (observer == nullptr)
+        return;
+    if (open.isNode)
+        observer->m_listener.nodeEnds(place());
+    if (open.isReported)
+        observer->endOperator(function, std::uncaught_exceptions() > open.exceptions, thread);
+    if (open.hidesInner)
+        observer->showOperators(true);
+}
+
+void OperatorObserver::endOperator(const at::RecordFunction &function, bool hasThrown, Thread &thread) const
+{
+    thread.writer.begin();
+    ++thread.pauses;
+    try {
+        for (const IValue &output : topOf(function.outputs(), function.num_outputs()))
+            thread.writer.add(output);
+    } catch (const std::exception &) {
+        thread.writer.begin();
+    }
+    m_listener.operatorEnds(thread.writer.operands(), hasThrown, place());
+    --thread.pauses;
+}
+
+std::unique_ptr<at::ObserverContext> OperatorObserver::scopeStarts(const at::RecordFunction &scope)
+{
+    const OperatorObserver *observer = activeObserver;
+    Thread &thread = thisThread();
+    if (observer == nullptr || thread.pauses > 0)
+        return nullptr;
+    if (scope.scope() == at::RecordScope::USER_SCOPE) {
+        observer->m_listener.rangeBegins(scope.name(), &scope, place());
+        return nullptr;
+    }
+    if (observer->m_detail == Detail::Boundaries)
+        observer->m_listener.nodeBegins(place());
+    else if (thread.open.empty() || !std::exchange(thread.open.back().isUnnamed, false))
+        return nullptr; // one node calls another
+    observer->m_listener.nodeIs(scope.name(), {scope.forwardThreadId(), scope.seqNr()});
+    return nullptr;
+}
+
+void OperatorObserver::scopeEnds(const at::RecordFunction &scope, at::ObserverContext * /*context*/)
+{
+    const OperatorObserver *observer = activeObserver;
+    if (observer == nullptr)
+        return;
+    if (scope.scope() == at::RecordScope::USER_SCOPE)
+        observer->m_listener.rangeEnds(&scope, place());
+    else if (observer->m_detail == Detail::Boundaries && thisThread().pauses == 0)
+        observer->m_listener.nodeEnds(place());
+}
+
+} // namespace lscope
