@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Layerscope VERSION 0.1.0 DESCRIPTION "A profiler for PyTorch models" LANGUAGES CXX)
 
 option(LAYERSCOPE_WINDOW "Build the desktop app, which needs Qt" ON)
+option(LAYERSCOPE_PYTHON "Build the Python package, which needs Python's headers" OFF)
 option(LAYERSCOPE_TESTS "Build the tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -15,3 +15,4 @@ dependencies:
   - nlohmann_json
   - libzip
   - openssl
+  - python=3.12

@@ -1,4 +1,4 @@
-# What only contributors need: PyTorch writes the test models, the rest lints.
+# What only contributors need: PyTorch writes the test models and runs the Python tests, the rest lints.
 channels:
   - conda-forge
   - nodefaults
@@ -6,6 +6,8 @@ dependencies:
   - python=3.12
   - pytorch=2.13.0=cpu_mkl*
   - numpy
+  - pytest
+  - matplotlib-base
   - openssh
   - nss_wrapper
   - clang=22

@@ -149,7 +149,7 @@ ensure_pip_torch_environment() {
   pip_env=$(environment_path cuda-pip "$file")
   # shellcheck disable=SC2034 # the callers read it
   pip_torch=$pip_env/lib/python3.12/site-packages/torch
-  is_complete "$pip_env" || create_environment "$pip_env" "$file" python=3.12 pip patchelf ||
+  is_complete "$pip_env" || create_environment "$pip_env" "$file" pip patchelf ||
     fail "Could not make the environment. The package manager's message is above."
   "$pip_env/bin/python" -m pip install --quiet --root-user-action ignore "torch==$pip_torch_version" >&2
 }

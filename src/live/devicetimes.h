@@ -1,0 +1,33 @@
+#pragma once
+
+#include "measure/capture.h"
+#include "measure/probe.h"
+
+#include <deque>
+
+namespace lscope {
+
+// The device's clock at each of a recording's marked events, read long after them.
+class DeviceTimes
+{
+public:
+    void noteMark() { ++m_markCount; }
+    // Reads what the device has reached, so that its events can be used again.
+    void collect(Probe &probe, bool mayWait);
+    // So many of the earliest marked events have left the capture.
+    void drop(std::size_t count);
+
+    // By event, whose times are in nanoseconds. Empty if the device has failed.
+    std::vector<std::int64_t> timesOf(const std::vector<Event> &events) const;
+
+private:
+    void forgetDropped();
+
+    std::size_t m_markCount = 0;
+    std::size_t m_readCount = 1; // the first is at 0
+    std::size_t m_toDrop = 0;
+    std::int64_t m_reachedNs = 0;
+    std::deque<std::int64_t> m_times{0};
+};
+
+} // namespace lscope

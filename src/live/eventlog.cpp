@@ -1,0 +1,297 @@
+#include "live/eventlog.h"
+
+#include "live/trimming.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace lscope {
+namespace {
+
+using Kind = Event::Kind;
+
+constexpr std::size_t mostEvents = 32 * EventLog::mostWork;
+
+bool beginsWork(const Event &event)
+{
+    return event.kind == Kind::CallBegin || event.kind == Kind::OperatorBegin || event.kind == Kind::NodeBegin;
+}
+
+bool canFollowDeviceWork(const Event &event)
+{
+    return !beginsWork(event) && event.kind != Kind::RangeBegin;
+}
+
+} // namespace
+
+EventLog::EventLog(Maker (*maker)())
+    : m_maker(maker)
+{}
+
+void EventLog::setHostLimit(std::int64_t bytes)
+{
+    const std::scoped_lock lock(m_lock);
+    m_hostLimit = bytes;
+    m_mappedBlocks = {};
+}
+
+void EventLog::noteHostBlock(const TensorBlock &block)
+{
+    const std::scoped_lock lock(m_lock);
+    if (m_hostLimit != notMeasured && m_hostBlocks.find(addressOf(block.address)) == nullptr)
+        m_mappedBlocks.add({addressOf(block.address), block.bytes});
+}
+
+void EventLog::reset()
+{
+    m_probe->useDevice(nullptr);
+    const std::scoped_lock lock(m_lock);
+    m_isOn = false;
+    m_capture = {.operators = std::move(m_capture.operators), .hasTimes = true};
+    m_texts.emplace(m_capture.texts);
+    m_deviceName.clear();
+}
+
+void EventLog::start(bool hasMemory, bool holdsEarlier)
+{
+    // Untouched pages cost nothing, whereas growing would take time from some step.
+    constexpr std::size_t reservedEvents = 1 << 21;
+    const Place place = m_probe->place();
+    if (!m_deviceName.empty()) {
+        m_probe->useDevice(m_deviceName.c_str());
+        hasMemory = hasMemory && m_probe->watchDevice(true);
+    }
+    const std::scoped_lock lock(m_lock);
+    m_capture.events.clear();
+    m_capture.events.reserve(reservedEvents);
+    m_capture.hasMemory = hasMemory;
+    m_threads = {place.thread};
+    m_deviceTimes = {};
+    m_isFull = false;
+    m_work = 0;
+    m_refusal.reset();
+    if (holdsEarlier && m_deviceName.empty()) {
+        m_hostBlocks.forEach([&](const auto &block) {
+            m_capture.events.push_back({.kind = Kind::Held,
+                                        .detail = static_cast<std::uint8_t>(BlockKind::Other),
+                                        .subject = otherModule,
+                                        .amount = block.bytes,
+                                        .key = block.address});
+        });
+    }
+    m_isOn = true;
+    addTimed({}, place);
+}
+
+void EventLog::useDevice(const std::string &device)
+{
+    m_probe->useDevice(device.c_str());
+    const bool isWatched = isOn() && m_probe->watchDevice(true);
+    const std::scoped_lock lock(m_lock);
+    m_deviceName = device;
+    if (!isOn())
+        return;
+    std::erase_if(m_capture.events, [](const Event &event) { return !event.isTimed(); });
+    m_capture.hasMemory = isWatched;
+    m_refusal.reset();
+}
+
+void EventLog::stopWatchingDevice()
+{
+    m_probe->watchDevice(false);
+    const std::scoped_lock lock(m_lock);
+    m_capture.hasMemory = m_capture.hasMemory && m_deviceName.empty();
+}
+
+std::int64_t EventLog::timeNow()
+{
+    return m_lastTicks =
+               std::max(m_lastTicks, (m_pausedAt && m_deviceName.empty() ? *m_pausedAt : m_ticks.now()) - m_ownTicks);
+}
+
+void EventLog::pauseClock()
+{
+    const std::scoped_lock lock(m_lock);
+    if (m_pauses++ == 0)
+        m_pausedAt = m_ticks.now();
+}
+
+void EventLog::resumeClock()
+{
+    const std::scoped_lock lock(m_lock);
+    if (--m_pauses > 0)
+        return;
+    m_ownTicks += m_deviceName.empty() ? m_ticks.now() - m_pausedAt.value_or(0) : 0;
+    m_pausedAt.reset();
+}
+
+std::uint8_t EventLog::numberOf(std::uint64_t thread)
+{
+    constexpr std::size_t mostThreads = 255;
+    const std::size_t number = std::ranges::find(m_threads, thread) - m_threads.begin();
+    if (number == m_threads.size() && number < mostThreads)
+        m_threads.push_back(thread);
+    return static_cast<std::uint8_t>(number);
+}
+
+void EventLog::addTimed(Event event, Place place)
+{
+    std::vector<Event> &events = m_capture.events;
+    if ((beginsWork(event) && ++m_work > mostWork) || events.size() >= mostEvents) {
+        event = {};
+        m_isFull = true;
+        m_isOn = false;
+    }
+    if (events.size() + 1024 > events.capacity()) {
+        const std::int64_t start = m_ticks.now();
+        events.reserve(2 * events.capacity());
+        m_ownTicks += m_deviceName.empty() && !m_pausedAt ? m_ticks.now() - start : 0;
+    }
+    if (!m_deviceName.empty() && canFollowDeviceWork(event) && m_probe->markDevice()) {
+        event.flags |= Event::IsMarked;
+        m_deviceTimes.noteMark();
+    }
+    event.thread = numberOf(place.thread);
+    event.key = place.nextNode;
+    event.amount = timeNow();
+    events.push_back(event);
+}
+
+TextId EventLog::textId(const std::string &text)
+{
+    const std::scoped_lock lock(m_lock);
+    return m_texts ? m_texts->add(text) : 0;
+}
+
+OperatorTraits EventLog::define(const char *name, const char *argumentNames, const RawOperands &defaults)
+{
+    const std::scoped_lock lock(m_lock);
+    return m_capture.operators.define(name, argumentNames, defaults);
+}
+
+std::int32_t EventLog::mark()
+{
+    const Place place = m_probe->place();
+    const std::scoped_lock lock(m_lock);
+    if (isOn()) {
+        addTimed({.kind = Kind::IterationEnd, .subject = m_markCount}, place);
+        m_deviceTimes.collect(*m_probe, false);
+        m_refusal.reset(); // the program has got over it
+    }
+    return m_markCount++;
+}
+
+void EventLog::dropThrough(std::int32_t mark)
+{
+    const std::scoped_lock lock(m_lock);
+    std::vector<Event> &events = m_capture.events;
+    const auto found = std::ranges::find_if(
+        events, [&](const Event &event) { return event.kind == Kind::IterationEnd && event.subject == mark; });
+    if (found == events.end())
+        return;
+    found->kind = Kind::Tick;
+    const std::size_t count = events.size();
+    m_deviceTimes.drop(dropEventsBefore(m_capture, found - events.begin()));
+    m_work = std::ranges::count_if(events, beginsWork);
+    if (m_refusal)
+        m_refusal->position -= count - events.size();
+}
+
+// Labels stay, since they come last and tell what the blocks hold.
+void EventLog::endAtRefusal(const Refusal &refusal)
+{
+    std::vector<Event> &events = m_capture.events;
+    const auto later =
+        std::ranges::remove_if(events.begin() + static_cast<std::ptrdiff_t>(refusal.position), events.end(),
+                               [](const Event &event) { return event.kind != Kind::Label || event.text == 0; });
+    events.erase(later.begin(), later.end());
+    // A block from after that moment must not count as one from before the recording.
+    for (Event &label : std::span(events).subspan(refusal.position))
+        label.amount = 0;
+    events.push_back({.amount = refusal.ticks});
+    m_capture.run.requestedBytes = refusal.bytes;
+}
+
+Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory)
+{
+    const Place place = m_probe->place();
+    {
+        const std::scoped_lock lock(m_lock);
+        if (isOn())
+            addTimed({}, place);
+        m_isOn = false;
+    }
+    m_probe->watchDevice(false);
+    if (ranOutOfMemory && m_refusal)
+        endAtRefusal(*m_refusal);
+    std::optional<std::int64_t> start;
+    for (Event &event : m_capture.events) {
+        if (event.kind == Kind::IterationEnd && !std::ranges::binary_search(iterationEnds, event.subject))
+            event.kind = Kind::Tick;
+        if (event.isTimed()) {
+            start = start.value_or(event.amount);
+            event.amount = m_ticks.nsIn(event.amount - *start);
+        }
+    }
+    if (!m_deviceName.empty()) {
+        m_deviceTimes.collect(*m_probe, true);
+        m_capture.deviceNs = m_deviceTimes.timesOf(m_capture.events);
+    }
+    return m_capture;
+}
+
+void EventLog::unlockAfterFork(bool isChild)
+{
+    if (isChild) {
+        m_isOn = false;
+        m_hostLimit = notMeasured;
+    }
+    m_lock.unlock();
+}
+
+bool EventLog::Listener::allocated(const void *address, std::int64_t bytes, bool isShared) noexcept
+{
+    const std::scoped_lock lock(m_log.m_lock);
+    if (m_isHost) {
+        if (m_log.m_hostLimit != notMeasured
+            && bytes > m_log.m_hostLimit - m_log.m_hostBlocks.bytes() - m_log.m_mappedBlocks.bytes()) {
+            noteRefusal(bytes);
+            return false;
+        }
+        m_log.m_hostBlocks.add({addressOf(address), bytes});
+    }
+    if (isRecorded()) {
+        const Maker maker = m_log.m_maker();
+        m_log.m_capture.events.push_back({.kind = Kind::Allocation,
+                                          .flags = Event::flagIf(!maker.isRecorded && !isShared, Event::IsForeign),
+                                          .detail = static_cast<std::uint8_t>(maker.kind),
+                                          .subject = maker.module,
+                                          .amount = bytes,
+                                          .key = addressOf(address)});
+    }
+    return true;
+}
+
+void EventLog::Listener::freed(const void *address) noexcept
+{
+    const std::scoped_lock lock(m_log.m_lock);
+    if (m_isHost)
+        m_log.m_hostBlocks.remove(addressOf(address));
+    if (isRecorded())
+        m_log.m_capture.events.push_back({.kind = Kind::Free, .key = addressOf(address)});
+}
+
+void EventLog::Listener::refused(std::int64_t bytes) noexcept
+{
+    const std::scoped_lock lock(m_log.m_lock);
+    noteRefusal(bytes);
+}
+
+void EventLog::Listener::noteRefusal(std::int64_t bytes)
+{
+    if (isRecorded())
+        m_log.m_refusal = {m_log.m_capture.events.size(), bytes, m_log.timeNow()};
+}
+
+} // namespace lscope

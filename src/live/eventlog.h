@@ -1,0 +1,141 @@
+#pragma once
+
+#include "base/tickcounter.h"
+#include "live/devicetimes.h"
+#include "live/spinlock.h"
+
+#include <mutex>
+#include <variant>
+
+namespace lscope {
+
+// The log of a running program: its clocks, its blocks and the capture that they go into. Any thread may add to it.
+// It lives for good, because the host's allocator reports to it whether or not anything is being recorded.
+class EventLog
+{
+public:
+    // Calls, operators and autograd's nodes.
+    static constexpr std::size_t mostWork = 1'000'000;
+
+    // Who would own a block that the calling thread allocates now.
+    struct Maker
+    {
+        bool isRecorded = false;
+        BlockKind kind = BlockKind::Other;
+        std::int32_t module = otherModule;
+    };
+
+    explicit EventLog(Maker (*maker)());
+
+    void setProbe(Probe &probe) { m_probe = &probe; }
+    AllocationListener &hostListener() { return m_host; }
+    AllocationListener &deviceListener() { return m_device; }
+
+    // An allocation fails if the host's tensors would take more. notMeasured for no limit.
+    void setHostLimit(std::int64_t bytes);
+    // Memory that the allocator did not give out, such as a mapped file's, counts towards that limit too.
+    void noteHostBlock(const TensorBlock &block);
+
+    // Forgets all but the operators.
+    void reset();
+    // `hasMemory`: it takes allocations. `holdsEarlier`: the host's blocks from before count too.
+    void start(bool hasMemory, bool holdsEarlier);
+    // From here on, times and memory are the device's. Its earlier blocks are for the caller to hold.
+    void useDevice(const std::string &device);
+    void stopWatchingDevice();
+    const std::string &device() const { return m_deviceName; }
+    bool isOn() const { return m_isOn.load(std::memory_order_relaxed); }
+    bool isFull() const { return m_isFull; }
+    double fullness() const { return m_isFull ? 1 : static_cast<double>(m_work) / (mostWork + 1); }
+
+    // Runs the action under the lock, unless the log is off.
+    void write(const auto &action)
+    {
+        const std::scoped_lock lock(m_lock);
+        if (isOn())
+            action(m_capture);
+    }
+
+    // These two only within write().
+    void addTimed(Event event, Place place);
+    std::uint8_t numberOf(std::uint64_t thread);
+
+    TextId textId(const std::string &text);
+    OperatorTraits define(const char *name, const char *argumentNames, const RawOperands &defaults);
+
+    // Time that is our own does not count. On a GPU it does, since the device's clock cannot be stopped.
+    void pauseClock();
+    void resumeClock();
+
+    // Returns the number of the event that may end an iteration.
+    std::int32_t mark();
+    void dropThrough(std::int32_t mark);
+
+    // `iterationEnds` are the marks that count, ascending. If memory ran out, the capture ends where it did.
+    Capture &stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory);
+
+    // Around fork(). The child records nothing.
+    void lockForFork() { m_lock.lock(); }
+    void unlockAfterFork(bool isChild);
+
+private:
+    class Listener final : public AllocationListener
+    {
+    public:
+        Listener(EventLog &log, bool isHost)
+            : m_log(log)
+            , m_isHost(isHost)
+        {}
+
+        bool allocated(const void *address, std::int64_t bytes, bool isShared) noexcept override;
+        void freed(const void *address) noexcept override;
+        void refused(std::int64_t bytes) noexcept override;
+
+    private:
+        bool isRecorded() const
+        {
+            return m_log.isOn() && m_log.m_capture.hasMemory && m_isHost == m_log.m_deviceName.empty();
+        }
+        void noteRefusal(std::int64_t bytes);
+
+        EventLog &m_log;
+        bool m_isHost;
+    };
+
+    struct Refusal
+    {
+        std::size_t position = 0;
+        std::int64_t bytes = 0;
+        std::int64_t ticks = 0;
+    };
+
+    std::int64_t timeNow();
+    void endAtRefusal(const Refusal &refusal);
+
+    Maker (*m_maker)();
+    Probe *m_probe = nullptr;
+    Listener m_host{*this, true};
+    Listener m_device{*this, false};
+    TickCounter m_ticks;
+
+    SpinLock m_lock; // for all below
+    LiveBlocks<std::monostate> m_hostBlocks;
+    LiveBlocks<std::monostate> m_mappedBlocks;
+    std::int64_t m_hostLimit = notMeasured;
+    std::atomic<bool> m_isOn = false;
+    bool m_isFull = false;
+    Capture m_capture;
+    std::optional<TextPool> m_texts;
+    std::vector<std::uint64_t> m_threads;
+    std::string m_deviceName; // empty for the host
+    DeviceTimes m_deviceTimes;
+    int m_pauses = 0;
+    std::optional<std::int64_t> m_pausedAt;
+    std::int64_t m_ownTicks = 0;
+    std::int64_t m_lastTicks = 0;
+    std::size_t m_work = 0;
+    std::int32_t m_markCount = 0;
+    std::optional<Refusal> m_refusal;
+};
+
+} // namespace lscope

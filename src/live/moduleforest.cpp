@@ -1,0 +1,90 @@
+#include "live/moduleforest.h"
+
+#include "measure/parametercensus.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+namespace lscope {
+
+std::int32_t ModuleForest::addTree(std::vector<Node> nodes, bool isModel)
+{
+    const auto root = static_cast<std::int32_t>(m_nodes.size());
+    std::vector<Module> modules(nodes.size());
+    std::ranges::transform(nodes, modules.begin(),
+                           [](const Node &node) { return Module{.parent = node.module.parent}; });
+    if (!linkModules(modules))
+        throw std::invalid_argument("the modules are not depth first");
+    checkModuleLimits(m_nodes.size() + nodes.size(), std::ranges::max(modules, {}, &Module::depth).depth + 1);
+    for (std::int32_t index = 0; Node &node : nodes) {
+        node.module.parent += index == 0 ? 0 : root;
+        node.end = root + modules[index].subtreeEnd;
+        node.hasChildren = modules[index].subtreeEnd > index + 1;
+        m_nodes.push_back(std::move(node));
+        ++index;
+    }
+    m_trees[root].isModel = isModel;
+    return root;
+}
+
+void ModuleForest::setParameters(std::int32_t root, std::vector<Parameter> parameters)
+{
+    m_trees.at(root).parameters = std::move(parameters);
+}
+
+const std::vector<std::int32_t> *ModuleForest::nodesOf(const void *instance) const
+{
+    const auto found = m_nodesOf.find(instance);
+    return found == m_nodesOf.end() ? nullptr : &found->second;
+}
+
+std::vector<std::int32_t> ModuleForest::layOut(Capture &capture) const
+{
+    std::vector<std::int32_t> roots;
+    for (const auto &[root, tree] : m_trees)
+        roots.push_back(root);
+    const auto others =
+        std::ranges::stable_partition(roots, [&](std::int32_t root) { return m_trees.at(root).isModel; });
+    const bool hasOneModel = roots.size() - others.size() == 1;
+    capture.modules.assign(hasOneModel ? 0 : 1, {.type = "Recording"});
+    capture.hasOwnSettings.assign(capture.modules.size(), true);
+
+    std::vector<std::int32_t> moduleOf(m_nodes.size());
+    std::set<std::string> namesAtTop;
+    ParameterCensus census;
+    for (const std::int32_t root : roots) {
+        for (std::int32_t node = root; node < m_nodes[root].end; ++node) {
+            moduleOf[node] = static_cast<std::int32_t>(capture.modules.size());
+            Module module = m_nodes[node].module;
+            module.parent = node != root ? moduleOf[module.parent] : capture.modules.empty() ? -1 : 0;
+            // Two models of one class are Net and Net_2.
+            const bool isInBrackets = node == root && !m_trees.at(root).isModel;
+            for (int copy = 1; module.parent == 0; ++copy) {
+                const std::string name = m_nodes[node].module.name + (copy > 1 ? std::format("_{}", copy) : "");
+                module.name = isInBrackets ? '(' + name + ')' : name;
+                if (namesAtTop.insert(module.name).second)
+                    break;
+            }
+            if (module.parent < 0)
+                module.name.clear();
+            capture.modules.push_back(std::move(module));
+            capture.hasOwnSettings.push_back(m_nodes[node].hasOwnSettings);
+        }
+        for (const Parameter &parameter : m_trees.at(root).parameters)
+            census.hold({parameter.identity, parameter.count}, parameter.count, parameter.bytes,
+                        moduleOf[parameter.owner]);
+    }
+    linkModules(capture.modules);
+    census.settle(capture.modules);
+
+    using Kind = Event::Kind;
+    for (Event &event : capture.events) {
+        if ((event.kind == Kind::CallBegin || event.kind == Kind::Held || event.kind == Kind::Label)
+            && event.subject >= 0)
+            event.subject = moduleOf[event.subject];
+    }
+    return moduleOf;
+}
+
+} // namespace lscope

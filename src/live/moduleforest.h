@@ -1,0 +1,56 @@
+#pragma once
+
+#include "measure/capture.h"
+
+#include <unordered_map>
+
+namespace lscope {
+
+// The models and other modules of a recording, as they turn up. Only at its end is it known which is the root,
+// so until then a module at one path is a node of this forest.
+class ModuleForest
+{
+public:
+    struct Node
+    {
+        Module module;               // its parent is a node; a tree's root has none, and is named for the root of all
+        bool hasOwnSettings = false; // as Capture's
+        bool isLibrarys = false;     // its forward is PyTorch's own code
+        bool hasChildren = false;
+        std::int32_t end = 0; // of its subtree
+    };
+
+    struct Parameter
+    {
+        const void *identity = nullptr;
+        std::int64_t count = 0;
+        std::int64_t bytes = 0;
+        std::int32_t owner = 0; // a node
+    };
+
+    // The nodes are depth first, with parents counted from the first. Returns the number of that.
+    std::int32_t addTree(std::vector<Node> nodes, bool isModel);
+    void setParameters(std::int32_t root, std::vector<Parameter> parameters);
+    const Node &operator[](std::int32_t node) const { return m_nodes[node]; }
+
+    // An object can be at several paths, and several objects at one.
+    void addInstance(const void *instance, std::int32_t node) { m_nodesOf[instance].push_back(node); }
+    void forget(const void *instance) { m_nodesOf.erase(instance); }
+    const std::vector<std::int32_t> *nodesOf(const void *instance) const;
+
+    // Gives the capture its modules, and turns the nodes in its events into those. Returns each node's module.
+    std::vector<std::int32_t> layOut(Capture &capture) const;
+
+private:
+    struct Tree
+    {
+        bool isModel = false;
+        std::vector<Parameter> parameters;
+    };
+
+    std::vector<Node> m_nodes;
+    std::map<std::int32_t, Tree> m_trees; // by root
+    std::unordered_map<const void *, std::vector<std::int32_t>> m_nodesOf;
+};
+
+} // namespace lscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "live/recorder.h"
+
+namespace lscope {
+
+// What only the program's interpreter knows about how a recording went.
+struct Ending
+{
+    Run run;
+    std::vector<std::int32_t> iterationEnds; // marks, ascending
+    std::int64_t firstIteration = 1;
+    std::optional<std::int32_t> failedNode;
+    std::size_t foreignCalls = 0; // of known modules, on threads that were not recorded
+};
+
+// Stops the recorder.
+Profile finishRecording(Recorder &recorder, const Ending &ending);
+
+// Says what a capture of a GPU lacks.
+void warnOfDevice(const std::string &device, Capture &capture);
+
+} // namespace lscope

@@ -1,0 +1,375 @@
+#include "live/recorder.h"
+
+#include <algorithm>
+#include <pthread.h>
+#include <utility>
+
+namespace lscope {
+namespace {
+
+using Kind = Event::Kind;
+
+constexpr std::int32_t autogradsNode = -1;
+
+} // namespace
+
+struct Recorder::Thread
+{
+    struct Frame
+    {
+        std::int32_t node = autogradsNode;
+        TextId source = 0;
+        bool showsOperators = false;
+        bool hasChildren = false;
+        bool isLibrarys = false;
+        std::int32_t lastShared = -1; // the last of its descendants that is at several paths
+    };
+
+    struct Range
+    {
+        const void *handle = nullptr;
+        std::int32_t number = 0;
+        Event::Role role = Event::Role::User;
+    };
+
+    std::uint64_t startCount = 0; // what follows is of that start
+    bool isRecorded = false;
+    std::vector<Frame> frames;
+    std::vector<Range> ranges;
+    int nodes = 0;
+    int operators = 0;
+    int ownWork = 0;
+
+    std::ptrdiff_t countOf(Event::Role role) const { return std::ranges::count(ranges, role, &Range::role); }
+    bool showsOperators() const { return !frames.empty() && frames.back().showsOperators; }
+};
+
+Recorder::Recorder()
+    : m_log(maker)
+{
+    // Another thread may hold the lock just when a DataLoader forks.
+    pthread_atfork([] { instance().m_log.lockForFork(); }, [] { instance().m_log.unlockAfterFork(false); },
+                   [] { instance().m_log.unlockAfterFork(true); });
+}
+
+Recorder &Recorder::instance()
+{
+    static auto *const recorder = new Recorder;
+    return *recorder;
+}
+
+Recorder::Thread &Recorder::thisThread()
+{
+    thread_local Thread thread;
+    if (const std::uint64_t startCount = instance().m_startCount; thread.startCount != startCount) [[unlikely]]
+        thread = {.startCount = startCount, .ownWork = thread.ownWork};
+    return thread;
+}
+
+bool Recorder::attach(MakeProbe makeProbe)
+{
+    m_probe = makeProbe(this, &m_log.hostListener(), &m_log.deviceListener());
+    if (m_probe)
+        m_log.setProbe(*m_probe);
+    return m_probe != nullptr;
+}
+
+void Recorder::reset(Interpreter interpreter)
+{
+    m_probe->stopObserving();
+    m_log.reset();
+    m_forest = {};
+    m_interpreter = std::move(interpreter);
+    m_watchesWrites = false;
+    ++m_startCount;
+}
+
+void Recorder::start(std::optional<Detail> detail, bool isRecording)
+{
+    m_detail = detail;
+    m_isRecording = isRecording;
+    ++m_startCount;
+    thisThread().isRecorded = true;
+    if (detail)
+        m_probe->observe(*detail, !isRecording);
+    m_log.start(detail == Detail::Everything, isRecording);
+}
+
+Capture &Recorder::stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory)
+{
+    Capture &capture = m_log.stop(iterationEnds, ranOutOfMemory);
+    m_probe->stopObserving();
+    capture.run.origin = Origin::Python;
+    capture.run.isRecording = m_isRecording;
+    return capture;
+}
+
+Recorder::Standing Recorder::standing() const
+{
+    if (!m_log.isOn() || !m_detail)
+        return Standing::Ignored;
+    const Thread &thread = thisThread();
+    if (thread.ownWork > 0 || thread.operators > 0 || thread.countOf(Event::Role::Data) > 0)
+        return Standing::Ignored;
+    if (thread.frames.empty())
+        return thread.isRecorded ? Standing::AtTop : Standing::Foreign;
+    return Standing::Within;
+}
+
+bool Recorder::isInOutermostOptimizerStep() const
+{
+    const Thread &thread = thisThread();
+    return (thread.isRecorded || thread.nodes > 0) && thread.ownWork == 0
+           && thread.countOf(Event::Role::OptimizerStep) <= 1 && !m_probe->isTracing();
+}
+
+EventLog::Maker Recorder::maker()
+{
+    const Thread &thread = thisThread();
+    if (!thread.isRecorded && thread.nodes == 0)
+        return {};
+    if (thread.countOf(Event::Role::Data) > 0)
+        return {true, BlockKind::Input, dataModule};
+    if (!thread.frames.empty() && thread.frames.back().node != autogradsNode)
+        return {true, BlockKind::Activation, thread.frames.back().node};
+    if (thread.nodes > 0)
+        return {true, BlockKind::Gradient};
+    // What an optimiser keeps gets a label. A closure also runs within its step.
+    return {true, BlockKind::Activation};
+}
+
+// A module at several paths counts under the one in the nearest caller. A caller with several takes them in turn.
+std::int32_t Recorder::pathTaken(const std::vector<std::int32_t> &nodes, Thread &thread, const ModuleForest &forest)
+{
+    for (auto frame = thread.frames.rbegin(); nodes.size() > 1 && frame != thread.frames.rend(); ++frame) {
+        const auto firstAfter = [&](std::int32_t node) {
+            return std::ranges::find_if(
+                nodes, [&](std::int32_t other) { return other > node && other < forest[frame->node].end; });
+        };
+        if (frame->node == autogradsNode)
+            continue;
+        if (std::ranges::find(nodes, frame->node) != nodes.end())
+            return frame->node;
+        const bool wasLast = std::ranges::find(nodes, frame->lastShared) != nodes.end();
+        auto next = firstAfter(wasLast ? frame->lastShared : frame->node);
+        if (next == nodes.end())
+            next = firstAfter(frame->node);
+        if (next != nodes.end())
+            return frame->lastShared = *next;
+    }
+    return nodes.front();
+}
+
+void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
+{
+    if (areWanted != wereWanted)
+        m_probe->showOperators(areWanted);
+}
+
+bool Recorder::callBegins(const std::vector<std::int32_t> &nodes, std::span<void *const> tensors)
+{
+    Thread &thread = thisThread();
+    const std::int32_t node = nodes.size() == 1 ? nodes.front() : pathTaken(nodes, thread, m_forest);
+    // A wrapper has the path of the module in it.
+    if ((!thread.frames.empty() && thread.frames.back().node == node) || m_probe->isTracing())
+        return false;
+    const ModuleForest::Node &info = m_forest[node];
+    const bool isOutermost = thread.frames.empty();
+    Thread::Frame frame{
+        .node = node, .hasChildren = info.hasChildren || (!m_isRecording && node == 0), .isLibrarys = info.isLibrarys};
+    RawOperands inputs;
+    if (wantsOperands()) {
+        if (!isOutermost && thread.frames.back().isLibrarys)
+            frame.source = thread.frames.back().source;
+        else if (m_interpreter.sourceLine)
+            frame.source = m_interpreter.sourceLine();
+        inputs = m_probe->operandsOf(tensors.data(), tensors.size());
+    } else {
+        frame.showsOperators = m_areOperatorsWanted[node];
+        showOperatorsIf(frame.showsOperators, thread.showsOperators());
+    }
+    thread.frames.push_back(frame);
+    const Place place = m_probe->place();
+    // The model of a repeated pass always counts as a parent, as a file's root does.
+    m_log.write([&](Capture &capture) {
+        for (const BlockUse &input : std::span(inputs.blocks, isOutermost ? inputs.blockCount : 0))
+            capture.events.push_back(Event::ofBlock(Kind::Label, input.address, 0, BlockKind::Input, otherModule, 0));
+        m_log.addTimed({.kind = Kind::CallBegin,
+                        .flags = Event::flagIf(!m_isRecording && node == 0, Event::IsParent),
+                        .subject = node,
+                        .operands = capture.operands.add(inputs),
+                        .text = frame.source},
+                       place);
+    });
+    return true;
+}
+
+void Recorder::callEnds(std::span<void *const> tensors)
+{
+    Thread &thread = thisThread();
+    if (thread.frames.empty()) // it began before the last start
+        return;
+    const RawOperands outputs = wantsOperands() ? m_probe->operandsOf(tensors.data(), tensors.size()) : RawOperands();
+    const Place place = m_probe->place();
+    m_log.write([&](Capture &capture) {
+        m_log.addTimed({.kind = Kind::CallEnd, .operands = capture.operands.add(outputs)}, place);
+    });
+    const bool wereShown = thread.showsOperators();
+    thread.frames.pop_back();
+    showOperatorsIf(thread.showsOperators(), wereShown);
+}
+
+std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, const std::string &name)
+{
+    const TensorBlock block = m_probe->blockOf(tensor);
+    if (block.address == nullptr || !(m_log.device().empty() ? block.isOnHost : block.isOnDevice))
+        return 0;
+    if (block.isOnHost) {
+        m_probe->adopt(tensor);
+        m_log.noteHostBlock(block);
+    }
+    Event event = Event::ofBlock(Kind::Label, block.address, block.bytes, kind, node, m_log.textId(name));
+    const RawOperands shape = m_probe->operandsOf(&tensor, 1);
+    m_log.write([&](Capture &capture) {
+        event.operands = capture.operands.add(shape);
+        capture.events.push_back(event);
+    });
+    return block.bytes;
+}
+
+void Recorder::hold(const void *address, std::int64_t bytes, BlockKind kind, std::int32_t node)
+{
+    m_log.write(
+        [&](Capture &capture) { capture.events.push_back(Event::ofBlock(Kind::Held, address, bytes, kind, node, 0)); });
+}
+
+OperatorTraits Recorder::define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept
+{
+    return m_log.define(name, argumentNames, defaults);
+}
+
+void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept
+{
+    Thread &thread = thisThread();
+    TextId source = 0;
+    const bool isOutermost = thread.operators++ == 0;
+    if (isOutermost && wantsOperands() && thread.nodes == 0 && m_log.isOn() && m_interpreter.sourceLine) {
+        // Only a step has a line.
+        const Thread::Frame *frame = thread.frames.empty() ? nullptr : &thread.frames.back();
+        if (frame != nullptr && frame->isLibrarys)
+            source = frame->source;
+        else if (frame ? frame->hasChildren : thread.countOf(Event::Role::User) == std::ssize(thread.ranges))
+            source = m_interpreter.sourceLine();
+    }
+    for (const BlockUse &use : std::span(inputs.blocks, m_watchesWrites ? inputs.blockCount : 0)) {
+        if (use.isWritten)
+            m_interpreter.beforeWrite(use.address);
+    }
+    m_log.write([&](Capture &capture) {
+        m_log.addTimed({.kind = Kind::OperatorBegin,
+                        .flags = Event::flagIf(inputs.hasSubclass, Event::HasSubclass),
+                        .subject = id,
+                        .operands = capture.operands.add(inputs),
+                        .text = source},
+                       place);
+        if (isOutermost)
+            capture.addUses(inputs);
+    });
+}
+
+void Recorder::operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept
+{
+    Thread &thread = thisThread();
+    if (thread.operators == 0)
+        return;
+    --thread.operators;
+    m_log.write([&](Capture &capture) {
+        const OperandsId operands = capture.operands.add(outputs);
+        const auto flags = static_cast<std::uint8_t>(Event::flagIf(hasThrown, Event::HasThrown)
+                                                     | Event::flagIf(outputs.isFake, Event::IsFake));
+        m_log.addTimed({.kind = Kind::OperatorEnd, .flags = flags, .operands = operands}, place);
+        capture.addResults(outputs, operands);
+    });
+}
+
+// While torch.compile traces, it runs autograd too.
+void Recorder::nodeBegins(Place place) noexcept
+{
+    if (m_probe->isTracing())
+        return;
+    Thread &thread = thisThread();
+    showOperatorsIf(false, thread.showsOperators());
+    thread.frames.emplace_back();
+    ++thread.nodes;
+    m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::NodeBegin}, {place.thread}); });
+}
+
+void Recorder::nodeIs(const char *name, Place whereMade) noexcept
+{
+    if (m_probe->isTracing())
+        return;
+    const TextId text = wantsOperands() ? m_log.textId(name) : 0;
+    const std::uint64_t thread = m_probe->place().thread;
+    m_log.write([&](Capture &capture) {
+        const auto begin = std::ranges::find_if(capture.events.rbegin(), capture.events.rend(),
+                                                [&, own = m_log.numberOf(thread)](const Event &event) {
+                                                    return event.kind == Kind::NodeBegin && event.thread == own;
+                                                });
+        if (begin == capture.events.rend())
+            return;
+        begin->text = text;
+        begin->key = std::max<std::int64_t>(whereMade.nextNode, -1);
+        begin->subject = begin->key < 0 ? 0 : m_log.numberOf(whereMade.thread);
+    });
+}
+
+void Recorder::nodeEnds(Place place) noexcept
+{
+    Thread &thread = thisThread();
+    if (thread.nodes == 0 || m_probe->isTracing())
+        return;
+    --thread.nodes;
+    thread.frames.pop_back();
+    showOperatorsIf(thread.showsOperators(), false);
+    m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::NodeEnd}, place); });
+}
+
+void Recorder::rangeBegins(const char *name, const void *handle, Place place) noexcept
+{
+    if (!m_isRecording || !m_log.isOn() || m_probe->isTracing())
+        return;
+    const auto [role, title] = roleOfRange(name);
+    const std::int32_t number = m_rangeCount++;
+    thisThread().ranges.push_back({handle, number, role});
+    const Event event{.kind = Kind::RangeBegin,
+                      .detail = static_cast<std::uint8_t>(role),
+                      .subject = number,
+                      .text = m_log.textId(std::string(title))};
+    m_log.write([&](Capture &) { m_log.addTimed(event, place); });
+}
+
+void Recorder::rangeEnds(const void *handle, Place place) noexcept
+{
+    std::vector<Thread::Range> &ranges = thisThread().ranges;
+    const auto range = std::ranges::find(ranges, handle, &Thread::Range::handle);
+    if (range == ranges.end())
+        return;
+    m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::RangeEnd, .subject = range->number}, place); });
+    ranges.erase(range);
+}
+
+Recorder::OwnWork::OwnWork()
+{
+    instance().m_log.pauseClock();
+    ++thisThread().ownWork;
+    instance().m_probe->pause(true);
+}
+
+Recorder::OwnWork::~OwnWork()
+{
+    instance().m_probe->pause(false);
+    --thisThread().ownWork;
+    instance().m_log.resumeClock();
+}
+
+} // namespace lscope

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "live/eventlog.h"
+#include "live/moduleforest.h"
+
+#include <functional>
+
+namespace lscope {
+
+// Turns what a running program does into a capture's events. It follows the thread that starts it, and autograd's
+// threads while they work for that. There is one in a process. Only its listeners are called without Python's lock.
+class Recorder final : private OperatorListener
+{
+public:
+    // What only the program's interpreter knows. Each may be empty, and none may throw.
+    struct Interpreter
+    {
+        std::function<TextId()> sourceLine;
+        std::function<void(const void *block)> beforeWrite;
+    };
+
+    static Recorder &instance();
+
+    // False if the probe refuses.
+    bool attach(MakeProbe makeProbe);
+    Probe &probe() { return *m_probe; }
+    EventLog &log() { return m_log; }
+    ModuleForest &forest() { return m_forest; }
+
+    // Before and after each recording, or each series of passes.
+    void reset(Interpreter interpreter = {});
+    // Without a detail, it only times the stretch.
+    void start(std::optional<Detail> detail, bool isRecording);
+    Capture &stop(std::span<const std::int32_t> iterationEnds = {}, bool ranOutOfMemory = false);
+    // With Detail::Boundaries: the nodes whose operators are steps.
+    void setOperatorsWanted(std::vector<bool> nodes) { m_areOperatorsWanted = std::move(nodes); }
+    void watchWrites(bool areWatched) { m_watchesWrites = areWatched; }
+
+    // Of the calling thread.
+    enum class Standing : std::uint8_t {
+        Ignored,
+        Foreign, // another thread is recorded
+        AtTop,   // a call would be the outermost
+        Within,
+    };
+    Standing standing() const;
+    bool wantsOperands() const { return m_detail == Detail::Everything; }
+    bool isInOutermostOptimizerStep() const;
+
+    // False if it is no call of its own, and then needs no end.
+    bool callBegins(const std::vector<std::int32_t> &nodes, std::span<void *const> tensors);
+    void callEnds(std::span<void *const> tensors);
+
+    // Tells what a tensor's block holds, if it is on the recorded device. Returns its bytes there.
+    std::int64_t label(void *tensor, BlockKind kind, std::int32_t node, const std::string &name);
+    void hold(const void *address, std::int64_t bytes, BlockKind kind, std::int32_t node);
+
+    // Whatever the calling thread does meanwhile is not the program's work, nor its time.
+    class OwnWork
+    {
+    public:
+        OwnWork();
+        OwnWork(const OwnWork &) = delete;
+        OwnWork &operator=(const OwnWork &) = delete;
+        ~OwnWork();
+    };
+
+private:
+    struct Thread;
+
+    Recorder();
+    static Thread &thisThread();
+    static EventLog::Maker maker();
+    static std::int32_t pathTaken(const std::vector<std::int32_t> &nodes, Thread &thread, const ModuleForest &forest);
+    void showOperatorsIf(bool areWanted, bool wereWanted);
+
+    OperatorTraits define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept override;
+    void operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept override;
+    void operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept override;
+    void nodeBegins(Place place) noexcept override;
+    void nodeIs(const char *name, Place whereMade) noexcept override;
+    void nodeEnds(Place place) noexcept override;
+    void rangeBegins(const char *name, const void *handle, Place place) noexcept override;
+    void rangeEnds(const void *handle, Place place) noexcept override;
+
+    Probe *m_probe = nullptr;
+    EventLog m_log;
+    ModuleForest m_forest;
+    Interpreter m_interpreter;
+    std::optional<Detail> m_detail;
+    bool m_isRecording = false;
+    bool m_watchesWrites = false;
+    std::vector<bool> m_areOperatorsWanted;
+    std::atomic<std::uint64_t> m_startCount = 0;
+    std::atomic<std::int32_t> m_rangeCount = 0;
+};
+
+} // namespace lscope

@@ -1,0 +1,55 @@
+#pragma once
+
+// One build serves Python 3.10 and later.
+#define Py_LIMITED_API 0x030A0000 // NOLINT(modernize-macro-to-enum,cppcoreguidelines-macro-usage)
+#define PY_SSIZE_T_CLEAN
+#include "base/json.h"
+
+#include <Python.h>
+#include <memory>
+
+namespace lscope {
+
+// Python has an exception set.
+struct PythonError : std::exception
+{};
+
+struct Release
+{
+    void operator()(PyObject *object) const { Py_DecRef(object); }
+};
+
+using Owned = std::unique_ptr<PyObject, Release>;
+
+// Takes over a new reference. Null means that Python has raised.
+Owned owned(PyObject *object);
+Owned shared(PyObject *borrowed);
+
+// What cannot be UTF-8, as a file name may hold, is replaced.
+std::string textOf(PyObject *text);
+PyObject *toPython(std::string_view text);
+PyObject *none();
+
+template<typename... Targets>
+void parse(PyObject *arguments, const char *format, Targets *...targets)
+{
+    if (PyArg_ParseTuple(arguments, format, targets...) == 0)
+        throw PythonError();
+}
+
+// Layerscope's own failures become layerscope.Error. Call this inside a catch block.
+PyObject *raiseCurrent();
+void setErrorType(PyObject *type);
+
+// For a PyMethodDef.
+template<PyObject *(*Function)(PyObject *arguments)>
+PyObject *guarded(PyObject * /*module*/, PyObject *arguments)
+{
+    try {
+        return Function(arguments);
+    } catch (...) {
+        return raiseCurrent();
+    }
+}
+
+} // namespace lscope

@@ -1,0 +1,295 @@
+#include "python/extension/bindings.h"
+
+#include "base/strings.h"
+#include "live/recordedprofile.h"
+#include "live/repeatedpass.h"
+#include "profile/profilejson.h"
+#include "python/extension/watch.h"
+
+#include <dlfcn.h>
+
+namespace lscope {
+namespace {
+
+Recorder &recorder()
+{
+    return Recorder::instance();
+}
+
+Watch &watch()
+{
+    if (!Watch::current())
+        throw Error("No recording is on.", "");
+    return *Watch::current();
+}
+
+const void *pointerAt(long long address)
+{
+    return reinterpret_cast<const void *>(address); // NOLINT(performance-no-int-to-ptr)
+}
+
+Run runIn(const Json &json)
+{
+    Run run = json.get<Run>();
+    run.layerscopeVersion = LAYERSCOPE_VERSION;
+    run.device = recorder().log().device().empty() ? "cpu" : recorder().log().device();
+    return run;
+}
+
+PyObject *attach(PyObject *arguments)
+{
+    const char *library = nullptr;
+    PyObject *tensorType = nullptr;
+    PyObject *sample = nullptr;
+    PyObject *impl = nullptr;
+    parse(arguments, "yOOO", &library, &tensorType, &sample, &impl);
+    Watch::tensors().calibrate(tensorType, sample, PyLong_AsVoidPtr(impl));
+    // Never closed: every tensor frees through it. All symbols are bound now, so that none can fail later.
+    void *probe = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    void *make = probe ? dlsym(probe, makeProbeName) : nullptr;
+    if (!make) // NOLINTNEXTLINE(concurrency-mt-unsafe): per thread in glibc
+        throw Error("The probe does not fit this PyTorch: " + printable(dlerror()), "");
+    if (!recorder().attach(reinterpret_cast<MakeProbe>(make)))
+        throw Error("Another library has replaced PyTorch's allocator with one that cannot be watched.",
+                    "Import layerscope before it.");
+    return none();
+}
+
+PyObject *adopt(PyObject *arguments)
+{
+    PyObject *objects = nullptr;
+    parse(arguments, "O!", &PyList_Type, &objects);
+    for (Py_ssize_t index = 0; index < PyList_Size(objects); ++index) {
+        if (void *tensor = Watch::tensors().implOf(PyList_GetItem(objects, index)))
+            recorder().probe().adopt(tensor);
+    }
+    return none();
+}
+
+PyObject *openWatch(PyObject *arguments)
+{
+    Watch::Setup setup;
+    PyObject *folders = nullptr;
+    parse(arguments, "OOOOU", &setup.moduleCall, &setup.optimizerStep, &setup.setEvalFrame, &setup.listener, &folders);
+    parsedJson(textOf(folders)).get_to(setup.libraryFolders);
+    Watch::open(setup);
+    return none();
+}
+
+PyObject *closeWatch(PyObject * /*arguments*/)
+{
+    Watch::close();
+    return none();
+}
+
+PyObject *listen(PyObject *arguments)
+{
+    int isWaiting = 0;
+    int reportsCalls = 0;
+    parse(arguments, "pp", &isWaiting, &reportsCalls);
+    watch().setWaiting(isWaiting != 0);
+    watch().setReportsCalls(reportsCalls != 0);
+    return none();
+}
+
+PyObject *callOwn(PyObject *arguments)
+{
+    PyObject *function = nullptr;
+    parse(arguments, "O", &function);
+    return watch().callOwn(function).release();
+}
+
+PyObject *optimizerStepped(PyObject *arguments)
+{
+    PyObject *optimizer = nullptr;
+    parse(arguments, "O", &optimizer);
+    return Watch::current() == nullptr || watch().optimizerStepped(optimizer) ? none() : nullptr;
+}
+
+PyObject *addTree(PyObject *arguments)
+{
+    PyObject *text = nullptr;
+    int isModel = 0;
+    parse(arguments, "Up", &text, &isModel);
+    std::vector<ModuleForest::Node> nodes;
+    for (const Json &node : parsedJson(textOf(text)))
+        nodes.push_back({{node.at(0), node.at(1), node.at(2), shortened(node.at(3).get<std::string>(), 200)},
+                         node.at(4),
+                         node.at(5)});
+    return PyLong_FromLong(recorder().forest().addTree(std::move(nodes), isModel != 0));
+}
+
+PyObject *setParameters(PyObject *arguments)
+{
+    int root = 0;
+    PyObject *text = nullptr;
+    parse(arguments, "iU", &root, &text);
+    std::vector<ModuleForest::Parameter> parameters;
+    for (const Json &parameter : parsedJson(textOf(text)))
+        parameters.push_back({pointerAt(parameter.at(0)), parameter.at(1), parameter.at(2), parameter.at(3)});
+    recorder().forest().setParameters(root, std::move(parameters));
+    return none();
+}
+
+PyObject *addInstance(PyObject *arguments)
+{
+    PyObject *module = nullptr;
+    int node = 0;
+    parse(arguments, "Oi", &module, &node);
+    recorder().forest().addInstance(module, node);
+    return none();
+}
+
+PyObject *forgetInstance(PyObject *arguments)
+{
+    long long address = 0;
+    parse(arguments, "L", &address);
+    recorder().forest().forget(pointerAt(address));
+    return none();
+}
+
+PyObject *label(PyObject *arguments)
+{
+    PyObject *tensor = nullptr;
+    const char *kind = nullptr;
+    int node = 0;
+    PyObject *name = nullptr;
+    parse(arguments, "OsiU", &tensor, &kind, &node, &name);
+    void *impl = Watch::tensors().implOf(tensor);
+    return PyLong_FromLongLong(
+        impl ? recorder().label(impl, fromName<BlockKind>(kind).value_or(BlockKind::Other), node, textOf(name)) : 0);
+}
+
+PyObject *blockAddress(PyObject *arguments)
+{
+    PyObject *tensor = nullptr;
+    parse(arguments, "O", &tensor);
+    void *impl = Watch::tensors().implOf(tensor);
+    return PyLong_FromLongLong(impl ? addressOf(recorder().probe().blockOf(impl).address) : 0);
+}
+
+PyObject *hold(PyObject *arguments)
+{
+    long long address = 0;
+    long long bytes = 0;
+    int node = 0;
+    const char *kind = nullptr;
+    parse(arguments, "LLsi", &address, &bytes, &kind, &node);
+    recorder().hold(pointerAt(address), bytes, fromName<BlockKind>(kind).value_or(BlockKind::Other), node);
+    return none();
+}
+
+PyObject *setHostLimit(PyObject *arguments)
+{
+    long long bytes = 0;
+    parse(arguments, "L", &bytes);
+    recorder().log().setHostLimit(bytes);
+    return none();
+}
+
+PyObject *useDevice(PyObject *arguments)
+{
+    const char *device = nullptr;
+    parse(arguments, "s", &device);
+    recorder().log().useDevice(device);
+    return none();
+}
+
+PyObject *stopWatchingDevice(PyObject * /*arguments*/)
+{
+    recorder().log().stopWatchingDevice();
+    return none();
+}
+
+PyObject *start(PyObject * /*arguments*/)
+{
+    recorder().start(Detail::Everything, true);
+    return none();
+}
+
+PyObject *mark(PyObject * /*arguments*/)
+{
+    return PyLong_FromLong(recorder().log().mark());
+}
+
+PyObject *dropThrough(PyObject *arguments)
+{
+    int last = 0;
+    parse(arguments, "i", &last);
+    recorder().log().dropThrough(last);
+    return none();
+}
+
+PyObject *fullness(PyObject * /*arguments*/)
+{
+    return PyFloat_FromDouble(recorder().log().fullness());
+}
+
+PyObject *finish(PyObject *arguments)
+{
+    PyObject *text = nullptr;
+    parse(arguments, "U", &text);
+    const Json json = parsedJson(textOf(text));
+    return toPython(finishRecording(
+        recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
+                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls()}));
+}
+
+PyObject *repeat(PyObject *arguments)
+{
+    PyObject *pass = nullptr;
+    PyObject *text = nullptr;
+    parse(arguments, "OU", &pass, &text);
+    const Json json = parsedJson(textOf(text));
+    const Owned run = owned(PyObject_GetAttrString(pass, "run"));
+    Owned outputs; // freeing them is the caller's work, not the model's
+    Owned gradientBytes;
+    const auto callOwnMethod = [&](const char *name) {
+        return owned(watch().callOwn(owned(PyObject_GetAttrString(pass, name)).get()).release());
+    };
+    const LivePass live{[&] {
+                            outputs.reset();
+                            callOwnMethod("prepare");
+                        },
+                        [&] { callOwnMethod("label_before"); },
+                        [&] { outputs = owned(PyObject_CallNoArgs(run.get())); },
+                        [&] { gradientBytes = callOwnMethod("label_after"); }};
+    const Settings settings{.threads = json.at("run").at("threads").get<int>(),
+                            .warmup = json.at("warmup").get<std::optional<int>>(),
+                            .iterations = json.at("iterations").get<std::optional<int>>()};
+    Profile profile = profileRepeatedly(recorder(), live, settings, runIn(json.at("run")));
+    profile.run.gradientBytes =
+        profile.run.mode == Mode::Training ? PyLong_AsLongLong(gradientBytes.get()) : notMeasured;
+    return toPython(std::move(profile));
+}
+
+} // namespace
+
+std::vector<PyMethodDef> recordingFunctions()
+{
+    return {{"attach", guarded<attach>},
+            {"adopt", guarded<adopt>},
+            {"open_watch", guarded<openWatch>},
+            {"close_watch", guarded<closeWatch>},
+            {"listen", guarded<listen>},
+            {"call_own", guarded<callOwn>},
+            {"optimizer_stepped", guarded<optimizerStepped>},
+            {"add_tree", guarded<addTree>},
+            {"set_parameters", guarded<setParameters>},
+            {"add_instance", guarded<addInstance>},
+            {"forget_instance", guarded<forgetInstance>},
+            {"label", guarded<label>},
+            {"block_address", guarded<blockAddress>},
+            {"hold", guarded<hold>},
+            {"set_host_limit", guarded<setHostLimit>},
+            {"use_device", guarded<useDevice>},
+            {"stop_watching_device", guarded<stopWatchingDevice>},
+            {"start", guarded<start>},
+            {"mark", guarded<mark>},
+            {"drop_through", guarded<dropThrough>},
+            {"fullness", guarded<fullness>},
+            {"finish", guarded<finish>},
+            {"repeat", guarded<repeat>}};
+}
+
+} // namespace lscope

@@ -1,0 +1,159 @@
+#include "python/extension/watch.h"
+
+#include "python/extension/functionhook.h"
+
+namespace lscope {
+namespace {
+
+// Never destroyed, since that needs Python.
+struct State
+{
+    FunctionHook moduleHook;
+    FunctionHook optimizerHook;
+    TensorFinder tensors;
+    std::shared_ptr<Watch> watch;
+};
+
+State &state()
+{
+    static auto *const instance = new State;
+    return *instance;
+}
+
+// Operators run without Python's lock.
+template<typename Action>
+auto withPythonsLock(const Action &action)
+{
+    const PyGILState_STATE before = PyGILState_Ensure();
+    const auto result = action();
+    PyGILState_Release(before);
+    return result;
+}
+
+} // namespace
+
+Watch::Watch(const Setup &setup)
+    : m_setEvalFrame(shared(setup.setEvalFrame))
+    , m_listener(shared(setup.listener))
+    , m_lines(setup.libraryFolders, Recorder::instance().log())
+{}
+
+void Watch::open(const Setup &setup)
+{
+    const auto sourceLine = [] { return withPythonsLock([] { return current() ? current()->m_lines.current() : 0; }); };
+    const auto beforeWrite = [](const void *block) {
+        withPythonsLock([&] {
+            const Owned address(PyLong_FromLongLong(addressOf(block)));
+            // No exception can pass through an operator's observer. Only Ctrl+C gets here, and comes again.
+            if (current() != nullptr && !current()->tell("before_write", address.get())) {
+                PyErr_Clear();
+                PyErr_SetInterrupt();
+            }
+            return true;
+        });
+    };
+    Recorder::instance().reset({sourceLine, beforeWrite});
+    state().moduleHook.install(setup.moduleCall, moduleCall);
+    if (setup.optimizerStep != Py_None)
+        state().optimizerHook.install(setup.optimizerStep, optimizerStep);
+    state().watch = std::make_shared<Watch>(setup);
+}
+
+void Watch::close()
+{
+    state().moduleHook.remove();
+    state().optimizerHook.remove();
+    state().watch.reset();
+    Recorder::instance().reset();
+}
+
+Watch *Watch::current()
+{
+    return state().watch.get();
+}
+
+TensorFinder &Watch::tensors()
+{
+    return state().tensors;
+}
+
+Owned Watch::callOwn(PyObject *function, PyObject *argument) const
+{
+    const Recorder::OwnWork own;
+    const Owned setEvalFrame = shared(m_setEvalFrame.get()); // the function may close this watch
+    const Owned compiler(PyObject_CallFunctionObjArgs(setEvalFrame.get(), Py_None, nullptr));
+    if (!compiler)
+        return {};
+    Owned result(PyObject_CallFunctionObjArgs(function, argument, nullptr));
+    PyObject *type = nullptr;
+    PyObject *value = nullptr;
+    PyObject *traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_DecRef(PyObject_CallFunctionObjArgs(setEvalFrame.get(), compiler.get(), nullptr));
+    PyErr_Restore(type, value, traceback);
+    return result;
+}
+
+bool Watch::tell(const char *method, PyObject *argument) const
+{
+    const Owned function(PyObject_GetAttrString(m_listener.get(), method));
+    return function && callOwn(function.get(), argument);
+}
+
+std::span<void *const> Watch::tensorsIn(std::span<PyObject *const> values)
+{
+    m_tensors.clear();
+    for (PyObject *value : Recorder::instance().wantsOperands() ? values : values.first(0))
+        tensors().collect(value, m_tensors);
+    return m_tensors;
+}
+
+PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords)
+{
+    using Standing = Recorder::Standing;
+    Recorder &recorder = Recorder::instance();
+    const auto callOriginal = [&] { return state().moduleHook.original()(function, arguments, count, keywords); };
+    const std::span<PyObject *const> all = allArguments(arguments, count, keywords);
+    // Whenever Python runs, it can close the watch.
+    const std::shared_ptr<Watch> watch = state().watch;
+    if (!watch || all.empty())
+        return callOriginal();
+    PyObject *module = all.front();
+    Standing standing = recorder.standing();
+    const bool isUnknown = standing == Standing::AtTop && recorder.forest().nodesOf(module) == nullptr;
+    if ((isUnknown || watch->m_isWaiting) && !recorder.probe().isTracing()) {
+        if (!watch->tell("module_found", module))
+            return nullptr;
+        standing = recorder.standing();
+    }
+    const bool isReported = standing == Standing::AtTop && watch->m_reportsCalls && !recorder.probe().isTracing();
+    if (isReported && !watch->tell("call_began", module))
+        return nullptr;
+    const std::vector<std::int32_t> *nodes =
+        standing == Standing::Ignored ? nullptr : recorder.forest().nodesOf(module);
+    watch->m_foreignCalls += nodes != nullptr && standing == Standing::Foreign ? 1 : 0;
+    if (!nodes || standing == Standing::Foreign || !recorder.callBegins(*nodes, watch->tensorsIn(all.subspan(1))))
+        return callOriginal();
+
+    Owned result(callOriginal());
+    if (watch != state().watch)
+        return result.release();
+    PyObject *output = result.get();
+    recorder.callEnds(watch->tensorsIn({&output, result ? 1U : 0U}));
+    return result && isReported && !watch->tell("call_ended", module) ? nullptr : result.release();
+}
+
+bool Watch::optimizerStepped(PyObject *optimizer) const
+{
+    return !Recorder::instance().isInOutermostOptimizerStep() || tell("optimizer_stepped", optimizer);
+}
+
+PyObject *Watch::optimizerStep(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords)
+{
+    const std::shared_ptr<Watch> watch = state().watch;
+    if (watch && !allArguments(arguments, count, keywords).empty() && !watch->optimizerStepped(*arguments))
+        return nullptr;
+    return state().optimizerHook.original()(function, arguments, count, keywords);
+}
+
+} // namespace lscope

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "live/recorder.h"
+#include "python/extension/sourcelines.h"
+#include "python/extension/tensorfinder.h"
+
+namespace lscope {
+
+// Watches the calls of modules and the steps of optimisers, for as long as it lives. There is one at a time, and
+// everything here needs Python's lock.
+class Watch
+{
+public:
+    struct Setup
+    {
+        PyObject *moduleCall = nullptr;    // Module._call_impl
+        PyObject *optimizerStep = nullptr; // a method that each step calls last, or None
+        PyObject *setEvalFrame = nullptr;  // Dynamo's switch, so that it compiles none of our Python
+        // Has the methods module_found(module), call_began(module), call_ended(module), optimizer_stepped(optimizer)
+        // and before_write(address).
+        PyObject *listener = nullptr;
+        std::vector<std::string> libraryFolders;
+    };
+
+    static void open(const Setup &setup);
+    static void close();
+    static Watch *current();
+    static TensorFinder &tensors();
+
+    explicit Watch(const Setup &setup);
+
+    // Until a recording starts, any thread's call of any module is a find.
+    void setWaiting(bool isWaiting) { m_isWaiting = isWaiting; }
+    void setReportsCalls(bool reports) { m_reportsCalls = reports; }
+    std::size_t foreignCalls() const { return m_foreignCalls; }
+
+    // Calls a function as our own work. Null if it has raised.
+    Owned callOwn(PyObject *function, PyObject *argument = nullptr) const;
+    bool optimizerStepped(PyObject *optimizer) const;
+
+private:
+    static PyObject *moduleCall(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords);
+    static PyObject *optimizerStep(PyObject *function, PyObject *const *arguments, std::size_t count,
+                                   PyObject *keywords);
+    bool tell(const char *method, PyObject *argument) const;
+    std::span<void *const> tensorsIn(std::span<PyObject *const> values);
+
+    Owned m_setEvalFrame;
+    Owned m_listener;
+    SourceLines m_lines;
+    std::vector<void *> m_tensors;
+    bool m_isWaiting = false;
+    bool m_reportsCalls = false; // the outermost ones
+    std::size_t m_foreignCalls = 0;
+};
+
+} // namespace lscope

@@ -1,0 +1,20 @@
+"""Time, memory and MACs for every layer of PyTorch code, as it is.
+
+    print(layerscope.profile(model, x))              # repeats one pass
+
+    with layerscope.record(model) as recording:      # runs your code once
+        train(model)
+    recording.profile.show()
+
+`python -m layerscope train.py` records a whole script. Importing this package does not import PyTorch.
+"""
+
+from . import _probe
+from ._measuring import Recording, profile, record
+from ._native import Error
+from ._native import version as __version__
+from ._profile import Profile, compare, load
+
+__all__ = ["Error", "Profile", "Recording", "__version__", "compare", "load", "profile", "record"]
+
+_probe.when_torch_is_imported(_probe.attach_if_built)

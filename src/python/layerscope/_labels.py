@@ -1,0 +1,56 @@
+"""Tells the recorder which blocks are weights, gradients and an optimiser's state, and whose."""
+
+import torch
+from torch.optim import Optimizer
+
+from . import _native
+from ._modules import Modules, Tree, own_buffers, own_parameters
+
+_NO_MODULE = -1
+
+
+class Labels:
+    def __init__(self, modules: Modules) -> None:
+        self._modules = modules
+        self._owners: dict[int, tuple[int, str]] = {}  # by a parameter's id: its node and name
+
+    def weights(self, tree: Tree) -> None:
+        for node, module in tree.alive():
+            for name, tensor in own_parameters(module):
+                self._owners.setdefault(id(tensor), (node, name))
+                _native.label(tensor, "weights", node, name)
+            for name, tensor in own_buffers(module):
+                _native.label(tensor, "weights", node, name)
+
+    def gradients(self, tree: Tree) -> int:
+        """Returns their bytes."""
+        parameters = {id(tensor): tensor for _, module in tree.alive() for _, tensor in own_parameters(module)}
+        return sum(map(self._gradient, parameters.values()))
+
+    def gradients_for(self, optimizer: Optimizer) -> int:
+        return sum(self._gradient(tensor) for group in optimizer.param_groups for tensor in group["params"])
+
+    def state(self, optimizer: Optimizer) -> int:
+        """Returns its bytes."""
+        size = 0
+        for parameter, state in list(getattr(optimizer, "state", {}).items()):
+            node, name = self._owner_of(parameter)
+            if node == _NO_MODULE:
+                _native.label(parameter, "weights", node, name)
+            for key, value in state.items() if isinstance(state, dict) else ():
+                for tensor in value if isinstance(value, list) else [value]:
+                    size += _native.label(tensor, "optimizer", node, f"{name}.{key}")
+        return size
+
+    def _owner_of(self, parameter: object) -> tuple[int, str]:
+        return self._owners.get(id(parameter), (_NO_MODULE, "parameter"))
+
+    def _gradient(self, parameter: torch.Tensor) -> int:
+        gradient = parameter.grad if parameter.is_leaf else None
+        if gradient is None:
+            return 0
+        node, name = self._owner_of(parameter)
+        # Several can lie in one block, as in DDP's buckets.
+        return min(
+            _native.label(gradient, "gradient", node, f"{name}.grad"), gradient.numel() * gradient.element_size()
+        )

@@ -1,0 +1,120 @@
+"""The two ways to measure live code. PyTorch is imported only when one is used."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._profile import Profile
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from ._session import Session
+
+
+def _check_module(model: object, name: str = "model") -> None:
+    from torch import nn
+
+    if not isinstance(model, nn.Module):
+        hint = (
+            "That looks like a state_dict: load it into its module."
+            if isinstance(model, Mapping)
+            else "That is a class: make an instance of it."
+            if isinstance(model, type)
+            else "For any other code, use `with layerscope.record():`."
+        )
+        raise TypeError(f"{name} must be a torch.nn.Module, not {type(model).__name__}. {hint}")
+
+
+def size_in_bytes(size: int | str) -> int:
+    return _native.parse_size(str(size))
+
+
+def profile(
+    model: nn.Module,
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    mode: Literal["inference", "autograd", "training"] | None = None,
+    warmup: int | None = None,
+    iterations: int | None = None,
+    threads: int | None = None,
+) -> Profile:
+    """Measures `model(*args, **kwargs)` by repeating it, on the device that the model is on.
+
+    `args` is a tuple, or the one argument. The model, its gradients, the arguments and the random state are left
+    as they were.
+
+    mode: "inference" (the default) is eval() without gradients. "autograd" keeps what a backward pass would need.
+        "training" is train(), and backward from the sum of the floating-point outputs.
+    warmup, iterations: Passes thrown away, and passes timed. By default until steady, in a few seconds.
+    threads: For PyTorch's operators, during this call.
+    """
+    _check_module(model)
+    if mode not in (None, "inference", "autograd", "training"):
+        raise _native.Error(f"There is no mode {mode!r}. Choose one of: inference, autograd, training.")
+    for name, count, least in (("warmup", warmup, 0), ("iterations", iterations, 1), ("threads", threads, 1)):
+        most = 1024 if name == "threads" else 1_000_000
+        if count is not None and not (isinstance(count, int) and least <= count <= most):
+            raise _native.Error(f"{name} must be a whole number from {least} to {most:,}, not {count!r}.")
+    from ._repeating import profile_repeatedly
+
+    # A named tuple, such as a PackedSequence, is one value.
+    arguments = args if type(args) is tuple else (args,)
+    return profile_repeatedly(model, arguments, dict(kwargs or {}), mode, warmup, iterations, threads)
+
+
+class Recording:
+    """What `record()` gives. Use it in a `with` statement."""
+
+    def __init__(self, models: dict[str | None, nn.Module], memory_limit: int | None) -> None:
+        self._models = models
+        self._memory_limit = memory_limit
+        self._session: Session | None = None
+        self._profile: Profile | None = None
+        self._why_no_profile = "The profile is there once the `with` block has ended."
+
+    def __enter__(self) -> Recording:
+        from ._session import Session
+
+        self._session = Session(self._memory_limit)
+        self._session.record(self._models)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        session, self._session = self._session, None
+        if session is not None:
+            self._profile = session.finish(error)
+            self._why_no_profile = session.failure
+
+    def step(self) -> None:
+        """Ends an iteration. Without such calls, iterations end after the optimisers' steps."""
+        if self._session is None:
+            raise _native.Error("step() belongs inside the `with` block.")
+        self._session.step()
+
+    @property
+    def profile(self) -> Profile:
+        """What was recorded, also if the block raised."""
+        if self._profile is None:
+            raise _native.Error(self._why_no_profile)
+        return self._profile
+
+
+def record(
+    model: nn.Module | None = None, *, memory_limit: int | str | None = None, **named_models: nn.Module
+) -> Recording:
+    """Records the code in a `with` block as it runs, and changes nothing that it computes.
+
+    Without a model, it finds the models by their calls. Of several, each is listed under its keyword.
+
+    memory_limit: In bytes, or as "8GiB". Beyond it, the code gets torch.OutOfMemoryError as on a device of that size.
+    """
+    models: dict[str | None, nn.Module] = {} if model is None else {None: model}
+    for name, given in (*models.items(), *named_models.items()):
+        _check_module(given, name or "model")
+        models[name] = given
+    return Recording(models, None if memory_limit is None else size_in_bytes(memory_limit))

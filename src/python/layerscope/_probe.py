@@ -1,0 +1,90 @@
+"""Loads the probe: the one library that is built for a version of PyTorch."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from . import _native
+
+_PACKAGE = Path(__file__).resolve().parent
+_is_attached = False
+_has_unseen_tensors = True  # made before the probe watched the allocator
+
+
+class _TorchImportHook:
+    """Runs an action once PyTorch has been imported. A script may set variables for PyTorch before it imports it."""
+
+    def __init__(self, action: Callable[[bool], None]) -> None:
+        self._action = action
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name != "torch":
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_then_act(module: ModuleType) -> None:
+            execute(module)
+            if self in sys.meta_path:
+                sys.meta_path.remove(self)
+                self._action(True)
+
+        spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
+        return spec
+
+
+def when_torch_is_imported(action: Callable[[bool], None]) -> None:
+    """The action is told whether the import has only just happened, so that there are no tensors yet."""
+    if hasattr(sys.modules.get("torch"), "nn"):
+        action(False)
+    else:
+        sys.meta_path.insert(0, _TorchImportHook(action))
+
+
+def attach_if_built(is_fresh: bool) -> None:
+    """Only blocks that the probe saw being allocated have a known size, so this happens as early as it can."""
+    if _is_attached:
+        return
+    import torch
+
+    from ._probebuild import cached_probe
+
+    major, minor = torch.__version__.split(".")[:2]
+    is_release = "dev" not in torch.__version__ and "git" not in torch.__version__
+    for probe in [*([_PACKAGE / f"_probe-{major}.{minor}.so"] if is_release else []), cached_probe()]:
+        if probe.exists():
+            with contextlib.suppress(_native.Error):  # attach() compiles one that fits
+                return _load(probe, is_fresh)
+
+
+def attach(is_fresh: bool = False) -> None:
+    """Compiles the probe if there is none for this PyTorch."""
+    global _has_unseen_tensors
+    attach_if_built(is_fresh)
+    if not _is_attached:
+        from ._probebuild import build_probe
+
+        _load(build_probe(), is_fresh)
+    if _has_unseen_tensors:
+        _native.adopt(gc.get_objects())
+        _has_unseen_tensors = False
+
+
+def _load(probe: Path, is_fresh: bool) -> None:
+    global _is_attached, _has_unseen_tensors
+    import torch
+
+    with torch._C.DisableTorchFunction():
+        sample = torch.Tensor()
+        _native.attach(os.fsencode(probe), torch._C.TensorBase, sample, sample._cdata)
+    _is_attached, _has_unseen_tensors = True, not is_fresh

@@ -1,0 +1,66 @@
+"""Compiles the probe for a PyTorch that the package has none for, and keeps it in the user's cache."""
+
+import os
+import sys
+import zlib
+from pathlib import Path
+
+import torch
+
+from ._native import Error
+
+_SOURCES = Path(__file__).resolve().parent / "probe-sources"
+_TORCH = Path(torch.__file__).resolve().parent
+
+
+def cached_probe() -> Path:
+    """Its name changes with the PyTorch and with the probe's sources."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "layerscope" / "probes"
+    sources = b"".join(file.read_bytes() for file in sorted(_SOURCES.rglob("*.*")))
+    build = f"{_TORCH} {torch.version.git_version}"
+    return cache / f"{torch.__version__}-{zlib.crc32(sources + os.fsencode(build)):08x}.so"
+
+
+def build_probe() -> Path:
+    """Of several processes that ask at once, one compiles and the others wait."""
+    import fcntl
+
+    probe = cached_probe()
+    try:
+        probe.parent.mkdir(parents=True, exist_ok=True)
+        with open(probe.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not probe.exists():
+                _compile(probe.with_suffix(".part"))
+                probe.with_suffix(".part").replace(probe)
+    except OSError as error:
+        raise Error(
+            f"Cannot keep the probe in {probe.parent}: {error.strerror}. Set XDG_CACHE_HOME to another folder."
+        ) from None
+    return probe
+
+
+def _compile(output: Path) -> None:
+    import shlex
+    import shutil
+    import subprocess
+
+    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    if not compiler or shutil.which(compiler[0]) is None:
+        raise Error(
+            f"Layerscope has no probe for PyTorch {torch.__version__}, and no C++ compiler to make one. "
+            "Install g++ 12 or later, or name a compiler in CXX."
+        )
+    print(f"layerscope: compiling a probe for PyTorch {torch.__version__}, once (under a minute)", file=sys.stderr)
+    unit = "".join(f'#include "{file.relative_to(_SOURCES)}"\n' for file in sorted(_SOURCES.rglob("*.cpp")))
+    # A release of PyTorch lacks the fields that asserts read.
+    flags = ["-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
+    folders = [f"-I{_SOURCES}", f"-isystem{_TORCH / 'include'}", f"-L{_TORCH / 'lib'}"]
+    command = [*compiler, *flags, *folders, "-xc++", "-", "-o", str(output), "-ltorch_cpu", "-lc10"]
+    done = subprocess.run(command, input=unit, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode != 0:
+        reason = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr[-200:])
+        raise Error(
+            f"The probe does not compile against PyTorch {torch.__version__}: {reason[-300:]}. "
+            "It needs g++ 12 or later, and PyTorch 2.10 or later."
+        )

@@ -1,0 +1,158 @@
+"""A finished measurement. Its figures and views are the C++ code's."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Row = dict[str, Any]
+FileName = str | os.PathLike[str]
+Values = Literal["pass", "call", "total"]
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _options(**options: object) -> str:
+    kinds = {"view": str, "sort": str, "filter": str, "values": str, "top": int, "depth": int, "width": int}
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if not isinstance(value, kinds.get(name, object)):
+            raise TypeError(f"{name} must be of type {kinds[name].__name__}, not {type(value).__name__}")
+    return as_json(given)
+
+
+def _steps_text(steps: tuple[int, int] | None) -> str | None:
+    if steps is None:
+        return None
+    first, last = steps
+    return f"{first}..{last}"
+
+
+class Profile:
+    """What `profile()`, `record()` and `load()` give. It never changes. Printing it gives the overview."""
+
+    def __init__(self, handle: _native._Profile) -> None:
+        self._handle = handle
+
+    def rows(
+        self,
+        view: str,
+        *,
+        sort: str | None = None,
+        reverse: bool = False,
+        filter: str | None = None,
+        top: int | None = None,
+        depth: int | None = None,
+        values: Values = "pass",
+        steps: tuple[int, int] | None = None,
+    ) -> list[Row]:
+        """A view as a list of dicts, which `pandas.DataFrame` takes. What was not measured is None.
+
+        The views are calls, tree, layers, types, ops, mixed, peak, ranges, findings, summary and inputs.
+        Times are in nanoseconds and memory in bytes. `steps` are the numbers of a first and a last step,
+        as the ranges view gives them, and `filter` is such as "type:conv time>1ms".
+        """
+        query = {"sort": sort, "reverse": bool(reverse), "filter": filter, "top": top, "depth": depth}
+        options = _options(view=view, format="json", values=values, steps=_steps_text(steps), **query)
+        rows: list[Row] = json.loads(_native.report(self._handle, options))
+        return rows
+
+    def table(
+        self,
+        view: str | None = None,
+        *,
+        sort: str | None = None,
+        reverse: bool = False,
+        filter: str | None = None,
+        top: int | None = None,
+        depth: int | None = None,
+        values: Values = "pass",
+        steps: tuple[int, int] | None = None,
+        columns: Sequence[str] | None = None,
+        width: int | None = None,
+    ) -> str:
+        """A view as text, with the options of `rows()`; without one, the overview.
+
+        The lesser columns go if `width` is too small for them. It is the terminal's unless given, and 0 is any.
+        """
+        query = {"sort": sort, "reverse": bool(reverse), "filter": filter, "top": top, "depth": depth}
+        names = [columns] if isinstance(columns, str) else columns and list(columns)
+        width = shutil.get_terminal_size((0, 0)).columns if width is None else max(width, 0)
+        options = _options(view=view, values=values, steps=_steps_text(steps), columns=names, width=width, **query)
+        return _native.report(self._handle, options)
+
+    def plot(self) -> Figure:
+        """Layer memory, cumulative memory and time for each step, as a matplotlib figure."""
+        try:
+            from ._plot import charts
+        except ModuleNotFoundError as error:
+            raise _native.Error("plot() needs matplotlib. Install it, or use show() for the window.") from error
+        return charts(self.rows("calls"), self.rows("ranges"))
+
+    def save(self, path: FileName) -> None:
+        """Writes a .lsprof file, whole or not at all."""
+        _native.save(self._handle, os.fsencode(os.path.expanduser(path)))
+
+    def show(self) -> None:
+        """Opens the window on this profile, and returns at once. The window outlives this process."""
+        import subprocess
+        import tempfile
+        import threading
+
+        beside = Path(__file__).resolve().parents[2] / "bin"
+        window = shutil.which("layerscope", path=beside) or shutil.which("layerscope")
+        advice = 'Keep the profile with save("run.lsprof"), and open that where the window is.'
+        if window is None:
+            raise _native.Error(f"The window is not installed. {advice}")
+        if not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")):
+            raise _native.Error(f"There is no display for the window. {advice}")
+        file = Path(tempfile.mkdtemp(prefix="layerscope-")) / "profile.lsprof"
+        self.save(file)
+        nothing = subprocess.DEVNULL
+        process = subprocess.Popen(
+            [window, file], stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
+        )
+
+        def tidy_up() -> None:
+            process.wait()
+            shutil.rmtree(file.parent, ignore_errors=True)
+
+        threading.Thread(target=tidy_up, daemon=True).start()
+
+    def __str__(self) -> str:
+        return self.table().rstrip("\n")
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return _native.html(self._handle)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _decoded, (_native.encode(self._handle),)
+
+
+def _decoded(content: bytes) -> Profile:
+    return Profile(_native.decode(content))
+
+
+def load(path: FileName) -> Profile:
+    """Opens a .lsprof file. It needs no PyTorch, and runs nothing."""
+    return Profile(_native.load(os.fsencode(os.path.expanduser(path))))
+
+
+def compare(before: Profile | FileName, after: Profile | FileName) -> list[Row]:
+    """A row for each module, with its time, memory and MACs in both, and a verdict that allows for noise."""
+    first, second = (side if isinstance(side, Profile) else load(side) for side in (before, after))
+    rows: list[Row] = json.loads(_native.compare(first._handle, second._handle, _options(format="json")))
+    return rows

@@ -1,0 +1,181 @@
+"""One pass of a live model, for the C++ code to repeat."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn.parameter import is_lazy
+from torch.utils._pytree import tree_map_only
+
+from . import _native
+from ._device import accelerators_of
+from ._modules import packed_weights
+from ._profile import Profile, as_json
+from ._session import Session
+from ._snapshot import Snapshot, tensors_in
+
+
+def profile_repeatedly(
+    model: nn.Module,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    mode: str | None,
+    warmup: int | None,
+    iterations: int | None,
+    threads: int | None,
+) -> Profile:
+    if any(map(is_lazy, [*model.parameters(), *model.buffers()])):
+        raise _native.Error(
+            "The model has lazy modules that have not run yet, and running would change it. Call it once first."
+        )
+    try:
+        return _Repetition(model, args, kwargs, mode or "inference").measure(warmup, iterations, threads)
+    except RuntimeError as error:
+        if mode is not None or "does not require grad" not in str(error):
+            raise
+    repetition = _Repetition(model, args, kwargs, "autograd")
+    repetition.device.warnings.append("The model computes gradients itself, so it ran in autograd mode.")
+    return repetition.measure(warmup, iterations, threads)
+
+
+@contextlib.contextmanager
+def _training(model: nn.Module, is_training: bool) -> Iterator[None]:
+    flags = [(module, module.training) for module in model.modules()]
+    try:
+        with contextlib.suppress(NotImplementedError):  # an exported module has its mode built in
+            model.train(is_training)
+        yield
+    finally:
+        with contextlib.suppress(NotImplementedError):
+            model.train(flags[0][1])
+        for module, flag in flags:
+            module.training = flag
+
+
+def _text_of(value: object) -> str:
+    """As the command line spells an input, where it can."""
+    if isinstance(value, torch.Tensor):
+        sizes = "ragged" if value.is_nested else ",".join(map(str, value.shape))
+        return f"{str(value.dtype).removeprefix('torch.')}[{sizes}]"
+    if value is None or type(value) in (bool, int, float):
+        return str(value).lower()
+    if isinstance(value, (list, tuple)) and len(value) <= 16:
+        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(map(_text_of, value)))
+    if isinstance(value, dict) and len(value) <= 16:
+        return "{" + ", ".join(f"{key}: {_text_of(item)}" for key, item in value.items()) + "}"
+    return as_json(value[:80]) if isinstance(value, str) else type(value).__name__
+
+
+def _leaves_of(outputs: list[torch.Tensor]) -> Iterator[torch.Tensor]:
+    waiting: list[Any] = [output.grad_fn for output in outputs]
+    seen = {None}
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += (following for following, _ in node.next_functions)
+            if hasattr(node, "variable"):
+                yield node.variable
+
+
+class _Repetition(Session):
+    def __init__(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any], mode: str) -> None:
+        super().__init__()
+        self._model = model
+        self._given = self._arguments = (args, kwargs)
+        self._mode = mode
+        self._has_found_leaves = False
+        self._packed_bytes: list[tuple[int, int, int]] = []  # address, size, node
+
+    def measure(self, warmup: int | None, iterations: int | None, threads: int | None) -> Profile:
+        with contextlib.ExitStack() as undo:
+            self.open()
+            undo.callback(self.close)
+            if threads is not None:
+                undo.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(threads)
+            undo.enter_context(_training(self._model, self._mode == "training"))
+            undo.enter_context(torch.set_grad_enabled(self._mode != "inference"))
+            self.modules.add_given({None: self._model})
+            self._packed_bytes = [
+                (id(module), packed_weights(module)[1], node) for node, module in self.modules.alive()
+            ]
+            inputs = [tensor.device for tensor in tensors_in(self._given) if tensor.device.type not in ("cpu", "meta")]
+            self.device.use(accelerators_of(self.modules.trees[0]) or inputs[:1])
+            self._snapshot = Snapshot(self._model, self._given, self.device.accelerator)
+            undo.callback(self._snapshot.restore)
+
+            named = self._named_arguments()
+            run = self.details() | {
+                "modelFile": type(self._model).__name__,
+                "method": "forward",
+                "mode": self._mode,
+                "inputs": [{"name": name, "text": _text_of(value), "source": "given"} for name, value in named],
+            }
+            return Profile(_native.repeat(self, as_json({"run": run, "warmup": warmup, "iterations": iterations})))
+
+    def _named_arguments(self) -> list[tuple[str, Any]]:
+        args, kwargs = self._arguments
+        names = []
+        with contextlib.suppress(TypeError, ValueError):
+            declared = inspect.signature(self._model.forward).parameters.values()
+            names = [argument.name for argument in declared if argument.kind <= argument.POSITIONAL_OR_KEYWORD]
+        names += [f"args[{index}]" for index in range(len(names), len(args))]
+        return [*zip(names, args, strict=False), *kwargs.items()]
+
+    def module_found(self, module: nn.Module) -> None:
+        """Only the model's modules have paths."""
+
+    def before_write(self, address: int) -> None:
+        self._snapshot.save_block(address)
+
+    def prepare(self) -> None:
+        self._arguments = self._given
+        self._snapshot.before_pass()
+        # A backward pass must not run on into the graph that an argument came from.
+        inner = {id(tensor): tensor for tensor in tensors_in(self._given) if not tensor.is_leaf}
+        if inner and self._mode != "inference":
+            copies = {key: tensor.detach().requires_grad_().clone() for key, tensor in inner.items()}
+            self._arguments = tree_map_only(torch.Tensor, lambda tensor: copies.get(id(tensor), tensor), self._given)
+
+    def label_before(self) -> None:
+        self.labels.weights(self.modules.trees[0])
+        for name, value in self._named_arguments():
+            for tensor in tensors_in(value):
+                _native.label(tensor, "input", 0, name)
+        for node, module in self.modules.alive():
+            for name, value in vars(module).items():
+                if isinstance(value, torch.Tensor):
+                    _native.label(value, "weights", node, name)
+        for address, size, node in self._packed_bytes:
+            if size > 0 and self.device.accelerator is None:
+                _native.hold(address, size, "weights", node)
+
+    def run(self) -> object:
+        args, kwargs = self._arguments
+        result = self._model(*args, **kwargs)
+        if self._mode == "training":
+            torch.autograd.backward(*_native.call_own(lambda: self._starts_of(result)))
+        return result
+
+    def _starts_of(self, result: object) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+        """The outputs, and the gradient of their sum without a sum that would be charged to the model."""
+        outputs = [
+            t for t in tensors_in(result) if t.requires_grad and t.is_floating_point() and t.layout == torch.strided
+        ]
+        if not outputs:
+            raise _native.Error(
+                "The model cannot be trained: none of its outputs has a gradient. It may be frozen or quantised, "
+                "or return only integers. Profile it in inference mode."
+            )
+        for leaf in () if self._has_found_leaves else _leaves_of(outputs):
+            self._snapshot.set_gradient_aside(leaf)
+        self._has_found_leaves = True
+        return outputs, [torch.ones((), dtype=t.dtype, device=t.device).expand(t.shape) for t in outputs]
+
+    def label_after(self) -> int:
+        return self.labels.gradients(self.modules.trees[0])

@@ -1,0 +1,199 @@
+"""The recording of a whole script: which iterations it keeps, and when it is saved."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+from torch.optim import Optimizer
+
+from . import _native
+from ._iterations import Rounds
+from ._modules import instances_of
+from ._options import Options, say
+from ._profile import Profile
+from ._session import Session, contained, rank
+
+
+class Stop(SystemExit):
+    """Ends the script under --stop."""
+
+
+class ScriptSession(Session):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options.memory_limit)
+        self.keeps_limit = True
+        self.has_started = False
+        self.last_words = ""  # for the very end of the terminal's output
+        self._options = options
+        self._call_rounds = Rounds()
+        self._optimizer_count = 0
+        self._has_model = False
+
+    def wait_for_modules(self, is_fresh: bool) -> None:
+        try:
+            self.open(is_fresh)
+            _native.listen(True, True)
+        except Exception as error:
+            self.has_started = True
+            self.abandon(error)
+
+    def warn(self, text: str) -> None:
+        say(text)
+
+    def make_room(self) -> None:
+        say("The script uses Layerscope itself, so this recording of it ends here.")
+        self.keeps_limit = False
+        self.save(None)
+        self.has_started = True
+
+    @contained
+    def module_found(self, module: nn.Module) -> None:
+        tree = self.modules.add_found(module, may_be_model=True)
+        is_first_model = tree is not None and tree.is_model and not self._has_model
+        if is_first_model:
+            self._has_model = True
+            self._optimizer_count = len(instances_of(Optimizer))
+        # What ran before the first model, such as a data set's transforms, is no part of an iteration.
+        if is_first_model or not self.has_started:
+            self.has_started = True
+            self.optimizer_rounds = Rounds()
+            self.start()
+            _native.listen(not self._has_model, True)
+        elif tree is not None:
+            self.follow(tree)
+
+    @contained
+    def call_began(self, module: nn.Module) -> None:
+        """A model may have been tried on the host before it went to its device."""
+        place = self.modules.place_of(module)
+        if place and place[0].is_model and self.device.accelerator is None and self._count() <= self._options.warmup:
+            self.follow_to_device()
+
+    @contained
+    def call_ended(self, module: nn.Module) -> None:
+        place = self.modules.place_of(module)
+        if place is not None and place[0].is_model:
+            mark = _native.mark()
+            if not self.optimizer_rounds.has_begun:
+                self._call_rounds.add_turn(place[0].root, mark)
+            self._after_turn(mark)
+        elif not self._has_model and _native.fullness() > 0.5:
+            _native.drop_through(_native.mark())
+
+    @contained
+    def optimizer_stepped(self, optimizer: Optimizer) -> None:
+        if self.has_started:
+            if not self.optimizer_rounds.has_begun:
+                self._optimizer_count = len(instances_of(Optimizer))
+            self._after_turn(self.note_step(optimizer, self._optimizer_count))
+
+    def _rounds(self) -> Rounds:
+        return self.optimizer_rounds if self.optimizer_rounds.has_begun else self._call_rounds
+
+    def _count(self) -> int:
+        return len(self._rounds())
+
+    def _is_complete(self) -> bool:
+        if self._options.last or self._count() < self._options.warmup + self._options.iterations:
+            return False
+        if self.optimizer_rounds.has_begun:
+            return True
+        # Calls count only where no optimiser is going to step.
+        self._optimizer_count = self._optimizer_count or len(instances_of(Optimizer))
+        return self._optimizer_count == 0
+
+    def _after_turn(self, mark: int) -> None:
+        if self._is_complete() or _native.fullness() >= 1:
+            self.save(None)
+            if self._options.stop:
+                raise Stop(0)
+            return
+        ends, wanted = self._rounds().ends, self._options.iterations
+        # Calls before an optimiser's first step may be the parts of one iteration.
+        is_accumulating = self._optimizer_count > 0 and not self.optimizer_rounds.has_begun
+        if len(ends) >= 2 * wanted and not is_accumulating:
+            self._drop_through(ends[-wanted - 1])
+        elif _native.fullness() > 0.5 and (
+            self._options.last or is_accumulating or self._count() <= self._options.warmup
+        ):
+            # A long evaluation, or very large iterations, must not end the recording.
+            self._drop_through(ends[len(ends) // 2 - 1] if len(ends) > 1 else mark)
+
+    def _drop_through(self, mark: int) -> None:
+        _native.drop_through(mark)
+        self.optimizer_rounds.drop_through(mark)
+        self._call_rounds.drop_through(mark)
+
+    def iterations(self) -> tuple[list[int], int]:
+        rounds, options = self._rounds(), self._options
+        rounds.close()
+        # A script that ends while it warms up gives what there is.
+        passed_over = max(len(rounds) - options.iterations, options.warmup if len(rounds) > options.warmup else 0)
+        if passed_over > rounds.dropped:
+            self._drop_through(rounds.ends[passed_over - rounds.dropped - 1])
+        return rounds.ends, rounds.dropped
+
+    def details(self) -> dict[str, Any]:
+        details = super().details() | {"modelFile": self._options.target}  # its arguments can hold secrets
+        if self._count() <= self._options.warmup > 0:
+            details["warnings"].append(
+                "The script ended before it had warmed up, so the times include what runs only once."
+            )
+        return details
+
+    def save(self, error: BaseException | None) -> None:
+        """Ends the recording, and tells what it found. An earlier file stays if nothing was recorded."""
+        if not self.has_started:
+            self.close()
+            return
+        profile = self.finish(error)
+        if profile is None:
+            return
+        file = self._options.save
+        if (number := rank()) is not None:
+            file = file.with_name(f"{file.stem}.rank{number}{file.suffix}")
+        where = self._write(profile, file)
+        if outcome := _native.outcome(profile._handle):
+            where += "\n" + "\n".join(f"layerscope: {line}" for line in _sentences(outcome))
+        self.last_words = ("" if number else f"\n{profile.table(width=_width())}\n") + f"layerscope: {where}\n"
+        if error is None:
+            self.speak()
+
+    def speak(self) -> None:
+        words, self.last_words = self.last_words, ""
+        with contextlib.suppress(OSError, ValueError, AttributeError):  # the script may have closed it
+            sys.stdout.flush()
+        say(words, prefix="")
+
+    @staticmethod
+    def _write(profile: Profile, file: Path) -> str:
+        import tempfile
+
+        try:
+            profile.save(file)
+            return f"Saved the profile. To open it: layerscope {shlex.quote(str(file))}"
+        except _native.Error as error:
+            with contextlib.suppress(OSError, _native.Error):
+                spare = Path(tempfile.mkdtemp(prefix="layerscope-")) / file.name
+                profile.save(spare)
+                return f"{error} The profile is in {shlex.quote(str(spare))} instead."
+            return str(error)
+
+
+def _sentences(text: str) -> list[str]:
+    for start in ("In use", "The largest owners"):
+        text = text.replace(f". {start}", f".\n{start}", 1)
+    return text.splitlines()
+
+
+def _width() -> int:
+    try:
+        return os.get_terminal_size(2).columns
+    except OSError:
+        return 120

@@ -1,0 +1,285 @@
+"""One recording, from its start to its profile. A failure of ours ends the recording, never the user's code."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from traceback import walk_tb
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from torch import nn
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from . import _native, _probe
+from ._device import Device, accelerators_of
+from ._iterations import Rounds
+from ._labels import Labels
+from ._modules import Modules, Tree, instances_of
+from ._profile import Profile, as_json
+
+_Session = TypeVar("_Session", bound="Session")
+
+
+def contained(method: Callable[[_Session, Any], None]) -> Callable[[_Session, Any], None]:
+    """For what the recorder calls in the middle of the user's code."""
+
+    @functools.wraps(method)
+    def run(session: _Session, argument: Any) -> None:
+        try:
+            if session.is_open:
+                with torch._C.DisableTorchFunction():
+                    method(session, argument)
+        except Exception as error:
+            session.abandon(error)
+
+    return run
+
+
+def _causes_of(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(20):
+        if error is not None:
+            yield error
+            error = error.__cause__ or error.__context__
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or (
+        type(error) is RuntimeError and "can't allocate memory" in str(error)
+    )
+
+
+def outcome_of(error: BaseException | None) -> str:
+    if error is None or isinstance(error, GeneratorExit) or (isinstance(error, SystemExit) and not error.code):
+        return "done"
+    if any(isinstance(cause, KeyboardInterrupt) for cause in _causes_of(error)):
+        return "interrupted"
+    if any(map(_is_out_of_memory, _causes_of(error))):
+        return "out_of_memory"
+    # An exit code is the script's own message, and says nothing of its iterations.
+    return "done" if isinstance(error, SystemExit) else "failed"
+
+
+def rank() -> int | None:
+    """Of this process, if it is one of several."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank() if torch.distributed.get_world_size() > 1 else None
+    number, count = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
+    return int(number) if number.isdecimal() and count.isdecimal() and int(count) > 1 else None
+
+
+class Session:
+    """The recorder's listener. See src/python/extension/watch.h."""
+
+    _current: ClassVar[Session | None] = None
+    _opening: ClassVar = threading.RLock()
+
+    def __init__(self, memory_limit: int | None = None) -> None:
+        self.modules = Modules()
+        self.labels = Labels(self.modules)
+        self.device = Device(memory_limit)
+        self.failure = "The recording was made in another process."
+        self.finds_models = True
+        self.keeps_limit = False  # once the profile is made
+        self.explicit_ends: list[int] = []
+        self.optimizer_rounds = Rounds()
+        self._optimizers: weakref.WeakSet[Optimizer] = weakref.WeakSet()
+        self._gradient_bytes: dict[int, int] = {}  # by an optimiser's id
+        self._state_bytes: dict[int, int] = {}
+        self._undo = contextlib.ExitStack()
+
+    @property
+    def is_open(self) -> bool:
+        return Session._current is self
+
+    def open(self, is_fresh: bool = False) -> None:
+        with Session._opening:
+            if Session._current is not None:
+                Session._current.make_room()
+            _probe.attach(is_fresh)
+            step = Optimizer._optimizer_step_code
+            if sys.version_info < (3, 12):  # which inlines that call, whatever the function says
+                hook = register_optimizer_step_post_hook(_after_optimizer_step)
+                self._undo.callback(hook.remove)
+            libraries = [os.path.dirname(file) + os.sep for file in (torch.__file__, __file__)] + ["<frozen "]
+            set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
+            watched_step = step if sys.version_info >= (3, 12) else None
+            _native.open_watch(nn.Module._call_impl, watched_step, set_eval_frame, self, as_json(libraries))
+            Session._current = self
+
+    def make_room(self) -> None:
+        raise _native.Error("A recording is already on, and there can be only one at a time. End that first.")
+
+    def close(self, keeps_limit: bool = False) -> None:
+        if self.is_open:
+            Session._current = None
+            _native.close_watch()
+            self.modules.forget_all()
+            self.device.close(keeps_limit)
+            self._undo.close()
+
+    def abandon(self, error: Exception) -> None:
+        self.close()
+        self.failure = f"Layerscope has stopped recording, and the code runs on. {type(error).__name__}: {error}"
+        self.warn(self.failure)
+
+    def warn(self, text: str) -> None:
+        with contextlib.suppress(RuntimeWarning):  # even where warnings are errors
+            warnings.warn(text, RuntimeWarning, stacklevel=4)
+
+    def record(self, models: dict[str | None, nn.Module]) -> None:
+        self.open()
+        try:
+            _native.call_own(lambda: self._start_with(models))
+        except BaseException:
+            self.close()
+            raise
+
+    def _start_with(self, models: dict[str | None, nn.Module]) -> None:
+        self.finds_models = not models
+        with torch._C.DisableTorchFunction():
+            self.modules.add_given(models)
+            self.start()
+        _native.listen(False, True)
+
+    def start(self) -> None:
+        for tree in self.modules.trees:
+            self.device.use(accelerators_of(tree))
+        self.device.limit_host()
+        _native.start()
+        self.device.hold_earlier_blocks()
+        self._label_modules()
+
+    def step(self) -> None:
+        if self.is_open and not torch.compiler.is_compiling():
+            self.explicit_ends.append(_native.mark())
+
+    @contained
+    def module_found(self, module: nn.Module) -> None:
+        if tree := self.modules.add_found(module, self.finds_models):
+            self.follow(tree)
+
+    def follow(self, tree: Tree) -> None:
+        if self.device.use(accelerators_of(tree)):
+            self.device.hold_earlier_blocks()
+            self._label_modules()
+        else:
+            self.labels.weights(tree)
+            self.labels.gradients(tree)
+
+    @contained
+    def call_began(self, module: nn.Module) -> None:
+        """A model may have been moved to its device since the block began."""
+        _native.listen(False, False)
+        self.follow_to_device()
+
+    def follow_to_device(self) -> None:
+        for tree in self.modules.trees if self.device.accelerator is None else ():
+            if accelerators_of(tree):
+                self.follow(tree)
+
+    @contained
+    def call_ended(self, module: nn.Module) -> None:
+        pass
+
+    @contained
+    def optimizer_stepped(self, optimizer: Optimizer) -> None:
+        self.note_step(optimizer)
+
+    def note_step(self, optimizer: Optimizer, of_how_many: int | None = None) -> int:
+        """Returns the step's mark."""
+        self._gradient_bytes[id(optimizer)] = self.labels.gradients_for(optimizer)
+        if optimizer not in self._optimizers:
+            self._optimizers.add(optimizer)
+            self._state_bytes[id(optimizer)] = self.labels.state(optimizer)
+        mark = _native.mark()
+        self.optimizer_rounds.add_turn(id(optimizer), mark, of_how_many)
+        return mark
+
+    def finish(self, error: BaseException | None) -> Profile | None:
+        """Ends the recording. None, with a warning, if that fails."""
+        if not self.is_open:
+            return None
+        try:
+            is_full = _native.fullness() >= 1
+            profile = _native.call_own(lambda: self._profile(error))
+        except Exception as own:
+            self.abandon(own)
+            return None
+        finally:
+            self.close(self.keeps_limit)
+        if is_full:
+            self.warn("Layerscope stopped recording at its limit of steps. The profile holds what came before.")
+        return profile
+
+    def iterations(self) -> tuple[list[int], int]:
+        """Their ends, and how many came before the first."""
+        self.optimizer_rounds.close()
+        return self.explicit_ends or self.optimizer_rounds.ends, 0
+
+    def details(self) -> dict[str, Any]:
+        """As a profile's run holds them."""
+        compiled = "Compiled modules count as a whole: what their children cost stands with them."
+        return self.device.details() | {
+            "threads": torch.get_num_threads(),
+            "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            "rank": -1 if rank() is None else rank(),
+            "warnings": self.device.warnings + [compiled] * self.modules.has_compiled,
+        }
+
+    def _label_modules(self) -> int:
+        """Returns the bytes of the gradients."""
+        for tree in self.modules.trees:
+            self.labels.weights(tree)
+        return sum(map(self.labels.gradients, self.modules.trees))
+
+    def _profile(self, error: BaseException | None) -> Profile:
+        outcome = outcome_of(error)
+        with torch._C.DisableTorchFunction():
+            self.modules.recount_lazy_parameters()
+            gradient_bytes = max(self._label_modules(), sum(self._gradient_bytes.values()))
+            # Memory can run out before an optimiser's first step in the recording.
+            for optimizer in instances_of(Optimizer) if outcome == "out_of_memory" else self._optimizers:
+                self._state_bytes[id(optimizer)] = self.labels.state(optimizer)
+        ends, passed_over = self.iterations()
+        run = self.details() | {
+            "outcome": outcome,
+            "warmup": passed_over,
+            "gradientBytes": gradient_bytes or -1,
+            "optimizerBytes": sum(self._state_bytes.values()) if self._state_bytes else -1,
+        }
+        failed_node = None if outcome == "done" else self._node_that_raised(error)
+        ending = {"run": run, "iterationEnds": ends, "firstIteration": passed_over + 1, "failedNode": failed_node}
+        return Profile(_native.finish(as_json(ending)))
+
+    def _node_that_raised(self, error: BaseException | None) -> int | None:
+        for cause in _causes_of(error):
+            frames = [frame for frame, _ in walk_tb(cause.__traceback__) if frame.f_code.co_name == "_call_impl"]
+            for frame in reversed(frames):
+                if place := self.modules.place_of(frame.f_locals.get("self")):
+                    return place[1]
+        return None
+
+    @staticmethod
+    def leave_to_parent() -> None:
+        """In a forked process, such as a DataLoader's worker. Only the parent may touch the device."""
+        Session._opening = threading.RLock()
+        if Session._current is not None:
+            Session._current = None
+            _native.listen(False, False)
+
+
+def _after_optimizer_step(optimizer: Optimizer, args: object, kwargs: object) -> None:
+    if not torch.compiler.is_compiling():
+        _native.optimizer_stepped(optimizer)
+
+
+os.register_at_fork(after_in_child=Session.leave_to_parent)
