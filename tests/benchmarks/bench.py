@@ -6,12 +6,13 @@ import time
 from pathlib import Path
 
 from figures import HEADER, markdown
+from live import live
 from passes import overhead, shares
 from processes import large, process, scaling
 from rig import Failure, Rig, say
 from window import window
 
-GROUPS = {group.__name__: group for group in (overhead, shares, process, scaling, large, window)}
+GROUPS = {group.__name__: group for group in (overhead, shares, live, process, scaling, large, window)}
 
 
 def parse_arguments():

@@ -8,6 +8,7 @@ INPUTS = {
     "mobilenet": IMAGE,
     "resnet": IMAGE,
     "bert": ("int64", (1, 128)),
+    "transformer": ("float32", (4, 32, 128)),
     "graded": ("float32", (256, 256)),
     "graded-gpu": ("float32", (4096, 4096)),
     "modules-10k": ROW,
@@ -22,6 +23,7 @@ TITLES = {
     "mobilenet": "MobileNetV3-small",
     "resnet": "ResNet-18",
     "bert": "BERT-Mini",
+    "transformer": "a small transformer's training step",
 }
 
 # What a model needs besides PyTorch.

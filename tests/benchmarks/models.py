@@ -79,6 +79,7 @@ MODELS = {
     "mobilenet": lambda: torchvision_model("mobilenet_v3_small"),
     "resnet": lambda: torchvision_model("resnet18"),
     "bert": Bert,
+    "transformer": lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(128, 4, 512, batch_first=True), 4),
     "graded": lambda: graded(256),
     "graded-gpu": lambda: graded(4096),
     "modules-10k": lambda: many_modules(10_000),

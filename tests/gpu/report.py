@@ -14,7 +14,7 @@ import torch
 from harness import CHECKS, HAS_GPU, NeedsGpu, Session
 
 # In the order that they run. Importing one adds its checks.
-MODULES = ("programchecks", "filechecks", "figurechecks")
+MODULES = ("programchecks", "filechecks", "figurechecks", "livechecks")
 
 
 def parse_arguments():

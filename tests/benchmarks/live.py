@@ -1,0 +1,56 @@
+"""The group about live Python code: what recording adds, and how soon its figures are there."""
+
+import importlib.util
+import statistics
+import sys
+import tempfile
+
+from catalog import PACKAGES, TITLES
+from figures import at_least, at_most, megabytes, ratios, spread
+from rig import HERE, run
+
+# The model, the targets of profile() and of record(), and the rounds in each process.
+OVERHEADS = [("tiny", 1.05, 1.25, 30), ("transformer", 1.03, 1.12, 20), ("resnet", 1.02, 1.03, 12)]
+OVERHEADS = [row for row in OVERHEADS if importlib.util.find_spec(PACKAGES.get(row[0], "torch"))]
+PROCESSES = 4
+
+
+def job(rig, *arguments, launcher=()):
+    command = [sys.executable, *launcher, HERE / "liveruns.py", rig.device, *arguments]
+    return run(*command, PYTHONPATH=str(rig.build.resolve() / "python"))
+
+
+def repeated(rig, *arguments, count=PROCESSES):
+    return [job(rig, *arguments).json() for _ in range(count)]
+
+
+def overheads(rig):
+    for name, profile_target, record_target, rounds in OVERHEADS:
+        runs = repeated(rig, "overhead", name, rounds)
+        of = {kind: [ratio for found in runs for ratio in found[kind]] for kind in runs[0]}
+        yield at_most(f"`profile()` ÷ plain, {TITLES[name]}", of["profile"], profile_target, 3)
+        beside = f"torch.profiler {spread(of['profiler'], 2)}, Python hooks {spread(of['hooks'], 2)}"
+        yield at_most(f"`record()` ÷ plain, {TITLES[name]}", of["record"], record_target, 3, "", beside)
+
+
+def results(rig):
+    runs = repeated(rig, "to_table", "transformer", 10, count=3)
+    ours, theirs = zip(*(found["ns"] for found in runs), strict=True)
+    beside = f"{statistics.median(ours) / 1e6:,.0f} ms against {statistics.median(theirs) / 1e6:,.0f} ms"
+    yield at_least("End of a recording to its table: times as fast", ratios(theirs, ours), 20, 0, "×", beside)
+    ours, theirs = zip(*(found["bytes"] for found in runs), strict=True)
+    beside = f"{statistics.median(ours) / 1e3:,.0f} kB against {megabytes(theirs)}"
+    yield at_least("A saved recording: times as small as the trace", ratios(theirs, ours), 50, 0, "×", beside)
+
+
+def live(rig):
+    yield from overheads(rig)
+    yield from results(rig)
+    runs = repeated(rig, "idle", "tiny", 150, count=7)
+    changes = [statistics.median(found["after"]) / statistics.median(found["before"]) for found in runs]
+    yield at_most(f"Imported and idle ÷ plain, {TITLES['tiny']}", changes, 1.01, 3)
+    with tempfile.TemporaryDirectory() as folder:
+        launcher = ("-m", "layerscope", "--last", "--save", f"{folder}/run.lsprof")
+        short, long = ([job(rig, "train", count, launcher=launcher).peak_bytes] for count in (100, 10_000))
+    beside = f"{megabytes(short)} to {megabytes(long)}"
+    yield at_most("`--last`, 100 to 10,000 iterations: memory", ratios(long, short), 1.02, 3, "×", beside)

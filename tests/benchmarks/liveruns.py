@@ -1,0 +1,123 @@
+"""Live code with and without instruments: liveruns.py DEVICE JOB [ARGUMENTS]. It prints nanoseconds and bytes as JSON."""
+
+import contextlib
+import json
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import models
+import torch
+from peers import DEVICE, python_hooks, synchronize
+
+
+class Workload:
+    """One pass of a model, or the transformer's whole training step."""
+
+    def __init__(self, name):
+        self.trains = name == "transformer"
+        self.model = models.eager(name).to(DEVICE).train(self.trains)
+        self.x = models.example(name).to(DEVICE)
+        self.optimizer = torch.optim.AdamW(self.model.parameters()) if self.trains else None
+        torch.set_grad_enabled(self.trains)
+        for _ in range(3):
+            self.run()
+
+    def run(self):
+        if self.trains:
+            self.optimizer.zero_grad()
+            self.model(self.x).square().mean().backward()
+            self.optimizer.step()
+        else:
+            self.model(self.x)
+
+    def timed(self):
+        self.run()  # warms the caches, and the instrument
+        synchronize()
+        start = time.perf_counter_ns()
+        self.run()
+        synchronize()
+        return time.perf_counter_ns() - start
+
+
+def torch_profiler():
+    return torch.profiler.profile(with_stack=True, record_shapes=True, profile_memory=True)
+
+
+def overhead(name, rounds):
+    import layerscope
+
+    work = Workload(name)
+    instruments = {
+        "record": (lambda: layerscope.record(work.model), 1),
+        "profiler": (torch_profiler, 5),
+        "hooks": (lambda: python_hooks(work.model), 5),
+    }
+    ratios = {kind: [] for kind in instruments}
+    for kind, (instrument, rarity) in instruments.items():
+        for index in range(max(int(rounds) // rarity, 2)):
+            times = {}
+            for around in (instrument, contextlib.nullcontext)[:: -1 if index % 2 else 1]:
+                with around():
+                    times[around] = work.timed()
+            ratios[kind].append(times[instrument] / times[contextlib.nullcontext])
+    mode = "training" if work.trains else "inference"
+    summary = layerscope.profile(work.model, work.x, mode=mode, warmup=3, iterations=2 * int(rounds)).rows("summary")
+    return ratios | {"profile": [1 + row["value"] / 100 for row in summary if row["key"] == "overhead_pct"]}
+
+
+def to_table(name, iterations):
+    """From the end of the block to a table as text, and the size of what each saves."""
+    import layerscope
+
+    work = Workload(name)
+
+    def measure(instrument, table_of):
+        with instrument as measured:
+            for _ in range(int(iterations)):
+                work.run()
+            synchronize()
+            start = time.perf_counter_ns()
+        table_of(measured)
+        return measured, time.perf_counter_ns() - start
+
+    recording, ours = measure(layerscope.record(work.model), lambda recording: str(recording.profile))
+    profiler, theirs = measure(torch_profiler(), lambda profiler: profiler.key_averages().table())
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "run.lsprof"), Path(folder, "trace.json")
+        recording.profile.save(files[0])
+        profiler.export_chrome_trace(str(files[1]))
+        return {"ns": [ours, theirs], "bytes": [file.stat().st_size for file in files]}
+
+
+def idle(name, rounds):
+    """The import cannot be undone, so the passes before and after it are each held against work without PyTorch."""
+    work = Workload(name)
+
+    def yardstick():
+        start = time.perf_counter_ns()
+        sorted(str(number) for number in range(30_000))
+        return time.perf_counter_ns() - start
+
+    before = [work.timed() / yardstick() for _ in range(int(rounds))]
+    __import__("layerscope")
+    return {"before": before, "after": [work.timed() / yardstick() for _ in range(int(rounds))]}
+
+
+def train(iterations):
+    """A script for `python -m layerscope`."""
+    model = models.tiny_layers(20).to(DEVICE)
+    optimizer = torch.optim.Adam(model.parameters())
+    for _ in range(int(iterations)):
+        optimizer.zero_grad()
+        model(torch.rand(8, 16, device=DEVICE)).sum().backward()
+        optimizer.step()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    jobs = {job.__name__: job for job in (overhead, to_table, idle, train)}
+    print(json.dumps(jobs[sys.argv[2]](*sys.argv[3:])))
