@@ -14,5 +14,7 @@ dependencies:
   - cli11
   - nlohmann_json
   - libzip
+  - simdjson>=3.10
+  - zlib
   - openssl
   - python=3.12

@@ -3,6 +3,8 @@ find_package(Libtorch 2.10 REQUIRED GLOBAL)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED GLOBAL)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(simdjson REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 # libzip's own CMake package demands its command-line tools.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
@@ -16,7 +18,7 @@ target_include_directories(layerscope_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(layerscope_core SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 target_link_libraries(layerscope_core
     PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-    PRIVATE ${LIBZIP_LIBRARY} OpenSSL::Crypto ${CMAKE_DL_LIBS})
+    PRIVATE ${LIBZIP_LIBRARY} OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_compile_definitions(layerscope_core
     PUBLIC LAYERSCOPE_VERSION="${PROJECT_VERSION}"
     PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")

@@ -20,6 +20,8 @@ struct Summary
     Figure macs;
     bool hasUncountedMacs = false;
     Figure hostTimeNs, kernelTimeNs; // on a GPU, over both phases
+    Figure idleTimeNs;               // in a recording: while the GPU ran nothing
+    std::optional<double> idlePct;
     bool waitsForLaunches = false;
     bool wasBusy = false;      // other work took the processor from the model
     Figure rowsTimeNs;         // what the rows' times add up to, over all phases

@@ -60,7 +60,7 @@ struct Row
     Subject subject;
     std::string_view path, type, op, settings, inputShapes, outputShapes, source, phase;
     Figure no, depth, calls, backwardCalls, layerCount;
-    Figure startNs, timeNs, selfTimeNs, backwardTimeNs, hostTimeNs, kernelTimeNs, backwardKernelTimeNs;
+    Figure startNs, timeNs, selfTimeNs, backwardTimeNs, hostTimeNs, kernelTimeNs, backwardKernelTimeNs, idleTimeNs;
     Figure layerBytes, selfLayerBytes, scratchBytes, liveBytes, peakBytes;
     Figure params, paramBytes, inputBytes, outputBytes;
     Figure macs, selfMacs, backwardMacs, macBytes;

@@ -22,6 +22,7 @@ struct Event
         RangeBegin,   // role; text: its name; subject: any number that its end has too; operands: a TextId of settings
         RangeEnd,     // subject
         IterationEnd, // subject: its producer's number for it
+        Launch,       // of work on a GPU. subject: an index into Capture::kernels
         Tick,         // only a time: the start and the end of a recording
 
         // These are about the block at the address `key`.
@@ -41,6 +42,7 @@ struct Event
         HasThrown = 16,  // OperatorEnd
         IsForeign = 32,  // Allocation: by a thread that is not recorded
         IsMarked = 64,   // for its producer: the device's clock was read too
+        IsOpaque = 128,  // OperatorBegin: it may multiply, and nothing more is known of it
     };
 
     enum class Role : std::uint8_t { User, OptimizerStep, ZeroGrad, Data };
@@ -79,12 +81,14 @@ struct Event
 inline constexpr std::int32_t otherModule = -1;
 inline constexpr std::int32_t dataModule = -2;
 inline constexpr std::int32_t optimizerModule = -3;
+inline constexpr std::int32_t communicationModule = -4;
 
 struct OperatorSchema
 {
     std::string name;                   // "aten::add_"
     std::string argumentNames;          // separated by spaces
     std::vector<std::int64_t> defaults; // operand words
+    bool isCollective = false;
 };
 
 // The operators of a capture, each overload once.
@@ -100,6 +104,16 @@ private:
     std::map<std::string, OperatorTraits> m_known;
 };
 
+// A kernel, copy or fill. Its start is on the clock of the events.
+struct DeviceWork
+{
+    TextId name = 0;
+    std::int64_t startNs = 0;
+    std::int64_t durationNs = 0;
+
+    std::int64_t endNs() const { return startNs + durationNs; }
+};
+
 // What ran, as a flat log in time order. profileOf() is the one way from here to figures.
 struct Capture
 {
@@ -111,9 +125,12 @@ struct Capture
     OperandPool operands;
     std::vector<Event> events;
     std::vector<std::int64_t> deviceNs; // by event, on a GPU: when the device had done all that came before
+    std::vector<std::int64_t> idleNs;   // the same, if the kernels are known: how long it had been idle by then
+    std::vector<DeviceWork> kernels;
     bool hasTimes = false;
     bool hasMemory = false;
     std::int64_t firstIteration = 1; // its number
+    bool hasLeadIn = false;          // what comes before the first IterationEnd is no iteration
 
     void addUses(const RawOperands &inputs);
     void addResults(const RawOperands &outputs, OperandsId id);
@@ -121,5 +138,8 @@ struct Capture
 
 // What a range of PyTorch's own stands for, and the class that its name holds.
 std::pair<Event::Role, std::string_view> roleOfRange(std::string_view name);
+
+// Of an operator, a range or a kernel: whether it exchanges data between the processes of a job.
+bool isCollective(std::string_view name);
 
 } // namespace lscope

@@ -43,12 +43,20 @@ struct Timeline
         bool isOutermost = false;
     };
 
+    struct Launch
+    {
+        std::int32_t kernel = 0; // of the capture's
+        std::int32_t segment = 0;
+        std::int32_t op = -1; // of the operators below
+    };
+
     explicit Timeline(const Capture &capture);
 
     Nesting nesting;
     std::vector<Segment> segments;
     std::vector<Item> operators; // as the code calls them
     std::vector<Item> calls;     // but not those that checkpointing repeats
+    std::vector<Launch> launches;
     std::vector<std::int32_t> userRanges;
 };
 

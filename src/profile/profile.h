@@ -22,7 +22,7 @@ struct Tensors
 {
     TextId inputShapes = 0;
     TextId outputShapes = 0;
-    std::int64_t inputBytes = 0;
+    std::int64_t inputBytes = 0; // a trace has few of these
     std::int64_t outputBytes = 0;
 };
 
@@ -64,10 +64,14 @@ struct Step
     Memory memory;
     Phase phase = Phase::Forward;
     std::int64_t startNs = notMeasured; // in a recording: on the host's clock, since the first step's start
+    std::int64_t idleNs = notMeasured;  // the part of its time in which a GPU ran nothing at all
 };
 
 // Stands for an operator's name where time passes outside any: mostly in Python.
 inline constexpr std::string_view betweenOperators = "(between operators)";
+
+// The module that stands for collectives and the waits for them, in whichever phase they happen.
+inline constexpr std::string_view communicationPath = "(communication)";
 
 // Indices of steps.
 struct StepSpan
@@ -137,6 +141,7 @@ struct Operator
     std::int64_t timeNs = notMeasured; // for a file, only its share of the step is used
     Tensors tensors;
     Memory memory;
+    std::int64_t kernelNs = notMeasured; // of the kernels that it launched
 };
 
 // A kernel, copy or fill that a step ran on a GPU. Sorted by step.
@@ -209,6 +214,8 @@ struct Run
     std::optional<std::string> failedPath;     // of the module that was running; the root's is empty
     std::int64_t requestedBytes = notMeasured; // that could not be had
     std::int64_t rank = notMeasured;           // in a distributed job
+    bool hasShapes = true;                     // without those, no MACs were counted
+    std::vector<std::string> devices;          // in a trace: all that it could be shown for
 };
 
 // Everything that was measured. Immutable once made; views are derived from it.

@@ -12,6 +12,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, 
                                                 warmup, date, libraries, layerscopeVersion, initialBytes, reservedBytes,
                                                 tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes,
                                                 warnings, optimizer, optimizerBytes, origin, isRecording, outcome,
-                                                failedPath, requestedBytes, rank)
+                                                failedPath, requestedBytes, rank, hasShapes, devices)
 
 } // namespace lscope

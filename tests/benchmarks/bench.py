@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from figures import HEADER, markdown
-from live import live
+from livecode import live
 from passes import overhead, shares
 from processes import large, process, scaling
 from rig import Failure, Rig, say

@@ -1,4 +1,4 @@
-"""Live code with and without instruments: liveruns.py DEVICE JOB [ARGUMENTS]. It prints nanoseconds and bytes as JSON."""
+"""Live code with and without instruments: liveruns.py DEVICE JOB [ARGUMENTS]. It prints JSON."""
 
 import contextlib
 import json

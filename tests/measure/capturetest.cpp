@@ -35,7 +35,7 @@ class CaptureTest : public QObject
     static std::int64_t aliveAt(const Profile &profile, Moment moment)
     {
         std::int64_t sum = 0;
-        for (const Block &block : profile.blocks)
+        for (const lscope::Block &block : profile.blocks)
             sum += block.firstMoment <= moment.index() && moment.index() < block.endMoment ? block.bytes : 0;
         return sum;
     }
