@@ -12,13 +12,13 @@ find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 # Everything that needs neither libtorch nor Qt.
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.cpp profile/*.cpp analysis/*.cpp report/*.cpp measure/*.cpp
-    modelfile/*.cpp pt2/parse/*.cpp engine/*.cpp launch/*.cpp live/*.cpp)
+    modelfile/*.cpp pt2/parse/*.cpp engine/*.cpp launch/*.cpp live/*.cpp traces/*.cpp)
 add_library(layerscope_core STATIC ${core_sources})
 target_include_directories(layerscope_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(layerscope_core SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 target_link_libraries(layerscope_core
     PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-    PRIVATE ${LIBZIP_LIBRARY} OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
+    PRIVATE ${LIBZIP_LIBRARY} OpenSSL::Crypto simdjson::simdjson ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_compile_definitions(layerscope_core
     PUBLIC LAYERSCOPE_VERSION="${PROJECT_VERSION}"
     PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")

@@ -58,6 +58,7 @@ add_test_program(layerscope_tests
     analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
     ui/keepingtest.cpp support/captures.cpp measure/capturetest.cpp analysis/recordingtest.cpp
+    support/traces.cpp traces/tracetest.cpp traces/tracefiletest.cpp measure/kernelmatchingtest.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp runtime/exporttest.cpp cli/clitest.cpp
     ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)

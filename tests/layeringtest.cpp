@@ -15,7 +15,7 @@ class LayeringTest : public QObject
     {
         const QString running = "libtorch measure probes engine modelfile ";
         const QString script = running + "script/graph script/inputs ";
-        const QString program = "analysis report modelfile engine launch ";
+        const QString program = "analysis report modelfile engine launch traces ";
         const QString widgets = program + "Qt style document models ";
         return {{"src/base", ""},
                 {"src/profile", ""},
@@ -23,9 +23,10 @@ class LayeringTest : public QObject
                 {"src/report", "analysis"},
                 {"src/measure", "analysis"},
                 {"src/probes", "libtorch measure"},
-                {"src/live", "analysis measure"},
+                {"src/live", "analysis measure traces"},
+                {"src/traces", "measure"},
                 {"src/python/probe", "libtorch measure probes"},
-                {"src/python/extension", "live report"},
+                {"src/python/extension", "live report traces"},
                 {"src/modelfile", ""},
                 {"src/pt2/parse", "modelfile"},
                 {"src/pt2/graph", script + "pt2/parse"},
@@ -35,7 +36,7 @@ class LayeringTest : public QObject
                 {"src/fileengine", script + "script/passes pt2/graph"},
                 {"src/engine", "analysis"},
                 {"src/launch", "engine modelfile"},
-                {"src/api", script + "script/passes report"},
+                {"src/api", script + "script/passes report traces"},
                 {"src/cli", program},
                 {"ui", widgets + "charts window"},
                 {"ui/style", "Qt"},

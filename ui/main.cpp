@@ -3,8 +3,8 @@
 #include "base/strings.h"
 #include "charts/chartexport.h"
 #include "document/preferences.h"
-#include "profile/profilefile.h"
 #include "style/filename.h"
+#include "traces/tracefile.h"
 #include "window/mainwindow.h"
 
 #include <QApplication>
@@ -28,7 +28,7 @@ Examples:
 
 int exportChartsOf(const QString &profileFile, const QString &imageFile)
 {
-    const Views views(std::make_shared<const Profile>(loadProfile(nameForSystem(profileFile))));
+    const Views views(std::make_shared<const Profile>(openProfile(nameForSystem(profileFile))));
     ChartState state;
     state.show(views.table(View::Calls));
     const std::string content = chartFileContent(state, allChartKinds, imageFile);
@@ -61,7 +61,8 @@ int run(int argc, char **argv)
         arguments.append(nameForQt(argument));
     QCommandLineParser parser;
     parser.setApplicationDescription("Time, memory and MACs for every layer of a PyTorch model.");
-    parser.addPositionalArgument("FILE", "A TorchScript file, a torch.export archive, or a saved profile.", "[FILE]");
+    parser.addPositionalArgument(
+        "FILE", "A TorchScript file, a torch.export archive, a saved profile, or a torch.profiler trace.", "[FILE]");
     const QCommandLineOption exportOption(
         "export-charts", "Write a saved profile's three charts as .png, .svg or .pdf, and exit.", "IMAGE");
     const QCommandLineOption helpOption({"h", "help"}, "Show this help.");

@@ -35,6 +35,8 @@ outputs:
         - cli11
         - nlohmann_json
         - libzip
+        - simdjson
+        - zlib
         - openssl
       ignore_run_exports:
         from_package: [cli11, nlohmann_json, libgl-devel]

@@ -82,7 +82,8 @@ std::optional<Finding> noise(const Views &views, const Summary &summary)
 {
     constexpr double noisyPct = 10;
     constexpr double noisyLayersPct = 15;
-    if (views.steps())
+    // Whoever records a single stretch has not asked how steady it is.
+    if (views.steps() || (views.profile().run.isRecording && !summary.plainPass.spreadPct))
         return std::nullopt;
     if (summary.wasBusy)
         return busyMachine(views);
@@ -193,6 +194,27 @@ std::optional<Finding> launches(const Views &views, const Summary &summary)
                    linksTo(rows, 3)};
 }
 
+std::optional<Finding> idle(const Views &views, const Summary &summary)
+{
+    constexpr double leastSharePct = 15;
+    const Rows types = ranked(*views.table(View::Types), [](const Row &row) { return row.idleTimeNs.value_or(0); });
+    if (summary.idlePct.value_or(0) < leastSharePct || types.empty())
+        return std::nullopt;
+    const Rows layers = ranked(layersOf(views), [](const Row &row) { return row.idleTimeNs.value_or(0); });
+    // One layer, such as a wait for data, or else the type that adds up to most.
+    const Row &type = *types.front();
+    const bool isOneLayer = !layers.empty() && (type.layerCount == 1 || type.type.empty());
+    const Row &worst = isOneLayer ? *layers.front() : type;
+    return Finding{
+        FindingKind::Idle,
+        std::format("The GPU is idle for {:.0f}% of the time ({}), waiting for the host. {} of that falls in {}.",
+                    summary.idlePct.value_or(0), formattedTime(summary.idleTimeNs.value_or(0)),
+                    formattedTime(worst.idleTimeNs.value_or(0)),
+                    isOneLayer ? labelOf(worst)
+                               : std::format("the {} {} layers", type.layerCount.value_or(0), type.type)),
+        linksTo(layers, 3)};
+}
+
 // A few layers that take most of the time; failing that, one type of layer that does.
 std::optional<Finding> hotspot(const Views &views, const Summary & /*summary*/)
 {
@@ -299,7 +321,7 @@ std::vector<Finding> findingsOf(const Views &views)
 {
     const Summary summary = summaryOf(views);
     std::vector<Finding> findings;
-    for (const auto find : {noise, dataWait, growth, launches, hotspot, slowLayer, scratch}) {
+    for (const auto find : {noise, dataWait, growth, launches, idle, hotspot, slowLayer, scratch}) {
         if (auto finding = find(views, summary))
             findings.push_back(std::move(*finding));
     }

@@ -58,14 +58,30 @@ public:
         const std::size_t forwardRows = m_table.rows.size();
         for (const Operator &op : operatorsIn(m_profile.backwardOperators, steps))
             m_rowOfBackward.push_back(rowFor(op.step, op.name));
-        for (Row &row : std::span(m_table.rows).subspan(forwardRows))
-            row.calls = row.timeNs = row.macs = row.inputBytes = row.outputBytes = 0;
+        for (Row &row : std::span(m_table.rows).subspan(forwardRows)) {
+            row.calls = row.timeNs = row.inputBytes = row.outputBytes = 0;
+            row.macs = m_profile.run.hasShapes ? Figure(0) : Figure();
+        }
         for (std::int32_t step = steps.first; step < steps.end && m_profile.run.origin != Origin::File; ++step)
             m_rowOfRest.push_back(rowFor(step, 0));
+        findLooseKernels(steps);
         sumForTable(m_table, m_table.rows, [&](StepSpan part, const RowAt &rowAt) { sum(part, steps, rowAt); });
     }
 
 private:
+    void findLooseKernels(StepSpan steps)
+    {
+        if (m_rowOfRest.empty() || m_profile.kernels.empty())
+            return;
+        m_looseKernelNs.resize(m_profile.steps.size());
+        for (const Kernel &kernel : m_profile.kernels)
+            m_looseKernelNs[kernel.step] += kernel.timeNs;
+        for (const auto *operators : {&m_profile.operators, &m_profile.backwardOperators}) {
+            for (const Operator &op : operatorsIn(*operators, steps))
+                m_looseKernelNs[op.step] -= figure(op.kernelNs).value_or(0);
+        }
+    }
+
     // The name 0 stands for the time between operators.
     std::int32_t rowFor(std::int32_t step, TextId name)
     {
@@ -95,6 +111,7 @@ private:
             addCall(row, op.tensors, m_profile);
             addMemory(row, op.memory);
             addMacs(row, op);
+            add(row.kernelTimeNs, figure(op.kernelNs));
         }
         first = operatorsIn(m_profile.backwardOperators, all).data();
         for (const Operator &op : operatorsIn(m_profile.backwardOperators, part)) {
@@ -102,11 +119,16 @@ private:
             addTime(row.backwardTimeNs, op, m_backwardTimes[&op - m_profile.backwardOperators.data()]);
             add(row.backwardCalls, 1);
             addBackwardMacs(row, op);
+            add(row.backwardKernelTimeNs, figure(op.kernelNs));
         }
         for (std::int32_t step = part.first; step < part.end && !insideNs.empty(); ++step) {
             Row &row = rowAt(m_rowOfRest[step - all.first]);
+            const bool isBackward = m_profile.steps[step].phase == Phase::Backward;
+            if (!m_looseKernelNs.empty())
+                add(isBackward ? row.backwardKernelTimeNs : row.kernelTimeNs,
+                    std::max<std::int64_t>(m_looseKernelNs[step], 0));
             if (const Figure time = m_stepTimes[step].as(m_table.values)) {
-                add(m_profile.steps[step].phase == Phase::Backward ? row.backwardTimeNs : row.timeNs,
+                add(isBackward ? row.backwardTimeNs : row.timeNs,
                     std::max<std::int64_t>(*time - insideNs[step - part.first].value_or(0), 0));
             }
         }
@@ -119,6 +141,7 @@ private:
     std::map<std::pair<std::int32_t, TextId>, std::int32_t> m_rowOfKey;
     std::vector<std::int32_t> m_rowOfBackward; // these two start at the table's first step
     std::vector<std::int32_t> m_rowOfRest;
+    std::vector<std::int64_t> m_looseKernelNs; // by step: in kernels that no operator launched
 };
 
 } // namespace

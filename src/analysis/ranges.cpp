@@ -31,7 +31,9 @@ std::vector<StepSpan> backwardPassesOf(const Profile &profile)
 
 std::int32_t moduleOfPhase(const Profile &profile, Phase phase)
 {
-    const auto step = std::ranges::find(profile.steps, phase, &Step::phase);
+    const auto step = std::ranges::find_if(profile.steps, [&](const Step &one) {
+        return one.phase == phase && profile.modules[one.module].path != communicationPath;
+    });
     return step == profile.steps.end() ? -1 : step->module;
 }
 

@@ -10,7 +10,8 @@ namespace {
 // Times are left out: their totals are real sums already.
 constexpr std::array amounts{
     &Row::layerBytes, &Row::selfLayerBytes, &Row::inputBytes,   &Row::outputBytes,  &Row::macs,
-    &Row::selfMacs,   &Row::macBytes,       &Row::kernelTimeNs, &Row::backwardMacs, &Row::backwardKernelTimeNs};
+    &Row::selfMacs,   &Row::macBytes,       &Row::kernelTimeNs, &Row::backwardMacs, &Row::backwardKernelTimeNs,
+    &Row::idleTimeNs};
 
 void multiply(Figure &value, std::int64_t factor)
 {
@@ -30,7 +31,8 @@ void takeTypicalIteration(std::vector<Row> &rows, std::span<const StepSpan> iter
     static constexpr std::array summed{&Row::calls,          &Row::backwardCalls, &Row::timeNs,
                                        &Row::backwardTimeNs, &Row::kernelTimeNs,  &Row::backwardKernelTimeNs,
                                        &Row::layerBytes,     &Row::inputBytes,    &Row::outputBytes,
-                                       &Row::macs,           &Row::backwardMacs,  &Row::macBytes};
+                                       &Row::macs,           &Row::backwardMacs,  &Row::macBytes,
+                                       &Row::idleTimeNs};
     std::vector<std::vector<std::array<std::int64_t, summed.size()>>> samples(rows.size()); // where the row ran
     std::array<bool, summed.size()> isSummed{};
     std::vector<Row> sums(rows.size());
@@ -82,8 +84,8 @@ void addCall(Row &row, const Tensors &tensors, const Profile &profile)
         row.outputShapes = profile.text(tensors.outputShapes);
     }
     add(row.calls, 1);
-    add(row.inputBytes, tensors.inputBytes);
-    add(row.outputBytes, tensors.outputBytes);
+    add(row.inputBytes, figure(tensors.inputBytes));
+    add(row.outputBytes, figure(tensors.outputBytes));
 }
 
 void raiseMemory(Row &row, const Memory &memory)
@@ -114,8 +116,9 @@ void addBackwardMacs(Row &row, const Operator &op)
 
 void addCosts(Row &row, const Row &part)
 {
-    for (const auto sum : {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes,
-                           &Row::macs, &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs})
+    for (const auto sum :
+         {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes, &Row::macs,
+          &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs, &Row::idleTimeNs})
         add(row.*sum, part.*sum);
     raise(row.scratchBytes, part.scratchBytes);
     raise(row.liveBytes, part.liveBytes);

@@ -91,7 +91,7 @@ std::string whyRowsDiffer(const Summary &summary, bool isRecording)
 // The root's time has all phases but backward in it.
 struct PhaseTimes
 {
-    Figure forwardNs, backwardNs, optimizerNs, dataNs, otherNs;
+    Figure forwardNs, backwardNs, optimizerNs, dataNs, otherNs, communicationNs;
 };
 
 PhaseTimes phaseTimesOf(const Views &views)
@@ -106,6 +106,11 @@ PhaseTimes phaseTimesOf(const Views &views)
         if (*time)
             add(times.forwardNs, -time->value_or(0));
     }
+    if (const auto row = std::ranges::find(tree, communicationPath, &Row::path); row != tree.end()) {
+        times.communicationNs = wholeTimeOf(*row);
+        add(times.forwardNs, -row->timeNs.value_or(0));
+        add(times.backwardNs, row->backwardTimeNs ? Figure(-*row->backwardTimeNs) : Figure());
+    }
     return times;
 }
 
@@ -115,14 +120,39 @@ std::string optimizerNameOf(const Profile &profile)
     return module < 0 ? std::string(nameOf(profile.run.optimizer)) : lowered(profile.modules[module].type);
 }
 
-Figure typicalHostTimeOf(const Views &views)
+Figure typicalOf(const Views &views, Figure Row::*member)
 {
     std::vector<std::int64_t> times;
     for (const Row &range : views.table(View::Ranges)->rows) {
         if (range.range->kind == RangeKind::Iteration)
-            times.push_back(range.hostTimeNs.value_or(notMeasured));
+            times.push_back((range.*member).value_or(notMeasured));
     }
     return statisticOf(times).median;
+}
+
+void setGpuTimes(Summary &summary, const Views &views)
+{
+    const Profile &profile = views.profile();
+    if (profile.hostTimes.ns.empty() && profile.kernels.empty())
+        return;
+    for (const auto &[time, member] : {std::pair(&summary.hostTimeNs, &Row::hostTimeNs),
+                                       {&summary.kernelTimeNs, &Row::kernelTimeNs},
+                                       {&summary.idleTimeNs, &Row::idleTimeNs}}) {
+        for (const Row &step : views.table(View::Calls)->rows)
+            add(*time, step.*member);
+        if (profile.run.isRecording && !views.steps()) // the calls view holds every iteration
+            *time = typicalOf(views, member);
+    }
+    summary.idlePct = percentOf(summary.idleTimeNs, summary.plainPass.median);
+    // Where the idle time is known, its finding tells where it falls.
+    if (const auto busy = percentOf(summary.kernelTimeNs, summary.plainPass.median);
+        busy && *busy < 50 && !summary.idlePct) {
+        summary.waitsForLaunches = true;
+        summary.warnings.push_back(std::format(
+            "The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
+            "cost of launching, so a larger batch or fewer, fused operators will help more than smaller layers.",
+            *busy));
+    }
 }
 
 void addFactsOfOrigin(const Views &views, std::vector<Fact> &facts)
@@ -140,13 +170,26 @@ void addFactsOfOrigin(const Views &views, std::vector<Fact> &facts)
     if (!run.isRecording)
         return;
     const PhaseTimes times = phaseTimesOf(views);
-    facts.insert(facts.end(), {ifAny("data_time_ns", "Waiting for data", Unit::Nanoseconds, times.dataNs),
-                               ifAny("other_time_ns", "Outside any module", Unit::Nanoseconds, times.otherNs)});
+    facts.insert(facts.end(),
+                 {ifAny("data_time_ns", "Waiting for data", Unit::Nanoseconds, times.dataNs),
+                  ifAny("other_time_ns", "Outside any module", Unit::Nanoseconds, times.otherNs),
+                  ifAny("communication_time_ns", "Communication", Unit::Nanoseconds, times.communicationNs)});
 }
 
 std::vector<std::string> uncountedOperatorWarnings(const Views &views)
 {
     std::vector<std::string> warnings;
+    if (views.profile().run.origin == Origin::Trace) { // which can have hundreds of bare kernels
+        std::vector<Row> rows;
+        std::ranges::copy_if(views.table(View::Operators)->rows, std::back_inserter(rows),
+                             [](const Row &row) { return row.hasUncountedMacs || row.hasUncountedBackwardMacs; });
+        std::ranges::stable_sort(rows, std::ranges::greater(), wholeTimeOf);
+        const auto named = std::span(rows).first(std::min<std::size_t>(rows.size(), 3));
+        return {std::format("The MACs leave out {} whose products cannot be counted from a trace: {}{}.",
+                            counted(rows.size(), "operator"),
+                            joined(named, ", ", [](const Row &row) { return shortened(row.op, 50); }),
+                            named.size() < rows.size() ? " and others" : "")};
+    }
     for (const Row &row : views.table(View::Operators)->rows) {
         if (row.hasUncountedBackwardMacs)
             warnings.push_back(std::format(
@@ -187,22 +230,8 @@ Summary summaryOf(const Views &views)
     const Peak peak = peakOf(profile, views.steps());
     summary.peakBytes = peak.bytes;
     summary.peakStep = peak.step;
-    if (!profile.hostTimes.ns.empty() || !profile.kernels.empty()) {
-        for (const Row &step : views.table(View::Calls)->rows) {
-            add(summary.hostTimeNs, step.hostTimeNs);
-            add(summary.kernelTimeNs, step.kernelTimeNs);
-        }
-    }
-    if (profile.run.isRecording && !views.steps()) // the calls view holds every iteration
-        summary.hostTimeNs = typicalHostTimeOf(views);
-    if (const auto busy = percentOf(summary.kernelTimeNs, summary.plainPass.median); busy && *busy < 50) {
-        summary.waitsForLaunches = true;
-        summary.warnings.push_back(std::format(
-            "The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
-            "cost of launching, so a larger batch or fewer, fused operators will help more than smaller layers.",
-            *busy));
-    }
-    if (summary.hasUncountedMacs || root.hasUncountedBackwardMacs) {
+    setGpuTimes(summary, views);
+    if (profile.run.hasShapes && (summary.hasUncountedMacs || root.hasUncountedBackwardMacs)) {
         for (std::string &warning : uncountedOperatorWarnings(views))
             summary.warnings.push_back(std::move(warning));
     }
@@ -230,8 +259,10 @@ std::string trainingText(const Views &views)
     const std::string gradients = shown(figure(run.gradientBytes), Unit::Bytes);
     if (run.isRecording) {
         std::string text = phases;
-        for (const auto &[name, time] :
-             {std::pair("optimiser", times.optimizerNs), {"data", times.dataNs}, {"other", times.otherNs}})
+        for (const auto &[name, time] : {std::pair("optimiser", times.optimizerNs),
+                                         {"data", times.dataNs},
+                                         {"communication", times.communicationNs},
+                                         {"other", times.otherNs}})
             text += time ? std::format(", {} {}", name, formattedTime(*time)) : "";
         return text + '.';
     }
@@ -265,21 +296,24 @@ std::vector<Fact> factsOf(const Views &views)
         textFact("device", "Device", run.device),
         textFact("device_name", "Hardware", run.deviceName),
         textFact("mode", "Mode", nameOf(run.mode)),
-        numberFact("threads", "Threads", Unit::Number, Figure(run.threads)),
+        numberFact("threads", "Threads", Unit::Number, run.threads > 0 ? Figure(run.threads) : Figure()),
         numberFact("warmup", run.isRecording ? "Warm-up iterations" : "Warm-up passes", Unit::Number,
-                   Figure(run.warmup)),
+                   figure(run.warmup)),
         numberFact("iterations", run.isRecording ? "Iterations" : "Timed passes", Unit::Number,
                    Figure(profile.iterations())),
         numberFact("time_ns", "Time", Unit::Nanoseconds, summary.plainPass.median),
         numberFact("time_spread_pct", "Spread", Unit::Percent, summary.plainPass.spreadPct),
         numberFact("hooked_time_ns", "Time with hooks", Unit::Nanoseconds, summary.hookedPass.median),
         numberFact("overhead_pct", "Hooks add", Unit::Change, summary.overheadPct),
-        numberFact("initial_bytes", run.optimizerBytes > 0 ? "Weights, state and inputs" : "Weights and inputs",
+        numberFact("initial_bytes",
+                   run.isRecording          ? "In use at the start"
+                   : run.optimizerBytes > 0 ? "Weights, state and inputs"
+                                            : "Weights and inputs",
                    Unit::Bytes, figure(run.initialBytes)),
         numberFact("peak_bytes", "Peak memory", Unit::Bytes, summary.peakBytes),
         textFact("peak_path", "Peak at", peakModule.path),
-        numberFact("params", "Parameters", Unit::Count, Figure(root.params)),
-        numberFact("param_bytes", "Parameter bytes", Unit::Bytes, Figure(root.paramBytes)),
+        numberFact("params", "Parameters", Unit::Count, figure(root.params)),
+        numberFact("param_bytes", "Parameter bytes", Unit::Bytes, figure(root.paramBytes)),
         numberFact("macs", "MACs", Unit::Macs, summary.macs),
         numberFact("steps", "Steps", Unit::Number, Figure(profile.steps.size())),
         textFact("libraries", "Libraries", run.libraries),
@@ -319,6 +353,10 @@ std::vector<Fact> factsOf(const Views &views)
                       numberFact("reserved_bytes", "Reserved memory", Unit::Bytes, figure(run.reservedBytes)),
                       textFact("tf32", "TF32", run.tf32),
                       textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});
+    }
+    if (summary.idlePct) {
+        facts.insert(facts.end(), {numberFact("idle_time_ns", "GPU idle", Unit::Nanoseconds, summary.idleTimeNs),
+                                   numberFact("idle_pct", "GPU idle, share", Unit::Percent, summary.idlePct)});
     }
     if (!profile.preemptions.plainWaitNs.empty())
         facts.push_back(

@@ -21,8 +21,8 @@ Row treeRow(const std::vector<Module> &modules, std::int32_t index)
 {
     Row row = moduleRow(modules, index, Kind::Module);
     row.settings = modules[index].settings;
-    row.params = modules[index].params;
-    row.paramBytes = modules[index].paramBytes;
+    row.params = figure(modules[index].params);
+    row.paramBytes = figure(modules[index].paramBytes);
     return row;
 }
 
@@ -109,13 +109,14 @@ private:
             row.kernelTimeNs = m_kernelTimes[index];
             row.phase = nameOf(step.phase);
             if (step.op == 0) {
-                row.params = m_profile.modules[step.module].params;
-                row.paramBytes = m_profile.modules[step.module].paramBytes;
+                row.params = figure(m_profile.modules[step.module].params);
+                row.paramBytes = figure(m_profile.modules[step.module].paramBytes);
             }
             if (step.phase != Phase::Backward)
                 addCall(row, step.tensors, m_profile);
-            if (step.phase != Phase::Backward || !m_profile.backwardOperators.empty())
+            if (m_profile.run.hasShapes && (step.phase != Phase::Backward || !m_profile.backwardOperators.empty()))
                 row.macs = 0;
+            row.idleTimeNs = figure(step.idleNs);
             row.startNs = figure(step.startNs);
             addMemory(row, step.memory);
             table.rowOfItem.push_back(index + 1);
@@ -160,13 +161,14 @@ private:
             if (call->firstStep >= steps.first || call->endStep > steps.first)
                 addCall(rowAt(call->module), call->tensors, m_profile);
         }
-        const bool hasBackwardMacs = !m_profile.backwardOperators.empty();
+        const bool hasBackwardMacs = m_profile.run.hasShapes && !m_profile.backwardOperators.empty();
         const bool hasBackwardKernels = !m_profile.kernels.empty() && !m_timings.moduleOwnBackward.empty();
         for (std::int32_t index = steps.first; index < steps.end; ++index) {
             const Step &step = m_profile.steps[index];
             Row &row = rowAt(step.module);
             add(row.backwardMacs, hasBackwardMacs ? Figure(0) : Figure());
             add(row.backwardKernelTimeNs, hasBackwardKernels ? Figure(0) : Figure());
+            add(row.idleTimeNs, figure(step.idleNs));
             if (step.phase == Phase::Backward) {
                 add(row.backwardKernelTimeNs, m_kernelTimes[index]);
                 raiseMemory(row, step.memory);
@@ -174,7 +176,7 @@ private:
             }
             add(row.kernelTimeNs, m_kernelTimes[index]);
             addMemory(row, step.memory);
-            add(row.macs, 0);
+            add(row.macs, m_profile.run.hasShapes ? Figure(0) : Figure());
             if (row.source.empty())
                 row.source = m_profile.text(step.source);
         }
@@ -227,8 +229,8 @@ private:
                 continue;
             Row &layer = own[index];
             layer.subject.kind = Kind::Layer;
-            layer.params = m_profile.modules[index].ownParams;
-            layer.paramBytes = m_profile.modules[index].ownParamBytes;
+            layer.params = figure(m_profile.modules[index].ownParams);
+            layer.paramBytes = figure(m_profile.modules[index].ownParamBytes);
             rowOfModule[index] = static_cast<std::int32_t>(table.rows.size());
             if (table.view == View::Layers) {
                 table.rows.push_back(layer);

@@ -6,6 +6,7 @@
 #include "script/graph/failures.h"
 #include "script/inputs/inputvalues.h"
 #include "script/passes/measurement.h"
+#include "traces/tracefile.h"
 
 namespace layerscope {
 namespace {
@@ -127,7 +128,7 @@ Profile::Profile(std::shared_ptr<const Data> data)
 
 Profile Profile::load(const std::string &file)
 {
-    return withPublicErrors([&] { return Profile(std::make_shared<const Data>(lscope::loadProfile(file))); });
+    return withPublicErrors([&] { return Profile(std::make_shared<const Data>(lscope::openProfile(file))); });
 }
 
 void Profile::save(const std::string &file) const

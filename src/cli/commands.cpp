@@ -6,7 +6,7 @@
 #include "engine/doctor.h"
 #include "engine/sweeping.h"
 #include "launch/makeengine.h"
-#include "profile/profilefile.h"
+#include "traces/tracefile.h"
 
 #include <algorithm>
 #include <format>
@@ -24,6 +24,28 @@ void printProfile(std::shared_ptr<const Profile> profile, const Options &options
         for (const std::string &warning : summaryOf(views).warnings)
             printWarning(warning);
     }
+}
+
+Profile opened(const std::string &file, const Options &options, const Job &job)
+{
+    const std::string &device = options.settings.device;
+    Profile profile = openProfile(file, {device, [&](double share) {
+                                             job.throwIfStopped();
+                                             job.report("Reading the trace", share);
+                                         }});
+    if (!isTraceFile(file) && options.command == Command::Report && !isOneOf(device, "auto " + profile.run.device)) {
+        throw Error::usage(std::format("{} holds the figures of {} alone.", inQuotes(file), profile.run.device),
+                           "--device chooses among the devices of a trace.");
+    }
+    return profile;
+}
+
+void reportOn(const Options &options, const Job &job)
+{
+    checkReportOptions(options.report);
+    auto profile = std::make_shared<const Profile>(opened(options.source.file, options, job));
+    save(*profile, options);
+    printProfile(std::move(profile), options);
 }
 
 void confirmProposals(Engine &engine, ModelDescription &model, const Options &options, const Job &job)
@@ -82,11 +104,11 @@ void checkGateCanJudge(const Profile &profile, Figure timeNs, const std::string 
                 "Measure it again.");
 }
 
-int compareProfiles(const Options &options)
+int compareProfiles(const Options &options, const Job &job)
 {
     constexpr int gateExceededCode = 3;
-    const Views before(std::make_shared<const Profile>(loadProfile(options.source.file)));
-    const Views after(std::make_shared<const Profile>(loadProfile(options.laterFile)));
+    const Views before(std::make_shared<const Profile>(opened(options.source.file, options, job)));
+    const Views after(std::make_shared<const Profile>(opened(options.laterFile, options, job)));
     const Comparison comparison = compare(before, after);
     deliver(report(comparison, options.report), options);
     if (options.report.format != Format::Text) {
@@ -188,7 +210,7 @@ int runCommand(const Options &options, const Job &job, Salvage &salvage)
     if (options.command == Command::Doctor)
         return doctor(options, job);
     if (options.command == Command::Compare)
-        return compareProfiles(options);
+        return compareProfiles(options, job);
     if (options.command == Command::Sweep)
         sweep(options, job, salvage);
     else if (options.command == Command::Inspect)
@@ -196,7 +218,7 @@ int runCommand(const Options &options, const Job &job, Salvage &salvage)
     else if (options.command == Command::Profile)
         profile(options, job);
     else
-        printProfile(std::make_shared<const Profile>(loadProfile(options.source.file)), options);
+        reportOn(options, job);
     return 0;
 }
 

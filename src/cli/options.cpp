@@ -18,6 +18,7 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli profile model.pt --via 'ssh gpu1'
   layerscope-cli report run.lsprof --view layers --sort time --filter 'type:conv time>1ms'
   layerscope-cli report run.lsprof --view calls --format csv -o calls.csv
+  layerscope-cli report trace.json.gz --view tree --depth 3
   layerscope-cli profile model.pt --mode training --view peak
   layerscope-cli compare before.lsprof after.lsprof --fail-above 10
   layerscope-cli sweep model.pt --input 'float32[N,3,224,224]' --vary N --fit-memory 4GiB)";
@@ -142,10 +143,17 @@ void addSweeping(CLI::App &app, SweepRequest &sweep)
         ->type_name("MS");
 }
 
+void addTraceDevice(CLI::App &app, Options &options)
+{
+    app.add_option("--device", options.settings.device, "Of a trace: cpu or cuda:N. Default: its busiest GPU")
+        ->type_name("DEVICE");
+}
+
 void addComparing(CLI::App &app, Options &options)
 {
-    app.add_option("BEFORE", options.source.file, "The baseline's .lsprof file")->required()->type_name("");
-    app.add_option("AFTER", options.laterFile, "The .lsprof file to judge")->required()->type_name("");
+    app.add_option("BEFORE", options.source.file, "The baseline's .lsprof file or trace")->required()->type_name("");
+    app.add_option("AFTER", options.laterFile, "The one to judge")->required()->type_name("");
+    addTraceDevice(app, options);
     const auto setGate = [&](const std::string &text) {
         options.failAbovePct = parseQuantity(Unit::Percent, text);
         if (!options.failAbovePct)
@@ -224,11 +232,16 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     addOutput(profile, options, viewNames());
     addTarget(profile, options);
 
-    CLI::App &report = addCommand(Command::Report, "report", "Print a view of a saved profile");
-    report.add_option("PROFILE", options.source.file, "A .lsprof file")->required()->type_name("");
+    CLI::App &report =
+        addCommand(Command::Report, "report", "Print a view of a saved profile, or of a torch.profiler trace");
+    report.add_option("PROFILE", options.source.file, "A .lsprof file, or a trace (.json or .json.gz)")
+        ->required()
+        ->type_name("");
+    addTraceDevice(report, options);
+    report.add_option("--save", options.saveFile, "Keep it as a profile")->type_name("FILE.lsprof");
     addOutput(report, options, viewNames());
 
-    CLI::App &compare = addCommand(Command::Compare, "compare", "Compare two saved profiles, layer by layer");
+    CLI::App &compare = addCommand(Command::Compare, "compare", "Compare two saved profiles or traces, layer by layer");
     addComparing(compare, options);
     addOutput(compare, options, {});
 

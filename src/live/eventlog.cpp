@@ -68,7 +68,8 @@ void EventLog::start(bool hasMemory, bool holdsEarlier)
     m_capture.hasMemory = hasMemory;
     m_threads = {place.thread};
     m_deviceTimes = {};
-    m_isFull = false;
+    m_isFull = m_hasEnded = false;
+    m_anchors[0] = anchor();
     m_work = 0;
     m_refusal.reset();
     if (holdsEarlier && m_deviceName.empty()) {
@@ -90,6 +91,7 @@ void EventLog::useDevice(const std::string &device)
     const bool isWatched = isOn() && m_probe->watchDevice(true);
     const std::scoped_lock lock(m_lock);
     m_deviceName = device;
+    m_anchors[0] = anchor();
     if (!isOn())
         return;
     std::erase_if(m_capture.events, [](const Event &event) { return !event.isTimed(); });
@@ -108,6 +110,22 @@ std::int64_t EventLog::timeNow()
 {
     return m_lastTicks =
                std::max(m_lastTicks, (m_pausedAt && m_deviceName.empty() ? *m_pausedAt : m_ticks.now()) - m_ownTicks);
+}
+
+EventLog::Anchor EventLog::anchor()
+{
+    using namespace std::chrono;
+    return {timeNow(), nanoseconds(system_clock::now().time_since_epoch()).count()};
+}
+
+// The two clocks' rates differ by enough to move a launch into another operator.
+std::int64_t EventLog::captureTimeOf(std::int64_t systemNs) const
+{
+    const auto &[first, last] = m_anchors;
+    const auto wholeNs = static_cast<double>(std::max<std::int64_t>(last.systemNs - first.systemNs, 1));
+    return first.time
+           + std::llround(static_cast<double>(systemNs - first.systemNs) / wholeNs
+                          * static_cast<double>(last.time - first.time));
 }
 
 void EventLog::pauseClock()
@@ -138,6 +156,8 @@ std::uint8_t EventLog::numberOf(std::uint64_t thread)
 void EventLog::addTimed(Event event, Place place)
 {
     std::vector<Event> &events = m_capture.events;
+    if (m_hasEnded)
+        return;
     if ((beginsWork(event) && ++m_work > mostWork) || events.size() >= mostEvents) {
         event = {};
         m_isFull = true;
@@ -213,13 +233,21 @@ void EventLog::endAtRefusal(const Refusal &refusal)
     m_capture.run.requestedBytes = refusal.bytes;
 }
 
-Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory)
+void EventLog::endTimeline()
 {
     const Place place = m_probe->place();
+    const std::scoped_lock lock(m_lock);
+    if (isOn())
+        addTimed({}, place);
+    if (!std::exchange(m_hasEnded, true))
+        m_anchors[1] = anchor();
+}
+
+Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory)
+{
+    endTimeline();
     {
         const std::scoped_lock lock(m_lock);
-        if (isOn())
-            addTimed({}, place);
         m_isOn = false;
     }
     m_probe->watchDevice(false);
@@ -234,6 +262,8 @@ Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOut
             event.amount = m_ticks.nsIn(event.amount - *start);
         }
     }
+    for (Anchor &moment : m_anchors)
+        moment.time = m_ticks.nsIn(moment.time - start.value_or(0));
     if (!m_deviceName.empty()) {
         m_deviceTimes.collect(*m_probe, true);
         m_capture.deviceNs = m_deviceTimes.timesOf(m_capture.events);

@@ -71,6 +71,11 @@ public:
     std::int32_t mark();
     void dropThrough(std::int32_t mark);
 
+    // What follows is our own work, which may still label blocks.
+    void endTimeline();
+    // After stop(), on a GPU: a time since 1970 as the capture would have it.
+    std::int64_t captureTimeOf(std::int64_t systemNs) const;
+
     // `iterationEnds` are the marks that count, ascending. If memory ran out, the capture ends where it did.
     Capture &stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory);
 
@@ -109,7 +114,15 @@ private:
         std::int64_t ticks = 0;
     };
 
+    // One moment on both clocks.
+    struct Anchor
+    {
+        std::int64_t time = 0; // as an event's
+        std::int64_t systemNs = 0;
+    };
+
     std::int64_t timeNow();
+    Anchor anchor();
     void endAtRefusal(const Refusal &refusal);
 
     Maker (*m_maker)();
@@ -124,6 +137,8 @@ private:
     std::int64_t m_hostLimit = notMeasured;
     std::atomic<bool> m_isOn = false;
     bool m_isFull = false;
+    bool m_hasEnded = false;
+    std::array<Anchor, 2> m_anchors; // from the device's first use to the end
     Capture m_capture;
     std::optional<TextPool> m_texts;
     std::vector<std::uint64_t> m_threads;

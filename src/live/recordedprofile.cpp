@@ -1,6 +1,7 @@
 #include "live/recordedprofile.h"
 
 #include "base/strings.h"
+#include "live/recordedkernels.h"
 #include "measure/profileof.h"
 
 #include <algorithm>
@@ -58,6 +59,10 @@ Profile finishRecording(Recorder &recorder, const Ending &ending)
     run.requestedBytes = requestedBytes;
     run.mode = modeOf(capture);
     capture.firstIteration = ending.firstIteration;
+    if (const std::string why =
+            ending.kernelTrace.empty() ? "" : addKernels(capture, ending.kernelTrace, recorder.log());
+        !why.empty())
+        run.warnings.push_back("Kernel times were not measured: " + why);
     warnOfDevice(recorder.log().device(), capture);
     if (recorder.log().isFull()) {
         run.warnings.push_back(std::format(

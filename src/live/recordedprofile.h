@@ -12,6 +12,7 @@ struct Ending
     std::int64_t firstIteration = 1;
     std::optional<std::int32_t> failedNode;
     std::size_t foreignCalls = 0; // of known modules, on threads that were not recorded
+    std::string kernelTrace;      // a file, if Kineto has followed the GPU
 };
 
 // Stops the recorder.

@@ -1,5 +1,6 @@
 #include "measure/capture.h"
 
+#include "base/strings.h"
 #include "measure/macformulas.h"
 
 #include <format>
@@ -15,7 +16,8 @@ OperatorTraits OperatorTable::define(std::string_view name, std::string_view arg
     if (isNew) {
         entry->second = traitsOf(name);
         entry->second.id = static_cast<std::int32_t>(m_schemas.size());
-        m_schemas.push_back({std::string(name), std::string(argumentNames), {words.begin(), words.end()}});
+        m_schemas.push_back(
+            {std::string(name), std::string(argumentNames), {words.begin(), words.end()}, isCollective(name)});
     }
     return entry->second;
 }
@@ -47,6 +49,16 @@ std::pair<Event::Role, std::string_view> roleOfRange(std::string_view name)
     if (name.starts_with("enumerate(DataLoader)#"))
         return {Event::Role::Data, "DataLoader"};
     return {Event::Role::User, name};
+}
+
+bool isCollective(std::string_view name)
+{
+    const auto isInName = [&](std::string_view part) {
+        return contains(name.substr(0, name.find_first_of("<(")), part);
+    };
+    constexpr std::array parts{"c10d::",        "c10d_functional::", "record_param_comms", "ncclKernel",
+                               "ncclDevKernel", "rcclGenericKernel", "mscclKernel",        "cross_device_reduce"};
+    return std::ranges::any_of(parts, isInName);
 }
 
 } // namespace lscope

@@ -1,53 +1,108 @@
 #include "measure/kernelmatching.h"
 
 #include "base/strings.h"
+#include "base/units.h"
 
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
+#include <format>
 
 namespace lscope {
+namespace {
 
-std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::size_t stepCount)
+using Launch = GpuActivity::Launch;
+using Work = GpuActivity::Work;
+
+template<typename Item>
+const Item *withId(const std::vector<Item> &sorted, std::int64_t id)
 {
-    using Kind = TraceEvent::Kind;
-    std::ranges::stable_sort(events, {}, &TraceEvent::startNs);
-    std::optional<std::int64_t> passStart;
-    std::vector<std::int64_t> stepEnds;
-    std::unordered_map<std::uint64_t, std::int64_t> operatorStarts;
-    std::unordered_set<std::uint64_t> kernelIds;
-    for (const TraceEvent &event : events) {
-        if (event.kind == Kind::Kernel)
-            kernelIds.insert(event.id);
-        else if (event.name == passStartName)
-            passStart = event.startNs;
-        else if (event.name == stepEndName && passStart)
-            stepEnds.push_back(event.startNs);
-        else if (event.kind == Kind::Operator)
-            operatorStarts.emplace(event.id, event.startNs);
+    const auto found = std::ranges::lower_bound(sorted, id, {}, &Item::id);
+    return id != 0 && found != sorted.end() && found->id == id ? &*found : nullptr;
+}
+
+// The runtime's clock and its names for threads are not quite the operators', so a launch follows its operator.
+// Some versions give the launch's own id in place of that.
+Launch placed(Launch launch, const GpuActivity::Operator *op)
+{
+    constexpr std::int64_t mostSkewNs = 1'000'000;
+    if (op != nullptr && launch.operatorId != launch.id && launch.startNs > op->startNs - mostSkewNs
+        && launch.startNs < op->endNs + mostSkewNs) {
+        launch.startNs = std::clamp(launch.startNs, op->startNs, std::max(op->endNs - 1, op->startNs));
+        launch.thread = op->thread;
     }
-    if (!passStart || stepEnds.empty() || stepEnds.size() != stepCount)
-        return std::nullopt;
+    return launch;
+}
+
+} // namespace
+
+void KernelMatch::keepOnly(std::int32_t device)
+{
+    const auto isElsewhere = [&](const Work &work) { return work.device != device; };
+    std::erase_if(launched, [&](const Launched &item) { return isElsewhere(item.work); });
+    std::erase_if(earlier, isElsewhere);
+    std::erase_if(unmatched, isElsewhere);
+}
+
+void KernelMatch::keepFrom(std::int64_t startNs)
+{
+    const auto first =
+        std::ranges::lower_bound(launched, startNs, {}, [](const auto &item) { return item.launch.startNs; });
+    std::ranges::transform(launched.begin(), first, std::back_inserter(earlier), &Launched::work);
+    launched.erase(launched.begin(), first);
+    std::erase_if(unmatched, [&](const Work &work) { return work.endNs() <= startNs; });
+    std::erase_if(lostAtNs, [&](std::int64_t ns) { return ns < startNs; });
+}
+
+KernelMatch matchKernels(GpuActivity activity)
+{
+    std::ranges::sort(activity.operators, {}, [](const auto &op) { return std::pair(op.id, op.startNs); });
+    std::ranges::sort(activity.launches, {}, [](const Launch &launch) { return std::pair(launch.id, launch.startNs); });
+    std::ranges::sort(activity.work, {}, [](const Work &work) {
+        return std::tuple(work.launchId, work.startNs, work.durationNs, work.device);
+    });
+    const auto firstLaunch = std::ranges::upper_bound(activity.launches, 0, {}, &Launch::id);
 
     KernelMatch match;
-    for (const TraceEvent &event : events) {
-        // CUPTI's clock is not quite the operators', so its own stamp counts only where there is no launcher.
-        const auto launcher = event.launcherId == 0 ? operatorStarts.end() : operatorStarts.find(event.launcherId);
-        const bool hasLauncher = launcher != operatorStarts.end();
-        const std::int64_t launchedAt = hasLauncher ? launcher->second : event.startNs;
-        if (event.kind == Kind::Operator || launchedAt < *passStart)
-            continue;
-        if (event.kind == Kind::Launch) {
-            match.lostKernels += contains(event.name, "LaunchKernel") && !kernelIds.contains(event.id) ? 1 : 0;
-        } else if (hasLauncher) {
-            const auto step = std::upper_bound(stepEnds.begin(), stepEnds.end() - 1, launchedAt) - stepEnds.begin();
-            match.kernels.push_back({static_cast<std::int32_t>(step), event.name, event.durationNs});
-        } else {
-            match.unmatchedNs += event.durationNs;
-        }
+    for (const Work &work : activity.work) {
+        const Launch *launch = withId(activity.launches, work.launchId);
+        const bool namesOperator = launch != nullptr && launch->operatorId != 0;
+        const auto *op = withId(activity.operators, namesOperator ? launch->operatorId : work.operatorId);
+        if (launch)
+            match.launched.push_back({work, placed(*launch, op)});
+        else if (firstLaunch != activity.launches.end() && work.launchId < firstLaunch->id)
+            match.earlier.push_back(work);
+        else if (op != nullptr && work.operatorId != work.launchId && op->startNs <= work.startNs)
+            match.launched.push_back({work, {work.launchId, op->id, op->startNs, op->thread}}); // an unseen driver call
+        else
+            match.unmatched.push_back(work);
     }
-    std::ranges::stable_sort(match.kernels, {}, &MatchedKernel::step);
+    std::ranges::stable_sort(match.launched, {}, [](const auto &item) { return item.launch.startNs; });
+    for (const Launch &launch : activity.launches) {
+        if (launch.startsKernel && !std::ranges::binary_search(activity.work, launch.id, {}, &Work::launchId))
+            match.lostAtNs.push_back(placed(launch, withId(activity.operators, launch.operatorId)).startNs);
+    }
     return match;
+}
+
+std::string whyIncomplete(const KernelMatch &match)
+{
+    if (!match.lostAtNs.empty())
+        return std::format("CUPTI has no record of {}.", counted(match.lostAtNs.size(), "launched kernel"));
+    return match.launched.empty() ? "Kineto saw no kernels. It needs CUPTI, and no other profiler may be attached."
+                                  : "";
+}
+
+std::string unmatchedWarning(const KernelMatch &match)
+{
+    std::int64_t ns = 0;
+    for (const Work &work : match.unmatched)
+        ns += work.durationNs;
+    return std::format("Kernel times leave out {} in {} whose launches were not recorded.", formattedTime(ns),
+                       counted(match.unmatched.size(), "kernel"));
+}
+
+bool startsKernel(std::string_view name)
+{
+    return contains(name, "LaunchKernel");
 }
 
 } // namespace lscope

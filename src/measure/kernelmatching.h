@@ -1,49 +1,69 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
+#include "measure/capture.h"
 
 namespace lscope {
 
-// One event of a Kineto trace.
-struct TraceEvent
+// What Kineto tells of a GPU's work, whether in a trace or in this process. An id of 0 is none.
+struct GpuActivity
 {
-    enum class Kind : std::uint8_t {
-        Operator, // or a named range
-        Launch,   // any call of the GPU's runtime or driver; its id is that of the work that it starts
-        Kernel,   // or a copy, or a fill
+    struct Operator
+    {
+        std::int64_t id = 0;
+        std::int64_t startNs = 0;
+        std::int64_t endNs = 0;
+        std::int32_t thread = 0;
     };
 
-    std::string name;
-    Kind kind = Kind::Operator;
-    std::int64_t startNs = 0;
-    std::int64_t durationNs = 0;
-    std::uint64_t id = 0;
-    std::uint64_t launcherId = 0; // of the innermost operator that launched it; 0 if there is none
-};
+    // Any call of the GPU's runtime or driver.
+    struct Launch
+    {
+        std::int64_t id = 0;
+        std::int64_t operatorId = 0; // the innermost around it
+        std::int64_t startNs = 0;
+        std::int32_t thread = 0;
+        TextId name = 0;
+        bool startsKernel = false;
+    };
 
-// The host events that start the pass, once the device is idle, and that end each of its steps.
-inline constexpr const char *passStartName = "layerscope::pass_start";
-inline constexpr const char *stepEndName = "layerscope::step_end";
+    struct Work : DeviceWork
+    {
+        std::int64_t launchId = 0;
+        std::int64_t operatorId = 0;
+        std::int32_t device = 0;
+    };
 
-struct MatchedKernel
-{
-    std::int32_t step = 0;
-    std::string name;
-    std::int64_t timeNs = 0;
+    std::vector<Operator> operators;
+    std::vector<Launch> launches;
+    std::vector<Work> work;
 };
 
 struct KernelMatch
 {
-    std::vector<MatchedKernel> kernels; // by step, then by start
-    std::int64_t unmatchedNs = 0;       // in kernels that no known operator launched
-    std::size_t lostKernels = 0;        // launched, but missing from the trace
+    struct Launched
+    {
+        GpuActivity::Work work;
+        GpuActivity::Launch launch;
+    };
+
+    std::vector<Launched> launched;           // by their launches, and then by their own starts
+    std::vector<GpuActivity::Work> earlier;   // launched before the first launch that is known
+    std::vector<GpuActivity::Work> unmatched; // by nothing that is known
+    std::vector<std::int64_t> lostAtNs;       // the launches of kernels that have no record
+
+    void keepOnly(std::int32_t device);
+    // What was launched before that becomes earlier work.
+    void keepFrom(std::int64_t startNs);
 };
 
-// A kernel belongs to the step that launched it, however much later it ran. Nothing if the trace does
-// not have a start, and one end for each step.
-std::optional<KernelMatch> matchKernels(std::vector<TraceEvent> events, std::size_t stepCount);
+// Finds when and where each piece of work was launched, however much later it ran and on whichever stream.
+KernelMatch matchKernels(GpuActivity activity);
+
+// For a session in this process: why its kernel times would be wrong, or nothing.
+std::string whyIncomplete(const KernelMatch &match);
+std::string unmatchedWarning(const KernelMatch &match);
+
+// Of a call of the runtime or the driver.
+bool startsKernel(std::string_view name);
 
 } // namespace lscope

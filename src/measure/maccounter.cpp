@@ -34,6 +34,8 @@ MacCounter::Count MacCounter::count(std::int32_t begin)
     const Event &event = m_capture.events[begin];
     const Event &end = m_capture.events[m_ends[begin]];
     Known &known = m_known[event.subject];
+    if (event.has(Event::IsOpaque))
+        return {notMeasured};
     const bool hasRun = end.kind == Event::Kind::OperatorEnd && !end.has(Event::HasThrown);
     const bool canCount = hasRun && known.mayMultiply && !event.has(Event::IsWrapper);
     Count within;
@@ -45,6 +47,11 @@ MacCounter::Count MacCounter::count(std::int32_t begin)
     const auto [entry, isNew] = known.counts.try_emplace(std::int64_t{event.operands} << 32 | end.operands);
     if (isNew)
         entry->second = countAlone(event, end);
+    // A trace records no results, and only those of the basic products can be told from their inputs.
+    if (entry->second.macs == notMeasured && known.formula != nullptr && end.operands == 0)
+        within = countWithin(begin);
+    if (within.hasProduct)
+        return within;
     return entry->second;
 }
 
@@ -80,6 +87,8 @@ MacCounter::Count MacCounter::countAlone(const Event &begin, const Event &end) c
             for (const Operand *operand : operands)
                 count.bytes += operand->bytes;
         }
+        if (outputs.empty() && m_capture.run.origin == Origin::Trace)
+            count.bytes = 0; // rather than a part of them
         return count;
     } catch (const std::logic_error &) {
         return {notMeasured, 0, true};

@@ -1,6 +1,7 @@
 #include "measure/macformulas.h"
 
 #include "base/strings.h"
+#include "measure/capture.h"
 
 #include <algorithm>
 #include <array>
@@ -298,7 +299,7 @@ int64_t recurrence(const Product &product, std::span<const Operand> weights)
 {
     int64_t perToken = 0;
     for (const Operand *weight : weightsIn(weights))
-        perToken += weight->dim() == 2 ? weight->count : 0;
+        perToken += asTensor(*weight).dim() == 2 ? weight->count : 0;
     return ratio(input(product, 0).count, input(product, 0).size(-1)) * perToken;
 }
 
@@ -439,6 +440,9 @@ bool probablyMultipliesMatrices(std::string_view operatorName, std::span<const O
     if (hasWord("pack prepack unpack reorder flatten quantize upsample use choice check nms roi"))
         return false;
     if (operatorName.starts_with("aten::_thnn_")) // a recurrent cell's gates, after its products
+        return false;
+    // Inductor names a pointwise or reducing kernel for the operators around it too.
+    if (isCollective(operatorName) || isOneOf(operatorName.substr(0, 10), "triton_poi triton_red triton_per"))
         return false;
     // Every Fourier transform, stft's too, ends in one of these three. Its work depends on the library's plan.
     if (isOneOf(operatorName, "aten::_fft_r2c aten::_fft_c2r aten::_fft_c2c"))

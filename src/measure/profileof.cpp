@@ -57,8 +57,13 @@ private:
         auto &[text, bytes] = m_shapes[id];
         if (text < 0) {
             const Operands operands = m_capture.operands[id];
-            for (const Operand *tensor : tensorsIn(operands))
-                bytes += tensor->bytes;
+            bytes = id == 0 && m_capture.run.origin == Origin::Trace ? notMeasured : 0;
+            for (const Operand *tensor : tensorsIn(operands)) {
+                const bool isKnown =
+                    tensor->layout != Operand::Layout::Unknown
+                    && (tensor->bytes > 0 || tensor->count == 0 || tensor->layout == Operand::Layout::Sparse);
+                bytes = isKnown && bytes != notMeasured ? bytes + tensor->bytes : notMeasured;
+            }
             text = m_texts.add(shapesText(operands));
         }
         return m_shapes[id];
@@ -94,10 +99,13 @@ public:
         addOperators();
         addSteps();
         addCalls();
+        addKernels();
         if (m_ledger)
             addMemory(*m_ledger);
-        if (m_capture.run.isRecording)
-            addTimesAndRanges();
+        if (m_capture.run.isRecording) {
+            addTimes();
+            addRanges();
+        }
         linkModules(m_profile.modules);
         return std::move(m_profile);
     }
@@ -109,9 +117,9 @@ private:
         if (module >= 0)
             return module;
         const auto [entry, isNew] = m_addedModules.try_emplace(module, m_profile.modules.size());
+        constexpr auto names = std::to_array<std::string_view>({"(other)", "(data)", "(optimizer)", communicationPath});
         if (isNew)
-            m_profile.modules.push_back(
-                {.parent = 0, .name = std::array{"(other)", "(data)", "(optimizer)"}.at(-module - 1)});
+            m_profile.modules.push_back({.parent = 0, .name = std::string(names.at(-module - 1))});
         if (Module &added = m_profile.modules[entry->second]; range >= 0 && added.type.empty()) {
             added.type = m_capture.texts[m_events[range].text];
             added.settings = m_capture.texts[m_events[range].operands];
@@ -133,7 +141,12 @@ private:
     {
         MacCounter counter(m_capture, m_ends);
         m_profile.operators.reserve(m_timeline.operators.size());
-        for (const Timeline::Item &item : m_timeline.operators) {
+        std::vector<std::int64_t> kernelNs(m_timeline.operators.size(), m_capture.kernels.empty() ? notMeasured : 0);
+        for (const Timeline::Launch &launch : m_timeline.launches) {
+            if (launch.op >= 0)
+                kernelNs[launch.op] += m_capture.kernels[launch.kernel].durationNs;
+        }
+        for (std::size_t index = 0; const Timeline::Item &item : m_timeline.operators) {
             const std::int32_t step = m_steps.stepOfSegment[item.segment];
             const std::int32_t end = m_ends[item.begin];
             const bool isBackward = m_steps.segments[step].phase == Phase::Backward;
@@ -142,7 +155,17 @@ private:
                 .push_back({step, m_descriptions.nameOf(m_events[item.begin]), count.macs, count.bytes,
                             timeBetween(m_capture, item.begin, end),
                             m_descriptions.tensorsOf(m_events[item.begin], m_events[end]),
-                            m_ledger && !isBackward ? m_ledger->during(item.begin, item.begin, end) : Memory()});
+                            m_ledger && !isBackward ? m_ledger->during(item.begin, item.begin, end) : Memory(),
+                            kernelNs[index++]});
+        }
+    }
+
+    void addKernels()
+    {
+        m_profile.kernels.reserve(m_timeline.launches.size());
+        for (const Timeline::Launch &launch : m_timeline.launches) {
+            const DeviceWork &work = m_capture.kernels[launch.kernel];
+            m_profile.kernels.push_back({m_steps.stepOfSegment[launch.segment], work.name, work.durationNs});
         }
     }
 
@@ -161,8 +184,9 @@ private:
                 step.op = origin.kind == Kind::OperatorBegin ? m_descriptions.nameOf(origin) : 0;
                 step.source = origin.text;
             }
-            if (segment.kind == Segment::Kind::Layer || segment.kind == Segment::Kind::Operator)
-                step.tensors = m_descriptions.tensorsOf(m_events[segment.origin], m_events[m_ends[segment.origin]]);
+            const bool isCall = segment.kind == Segment::Kind::Layer || segment.kind == Segment::Kind::Operator;
+            step.tensors = isCall ? m_descriptions.tensorsOf(m_events[segment.origin], m_events[m_ends[segment.origin]])
+                                  : m_descriptions.tensorsOf({}, {});
             if (segment.kind == Segment::Kind::Layer)
                 step.settings = settingsOfLayer(step.module, segment.begin, segment.end);
             else if (segment.kind == Segment::Kind::Operator)
@@ -226,7 +250,8 @@ private:
         }
         for (std::int32_t index = 0; index < m_profile.allSteps().end; ++index) {
             if (m_steps.segments[index].kind == Segment::Kind::Range && m_profile.steps[index].op == 0)
-                m_profile.calls.push_back({m_profile.steps[index].module, index, index + 1});
+                m_profile.calls.push_back(
+                    {m_profile.steps[index].module, index, index + 1, m_profile.steps[index].tensors});
         }
         std::ranges::stable_sort(m_profile.calls, {}, &Call::firstStep);
     }
@@ -252,9 +277,9 @@ private:
             block.module = block.module == otherModule && block.step < 0 ? 0 : moduleFor(block.module);
     }
 
-    void addTimesAndRanges()
+    void addTimes()
     {
-        const auto timesOf = [&](std::int64_t Segment::*time) {
+        const auto timesOf = [&](auto time) {
             std::vector<std::int64_t> times(m_timeline.segments.size());
             std::ranges::transform(m_timeline.segments, times.begin(), time);
             return m_steps.summed(times);
@@ -265,7 +290,17 @@ private:
             step.startNs = std::exchange(startNs, startNs + hostTimes[index++]);
         if (!m_capture.deviceNs.empty())
             m_profile.hostTimes.ns = std::move(hostTimes);
+        if (m_capture.idleNs.empty())
+            return;
+        const std::vector<std::int64_t> idleTimes = timesOf(
+            [&](const Segment &segment) { return m_capture.idleNs[segment.end] - m_capture.idleNs[segment.begin]; });
+        for (std::size_t index = 0; index < times.size(); ++index) // a wait for a collective has moved away
+            m_profile.steps[index].idleNs = std::min(idleTimes[index], times[index]);
+    }
 
+    void addRanges()
+    {
+        const std::vector<std::int64_t> &times = m_profile.stepTimes.ns;
         const std::vector<Range> calls = m_profile.ranges;
         const auto addIteration = [&](StepSpan steps) {
             const auto call =
@@ -278,9 +313,13 @@ private:
             m_profile.hookedPassNs.push_back(std::reduce(times.begin() + steps.first, times.begin() + steps.end));
         };
         for (std::int32_t first = 0, end = 1; end <= m_profile.allSteps().end; ++end) {
-            if (m_steps.segments[end - 1].endsIteration || (first == 0 && end == m_profile.allSteps().end))
+            if (m_steps.segments[end - 1].endsIteration && first == 0 && m_capture.hasLeadIn)
+                first = end;
+            else if (m_steps.segments[end - 1].endsIteration)
                 addIteration({std::exchange(first, end), end});
         }
+        if (m_profile.hookedPassNs.empty() && !m_profile.steps.empty())
+            addIteration(m_profile.allSteps());
         for (const std::int32_t range : m_timeline.userRanges) {
             if (const StepSpan steps = stepsWithin(range); steps.first < steps.end)
                 m_profile.ranges.push_back({RangeKind::User, m_events[range].text, steps});

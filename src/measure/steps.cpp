@@ -15,14 +15,17 @@ std::int64_t lengthOf(const Segment &segment)
     return std::max(segment.timeNs, segment.hostNs);
 }
 
-// Compiled code allocates with no operator running. Python's own small blocks are for numbers that it passes.
-bool allocates(const Capture &capture, const Segment &gap)
+// Compiled code allocates and launches with no operator running. Python's own small blocks are for numbers that it
+// passes.
+bool doesWork(const Capture &capture, const Segment &gap)
 {
     constexpr std::int64_t fewestBytes = 1024;
-    return std::ranges::any_of(
-        std::span(capture.events).subspan(gap.begin, gap.end - gap.begin), [](const Event &event) {
-            return event.kind == Event::Kind::Allocation && !event.has(Event::IsForeign) && event.amount >= fewestBytes;
-        });
+    return std::ranges::any_of(std::span(capture.events).subspan(gap.begin, gap.end - gap.begin),
+                               [](const Event &event) {
+                                   return event.kind == Event::Kind::Launch
+                                          || (event.kind == Event::Kind::Allocation && !event.has(Event::IsForeign)
+                                              && event.amount >= fewestBytes);
+                               });
 }
 
 // Freeing what a layer has used takes a while too, so a gap is held against the step before it.
@@ -54,7 +57,7 @@ std::vector<bool> chooseSteps(const Capture &capture, std::span<const Segment> s
         const bool isUsers = capture.run.isRecording || segment.origin >= 0;
         isStep[index] = !isGap(segment) || isNeeded
                         || (isUsers
-                            && (allocates(capture, segment)
+                            && (doesWork(capture, segment)
                                 || isLong(segment, before, after == segments.end() ? nullptr : &*after)));
         before = isStep[index] ? &segment : before;
         iterationHasStep = (iterationHasStep || isStep[index]) && !segment.endsIteration;

@@ -39,7 +39,8 @@ private:
     struct Frame
     {
         std::int32_t begin = 0;
-        Segment cause; // of a node
+        Segment cause;        // of a node
+        std::int32_t op = -1; // its place among the timeline's operators
     };
 
     struct Thread
@@ -74,8 +75,11 @@ private:
         if (event.kind != Kind::NodeBegin)
             noteMaker(running, event);
         const auto segment = static_cast<std::int32_t>(m_segments.size()) - 1;
-        const Thread &thread = threadAt(event.thread);
-        if (event.kind == Kind::OperatorBegin) {
+        Thread &thread = threadAt(event.thread);
+        if (event.kind == Kind::Launch) {
+            m_timeline.launches.push_back({event.subject, segment, thread.open.empty() ? -1 : thread.open.back().op});
+        } else if (event.kind == Kind::OperatorBegin) {
+            thread.open.back().op = static_cast<std::int32_t>(m_timeline.operators.size());
             m_timeline.operators.push_back({index, segment});
         } else if (event.kind == Kind::CallBegin && thread.nodes == 0) {
             m_timeline.calls.push_back({index, segment, thread.open.size() == 1});
@@ -141,6 +145,17 @@ private:
     }
 
     Segment runningAfter(std::int32_t index)
+    {
+        const Segment running = workAfter(index);
+        const std::vector<Frame> &open = threadAt(m_events[index].thread).open;
+        const Event *top = open.empty() || !m_capture.run.isRecording ? nullptr : &m_events[open.back().begin];
+        if (top != nullptr && top->kind == Kind::OperatorBegin && m_capture.operators[top->subject].isCollective)
+            return {Segment::Kind::Operator, running.phase, communicationModule, open.back().begin,
+                    Segment::Kind::Operator};
+        return running;
+    }
+
+    Segment workAfter(std::int32_t index)
     {
         for (const std::int32_t range : m_ranges) {
             const auto closure = m_nesting.closureEnds.find(range);

@@ -27,7 +27,7 @@ bool isAmount(std::int64_t value)
 bool fits(const Profile &profile, const Tensors &tensors)
 {
     return isIndexOf(profile.texts, tensors.inputShapes) && isIndexOf(profile.texts, tensors.outputShapes)
-           && isAmount(tensors.inputBytes) && isAmount(tensors.outputBytes);
+           && isFigure(tensors.inputBytes) && isFigure(tensors.outputBytes);
 }
 
 bool fits(const Memory &memory)
@@ -46,13 +46,14 @@ bool fits(const Profile &profile, const Step &step)
 {
     return isIndexOf(profile.modules, step.module) && isIndexOf(profile.texts, step.op)
            && isIndexOf(profile.texts, step.settings) && isIndexOf(profile.texts, step.source)
-           && fits(profile, step.tensors) && fits(step.memory) && isFigure(step.startNs);
+           && fits(profile, step.tensors) && fits(step.memory) && isFigure(step.startNs) && isFigure(step.idleNs);
 }
 
 bool fits(const Profile &profile, const Operator &op)
 {
     return isIndexOf(profile.steps, op.step) && isIndexOf(profile.texts, op.name) && isFigure(op.macs)
-           && isAmount(op.macBytes) && isFigure(op.timeNs) && fits(profile, op.tensors) && fits(op.memory);
+           && isAmount(op.macBytes) && isFigure(op.timeNs) && isFigure(op.kernelNs) && fits(profile, op.tensors)
+           && fits(op.memory);
 }
 
 bool fits(const Profile &profile, const Kernel &kernel)
@@ -70,8 +71,8 @@ bool fits(const Profile &profile, const Block &block)
 
 bool fits(const Profile & /*profile*/, const Module &module)
 {
-    return isAmount(module.params) && isAmount(module.paramBytes) && isAmount(module.ownParams)
-           && isAmount(module.ownParamBytes);
+    return std::ranges::all_of(std::array{module.params, module.paramBytes, module.ownParams, module.ownParamBytes},
+                               isFigure);
 }
 
 bool fits(const Profile &profile, const Samples &samples)

@@ -69,6 +69,7 @@ void visitTables(auto &profile, auto &&table)
         visitMemory(step.memory, visit);
         visit("phase", step.phase);
         visit("start_ns", step.startNs);
+        visit("idle_ns", step.idleNs);
     });
     const auto visitOperator = [](auto &op, auto &&visit) {
         visit("step", op.step);
@@ -78,6 +79,7 @@ void visitTables(auto &profile, auto &&table)
         visit("time_ns", op.timeNs);
         visitTensors(op.tensors, visit);
         visitMemory(op.memory, visit);
+        visit("kernel_ns", op.kernelNs);
     };
     table("operators", profile.operators, visitOperator);
     table("backward_operators", profile.backwardOperators, visitOperator);
@@ -238,8 +240,15 @@ int oldestVersionThatHolds(const Profile &profile)
     const bool isOnePass = !profile.run.isRecording && !profile.plainPassNs.empty()
                            && std::ranges::is_sorted(profile.steps, {}, &Step::phase)
                            && (profile.steps.empty() || profile.steps.back().phase <= Phase::Backward);
+    const auto hasBytes = [](const auto &item) {
+        return item.tensors.inputBytes >= 0 && item.tensors.outputBytes >= 0;
+    };
     const auto isOfOldKind = [](const Block &block) { return block.kind <= BlockKind::Gradient; };
-    return isOnePass && std::ranges::all_of(profile.blocks, isOfOldKind) ? 1 : 2;
+    return isOnePass && std::ranges::all_of(profile.calls, hasBytes) && std::ranges::all_of(profile.steps, hasBytes)
+                   && std::ranges::all_of(profile.operators, hasBytes)
+                   && std::ranges::all_of(profile.blocks, isOfOldKind)
+               ? 1
+               : 2;
 }
 
 Profile readArchive(const ZipReader &archive, const Json &header)
@@ -263,7 +272,7 @@ Profile readArchive(const ZipReader &archive, const Json &header)
 
 Error notAProfile(std::string_view name)
 {
-    return {std::format("{} is not a Layerscope profile.", inQuotes(name)),
+    return {std::format("{} is not a Layerscope profile, nor a torch.profiler trace.", inQuotes(name)),
             "If it is a model, profile it first, and keep the result with --save."};
 }
 

@@ -65,6 +65,15 @@ std::string outcomeText(const Views &views)
                        largestOwnersText(blocks));
 }
 
+std::string runText(const Profile &profile, std::string_view separator)
+{
+    const Run &run = profile.run;
+    std::vector parts{conditionsOf(run), run.deviceName, run.threads > 0 ? counted(run.threads, "thread") : "",
+                      passesText(profile)};
+    std::erase(parts, "");
+    return joined(parts, separator);
+}
+
 LabelledLines headlineOf(const Views &views)
 {
     const Profile &profile = views.profile();
@@ -76,8 +85,7 @@ LabelledLines headlineOf(const Views &views)
     line("Model", modelText(profile));
     for (const Input &input : run.inputs)
         line("Input", inputText(input));
-    line("Run", std::format("{}, {}, {}, {}", conditionsOf(run), run.deviceName, counted(run.threads, "thread"),
-                            passesText(profile)));
+    line("Run", runText(profile, ", "));
     if (const auto &steps = views.steps())
         line("Steps", std::format("{} to {}", steps->first + 1, steps->end));
     std::string time = displayText(toCell(summary.plainPass.median), Unit::Nanoseconds);
@@ -89,12 +97,16 @@ LabelledLines headlineOf(const Views &views)
     if (const Figure optimized = statisticOf(profile.optimizedPassNs).median)
         time += std::format("; {} with TorchScript's optimiser on", formattedTime(*optimized));
     line("Time", summary.whyRowsDiffer.empty() ? time : time + ". " + summary.whyRowsDiffer);
+    if (summary.idlePct) {
+        line("GPU", std::format("kernels {}, idle {} ({:.0f}%)", formattedTime(summary.kernelTimeNs.value_or(0)),
+                                formattedTime(summary.idleTimeNs.value_or(0)), *summary.idlePct));
+    }
     if (summary.peakBytes && run.isRecording) {
         const Table blocks = blocksTable(views.table(View::Calls)->profile, Moment{summary.peakStep + 1});
-        line("Memory", std::format("peak at {}, {}",
-                                   summary.peakStep < 0 ? "the start"
-                                                        : labelOf(views.table(View::Calls)->rows[summary.peakStep + 1]),
-                                   compositionText(bytesByKind(blocks, selectRows(blocks, {})))));
+        line("Memory",
+             std::format("peak {}; reached {}", compositionText(bytesByKind(blocks, selectRows(blocks, {}))),
+                         summary.peakStep < 0 ? "at the start"
+                                              : "in " + labelOf(views.table(View::Calls)->rows[summary.peakStep + 1])));
     } else if (summary.peakBytes) {
         const Row &peak = views.table(View::Calls)->rows[summary.peakStep + 1];
         line("Memory", std::format("peak {} at {}, of which weights and inputs {}", formattedBytes(*summary.peakBytes),
@@ -104,10 +116,11 @@ LabelledLines headlineOf(const Views &views)
         line("Memory", "not measured");
     }
     const Module &root = profile.modules.front();
-    line("Size",
-         std::format("{}, {} parameters ({})",
-                     summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted",
-                     formatted(Unit::Count, static_cast<double>(root.params)), formattedBytes(root.paramBytes)));
+    std::string size = summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted";
+    if (root.params != notMeasured)
+        size += std::format(", {} parameters ({})", formatted(Unit::Count, static_cast<double>(root.params)),
+                            formattedBytes(root.paramBytes));
+    line("Size", size);
     if (run.mode == Mode::Training)
         line("Training", trainingText(views));
     if (run.outcome != Outcome::Done)

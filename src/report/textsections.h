@@ -6,6 +6,9 @@
 namespace lscope {
 
 using LabelledLines = std::vector<std::pair<std::string_view, std::string>>;
+// The conditions, the hardware, the threads and the passes, as far as they are known.
+std::string runText(const Profile &profile, std::string_view separator);
+
 LabelledLines headlineOf(const Views &views);
 
 std::string headlineText(const Views &views, std::size_t width);

@@ -18,9 +18,11 @@ public:
         , m_starts{0}
     {
         // In 1024ths of a microsecond, so that a start plus a duration is exact and spans nest.
-        for (std::size_t row = 1; row < m_steps.size(); ++row)
-            m_starts.push_back(m_starts.back()
-                               + std::round(static_cast<double>(m_steps[row].timeNs.value_or(0)) * 1.024) / 1024);
+        double reachedNs = 0;
+        for (const Row &step : std::span(m_steps).subspan(1)) {
+            reachedNs += static_cast<double>(step.timeNs.value_or(0));
+            m_starts.push_back(std::round(reachedNs * 1.024) / 1024);
+        }
     }
 
     std::string write()

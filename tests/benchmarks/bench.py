@@ -10,9 +10,10 @@ from livecode import live
 from passes import overhead, shares
 from processes import large, process, scaling
 from rig import Failure, Rig, say
+from tracefiles import traces
 from window import window
 
-GROUPS = {group.__name__: group for group in (overhead, shares, live, process, scaling, large, window)}
+GROUPS = {group.__name__: group for group in (overhead, shares, live, traces, process, scaling, large, window)}
 
 
 def parse_arguments():

@@ -3,7 +3,6 @@
 #include "launch/childprocess.h"
 #include "launch/protocol.h"
 #include "measure/alignedtimes.h"
-#include "measure/kernelmatching.h"
 #include "measure/passbudget.h"
 #include "support/testing.h"
 
@@ -18,17 +17,6 @@ using Times = std::vector<std::int64_t>;
 class LogicTest : public QObject
 {
     Q_OBJECT
-
-    static TraceEvent host(const char *name, std::int64_t start, std::uint64_t id)
-    {
-        return {name, TraceEvent::Kind::Operator, start, 5, id, 0};
-    }
-
-    static TraceEvent kernel(const char *name, std::int64_t start, std::int64_t duration, std::uint64_t launcher,
-                             std::uint64_t id = 900)
-    {
-        return {name, TraceEvent::Kind::Kernel, start, duration, id, launcher};
-    }
 
 private slots:
     void anotherRouteCountsOnlyWhereItMatches()
@@ -45,47 +33,6 @@ private slots:
         QVERIFY(timingDone(Times{100, 150, 100, 150, 100, 150}, 1.2, 50) < 1);
         QVERIFY(timingDone(Times{100, 100}, 600, 50) < 1);
         QCOMPARE(timingDone(Times{100, 150, 100}, 600, 50), 1.0);
-    }
-
-    void aKernelBelongsToTheStepThatLaunchedIt()
-    {
-        const auto match = matchKernels({kernel("late", 500, 70, 2),
-                                         kernel("second", 600, 30, 4),
-                                         kernel("stray", 700, 9, 77),
-                                         host("aten::linear", 10, 1),
-                                         host(passStartName, 8, 8),
-                                         host(stepEndName, 5, 7),
-                                         kernel("earlier pass", 6, 1, 9),
-                                         host("aten::addmm", 12, 2),
-                                         {"cudaLaunchKernel", TraceEvent::Kind::Launch, 13, 1, 4, 2},
-                                         host(stepEndName, 20, 3),
-                                         host("range", 21, 6),
-                                         host("aten::relu", 22, 4),
-                                         host(stepEndName, 30, 5)},
-                                        2)
-                               .value_or(KernelMatch());
-        QCOMPARE(match.kernels.size(), 2U);
-        QVERIFY(match.kernels[0].step == 0 && match.kernels[0].name == "late" && match.kernels[0].timeNs == 70);
-        QVERIFY(match.kernels[1].step == 1 && match.kernels[1].name == "second");
-        QCOMPARE(match.unmatchedNs, 9);
-        QCOMPARE(match.lostKernels, 1U); // no kernel has the launch's id
-        QVERIFY(!matchKernels({host(passStartName, 8, 8), host(stepEndName, 20, 3)}, 2));
-    }
-
-    void aKernelGoesByItsLauncherWhateverItsStampOrName()
-    {
-        const auto match = matchKernels({host("aten::mm", 1, 1),
-                                         kernel("discarded, stamped late", 120, 5, 1),
-                                         host(passStartName, 100, 2),
-                                         host("custom::scale", 110, 3),
-                                         {"cudaLaunchKernel", TraceEvent::Kind::Launch, 111, 1, 41, 3},
-                                         kernel("stamped early", 95, 70, 3, 41),
-                                         host(stepEndName, 130, 4)},
-                                        1)
-                               .value_or(KernelMatch());
-        QCOMPARE(match.kernels.size(), 1U);
-        QCOMPARE(match.kernels[0].name, "stamped early");
-        QVERIFY(match.lostKernels == 0 && match.unmatchedNs == 0);
     }
 
     void theSearchLearnsFromTheMessage()

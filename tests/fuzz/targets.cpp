@@ -15,6 +15,8 @@
 #include "report/report.h"
 #include "support/captures.h"
 #include "support/profiles.h"
+#include "support/traces.h"
+#include "traces/tracefile.h"
 
 namespace lscope::test {
 namespace {
@@ -63,6 +65,41 @@ void showEverything(std::string_view archive)
         report(views, {.view = view, .values = Values::Total, .width = 60});
         report(views, {.view = view, .format = Format::Json, .values = Values::Call});
     }
+}
+
+void trace(std::string_view json)
+{
+    std::string archive;
+    if (isAccepted([&] { archive = encodeProfile(decodeTrace(json, "fuzzed")); })) {
+        decodeProfile(archive, "saved"); // whatever opens can be kept
+        showEverything(archive);
+    }
+}
+
+// Few changes to a trace's text leave it JSON, so this one makes events of the bytes, four to each.
+void traceEvents(std::string_view bytes)
+{
+    TraceScript script;
+    for (; bytes.size() >= 4; bytes.remove_prefix(4)) {
+        const auto at = [&](std::size_t index) { return static_cast<unsigned char>(bytes[index]); };
+        const double start = at(1);
+        const double end = start + at(2);
+        const int detail = at(3) % 4;
+        constexpr std::array ranges{"Optimizer.step#SGD.step", "enumerate(DataLoader)#a", "mine", "ProfilerStep#1"};
+        constexpr std::array operators{"aten::mm", "c10d::allreduce_", "Wrapper", "aten::conv1d"};
+        script.onThread(TraceScript::mainThread + at(0) / 8 % 3);
+        const std::array<std::function<void()>, 8> adders{
+            [&] { script.module("Net_" + std::to_string(detail), start, end); },
+            [&] { script.op(operators.at(detail), start, end, {{at(3), 3}, {3, at(2)}}, at(3) / 32); },
+            [&] { script.node("Backward", start, end, detail - 1, at(3) / 128 + 1); },
+            [&] { script.span("user_annotation", ranges.at(detail), start, end); },
+            [&] { script.launch(start, detail == 0 ? "cudaGraphLaunch" : "cudaLaunchKernel"); },
+            [&] { script.kernel(detail == 0 ? "ncclKernel" : "kernel", start, end); },
+            [&] { script.memory(start, detail, at(2) - 128, at(3)); },
+            [&] { script.onDevice(detail % 2); }};
+        adders.at(at(0) % 8)();
+    }
+    trace(script.json().dump());
 }
 
 // Checksums stop almost every change to an archive, so this one changes its entries, laid end to end.
@@ -209,6 +246,8 @@ std::span<const FuzzTarget> fuzzTargets()
         {"profile", showEverything, [] { return Seeds{encodeProfile(smallProfile())}; }},
         {"profile-content", profileContent<smallProfile>, contentSeeds<smallProfile>},
         {"recording-content", profileContent<recording>, contentSeeds<recording>},
+        {"trace", trace, [] { return Seeds{trainingTrace().json().dump()}; }},
+        {"trace-events", traceEvents, [] { return Seeds{"@ z1A!01D%11E&21F'91J@@2IA 1LB11MC 0CP00C  3A111"}; }},
         {"protocol", protocol, protocolSeeds},
     });
     return targets;

@@ -80,7 +80,12 @@ def recorded_training(file):
             torch.cuda.set_sync_debug_mode("default")
             facts["peak_bytes"] = torch.cuda.max_memory_allocated()
     recording.profile.save(file)
-    return facts | {"is_same": all(map(torch.equal, expected, (found.cpu() for found in model.parameters())))}
+    facts["is_same"] = all(map(torch.equal, expected, (found.cpu() for found in model.parameters())))
+    if HAS_GPU:
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+            step()
+        facts["kernel_ns"] = 1000 * sum(event.self_device_time_total for event in profiler.key_averages())
+    return facts
 
 
 @check
@@ -93,6 +98,8 @@ def live_training(session):
     needs_gpu()
     session.expect_near(run.summary["peak_bytes"], facts["peak_bytes"], 0.001, "The peak, against the allocator's")
     session.expect_near(run.summary["time_ns"], facts["time_ns"], 0.15, "An iteration, against CUDA's events")
+    session.expect_near(run.summary["kernel_time_ns"], facts["kernel_ns"], 0.1, "Its kernels, against torch.profiler's")
+    session.expect(fc["kernel_time_ns"] and fc["backward_kernel_time_ns"], "A small layer has its own kernels")
     session.expect(run.summary["host_time_ns"] is not None, f"The host's time is there. {run.warnings}")
 
 

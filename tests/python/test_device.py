@@ -1,14 +1,18 @@
 """The GPU's side of a recording, on the simulated device: see tests/runtime/simulateddevice.h."""
 
+import contextlib
 import ctypes
+import json
 import os
 import threading
+import time
 import types
 
 import layerscope
 import pytest
 import torch
 from common import QUICK, Lambda, bytes_by_kind, summary_of, tree_of, warnings_of
+from layerscope import _kernels
 from torch import nn
 
 waits = ctypes.CDLL(os.environ["SIMULATED_DEVICE"]).simulationWaits
@@ -100,3 +104,75 @@ def test_a_repeated_pass():
     assert [round(step["time_ns"] / PRODUCT_NS) for step in profile.rows("calls")[1:]] == [1, 1]
     assert round(summary_of(profile)["time_ns"] / PRODUCT_NS) == 2
     assert profile.rows("calls")[0]["live_bytes"] == 2048 + 512
+
+
+class MadeUpKineto:
+    """Each launch starts a kernel of 3 ms, at once or after the one before."""
+
+    def __init__(self):
+        self.launches = []
+
+    def launch(self, *_):
+        time.sleep(0.002)  # clear of the step's edges
+        self.launches.append(time.time_ns())
+        time.sleep(0.002)
+
+    def stop(self, file=None):
+        events, base, free = [], self.launches[0], 0
+        for number, ns in enumerate(self.launches, 1):
+            at = (ns - base) / 1000
+            common = {"ph": "X", "args": {"correlation": number, "device": 0}}
+            events.append(common | {"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": at, "dur": 5})
+            events.append(common | {"cat": "kernel", "name": "made_up", "ts": max(at, free), "dur": 3000})
+            free = max(at, free) + 3000
+        with open(file, "w") as out:
+            json.dump({"baseTimeNanoseconds": base, "traceEvents": events}, out)
+
+
+def test_kernels_land_on_the_steps_that_launched_them(monkeypatch):
+    kineto = MadeUpKineto()
+    monkeypatch.setattr(_kernels, "session_for", lambda _: kineto)
+
+    class Launching(torch.autograd.Function):
+        @staticmethod
+        def forward(_, x):
+            kineto.launch()
+            return x.view_as(x)
+
+        @staticmethod
+        def backward(_, gradient):
+            kineto.launch()
+            kineto.launch()
+            return gradient
+
+    model = nn.Sequential(
+        product(), Lambda(lambda _, x: Launching.apply(x)), Lambda(lambda _, x: time.sleep(0.02) or x)
+    )
+    x = rows(4)
+    with layerscope.record(model) as recording:
+        model(x).backward(x)
+    tree = tree_of(recording.profile)
+    assert [(tree[path]["kernel_time_ns"], tree[path]["backward_kernel_time_ns"]) for path in "01"] == [
+        (0, 0),
+        (3_000_000, 6_000_000),
+    ]
+    assert tree["2"]["idle_time_ns"] == tree["2"]["time_ns"] > 15_000_000
+    assert summary_of(recording.profile)["peak_bytes"] > 0
+
+
+@pytest.mark.filterwarnings("ignore:.*Profiler clears")
+@pytest.mark.parametrize(
+    ("order", "why"), [("alone", "saw no kernels"), ("within", "was started"), ("around", "was on")]
+)
+def test_the_real_kineto_starts_stops_and_gives_way(monkeypatch, order, why):
+    cpu = torch.profiler.ProfilerActivity.CPU
+    monkeypatch.setattr(_kernels, "session_for", lambda _: _kernels.Kineto(cpu))
+    model, x = nn.Sequential(product()), rows(1)
+    recording, profiler = layerscope.record(model), torch.profiler.profile(activities=[cpu])
+    with contextlib.ExitStack() as stack:
+        for manager in {"alone": [recording], "within": [recording, profiler], "around": [profiler, recording]}[order]:
+            stack.enter_context(manager)
+        model(x)
+    assert why in warnings_of(recording.profile) and tree_of(recording.profile)["0"]["kernel_time_ns"] is None
+    assert round(tree_of(recording.profile)["0"]["time_ns"] / PRODUCT_NS) == 1
+    assert order == "alone" or "aten::mm" in {event.key for event in profiler.key_averages()}

@@ -3,6 +3,7 @@
 #include "profile/profilefile.h"
 #include "support/captures.h"
 #include "support/profiles.h"
+#include "support/traces.h"
 #include "ui/driver.h"
 
 #include <QApplication>
@@ -259,6 +260,32 @@ private slots:
         QCOMPARE(m_app->selectedModule(), "first");
         m_app->open(saved(smallProfile(), "file.lsprof"));
         QVERIFY(!m_app->column("Layer").isEmpty());
+    }
+
+    void aTraceOpensAndItsDeviceCanBeChosen()
+    {
+        const std::string text = trainingTrace().onDevice(1).launch(70).kernel("elsewhere", 80, 85).json().dump();
+        writeFile(path("trace.json"), text);
+        m_app->open(path("trace.json"));
+        QCOMPARE(m_app->textOf("headlineIdle"), "59.0%");
+        VERIFY_CONTAINS(m_app->textOf("warningBar"), "2 GPUs, and these figures are of cuda:0");
+        m_app->clickModule("Net_0");
+        VERIFY_CONTAINS(m_app->textOf("details"), "gemm");
+        m_app->choose("device", "CUDA 1");
+        m_app->waitUntilIdle();
+        m_app->clickModule("Net_0");
+        VERIFY_CONTAINS(m_app->textOf("details"), "elsewhere");
+
+        save("Ctrl+S", "kept.lsprof");
+        QCOMPARE(loadProfile(path("kept.lsprof")).run.device, "cuda:1");
+        m_app->document.saveProfile(qt(path("trace.json")));
+        m_app->waitFor([&] { return !m_app->textOf("problemBar").isEmpty(); });
+        QCOMPARE(readFile(path("trace.json")), text);
+
+        writeFile(path("cut.json"), text.substr(0, 999));
+        m_app->open(path("cut.json"));
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "is cut off");
+        QCOMPARE(m_app->document.file(), qt(path("trace.json")));
     }
 };
 

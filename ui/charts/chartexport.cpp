@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "charts/stepchart.h"
+#include "report/textsections.h"
 #include "style/filename.h"
 #include "style/text.h"
 
@@ -37,8 +38,7 @@ QStringList captionOf(const ChartState &state)
     const std::string inputs =
         joined(run.inputs, ", ", [](const Input &input) { return input.name + ": " + input.text; });
     return {QFileInfo(toQt(run.modelFile)).fileName() + (inputs.empty() ? "" : " · " + toQt(inputs)),
-            toQt(std::format("{}, {}, {} · medians of {}{}", conditionsOf(run), run.deviceName,
-                             counted(run.threads, "thread"), counted(profile.iterations(), "pass"),
+            toQt(std::format("{}{}{}", runText(profile, ", "), run.isRecording ? "" : " · medians",
                              state.matching().empty() ? "" : " · grey steps are filtered out"))};
 }
 

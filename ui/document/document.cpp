@@ -10,6 +10,7 @@
 #include "profile/profilefile.h"
 #include "style/filename.h"
 #include "style/text.h"
+#include "traces/tracefile.h"
 
 namespace lscope {
 namespace {
@@ -21,6 +22,15 @@ void setRemembered(const QString &modelFile, const QString &library, bool isReme
     if (isRemembered)
         choices.libraries.append(library);
     preferences::setForModel(modelFile, choices);
+}
+
+std::shared_ptr<const Profile> readProfile(const QString &file, const std::string &device, const Job &job)
+{
+    const auto onProgress = [&](double share) {
+        job.throwIfStopped();
+        job.report("Reading the trace", share);
+    };
+    return std::make_shared<const Profile>(openProfile(nameForSystem(file), {device, onProgress}));
 }
 
 } // namespace
@@ -44,8 +54,8 @@ void Document::open(const QString &file, const Target &target)
 {
     std::error_code ignored;
     m_lastTriedFile = nameForQt(std::filesystem::absolute(nameForSystem(file), ignored).lexically_normal().native());
-    if (isProfileFile(nameForSystem(m_lastTriedFile)))
-        openProfile(m_lastTriedFile);
+    if (isProfileFile(nameForSystem(m_lastTriedFile)) || isTraceFile(nameForSystem(m_lastTriedFile)))
+        openSaved(m_lastTriedFile, {});
     else
         openModel(m_lastTriedFile, target, false);
 }
@@ -67,17 +77,23 @@ void Document::forgetLibrary(const QString &modelFile, const QString &library)
     openModel(modelFile, m_target, modelFile == m_file);
 }
 
-void Document::openProfile(const QString &file)
+void Document::showDevice(const QString &device)
+{
+    openSaved(m_file, device.toStdString());
+}
+
+void Document::openSaved(const QString &file, const std::string &device)
 {
     m_isOpening = true;
-    m_worker.start([this, file, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
+    m_worker.start([this, file, device, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
         job.report("Opening the profile");
         m_background.waitForTasks(); // it may be what is being written
-        const Results results(std::make_shared<const Profile>(loadProfile(nameForSystem(file))), baseline);
+        const Results results(readProfile(file, device, job), baseline);
         job.throwIfStopped();
         engine->close();
-        return [this, file, results] {
+        return [this, file, results, isTrace = isTraceFile(nameForSystem(file))] {
             m_file = file;
+            m_isTrace = isTrace;
             m_model.reset();
             m_watcher.watch({});
             setSweep({});
@@ -114,6 +130,7 @@ void Document::openModel(const QString &file, const Target &target, bool keepsRe
                 return;
             m_file = file;
             m_model = model;
+            m_isTrace = false;
             m_watcher.watch(file);
             if (!keepsResults || !views()) {
                 setSweep({});
@@ -217,7 +234,7 @@ void Document::write(const QString &file, std::function<std::string()> content)
 void Document::saveProfile(const QString &file)
 {
     std::vector<std::string> inputs;
-    if (m_model)
+    if (m_model || m_isTrace)
         inputs.push_back(nameForSystem(m_file));
     if (baseline() != views() && (m_model || m_baselineFile != m_file))
         inputs.push_back(nameForSystem(m_baselineFile));
@@ -257,7 +274,7 @@ void Document::openBaseline(const QString &file)
     m_worker.start([this, file](std::unique_ptr<Engine> & /*engine*/, const Job &job) {
         job.report("Opening the baseline");
         m_background.waitForTasks();
-        const Results opened(std::make_shared<const Profile>(loadProfile(nameForSystem(file))), nullptr);
+        const Results opened(readProfile(file, {}, job), nullptr);
         return [this, file, views = opened.views] { setBaseline(views, file); };
     });
 }

@@ -21,11 +21,13 @@ class Document : public QObject
 public:
     Document();
 
-    // A model or a saved profile.
+    // A model, a saved profile or a trace.
     void open(const QString &file);
     // Also moves the engine, and the open model with it, to the target.
     void open(const QString &file, const Target &target);
     void setTarget(const Target &target);
+    // Reads the open trace again, for another of its devices.
+    void showDevice(const QString &device);
     void addLibrary(const QString &modelFile, const QString &library);
     void forgetLibrary(const QString &modelFile, const QString &library);
     void profile(const Settings &settings);
@@ -54,6 +56,7 @@ public:
     QString lastProfileFile() const; // this window's, else the newest of another; empty if there is none
     const Target &target() const { return m_target; }
     const Machine &machine() const { return m_machine; }
+    bool isTrace() const { return m_isTrace; }
     bool isOpening() const { return m_isOpening && m_worker.isBusy(); }
 
     // Each is null while there is none. A saved profile has views but no model.
@@ -84,7 +87,7 @@ signals:
     void diagnosed(const lscope::Diagnosis &diagnosis);
 
 private:
-    void openProfile(const QString &file);
+    void openSaved(const QString &file, const std::string &device);
     void openModel(const QString &file, const Target &target, bool keepsResults);
     void startRun(Worker::Task task);
     void writeSparing(const QString &file, std::vector<std::string> inputs, std::function<std::string()> content);
@@ -104,6 +107,7 @@ private:
     Target m_target;
     Machine m_machine;
     bool m_isOpening = false;
+    bool m_isTrace = false;
     std::shared_ptr<const ModelDescription> m_model;
     Results m_results;
     Sweep m_sweep;

@@ -122,9 +122,15 @@ void Headline::refresh()
               tr("Multiply-accumulates of convolutions and matrix products, for the whole batch. One is two FLOPs."));
 
     const Row &root = m_document.moduleTable()->rows.front();
-    addFigure("headlineParams", shown(root.params, Unit::Count),
-              caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
-              tr("Learnable values. A shared tensor counts once; buffers don't count."));
+    if (root.params) {
+        addFigure("headlineParams", shown(root.params, Unit::Count),
+                  caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
+                  tr("Learnable values. A shared tensor counts once; buffers don't count."));
+    }
+    if (summary.idlePct) {
+        addFigure("headlineIdle", toQt(formatted(Unit::Percent, *summary.idlePct)), caption(tr("GPU idle")),
+                  tr("The share of an iteration in which the GPU ran nothing. The column GPU idle tells where."));
+    }
 
     const bool isNoise = summary.overheadPct && summary.isOverheadNoise;
     if (!isRecording) {

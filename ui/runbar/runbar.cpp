@@ -17,9 +17,9 @@ namespace {
 
 QString deviceTitle(const DeviceInfo &device)
 {
-    return device.id == "cpu"
-               ? "CPU"
-               : toQt(device.id).toUpper().replace(':', ' ') + " · " + toQt(device.name).remove("NVIDIA ");
+    return device.id == "cpu" ? "CPU"
+                              : toQt(device.id).toUpper().replace(':', ' ') + (device.name.empty() ? "" : " · ")
+                                    + toQt(device.name).remove("NVIDIA ");
 }
 
 QComboBox *makeModeBox()
@@ -77,7 +77,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
 {
     auto *open = new QPushButton(Theme::icon("open"), tr("Open"));
     open->setObjectName("open");
-    open->setToolTip(tr("Open a model or a saved profile (Ctrl+O)"));
+    open->setToolTip(tr("Open a model, a saved profile or a trace (Ctrl+O)"));
     auto *exporting = new QPushButton(Theme::icon("export"), tr("Export"));
     exporting->setObjectName("export");
     exporting->setProperty("hasMenu", true);
@@ -114,10 +114,18 @@ RunBar::RunBar(Document &document, const Actions &actions)
     connect(m_inputs, &InputsPanel::submitted, this, &RunBar::profile);
     connect(m_inputs, &InputsPanel::checked, this, &RunBar::refresh);
     connect(m_device, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
+    connect(m_device, &QComboBox::activated, this, [this] {
+        if (m_document.isTrace() && m_device->currentData() != toQt(m_document.views()->profile().run.device))
+            m_document.showDevice(m_device->currentData().toString());
+    });
     connect(m_mode, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
     connect(&document, &Document::machineChanged, this, &RunBar::showDevices);
     connect(&document.worker(), &Worker::busyChanged, this, &RunBar::refresh);
-    connect(&document.worker(), &Worker::failed, this, [this] { m_profilesWhenOpen = false; });
+    connect(&document.worker(), &Worker::failed, this, [this] {
+        m_profilesWhenOpen = false;
+        if (m_document.isTrace())
+            showDevices();
+    });
     connect(&document, &Document::opened, this, [this] {
         showDevices();
         if (std::exchange(m_profilesWhenOpen, false) && m_document.model())
@@ -179,10 +187,16 @@ void RunBar::showDevices()
     const auto &views = m_document.views();
     const bool isSavedProfile = views && !m_document.model();
     Machine machine = m_document.machine();
-    if (isSavedProfile)
-        machine.devices.assign(1, DeviceInfo{views->profile().run.device, views->profile().run.deviceName});
+    if (isSavedProfile) {
+        const Run &run = views->profile().run;
+        machine.devices.assign(1, DeviceInfo{run.device, run.deviceName});
+        for (const std::string &other : m_document.isTrace() ? run.devices : std::vector<std::string>()) {
+            if (other != run.device)
+                machine.devices.push_back({other});
+        }
+    }
     // A new list, as from another machine, starts at its best device.
-    const bool isSameList = m_device->count() == std::ssize(machine.devices);
+    const bool isSameList = !isSavedProfile && m_device->count() == std::ssize(machine.devices);
     m_device->clear();
     for (const DeviceInfo &device : machine.devices) {
         m_device->addItem(deviceTitle(device), toQt(device.id));
@@ -222,7 +236,11 @@ void RunBar::refresh()
     m_fault->setVisible(!fault.isEmpty());
     for (QWidget *control : std::initializer_list<QWidget *>{m_inputs, m_device, m_mode, m_optimizer, m_optionsButton})
         control->setEnabled(hasModel && !isBusy);
-    m_optimizer->setVisible(static_cast<Mode>(m_mode->currentIndex()) == Mode::Training);
+    if (m_document.isTrace())
+        m_device->setEnabled(m_device->count() > 1 && !isBusy);
+    // A recording's optimiser need not be one of the list's.
+    const bool isRecording = isSavedProfile && m_document.views()->profile().run.isRecording;
+    m_optimizer->setVisible(static_cast<Mode>(m_mode->currentIndex()) == Mode::Training && !isRecording);
     m_target->setEnabled(!isBusy);
     m_options->setGpuChosen(m_device->currentData() != "cpu");
 

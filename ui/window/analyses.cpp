@@ -25,7 +25,7 @@ Analyses::Analyses(Document &document, const Actions &actions, RunBar &runBar, R
     connect(actions.pinBaseline, &QAction::triggered, &document, &Document::pinBaseline);
     connect(actions.unpinBaseline, &QAction::triggered, &document, &Document::unpinBaseline);
     connect(actions.openBaseline, &QAction::triggered, this, [this, &results] {
-        askForFileToOpen(&results, tr("Choose the Baseline"), {tr("Layerscope profiles (*.lsprof)")},
+        askForFileToOpen(&results, tr("Choose the Baseline"), {tr("Profiles and traces (*.lsprof *.json *.json.gz)")},
                          [this](const QString &file) { m_document.openBaseline(file); });
     });
     connect(actions.whatIfMenu, &QMenu::aboutToShow, this, &Analyses::fillWhatIfMenu);

@@ -91,7 +91,8 @@ void MainWindow::connectOpening()
 {
     connect(m_actions.open, &QAction::triggered, this, [this] {
         askForFileToOpen(this, tr("Open a Model or a Profile"),
-                         {tr("Models and profiles (*.pt *.pt2 *.pth *.ptl *.ts *.jit *.torchscript *.lsprof)")},
+                         {tr("Models, profiles and traces (*.pt *.pt2 *.pth *.ptl *.ts *.jit *.torchscript *.lsprof "
+                             "*.json *.json.gz)")},
                          [this](const QString &file) { m_document.open(file); });
     });
     connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {

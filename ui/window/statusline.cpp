@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "controls/parts.h"
+#include "report/textsections.h"
 #include "style/text.h"
 
 #include <QProgressBar>
@@ -58,9 +59,9 @@ void StatusLine::refresh()
     } else if (const auto &views = m_document.views()) {
         const Run &run = views->profile().run;
         const std::string inputs = joined(run.inputs, ", ", [](const Input &input) { return input.text; });
-        m_text->setText(
-            toQt(std::format("Measured with {} · {} · {} · {}", inputs.empty() ? "no inputs" : shortened(inputs, 60),
-                             conditionsOf(run), counted(run.threads, "thread"), passesText(views->profile()))));
+        const std::string source =
+            run.isRecording ? "Recorded" : "Measured with " + (inputs.empty() ? "no inputs" : shortened(inputs, 60));
+        m_text->setText(toQt(source + " · " + runText(views->profile(), " · ")));
     }
 }
 

@@ -58,8 +58,10 @@ QWidget *WelcomePage::makeDropTarget(QAction *open)
     auto *layout = makeLayout<QVBoxLayout>(m_dropTarget, {24, 22, 24, 22}, 8);
     layout->addWidget(logo, 0, Qt::AlignHCenter);
     layout->addWidget(makeHeading(tr("See where a model's time and memory go"), 1.5), 0, Qt::AlignHCenter);
-    layout->addWidget(makeLabel(tr("Drop a model (.pt2, .pt) or a saved profile (.lsprof) here"), "muted"), 0,
-                      Qt::AlignHCenter);
+    layout->addWidget(
+        makeLabel(tr("Drop a model (.pt2, .pt), a saved profile (.lsprof) or a torch.profiler trace (.json) here"),
+                  "muted"),
+        0, Qt::AlignHCenter);
     layout->addSpacing(4);
     layout->addWidget(button, 0, Qt::AlignHCenter);
     return m_dropTarget;

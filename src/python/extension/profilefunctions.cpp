@@ -7,6 +7,7 @@
 #include "report/html.h"
 #include "report/report.h"
 #include "report/textsections.h"
+#include "traces/tracefile.h"
 
 #include <format>
 
@@ -51,8 +52,13 @@ ReportOptions optionsIn(PyObject *text)
 PyObject *load(PyObject *arguments)
 {
     const char *file = nullptr;
-    parse(arguments, "y", &file);
-    return toPython(loadProfile(file));
+    const char *device = nullptr;
+    parse(arguments, "ys", &file, &device);
+    const auto heedCtrlC = [](double /*share*/) {
+        if (PyErr_CheckSignals() != 0)
+            throw PythonError();
+    };
+    return toPython(openProfile(file, {device, heedCtrlC}));
 }
 
 PyObject *save(PyObject *arguments)

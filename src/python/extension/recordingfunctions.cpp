@@ -225,14 +225,21 @@ PyObject *fullness(PyObject * /*arguments*/)
     return PyFloat_FromDouble(recorder().log().fullness());
 }
 
+PyObject *endTimeline(PyObject * /*arguments*/)
+{
+    recorder().log().endTimeline();
+    return none();
+}
+
 PyObject *finish(PyObject *arguments)
 {
     PyObject *text = nullptr;
-    parse(arguments, "U", &text);
+    const char *kernelTrace = nullptr;
+    parse(arguments, "Uy", &text, &kernelTrace);
     const Json json = parsedJson(textOf(text));
     return toPython(finishRecording(
         recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
-                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls()}));
+                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(), kernelTrace}));
 }
 
 PyObject *repeat(PyObject *arguments)
@@ -288,6 +295,7 @@ std::vector<PyMethodDef> recordingFunctions()
             {"mark", guarded<mark>},
             {"drop_through", guarded<dropThrough>},
             {"fullness", guarded<fullness>},
+            {"end_timeline", guarded<endTimeline>},
             {"finish", guarded<finish>},
             {"repeat", guarded<repeat>}};
 }

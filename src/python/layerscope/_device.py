@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from . import _native
+from ._kernels import Kernels
 from ._modules import Tree, own_buffers, own_parameters
 
 
@@ -24,6 +27,8 @@ class Device:
     def __init__(self, memory_limit: int | None) -> None:
         self.accelerator: torch.device | None = None
         self.warnings: list[str] = []
+        self.kernels = Kernels(self.warnings)
+        self.wants_kernels = True
         self._memory_limit = memory_limit
         self._undo = contextlib.ExitStack()
         self._undo_limit = contextlib.ExitStack()
@@ -38,6 +43,9 @@ class Device:
         is_first = bool(accelerators) and self.accelerator is None
         if is_first:
             self.accelerator = accelerators[0]
+            if self.wants_kernels:
+                self.kernels.start(self.accelerator)
+                self._undo.callback(self.kernels.cancel)
             _native.use_device(str(self.accelerator))
             self._undo_limit.close()
             self._limit_accelerator(accelerators[0])
@@ -90,13 +98,19 @@ class Device:
         self._undo_limit.callback(torch.cuda.set_per_process_memory_fraction, before, device)
 
     def _give_way_to_torch_profiler(self) -> None:
-        """A thread has one place for a profiler, and we take it for the allocator's reports."""
+        """Kineto has one session, and a thread one place for a profiler, which we take for the allocator's reports."""
+        self._run_before("_prepare_profiler", lambda: self.kernels.cancel("torch.profiler was started meanwhile."))
+        self._run_before("_enable_profiler", _native.stop_watching_device)
+
+    def _run_before(self, name: str, action: Callable[[], None]) -> None:
         profiler = vars(torch.autograd.profiler)
-        enable = profiler["_enable_profiler"]
+        original = profiler[name]
 
-        def enable_after_us(*arguments: object) -> object:
-            _native.stop_watching_device()
-            return enable(*arguments)
+        def after_us(*args: object, **kwargs: object) -> object:
+            if os.getpid() == process:
+                action()
+            return original(*args, **kwargs)
 
-        profiler["_enable_profiler"] = enable_after_us
-        self._undo.callback(profiler.__setitem__, "_enable_profiler", enable)
+        process = os.getpid()
+        profiler[name] = after_us
+        self._undo.callback(profiler.__setitem__, name, original)

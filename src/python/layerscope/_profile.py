@@ -146,9 +146,12 @@ def _decoded(content: bytes) -> Profile:
     return Profile(_native.decode(content))
 
 
-def load(path: FileName) -> Profile:
-    """Opens a .lsprof file. It needs no PyTorch, and runs nothing."""
-    return Profile(_native.load(os.fsencode(os.path.expanduser(path))))
+def load(path: FileName, *, device: str | None = None) -> Profile:
+    """Opens a .lsprof file or a torch.profiler trace. It needs no PyTorch, and runs nothing.
+
+    device: Of a trace, such as "cuda:1" or "cpu". By default its busiest GPU.
+    """
+    return Profile(_native.load(os.fsencode(os.path.expanduser(path)), str(device or "")))
 
 
 def compare(before: Profile | FileName, after: Profile | FileName) -> list[Row]:

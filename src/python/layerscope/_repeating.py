@@ -85,6 +85,7 @@ def _leaves_of(outputs: list[torch.Tensor]) -> Iterator[torch.Tensor]:
 class _Repetition(Session):
     def __init__(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any], mode: str) -> None:
         super().__init__()
+        self.device.wants_kernels = False
         self._model = model
         self._given = self._arguments = (args, kwargs)
         self._mode = mode

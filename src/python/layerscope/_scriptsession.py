@@ -28,6 +28,7 @@ class ScriptSession(Session):
     def __init__(self, options: Options) -> None:
         super().__init__(options.memory_limit)
         self.keeps_limit = True
+        self.device.wants_kernels = not options.last  # Kineto cannot forget old ones
         self.has_started = False
         self.last_words = ""  # for the very end of the terminal's output
         self._options = options

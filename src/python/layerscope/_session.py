@@ -209,6 +209,7 @@ class Session:
         if not self.is_open:
             return None
         try:
+            _native.end_timeline()
             is_full = _native.fullness() >= 1
             profile = _native.call_own(lambda: self._profile(error))
         except Exception as own:
@@ -250,15 +251,16 @@ class Session:
             for optimizer in instances_of(Optimizer) if outcome == "out_of_memory" else self._optimizers:
                 self._state_bytes[id(optimizer)] = self.labels.state(optimizer)
         ends, passed_over = self.iterations()
-        run = self.details() | {
-            "outcome": outcome,
-            "warmup": passed_over,
-            "gradientBytes": gradient_bytes or -1,
-            "optimizerBytes": sum(self._state_bytes.values()) if self._state_bytes else -1,
-        }
         failed_node = None if outcome == "done" else self._node_that_raised(error)
-        ending = {"run": run, "iterationEnds": ends, "firstIteration": passed_over + 1, "failedNode": failed_node}
-        return Profile(_native.finish(as_json(ending)))
+        with self.device.kernels.trace(self.device.accelerator) as kernels:
+            run = self.details() | {
+                "outcome": outcome,
+                "warmup": passed_over,
+                "gradientBytes": gradient_bytes or -1,
+                "optimizerBytes": sum(self._state_bytes.values()) if self._state_bytes else -1,
+            }
+            ending = {"run": run, "iterationEnds": ends, "firstIteration": passed_over + 1, "failedNode": failed_node}
+            return Profile(_native.finish(as_json(ending), os.fsencode(kernels)))
 
     def _node_that_raised(self, error: BaseException | None) -> int | None:
         for cause in _causes_of(error):

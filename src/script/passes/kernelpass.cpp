@@ -1,6 +1,5 @@
 #include "base/error.h"
 #include "base/strings.h"
-#include "base/units.h"
 #include "measure/kernelmatching.h"
 #include "script/passes/passes.h"
 
@@ -11,6 +10,10 @@ namespace {
 
 namespace kineto = torch::autograd::profiler;
 namespace profiler = torch::profiler::impl;
+
+// The host events that start the pass, once the device is idle, and that end each of its steps.
+constexpr const char *passStartName = "layerscope::pass_start";
+constexpr const char *stepEndName = "layerscope::step_end";
 
 // Puts a moment into the trace, on the trace's own clock.
 void note(const char *name)
@@ -34,29 +37,85 @@ public:
     SiteSequence sites;
 };
 
-// By libkineto::ActivityType, whose header not every libtorch ships. The others are CUPTI's own overhead, and the
-// twins that named ranges have on the device.
-std::optional<TraceEvent::Kind> kindOf(const kineto::KinetoEvent &event)
+struct Traced
 {
-    enum Activity : std::uint8_t { CpuOp = 0, UserRange = 1, Copy = 3, Fill = 4, Kernel = 5, Runtime = 7, Driver = 8 };
-    switch (event.activityType()) {
-    case CpuOp:
-    case UserRange:
-        return TraceEvent::Kind::Operator;
-    case Copy:
-    case Fill:
-    case Kernel:
-        return TraceEvent::Kind::Kernel;
-    case Runtime:
-    case Driver:
-        return TraceEvent::Kind::Launch;
-    default:
-        return std::nullopt;
+    std::optional<std::int64_t> passStartNs;
+    std::vector<std::int64_t> stepEndsNs;
+    std::vector<std::string> kernelNames;
+    std::vector<std::pair<GpuActivity::Operator, std::string>> operators; // by their starts
+    GpuActivity activity;
+
+    void add(const kineto::KinetoEvent &event)
+    {
+        // By libkineto::ActivityType, whose header not every libtorch ships. The others are CUPTI's own overhead, and
+        // the twins that named ranges have on the device.
+        enum Activity : std::uint8_t {
+            CpuOp = 0,
+            UserRange = 1,
+            Copy = 3,
+            Fill = 4,
+            Kernel = 5,
+            Runtime = 7,
+            Driver = 8
+        };
+        const auto startNs = static_cast<std::int64_t>(event.startNs());
+        const auto durationNs = static_cast<std::int64_t>(event.durationNs());
+        const auto id = static_cast<std::int64_t>(event.correlationId());
+        const auto operatorId = static_cast<std::int64_t>(event.linkedCorrelationId());
+        const auto type = event.activityType();
+        if (event.name() == passStartName) {
+            passStartNs = startNs;
+        } else if (event.name() == stepEndName) {
+            stepEndsNs.push_back(startNs);
+        } else if (type == CpuOp || type == UserRange) {
+            activity.operators.push_back({id, startNs, startNs + durationNs});
+            operators.emplace_back(activity.operators.back(), event.name());
+        } else if (type == Runtime || type == Driver) {
+            activity.launches.push_back({id, operatorId, startNs, 0, 0, startsKernel(event.name())});
+        } else if (type == Copy || type == Fill || type == Kernel) {
+            activity.work.push_back({{static_cast<TextId>(kernelNames.size()), startNs, durationNs}, id, operatorId});
+            kernelNames.push_back(event.name());
+        }
+    }
+
+    // The first of a step's operators that has the name of one around the launch.
+    Operator *launcherAmong(std::span<Operator> candidates, std::int64_t stepStartNs, std::int64_t launchNs,
+                            const Profile &profile) const
+    {
+        const auto startOf = [](const auto &entry) { return entry.first.startNs; };
+        for (const auto &[op, name] : std::span(std::ranges::lower_bound(operators, stepStartNs, {}, startOf),
+                                                std::ranges::upper_bound(operators, launchNs, {}, startOf))) {
+            const auto found =
+                std::ranges::find(candidates, name, [&](const Operator &one) { return profile.text(one.name); });
+            if (launchNs < op.endNs && found != candidates.end())
+                return &*found;
+        }
+        return candidates.size() == 1 ? candidates.data() : nullptr;
+    }
+};
+
+void addKernels(const Traced &trace, const KernelMatch &match, Profile &profile)
+{
+    for (auto *operators : {&profile.operators, &profile.backwardOperators}) {
+        for (Operator &op : *operators)
+            op.kernelNs = 0;
+    }
+    TextPool texts(profile.texts);
+    const std::vector<std::int64_t> &ends = trace.stepEndsNs;
+    for (const auto &[work, launch] : match.launched) {
+        const auto step =
+            static_cast<std::int32_t>(std::upper_bound(ends.begin(), ends.end() - 1, launch.startNs) - ends.begin());
+        profile.kernels.push_back({step, texts.add(trace.kernelNames[work.name]), work.durationNs});
+        auto &operators = profile.steps[step].phase == Phase::Backward ? profile.backwardOperators : profile.operators;
+        if (Operator *op =
+                trace.launcherAmong(std::ranges::equal_range(operators, step, {}, &Operator::step),
+                                    step > 0 ? ends[step - 1] : trace.passStartNs.value_or(0), launch.startNs, profile))
+            op->kernelNs += work.durationNs;
     }
 }
 
 // Kineto must be started and stopped on the thread that runs the model.
-std::vector<TraceEvent> traced(const Device &device, const std::function<void()> &run)
+Traced traced(const Device &device, const std::function<void()> &run)
 {
     const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO);
     std::set activities{profiler::ActivityType::CPU};
@@ -73,15 +132,13 @@ std::vector<TraceEvent> traced(const Device &device, const std::function<void()>
         throw;
     }
     const auto result = kineto::disableProfiler();
-    std::vector<TraceEvent> events;
-    for (const kineto::KinetoEvent &event : result->events()) {
-        if (const auto kind = kindOf(event)) {
-            events.push_back({event.name(), *kind, static_cast<std::int64_t>(event.startNs()),
-                              static_cast<std::int64_t>(event.durationNs()), event.correlationId(),
-                              event.linkedCorrelationId()});
-        }
-    }
-    return events;
+    Traced trace;
+    for (const kineto::KinetoEvent &event : result->events())
+        trace.add(event);
+    std::erase_if(trace.stepEndsNs, [&](std::int64_t ns) { return ns < trace.passStartNs; });
+    std::ranges::sort(trace.stepEndsNs);
+    std::ranges::stable_sort(trace.operators, {}, [](const auto &entry) { return entry.first.startNs; });
+    return trace;
 }
 
 } // namespace
@@ -124,9 +181,9 @@ void measureKernels(const PassContext &context, const Settings &settings, Profil
             keptToPlan = backward.keptToPlan();
         }
     };
-    std::optional<KernelMatch> match;
+    Traced trace;
     try {
-        match = matchKernels(traced(context.device, runTwice), profile.steps.size());
+        trace = traced(context.device, runTwice);
     } catch (const std::exception &error) {
         // Everything else has been measured by now, and is worth keeping while the device is sound.
         context.job.throwIfStopped();
@@ -134,19 +191,16 @@ void measureKernels(const PassContext &context, const Settings &settings, Profil
             throw;
         return giveUp(printable(shortened(firstLine(error.what()), 300)));
     }
-    if (!match || !keptToPlan || ends.sites != context.plan.steps.sites)
+    if (!trace.passStartNs || trace.stepEndsNs.size() != profile.steps.size() || !keptToPlan
+        || ends.sites != context.plan.steps.sites)
         return giveUp("the trace does not follow the steps of the first pass.");
-    if (match->lostKernels > 0)
-        return giveUp(std::format("CUPTI lost the records of {}.", counted(match->lostKernels, "kernel")));
-    if (match->kernels.empty())
-        return giveUp("Kineto saw no kernels. It needs CUPTI, and no other profiler may be attached.");
-    if (match->unmatchedNs > 0) {
-        profile.run.warnings.push_back(std::format("Kernel times leave out {} in kernels that no operator launched.",
-                                                   formattedTime(match->unmatchedNs)));
-    }
-    TextPool texts(profile.texts);
-    for (const MatchedKernel &kernel : match->kernels)
-        profile.kernels.push_back({kernel.step, texts.add(kernel.name), kernel.timeNs});
+    KernelMatch match = matchKernels(std::move(trace.activity));
+    match.keepFrom(*trace.passStartNs);
+    if (const std::string why = whyIncomplete(match); !why.empty())
+        return giveUp(why);
+    if (!match.unmatched.empty())
+        profile.run.warnings.push_back(unmatchedWarning(match));
+    addKernels(trace, match, profile);
 }
 
 } // namespace lscope

@@ -1,0 +1,345 @@
+#include "traces/rawtrace.h"
+
+#include "base/strings.h"
+#include "traces/arguments.h"
+#include "traces/jsonstream.h"
+#include "traces/resultshapes.h"
+
+#include <charconv>
+#include <cmath>
+#include <format>
+#include <unordered_map>
+
+namespace lscope {
+namespace {
+
+namespace json = simdjson::ondemand;
+using Kind = RawTrace::Span::Kind;
+
+constexpr std::size_t mostEvents = 100'000'000;
+constexpr std::size_t longestName = 1000;
+constexpr std::string_view modulePrefix = "nn.Module: ";
+constexpr std::string_view nodePrefix = "autograd::engine::evaluate_function: ";
+
+// A value as it is written, without any quotation marks: some writers put numbers in them.
+std::string_view tokenOf(json::value value)
+{
+    std::string_view token = trimmed(value.raw_json_token());
+    return token.size() >= 2 && token.starts_with('"') ? token.substr(1, token.size() - 2) : token;
+}
+
+std::int64_t integerIn(std::string_view token, std::int64_t otherwise)
+{
+    std::from_chars(token.begin(), token.end(), otherwise);
+    return otherwise;
+}
+
+std::int32_t smallIntegerIn(std::string_view token)
+{
+    return static_cast<std::int32_t>(std::clamp<std::int64_t>(integerIn(token, 0), 0, 1'000'000));
+}
+
+std::int64_t bytesIn(std::string_view token, std::int64_t otherwise)
+{
+    constexpr std::int64_t most = std::int64_t{1} << 48;
+    return std::clamp(integerIn(token, otherwise), -most, most);
+}
+
+// From microseconds. A double does not hold all digits of a time since 1970, so the fraction is read apart.
+std::optional<std::int64_t> nanosecondsIn(std::string_view token)
+{
+    constexpr double most = 4e15;
+    const std::size_t point = token.find_first_of("eE") == std::string_view::npos ? token.find('.') : token.size();
+    const std::string_view start = token.substr(0, point);
+    double whole = 0;
+    double fraction = 0;
+    if (std::from_chars(start.begin(), start.end(), whole).ec != std::errc() || !(std::abs(whole) < most))
+        return std::nullopt;
+    std::from_chars(token.begin() + start.size(), token.end(), fraction);
+    const double rest = whole - std::trunc(whole) + std::copysign(fraction, whole);
+    return static_cast<std::int64_t>(whole) * 1000 + std::llround(rest * 1000);
+}
+
+enum class Category : std::uint8_t { Unknown, Useless, Operator, Range, Python, Launch, Work, Instant };
+
+Category categoryOf(std::string_view name)
+{
+    if (name == "python_function")
+        return Category::Python;
+    if (name == "cpu_op" || name == "Operator")
+        return Category::Operator;
+    if (name == "cpu_instant_event")
+        return Category::Instant;
+    if (name == "user_annotation")
+        return Category::Range;
+    if (name.ends_with("_runtime") || name.ends_with("_driver") || name == "Runtime")
+        return Category::Launch;
+    const bool isWork = name == "kernel" || name.starts_with("gpu_mem") || name == "Kernel" || name.starts_with("Mem");
+    return isWork ? Category::Work : Category::Useless;
+}
+
+// As they are written, but for the name.
+struct Fields
+{
+    Category category = Category::Unknown;
+    std::optional<std::string_view> name;
+    std::string_view phase, process, thread, start, duration;
+    std::string_view externalId, order, correlation, node, nodeThread;
+    std::string_view device, deviceType, address, bytes, total, reserved;
+    ArgumentTexts arguments;
+
+    bool isUseless() const
+    {
+        return category == Category::Useless
+               || (category == Category::Python && name && !name->starts_with(modulePrefix));
+    }
+
+    void read(json::field &field)
+    {
+        const std::string_view key = field.escaped_key();
+        json::value &value = field.value();
+        if (key == "ph")
+            phase = tokenOf(value);
+        else if (key == "cat")
+            category = categoryOf(tokenOf(value));
+        else if (key == "name" && value.is_string())
+            name = value.get_string(true).value();
+        else if (key == "pid")
+            process = tokenOf(value);
+        else if (key == "tid")
+            thread = tokenOf(value);
+        else if (key == "ts")
+            start = tokenOf(value);
+        else if (key == "dur")
+            duration = tokenOf(value);
+        else if (key == "args" && value.raw_json_token().starts_with('{'))
+            readArguments(value.get_object());
+    }
+
+    void readArguments(json::object object)
+    {
+        using Place = std::pair<std::string_view, std::string_view Fields::*>;
+        static constexpr auto numbers = std::to_array<Place>({{"External id", &Fields::externalId},
+                                                              {"external id", &Fields::externalId},
+                                                              {"Ev Idx", &Fields::order},
+                                                              {"correlation", &Fields::correlation},
+                                                              {"Sequence number", &Fields::node},
+                                                              {"Fwd thread id", &Fields::nodeThread},
+                                                              {"device", &Fields::device},
+                                                              {"Device Id", &Fields::device},
+                                                              {"Device Type", &Fields::deviceType},
+                                                              {"Addr", &Fields::address},
+                                                              {"Bytes", &Fields::bytes},
+                                                              {"Total Allocated", &Fields::total},
+                                                              {"Total Reserved", &Fields::reserved}});
+        for (json::field field : object) {
+            const std::string_view key = field.escaped_key();
+            if (const auto *number = std::ranges::find(numbers, key, &Place::first); number != numbers.end())
+                this->*number->second = tokenOf(field.value());
+            else if (key == "Input Dims" || key == "Input dims")
+                arguments.sizes = field.value().raw_json();
+            else if (key == "Input type")
+                arguments.types = field.value().raw_json();
+            else if (key == "Input Strides")
+                arguments.strides = field.value().raw_json();
+            else if (key == "Concrete Inputs")
+                arguments.scalars = field.value().raw_json();
+        }
+    }
+};
+
+// Numbers each distinct text, and allocates only for a new one.
+class Numbering
+{
+public:
+    std::int32_t numberOf(std::string_view text, const auto &add)
+    {
+        const auto found = m_numbers.find(text);
+        return found != m_numbers.end() ? found->second
+                                        : m_numbers.emplace(text, static_cast<std::int32_t>(add())).first->second;
+    }
+
+    void forgetBeyond(std::size_t count)
+    {
+        if (m_numbers.size() > count)
+            m_numbers.clear();
+    }
+
+private:
+    struct Hash : std::hash<std::string_view>
+    {
+        using is_transparent = void; // NOLINT(readability-identifier-naming)
+    };
+
+    std::unordered_map<std::string, std::int32_t, Hash, std::equal_to<>> m_numbers;
+};
+
+class Reader final : public TraceVisitor
+{
+public:
+    RawTrace &trace() { return m_trace; }
+
+    void readMember(std::string_view key, json::value value) override
+    {
+        const std::int64_t number = integerIn(tokenOf(value), 0);
+        if (key == "baseTimeNanoseconds")
+            m_trace.baseNs = std::clamp<std::int64_t>(number, 0, 4'000'000'000'000'000'000);
+        else if (key == "cuda_runtime_version" && number > 0)
+            m_trace.libraries = std::format("CUDA {}.{}", number / 1000, number % 1000 / 10);
+        else if (key == "hip_runtime_version" && number > 0)
+            m_trace.libraries = std::format("HIP {}.{}", number / 10'000'000, number / 100'000 % 100);
+        else if (key == "deviceProperties" && value.raw_json_token().starts_with('['))
+            readDevices(value.get_array());
+        else if (key == "distributedInfo" && value.raw_json_token().starts_with('{'))
+            readRank(value.get_object());
+    }
+
+    bool readEvent(json::object event) override
+    {
+        Fields fields;
+        for (json::field field : event) {
+            fields.read(field);
+            if (fields.isUseless())
+                return false;
+        }
+        const std::optional<std::int64_t> startNs = nanosecondsIn(fields.start);
+        if (startNs && fields.name == "[memory]")
+            addAllocation(fields, *startNs);
+        else if (startNs && fields.phase == "X")
+            addSpan(fields, *startNs, std::max<std::int64_t>(nanosecondsIn(fields.duration).value_or(0), 0));
+        if (++m_eventCount > mostEvents)
+            throw TraceError(std::format("has more than {} events", withThousands(mostEvents)), "Record fewer steps.");
+        return true;
+    }
+
+private:
+    void readDevices(json::array devices)
+    {
+        for (json::value device : devices) {
+            std::int32_t id = 0;
+            std::string_view name;
+            if (!device.raw_json_token().starts_with('{'))
+                continue;
+            for (json::field field : device.get_object()) {
+                if (field.escaped_key() == "id")
+                    id = smallIntegerIn(tokenOf(field.value()));
+                else if (field.escaped_key() == "name" && field.value().is_string())
+                    name = field.value().get_string(true);
+            }
+            m_trace.deviceNames[id] = shortened(name, 100);
+        }
+    }
+
+    void readRank(json::object job)
+    {
+        for (json::field field : job) {
+            if (field.escaped_key() == "rank")
+                m_trace.rank = smallIntegerIn(tokenOf(field.value()));
+        }
+    }
+
+    TextId textId(std::string_view text)
+    {
+        return m_texts.numberOf(text, [&] {
+            m_trace.texts.push_back(shortened(text, longestName));
+            return m_trace.texts.size() - 1;
+        });
+    }
+
+    std::int32_t threadOf(const Fields &fields)
+    {
+        m_key.assign(fields.process).append(1, '"').append(fields.thread);
+        return m_threads.numberOf(m_key, [&] {
+            m_trace.threads.push_back({std::string(fields.process), std::string(fields.thread)});
+            return m_trace.threads.size() - 1;
+        });
+    }
+
+    // Most operators repeat, so their arguments are known by their texts.
+    std::int32_t argumentsOf(const Fields &fields, std::string_view name)
+    {
+        constexpr std::size_t mostRemembered = 50'000;
+        const ArgumentTexts &texts = fields.arguments;
+        if (texts.sizes.empty())
+            return 0;
+        m_key.assign(name).append(texts.sizes).append(texts.types).append(texts.strides).append(texts.scalars);
+        m_arguments.forgetBeyond(mostRemembered);
+        return m_arguments.numberOf(m_key, [&] {
+            const std::vector<std::int64_t> inputs = operandWordsOf(texts);
+            m_trace.arguments.push_back({m_trace.operands.add(inputs),
+                                         m_trace.operands.add(resultWordsOf(name, inputs)), !texts.scalars.empty()});
+            return m_trace.arguments.size() - 1;
+        });
+    }
+
+    void addAllocation(const Fields &fields, std::int64_t timeNs)
+    {
+        const std::int32_t device =
+            integerIn(fields.deviceType, 0) == 0 ? RawTrace::host : smallIntegerIn(fields.device);
+        m_trace.allocations.push_back({timeNs, integerIn(fields.order, 0), integerIn(fields.address, 0),
+                                       bytesIn(fields.bytes, 0), bytesIn(fields.total, notMeasured), device});
+        std::int64_t &reserved = m_trace.reservedBytes[device];
+        reserved = std::max(reserved, bytesIn(fields.reserved, 0));
+    }
+
+    void addSpan(const Fields &fields, std::int64_t startNs, std::int64_t durationNs)
+    {
+        std::string_view name = fields.name.value_or("");
+        const std::int64_t id = integerIn(fields.externalId, 0);
+        const std::int64_t correlation = integerIn(fields.correlation, 0);
+        if (fields.category == Category::Work) {
+            return m_trace.gpu.work.push_back({{textId(name), startNs, durationNs},
+                                               correlation,
+                                               id,
+                                               smallIntegerIn(fields.device.empty() ? fields.process : fields.device)});
+        }
+        if (fields.category == Category::Launch)
+            return m_trace.gpu.launches.push_back(
+                {correlation, id, startNs, threadOf(fields), textId(name), startsKernel(name)});
+        // The backends' own names for a collective repeat its operator, and may run on long after it.
+        if (fields.category == Category::Unknown || fields.category == Category::Instant || name.empty()
+            || name.starts_with("nccl:") || name.starts_with("gloo:"))
+            return;
+
+        RawTrace::Span span{startNs, startNs + durationNs, id, std::max<std::int64_t>(integerIn(fields.node, -1), -1)};
+        if (fields.category == Category::Python) {
+            span.kind = Kind::Module;
+            span.id = integerIn(fields.order, 0);
+            name.remove_prefix(modulePrefix.size());
+        } else if (name.starts_with("ProfilerStep#")) {
+            span.kind = Kind::Iteration;
+        } else if (fields.category == Category::Range || roleOfRange(name).first != Event::Role::User) {
+            span.kind = Kind::Range;
+        } else if (name.starts_with(nodePrefix)) {
+            span.kind = Kind::Node;
+            span.detail = smallIntegerIn(fields.nodeThread);
+            name.remove_prefix(nodePrefix.size());
+        } else {
+            span.detail = argumentsOf(fields, name);
+            if (integerIn(fields.nodeThread, 0) != 0) // it is a node's own call, and has that node's number
+                span.node = -1;
+        }
+        span.name = textId(name);
+        span.thread = threadOf(fields);
+        m_trace.spans.push_back(span);
+    }
+
+    RawTrace m_trace;
+    Numbering m_texts;
+    Numbering m_threads;
+    Numbering m_arguments;
+    std::string m_key;
+    std::size_t m_eventCount = 0;
+};
+
+} // namespace
+
+RawTrace readRawTrace(const ReadBytes &read)
+{
+    Reader reader;
+    if (!visitTrace(read, reader))
+        throw TraceError("is JSON, but no trace: it has no list of traceEvents", howToMakeTrace);
+    return std::move(reader.trace());
+}
+
+} // namespace lscope
