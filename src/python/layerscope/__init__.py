@@ -9,6 +9,8 @@
 `python -m layerscope train.py` records a whole script. Importing this package does not import PyTorch.
 """
 
+import hashlib  # noqa: F401 - loads Python's own OpenSSL, with its certificates, before _native can bring another
+
 from . import _probe
 from ._measuring import Recording, profile, record
 from ._native import Error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -51,6 +52,12 @@ def when_torch_is_imported(action: Callable[[bool], None]) -> None:
         sys.meta_path.insert(0, _TorchImportHook(action))
 
 
+def minor_release(version: str) -> str | None:
+    """Such as 2.13 for 2.13.1+cu130. A nightly or a vendor's build has no release's ABI, whatever its number."""
+    found = re.fullmatch(r"(\d+\.\d+)\.\d+(\.post\d+)?(\+(cpu|xpu|cu\d+|rocm[\d.]+))?", version)
+    return found and found[1]
+
+
 def attach_if_built(is_fresh: bool) -> None:
     """Only blocks that the probe saw being allocated have a known size, so this happens as early as it can."""
     if _is_attached:
@@ -59,9 +66,8 @@ def attach_if_built(is_fresh: bool) -> None:
 
     from ._probebuild import cached_probe
 
-    major, minor = torch.__version__.split(".")[:2]
-    is_release = "dev" not in torch.__version__ and "git" not in torch.__version__
-    for probe in [*([_PACKAGE / f"_probe-{major}.{minor}.so"] if is_release else []), cached_probe()]:
+    release = minor_release(torch.__version__)
+    for probe in [*([_PACKAGE / f"_probe-{release}.so"] if release else []), cached_probe()]:
         if probe.exists():
             with contextlib.suppress(_native.Error):  # attach() compiles one that fits
                 return _load(probe, is_fresh)

@@ -11,6 +11,7 @@ from ._native import Error
 
 _SOURCES = Path(__file__).resolve().parent / "probe-sources"
 _TORCH = Path(torch.__file__).resolve().parent
+_TRACE_ROUTE = "Or record a trace with torch.profiler, and open it with layerscope.load()."
 
 
 def cached_probe() -> Path:
@@ -49,7 +50,7 @@ def _compile(output: Path) -> None:
     if not compiler or shutil.which(compiler[0]) is None:
         raise Error(
             f"Layerscope has no probe for PyTorch {torch.__version__}, and no C++ compiler to make one. "
-            "Install g++ 12 or later, or name a compiler in CXX."
+            f"Install g++ 12 or later, or name a compiler in CXX. {_TRACE_ROUTE}"
         )
     print(f"layerscope: compiling a probe for PyTorch {torch.__version__}, once (under a minute)", file=sys.stderr)
     unit = "".join(f'#include "{file.relative_to(_SOURCES)}"\n' for file in sorted(_SOURCES.rglob("*.cpp")))
@@ -62,5 +63,5 @@ def _compile(output: Path) -> None:
         reason = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr[-200:])
         raise Error(
             f"The probe does not compile against PyTorch {torch.__version__}: {reason[-300:]}. "
-            "It needs g++ 12 or later, and PyTorch 2.10 or later."
+            f"It needs g++ 12 or later, and PyTorch 2.10 or later. {_TRACE_ROUTE}"
         )
