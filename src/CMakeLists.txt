@@ -23,11 +23,13 @@ target_compile_definitions(layerscope_core
     PUBLIC LAYERSCOPE_VERSION="${PROJECT_VERSION}"
     PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")
 target_precompile_headers(layerscope_core PRIVATE <algorithm> <filesystem> <format> <functional> <map> <memory>)
+compile_by_folder(layerscope_core)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS probes/*.cpp script/*/*.cpp pt2/graph/*.cpp fileengine/*.cpp api/*.cpp)
 add_library(layerscope_runtime OBJECT ${runtime_sources})
 target_link_libraries(layerscope_runtime PUBLIC layerscope_core Libtorch::Libtorch)
 target_precompile_headers(layerscope_runtime PRIVATE probes/torch.h)
+compile_by_folder(layerscope_runtime)
 
 # The C++ library. The programs do not link it: they load it only once they need a model.
 add_library(Layerscope SHARED)
@@ -42,6 +44,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(layerscope-cli ${cli_sources})
 target_link_libraries(layerscope-cli PRIVATE layerscope_core CLI11::CLI11)
 add_dependencies(layerscope-cli Layerscope)
+compile_by_folder(layerscope-cli)
 
 if(LAYERSCOPE_PYTHON)
     find_path(LAYERSCOPE_PYTHON_HEADERS Python.h REQUIRED DOC "The headers of Python 3.10 or later"

@@ -31,7 +31,7 @@ BlockFigures figuresOf(const Profile &profile, const Block &block, Figure total)
     return figures;
 }
 
-Row rowOf(const Profile &profile, const Block &block, const BlockFigures &figures)
+Row rowOfBlock(const Profile &profile, const Block &block, const BlockFigures &figures)
 {
     const Module &module = profile.modules[block.module];
     Row row{
@@ -89,7 +89,7 @@ Table blocksTable(std::shared_ptr<const Profile> profile, Moment moment)
     Table table{.view = View::Peak, .modules = {profile, &profile->modules}, .moment = moment, .details = figures};
     table.rows.reserve(alive.size());
     for (const Block *block : alive)
-        table.rows.push_back(rowOf(*profile, *block, figures->emplace_back(figuresOf(*profile, *block, total))));
+        table.rows.push_back(rowOfBlock(*profile, *block, figures->emplace_back(figuresOf(*profile, *block, total))));
     table.profile = std::move(profile);
     return table;
 }

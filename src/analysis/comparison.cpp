@@ -98,7 +98,7 @@ std::vector<std::int64_t> stepCounts(const Profile &profile)
     return counts;
 }
 
-double timeOf(const Row &row, bool withBackward)
+double comparedTimeOf(const Row &row, bool withBackward)
 {
     return static_cast<double>((withBackward ? wholeTimeOf(row) : row.timeNs).value_or(0));
 }
@@ -119,7 +119,7 @@ Drift driftOf(const std::vector<Change> &changes, bool hasSameConditions)
     std::vector<double> controls;
     for (const Change &change : changes) {
         if (hasSameConditions && isControl(change))
-            controls.push_back(std::log(timeOf(*change.after, false) / timeOf(*change.before, false)));
+            controls.push_back(std::log(comparedTimeOf(*change.after, false) / comparedTimeOf(*change.before, false)));
     }
     return Drift::from(std::move(controls));
 }
@@ -163,9 +163,9 @@ void judge(std::vector<Change> &changes, const Profile &before, const Profile &a
     for (Change &change : changes) {
         if (change.before == nullptr || change.after == nullptr)
             continue;
-        const Timed was{timeOf(*change.before, withBackward), change.before->timeSpreadPct,
+        const Timed was{comparedTimeOf(*change.before, withBackward), change.before->timeSpreadPct,
                         stepsBefore[change.before->subject.module], busyBefore};
-        const Timed is{timeOf(*change.after, withBackward), change.after->timeSpreadPct,
+        const Timed is{comparedTimeOf(*change.after, withBackward), change.after->timeSpreadPct,
                        stepsAfter[change.after->subject.module], busyAfter};
         change.verdict = verdictOn(was, is, drift);
         if (change.before->timeNs && change.after->timeNs)

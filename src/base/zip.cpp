@@ -43,7 +43,7 @@ zip_t *openSource(const Source &source, int flags, zip_error_t *error)
 }
 
 // `part` is an entry's name, or the table of contents.
-[[noreturn]] void failToRead(std::string_view archive, const std::string &part, zip_error_t *error)
+[[noreturn]] void failToReadPart(std::string_view archive, const std::string &part, zip_error_t *error)
 {
     const std::string reason = lowered(zip_error_strerror(error));
     const auto undamaged = [&](const char *hint) {
@@ -76,7 +76,7 @@ zip_t *openToRead(zip_source_t *made, std::string_view name, Failure &failure)
 {
     zip_t *archive = openSource(Source(made, zip_source_free), ZIP_RDONLY, &failure);
     if (!archive)
-        failToRead(name, "its table of contents", &failure);
+        failToReadPart(name, "its table of contents", &failure);
     return archive;
 }
 
@@ -156,11 +156,11 @@ void ZipReader::readInPieces(const std::string &name, const std::function<void(s
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(
         zip_fopen(m_archive.get(), name.c_str(), ZIP_FL_ENC_GUESS), zip_fclose);
     if (!entry)
-        failToRead(m_name, name, zip_get_error(m_archive.get()));
+        failToReadPart(m_name, name, zip_get_error(m_archive.get()));
     std::array<char, 1 << 16> buffer; // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
     while (const zip_int64_t length = zip_fread(entry.get(), buffer.data(), buffer.size())) {
         if (length < 0)
-            failToRead(m_name, name, zip_file_get_error(entry.get()));
+            failToReadPart(m_name, name, zip_file_get_error(entry.get()));
         take({buffer.data(), static_cast<std::size_t>(length)});
     }
 }

@@ -35,7 +35,7 @@ void forEachPiece(const std::string &file, const std::string &stage, const Job &
     }
 }
 
-std::string hashOf(const std::string &file, const Job &job)
+std::string hashWithProgress(const std::string &file, const Job &job)
 {
     Sha256 digest;
     forEachPiece(file, "Reading " + fs::path(file).filename().string(), job,
@@ -84,7 +84,7 @@ public:
         OpenModel model{source, OpenedFiles(m_sharesFiles ? source : ModelSource{source.file})};
         examineModelFile(source.file); // a wrong file need not travel to be turned away
         ModelDescription description = talk(job, [&] {
-            model.hash = m_sharesFiles ? "" : hashOf(source.file, job);
+            model.hash = m_sharesFiles ? "" : hashWithProgress(source.file, job);
             return openThere(model, job);
         });
         model.absolutePath = description.file = fs::absolute(source.file).lexically_normal();
@@ -242,7 +242,7 @@ private:
     void shareFilesIn(InputSpec &spec, const Job &job)
     {
         if (spec.kind == InputSpec::Kind::File && !m_sharesFiles)
-            spec.text = share(spec.text, hashOf(spec.text, job), {}, job);
+            spec.text = share(spec.text, hashWithProgress(spec.text, job), {}, job);
         for (InputSpec &item : spec.items)
             shareFilesIn(item, job);
     }

@@ -9,7 +9,7 @@
 namespace lscope {
 namespace {
 
-using Kind = Operand::Kind;
+using OperandKind = Operand::Kind;
 using Sizes = std::vector<std::int64_t>;
 using Weights = std::vector<const Operand *>;
 
@@ -17,29 +17,29 @@ using Weights = std::vector<const Operand *>;
 std::string pythonText(const Operand &value)
 {
     switch (value.kind) {
-    case Kind::Bool:
+    case OperandKind::Bool:
         return value.integer != 0 ? "True" : "False";
-    case Kind::Int:
+    case OperandKind::Int:
         return std::to_string(value.integer);
-    case Kind::Float:
+    case OperandKind::Float:
         return std::format("{:g}", value.real);
-    case Kind::String:
+    case OperandKind::String:
         return '\'' + shortened(value.text, 40) + '\'';
     default:
         break;
     }
-    const bool isSizes = value.isListOf(Kind::Int);
-    if (value.items.empty() || (!isSizes && !value.isListOf(Kind::Float)))
+    const bool isSizes = value.isListOf(OperandKind::Int);
+    if (value.items.empty() || (!isSizes && !value.isListOf(OperandKind::Float)))
         return {};
     return std::format("({}{})", joined(value.items, ", ", pythonText), isSizes && value.items.size() == 1 ? "," : "");
 }
 
 bool isAll(const Operand &value, std::int64_t number)
 {
-    if (value.isListOf(Kind::Int))
+    if (value.isListOf(OperandKind::Int))
         return std::ranges::all_of(value.items, [&](const Operand &item) { return item.integer == number; });
-    return value.kind == Kind::None || (value.kind == Kind::Int && value.integer == number)
-           || (value.kind == Kind::Bool && (value.integer != 0) == (number != 0));
+    return value.kind == OperandKind::None || (value.kind == OperandKind::Int && value.integer == number)
+           || (value.kind == OperandKind::Bool && (value.integer != 0) == (number != 0));
 }
 
 // None if there is no such name.
@@ -87,7 +87,7 @@ private:
 
     const Operand *packed() const
     {
-        const auto found = std::ranges::find(m_inputs, Kind::Packed, &Operand::kind);
+        const auto found = std::ranges::find(m_inputs, OperandKind::Packed, &Operand::kind);
         return found == m_inputs.end() ? nullptr : &*found;
     }
 
@@ -128,7 +128,7 @@ private:
             return false;
         const Sizes &shape = found.front()->shape;
         const Operand groups = convolutionSetting("groups");
-        const std::int64_t grouped = shape[1] * (groups.kind == Kind::Int ? groups.integer : 1);
+        const std::int64_t grouped = shape[1] * (groups.kind == OperandKind::Int ? groups.integer : 1);
         const bool isTransposed = contains(m_name, "transpose") || !isAll(argument("transposed"), 0);
         add("", isTransposed ? shape[0] : grouped);
         add("", isTransposed ? grouped : shape[0]);
@@ -168,7 +168,7 @@ private:
         }
         add("eps", argument("eps"));
         add("momentum", argument("momentum"));
-        if (argument("weight").kind == Kind::None)
+        if (argument("weight").kind == OperandKind::None)
             add("affine", Operand::of(false));
         return true;
     }
@@ -176,7 +176,7 @@ private:
     bool recurrent()
     {
         const Operand &state = argument("hx");
-        if (state.kind == Kind::None || !m_inputs.at(0).isTensor())
+        if (state.kind == OperandKind::None || !m_inputs.at(0).isTensor())
             return false;
         // An LSTM's second state has the hidden size even where the first is projected.
         const Operands states = state.items.empty() ? Operands{state} : state.items;

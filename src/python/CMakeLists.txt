@@ -9,6 +9,7 @@ target_link_libraries(layerscope_extension PRIVATE layerscope_core)
 target_link_options(layerscope_extension PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 set_target_properties(layerscope_extension PROPERTIES
     PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+compile_by_folder(layerscope_extension)
 
 # The probe for the libtorch of this build. The package has its sources too, and compiles them for any other.
 set(probe_sources python/probe/probe.cpp)

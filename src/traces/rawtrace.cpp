@@ -14,7 +14,7 @@ namespace lscope {
 namespace {
 
 namespace json = simdjson::ondemand;
-using Kind = RawTrace::Span::Kind;
+using SpanKind = RawTrace::Span::Kind;
 
 constexpr std::size_t mostEvents = 100'000'000;
 constexpr std::size_t longestName = 1000;
@@ -303,15 +303,15 @@ private:
 
         RawTrace::Span span{startNs, startNs + durationNs, id, std::max<std::int64_t>(integerIn(fields.node, -1), -1)};
         if (fields.category == Category::Python) {
-            span.kind = Kind::Module;
+            span.kind = SpanKind::Module;
             span.id = integerIn(fields.order, 0);
             name.remove_prefix(modulePrefix.size());
         } else if (name.starts_with("ProfilerStep#")) {
-            span.kind = Kind::Iteration;
+            span.kind = SpanKind::Iteration;
         } else if (fields.category == Category::Range || roleOfRange(name).first != Event::Role::User) {
-            span.kind = Kind::Range;
+            span.kind = SpanKind::Range;
         } else if (name.starts_with(nodePrefix)) {
-            span.kind = Kind::Node;
+            span.kind = SpanKind::Node;
             span.detail = smallIntegerIn(fields.nodeThread);
             name.remove_prefix(nodePrefix.size());
         } else {

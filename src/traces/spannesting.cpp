@@ -10,7 +10,7 @@ namespace lscope {
 namespace {
 
 using Span = RawTrace::Span;
-using Kind = Span::Kind;
+using SpanKind = Span::Kind;
 
 // A trace has no paths, so a module is its name within its caller.
 class ModuleTree
@@ -90,7 +90,7 @@ public:
     std::vector<SpanRole> run(const std::vector<std::string> &texts, std::vector<Module> &modules)
     {
         for (std::size_t index = 0; index < m_spans.size(); ++index) {
-            if (m_spans[index].kind >= Kind::Module)
+            if (m_spans[index].kind >= SpanKind::Module)
                 place(index);
         }
         for (const auto &[index, caller] : m_backwardCalls) {
@@ -122,7 +122,7 @@ private:
         // Python's clock is not quite the operators', and an operator cannot hold a part of a call.
         for (; !open.empty(); open.pop_back()) {
             Span &outer = m_spans[open.back().index];
-            if (outer.kind == Kind::Operator && span.kind < Kind::Operator && outer.endNs < span.endNs)
+            if (outer.kind == SpanKind::Operator && span.kind < SpanKind::Operator && outer.endNs < span.endNs)
                 outer.endNs = std::min(outer.endNs, span.startNs);
             if (outer.endNs > span.startNs)
                 break;
@@ -132,14 +132,14 @@ private:
             span.endNs = std::min(span.endNs, m_spans[own.index].endNs);
             dissolveAround(index, open);
         }
-        if (span.kind == Kind::Module && own.isInNode)
+        if (span.kind == SpanKind::Module && own.isInNode)
             m_backwardCalls.emplace_back(index, own.call);
-        else if (span.kind == Kind::Module)
+        else if (span.kind == SpanKind::Module)
             m_roles[index].module = m_tree.childOf(own.call ? m_roles[*own.call].module : 0, span.name);
         own.index = index;
-        own.call = span.kind == Kind::Module ? index : span.kind == Kind::Node ? std::nullopt : own.call;
-        own.isInNode |= span.kind == Kind::Node;
-        own.isInCollective |= span.kind == Kind::Operator && m_names[span.name] == Name::Collective;
+        own.call = span.kind == SpanKind::Module ? index : span.kind == SpanKind::Node ? std::nullopt : own.call;
+        own.isInNode |= span.kind == SpanKind::Node;
+        own.isInCollective |= span.kind == SpanKind::Operator && m_names[span.name] == Name::Collective;
         open.push_back(own);
         if (open.size() > deepest) {
             throw TraceError(std::format("nests its calls and operators more than {} deep", withThousands(deepest)),
@@ -153,16 +153,17 @@ private:
         Span &parent = m_spans[open.back().index];
         // A node's own call repeats it.
         m_roles[index].isDissolved =
-            parent.kind == Kind::Node && span.kind == Kind::Operator && span.name == parent.name;
-        if (parent.kind == Kind::Operator && span.kind == Kind::Operator) {
+            parent.kind == SpanKind::Node && span.kind == SpanKind::Operator && span.name == parent.name;
+        if (parent.kind == SpanKind::Operator && span.kind == SpanKind::Operator) {
             m_roles[open.back().index].isDissolved |= m_names[parent.name] == Name::Wrapper;
             parent.node = parent.node < 0 && !m_roles[open.back().index].isDissolved ? span.node : parent.node;
         }
         const bool isExchange =
-            span.kind == Kind::Launch ? m_launchesCollective(span.detail) : m_names[span.name] == Name::Collective;
-        if (span.kind >= Kind::Operator && (!isExchange || open.back().isInCollective))
+            span.kind == SpanKind::Launch ? m_launchesCollective(span.detail) : m_names[span.name] == Name::Collective;
+        if (span.kind >= SpanKind::Operator && (!isExchange || open.back().isInCollective))
             return;
-        for (auto outer = open.rbegin(); outer != open.rend() && m_spans[outer->index].kind == Kind::Operator; ++outer)
+        for (auto outer = open.rbegin(); outer != open.rend() && m_spans[outer->index].kind == SpanKind::Operator;
+             ++outer)
             m_roles[outer->index].isDissolved = true;
     }
 
@@ -184,7 +185,7 @@ void sortSpans(RawTrace &trace)
         if (one.startNs != other.startNs)
             return one.startNs < other.startNs;
         const auto orderOf = [&](const Span &span) {
-            return std::tuple(span.kind == Kind::Launch, -span.endNs, span.kind, span.id,
+            return std::tuple(span.kind == SpanKind::Launch, -span.endNs, span.kind, span.id,
                               std::string_view(trace.texts[span.name]));
         };
         return orderOf(one) < orderOf(other);

@@ -11,7 +11,7 @@ namespace lscope {
 namespace {
 
 using Span = RawTrace::Span;
-using Kind = Span::Kind;
+using SpanKind = Span::Kind;
 
 constexpr int mostThreads = 255;
 
@@ -20,8 +20,11 @@ struct Census
     std::array<std::size_t, 6> counts{}; // by kind
     std::int64_t firstNs = std::numeric_limits<std::int64_t>::max();
 
-    bool has(Kind kind) const { return counts.at(static_cast<std::size_t>(kind)) > 0; }
-    bool works() const { return has(Kind::Module) || has(Kind::Node) || has(Kind::Operator) || has(Kind::Launch); }
+    bool has(SpanKind kind) const { return counts.at(static_cast<std::size_t>(kind)) > 0; }
+    bool works() const
+    {
+        return has(SpanKind::Module) || has(SpanKind::Node) || has(SpanKind::Operator) || has(SpanKind::Launch);
+    }
 };
 
 } // namespace
@@ -40,7 +43,7 @@ TraceThreads::TraceThreads(const RawTrace &trace, bool isOnGpu, std::vector<std:
     std::ranges::sort(order, {}, [&](std::size_t thread) {
         const Census &of = census[thread];
         const auto &[process, id] = trace.threads[thread];
-        return std::tuple(!of.works(), !of.has(Kind::Iteration), process != id, of.has(Kind::Node), of.firstNs,
+        return std::tuple(!of.works(), !of.has(SpanKind::Iteration), process != id, of.has(SpanKind::Node), of.firstNs,
                           std::string_view(process), std::string_view(id));
     });
 
@@ -49,13 +52,14 @@ TraceThreads::TraceThreads(const RawTrace &trace, bool isOnGpu, std::vector<std:
     std::set<std::string> otherProcesses;
     for (const std::size_t thread : order) {
         const Census &of = census[thread];
-        const bool bearsOnGpu = of.has(Kind::Module) || of.has(Kind::Node) || of.has(Kind::Launch);
+        const bool bearsOnGpu = of.has(SpanKind::Module) || of.has(SpanKind::Node) || of.has(SpanKind::Launch);
         const bool isOurs = trace.threads[thread].process == trace.threads[order.front()].process;
         if (!isOurs && of.works())
             otherProcesses.insert(trace.threads[thread].process);
-        if (count > 0 && (!isOurs || !(isOnGpu ? bearsOnGpu : of.works())) && !(isOurs && of.has(Kind::Iteration)))
+        if (count > 0 && (!isOurs || !(isOnGpu ? bearsOnGpu : of.works())) && !(isOurs && of.has(SpanKind::Iteration)))
             continue;
-        besideMain += count > 0 && !of.has(Kind::Node) && (of.has(Kind::Module) || of.has(Kind::Operator)) ? 1 : 0;
+        besideMain +=
+            count > 0 && !of.has(SpanKind::Node) && (of.has(SpanKind::Module) || of.has(SpanKind::Operator)) ? 1 : 0;
         m_numbers[thread] = count++;
     }
     if (count > mostThreads)
@@ -88,9 +92,9 @@ void TraceThreads::findMakers(const RawTrace &trace)
     for (const Span &span : trace.spans) {
         if (span.node < 0 || numberOf(span.thread) == leftOut)
             continue;
-        if (span.kind == Kind::Operator)
+        if (span.kind == SpanKind::Operator)
             numbersSoFar.try_emplace(numberOf(span.thread), span.node, 0).first->second.second = span.node;
-        if (span.kind != Kind::Node)
+        if (span.kind != SpanKind::Node)
             continue;
         for (const auto &[thread, numbers] : numbersSoFar)
             votes[span.detail][thread] += span.node >= numbers.first && span.node <= numbers.second ? 1 : 0;

@@ -46,7 +46,7 @@ inline QString qt(const char *text)
 
 } // namespace lscope::test
 
-#define REGISTER_TEST(Test) [[maybe_unused]] static const bool isRegistered = lscope::test::registerTest<Test>();
+#define REGISTER_TEST(Test) [[maybe_unused]] static const bool isRegistered##Test = lscope::test::registerTest<Test>();
 
 // Shows the whole text when it fails.
 #define VERIFY_CONTAINS(text, part)                                                                                    \

@@ -13,7 +13,7 @@ namespace lscope {
 namespace {
 
 using Calls = std::vector<ExportCall>;
-using Kind = ExportNode::Kind;
+using NodeKind = ExportNode::Kind;
 
 // Export asks for a dynamic size once, as early as it can, so in whichever call comes first. That reads no data.
 bool asksForSize(const ExportNode &node)
@@ -104,7 +104,7 @@ public:
             for (const std::size_t depth = sharedDepth(open, wanted); open.size() > depth; open.pop_back()) {
                 const Span span{block.nodes, origins.back(), i};
                 marked[enters.back()].inputs = takenBy(span, lifetimes);
-                marked.push_back({.kind = Kind::Leave, .inputs = givenBy(span, lifetimes, open.size())});
+                marked.push_back({.kind = NodeKind::Leave, .inputs = givenBy(span, lifetimes, open.size())});
                 origins.pop_back();
                 enters.pop_back();
             }
@@ -112,7 +112,7 @@ public:
                 open.push_back(wanted[open.size()]);
                 origins.push_back(i);
                 enters.push_back(marked.size());
-                marked.push_back({.kind = Kind::Enter, .calls = Calls{open.back()}});
+                marked.push_back({.kind = NodeKind::Enter, .calls = Calls{open.back()}});
             }
             if (i < block.nodes.size()) {
                 places.push_back(marked.size());
@@ -151,7 +151,7 @@ private:
     // Export moves and merges these, and keeps their old places. They must not split a call in two.
     bool isBookkeeping(const ExportNode &node) const
     {
-        if (node.kind != Kind::Operator)
+        if (node.kind != NodeKind::Operator)
             return node.blocks.empty();
         bool givesTensors = false;
         forEachVariable(node.outputs, [&](std::size_t variable) { givesTensors |= isActivation(variable); });
@@ -188,7 +188,8 @@ private:
         std::set<std::size_t> readInCall;
         for (ExportNode &node : block.nodes) {
             std::set<std::size_t> weights;
-            const std::int32_t owner = node.kind == Kind::Operator && !node.calls ? ownerOfWeights(node, weights) : 0;
+            const std::int32_t owner =
+                node.kind == NodeKind::Operator && !node.calls ? ownerOfWeights(node, weights) : 0;
             if (!isBelow(owner, outer.empty() ? 0 : outer.back().module))
                 continue;
             if (std::ranges::any_of(weights, [&](std::size_t weight) { return readInCall.contains(weight); })) {

@@ -9,7 +9,7 @@
 namespace lscope {
 namespace {
 
-using Kind = InputSpec::Kind;
+using InputKind = InputSpec::Kind;
 using std::int64_t;
 
 Error fixedByExport(const std::string &what, std::string hint)
@@ -86,11 +86,11 @@ private:
         const InputSpec &example = input.example;
         if (given.kind != example.kind || given.items.size() != input.items.size())
             throw mismatch(input, given, place);
-        if (given.kind == Kind::List || given.kind == Kind::Tuple || given.kind == Kind::Dict)
+        if (given.kind == InputKind::List || given.kind == InputKind::Tuple || given.kind == InputKind::Dict)
             return matchItems(input, given, place);
         // A strict export numbers its inputs instead.
         const std::string flatSource = std::format("L['flat_args'][{}]", m_leafCount++);
-        if (given.kind == Kind::Tensor) {
+        if (given.kind == InputKind::Tensor) {
             matchTensor(input, given, place);
             for (std::size_t i = 0; i < given.shape.size(); ++i) {
                 for (const std::string &source : {place.source, flatSource})
@@ -109,12 +109,13 @@ private:
         for (std::size_t i = 0; i < input.items.size(); ++i) {
             std::size_t at = i;
             std::string subscript = std::format("[{}]", i);
-            if (given.kind == Kind::Dict) {
+            if (given.kind == InputKind::Dict) {
                 const InputSpec &key = input.example.keys[i];
                 at = std::ranges::find(given.keys, key) - given.keys.begin();
                 if (at == given.keys.size())
                     throw mismatch(input, given, place);
-                subscript = key.kind == Kind::Int ? std::format("[{}]", key.integer) : std::format("['{}']", key.text);
+                subscript =
+                    key.kind == InputKind::Int ? std::format("[{}]", key.integer) : std::format("['{}']", key.text);
             }
             match(input.items[i], given.items[at], {place.name + subscript, place.source + subscript});
         }

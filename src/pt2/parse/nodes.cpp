@@ -11,13 +11,13 @@
 namespace lscope {
 namespace {
 
-using Kind = ExportArgument::Kind;
+using ArgumentKind = ExportArgument::Kind;
 using Type = ExportVariable::Type;
 
 constexpr std::string_view operatorPrefix = "torch.ops.";
 constexpr std::string_view higherOrderPrefix = "torch.ops.higher_order.";
 
-void require(bool condition, const char *complaint)
+void requireOfNode(bool condition, const char *complaint)
 {
     if (!condition)
         throw std::invalid_argument(complaint);
@@ -38,7 +38,7 @@ double realIn(const Json &json)
         return json.get<double>();
     if (json == "NaN")
         return std::numeric_limits<double>::quiet_NaN();
-    require(json == "Infinity" || json == "-Infinity", "a number cannot be read");
+    requireOfNode(json == "Infinity" || json == "-Infinity", "a number cannot be read");
     return (json == "Infinity" ? 1 : -1) * std::numeric_limits<double>::infinity();
 }
 
@@ -47,20 +47,20 @@ std::optional<ExportArgument> constantIn(std::string_view tag, const Json &value
     if (tag == "as_none")
         return ExportArgument();
     if (tag == "as_bool")
-        return ExportArgument{.kind = Kind::Bool, .integer = value.get<bool>() ? 1 : 0};
+        return ExportArgument{.kind = ArgumentKind::Bool, .integer = value.get<bool>() ? 1 : 0};
     if (tag == "as_float")
-        return ExportArgument{.kind = Kind::Float, .real = realIn(value)};
+        return ExportArgument{.kind = ArgumentKind::Float, .real = realIn(value)};
     if (tag == "as_complex")
         return ExportArgument{
-            .kind = Kind::Complex, .real = realIn(value.at("real")), .imaginary = realIn(value.at("imag"))};
+            .kind = ArgumentKind::Complex, .real = realIn(value.at("real")), .imaginary = realIn(value.at("imag"))};
     if (tag == "as_string")
-        return ExportArgument{.kind = Kind::String, .text = value};
+        return ExportArgument{.kind = ArgumentKind::String, .text = value};
     if (tag == "as_device")
-        return ExportArgument{.kind = Kind::Device, .text = value.at("type")};
-    static const std::map<std::string_view, Kind> numbered{{"as_int", Kind::Int},
-                                                           {"as_scalar_type", Kind::Dtype},
-                                                           {"as_layout", Kind::Layout},
-                                                           {"as_memory_format", Kind::MemoryFormat}};
+        return ExportArgument{.kind = ArgumentKind::Device, .text = value.at("type")};
+    static const std::map<std::string_view, ArgumentKind> numbered{{"as_int", ArgumentKind::Int},
+                                                                   {"as_scalar_type", ArgumentKind::Dtype},
+                                                                   {"as_layout", ArgumentKind::Layout},
+                                                                   {"as_memory_format", ArgumentKind::MemoryFormat}};
     const auto found = numbered.find(tag);
     if (found == numbered.end())
         return std::nullopt;
@@ -79,7 +79,7 @@ std::string elementTag(const std::string &tag)
 
 void flattenInto(ExportArguments &flat, ExportArgument argument)
 {
-    if (argument.kind != Kind::List)
+    if (argument.kind != ArgumentKind::List)
         return flat.push_back(std::move(argument));
     for (ExportArgument &item : argument.items)
         flattenInto(flat, std::move(item));
@@ -89,8 +89,8 @@ void flattenInto(ExportArguments &flat, ExportArgument argument)
 std::string operatorName(std::string_view target)
 {
     const auto parts = split(target.substr(operatorPrefix.size()), '.');
-    require(parts.size() == 3 && std::ranges::none_of(parts, &std::string_view::empty),
-            "an operator's name cannot be read");
+    requireOfNode(parts.size() == 3 && std::ranges::none_of(parts, &std::string_view::empty),
+                  "an operator's name cannot be read");
     return std::format("{}::{}", parts[0], parts[1]) + (parts[2] == "default" ? "" : '.' + std::string(parts[2]));
 }
 
@@ -128,15 +128,16 @@ void dropUnchangedDtype(const Json &json, const Json &graph, ExportNode &node)
 {
     const std::string self = json.at("inputs").at(0).at("arg").at("as_tensor").at("name");
     const std::int64_t dtype = integerIn(graph.at("tensor_values").at(self).at("dtype"));
-    std::erase_if(node.inputs,
-                  [&](const ExportArgument &given) { return given.kind == Kind::Dtype && given.integer == dtype; });
+    std::erase_if(node.inputs, [&](const ExportArgument &given) {
+        return given.kind == ArgumentKind::Dtype && given.integer == dtype;
+    });
 }
 
 } // namespace
 
 std::pair<std::string, const Json &> choiceIn(const Json &json)
 {
-    require(json.is_object() && json.size() == 1, "a value has no single kind");
+    requireOfNode(json.is_object() && json.size() == 1, "a value has no single kind");
     return {json.begin().key(), json.begin().value()};
 }
 
@@ -147,7 +148,7 @@ const Json::array_t &listIn(const Json &json)
 
 std::int64_t integerIn(const Json &json)
 {
-    require(json.is_number_integer(), "a whole number is missing");
+    requireOfNode(json.is_number_integer(), "a whole number is missing");
     return json.get<std::int64_t>();
 }
 
@@ -174,7 +175,7 @@ ExportArgument ExportGraphReader::read(const std::string &tag, const Json &value
             std::format("has an argument of the kind {}, which Layerscope cannot make", inQuotes(tag)),
             "Export the model without the operator that takes it.");
     }
-    ExportArgument list{.kind = Kind::List};
+    ExportArgument list{.kind = ArgumentKind::List};
     for (const Json &item : listIn(value))
         list.items.push_back(read(element, item, resolve));
     return list;
@@ -185,7 +186,7 @@ ExportArgument ExportGraphReader::define(const Json &argument)
     const auto [tag, value] = choiceIn(argument);
     return read(tag, value, [&](const std::string &name, Type type) {
         m_program.variables.push_back({.type = type, .isDiscarded = contains(name, "_unused_")});
-        return m_names[name] = {.kind = Kind::Variable, .integer = std::ssize(m_program.variables) - 1};
+        return m_names[name] = {.kind = ArgumentKind::Variable, .integer = std::ssize(m_program.variables) - 1};
     });
 }
 
@@ -228,11 +229,11 @@ void ExportGraphReader::bind(const Json &names, const ExportArguments &values)
             continue;
         }
         read(tag, value, [&](const std::string &text, Type /*type*/) {
-            require(next < values.size(), complaint);
+            requireOfNode(next < values.size(), complaint);
             return m_names[text] = values[next++];
         });
     }
-    require(next == values.size() || values.empty(), complaint);
+    requireOfNode(next == values.size() || values.empty(), complaint);
 }
 
 ExportArguments ExportGraphReader::readNodes(const Json &graph, ExportBlock &block)
@@ -305,7 +306,7 @@ void ExportGraphReader::readEffect(const Json &json, ExportNode &node)
     defineToken(json.at("outputs").at(0));
     for (const Json &output : std::span(listIn(json.at("outputs"))).subspan(1))
         node.outputs.push_back(define(output));
-    if (node.outputs.size() == 1 && node.outputs.front().kind == Kind::None)
+    if (node.outputs.size() == 1 && node.outputs.front().kind == ArgumentKind::None)
         node.outputs.clear();
 }
 
@@ -328,7 +329,7 @@ ExportBlock ExportGraphReader::readBody(const Json &input, std::size_t ownInputs
     for (std::size_t i = 0; i < std::min(ownInputs, inputs.size()); ++i)
         flattenInto(block.inputs, define(inputs[i]));
     m_names = std::move(outer);
-    require(block.inputs.size() == ownInputs, "a loop's body has the wrong number of inputs");
+    requireOfNode(block.inputs.size() == ownInputs, "a loop's body has the wrong number of inputs");
     ExportArguments operands = block.inputs;
     operands.insert(operands.end(), captured.begin(), captured.end());
     block.outputs = readInto(input, operands, block);
@@ -340,7 +341,7 @@ void ExportGraphReader::readControlFlow(const Json &json, ExportNode &node)
     const std::span<const Json> inputs = listIn(json.at("inputs"));
     const auto operands = [&](std::size_t index) { return useFlattened(inputs.subspan(index, 1)); };
     const auto list = [](ExportArguments items) {
-        return ExportArgument{.kind = Kind::List, .items = std::move(items)};
+        return ExportArgument{.kind = ArgumentKind::List, .items = std::move(items)};
     };
     if (node.target == "cond" && inputs.size() == 4) {
         node.kind = ExportNode::Kind::Cond;
@@ -368,7 +369,7 @@ void ExportGraphReader::readWrapper(const Json &json, ExportNode node, ExportBlo
     const bool isAutocast = node.target == "wrap_with_autocast";
     const std::size_t settings = isAutocast ? 4 : 1;
     const std::span<const Json> inputs = listIn(json.at("inputs"));
-    require(inputs.size() > settings, "a wrapper has no graph");
+    requireOfNode(inputs.size() > settings, "a wrapper has no graph");
     node.kind = isAutocast ? ExportNode::Kind::Autocast : ExportNode::Kind::GradMode;
     for (const Json &setting : inputs.first(settings))
         node.inputs.push_back(use(setting.at("arg")));

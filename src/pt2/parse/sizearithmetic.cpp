@@ -13,7 +13,7 @@ namespace {
 using std::int64_t;
 using Operands = std::span<const SizeNumber>;
 
-void require(bool condition, const char *complaint)
+void requireInDomain(bool condition, const char *complaint)
 {
     if (!condition)
         throw std::domain_error(complaint);
@@ -41,7 +41,7 @@ SizeNumber sum(Operands x)
     if (!areIntegers(x))
         return asDouble(x[0]) + asDouble(x[1]);
     int64_t result = 0;
-    require(!__builtin_add_overflow(asInteger(x[0]), asInteger(x[1]), &result), overflow);
+    requireInDomain(!__builtin_add_overflow(asInteger(x[0]), asInteger(x[1]), &result), overflow);
     return result;
 }
 
@@ -50,7 +50,7 @@ SizeNumber product(Operands x)
     if (!areIntegers(x))
         return asDouble(x[0]) * asDouble(x[1]);
     int64_t result = 0;
-    require(!__builtin_mul_overflow(asInteger(x[0]), asInteger(x[1]), &result), overflow);
+    requireInDomain(!__builtin_mul_overflow(asInteger(x[0]), asInteger(x[1]), &result), overflow);
     return result;
 }
 
@@ -66,7 +66,7 @@ SizeNumber difference(Operands x)
 
 SizeNumber quotient(Operands x)
 {
-    require(asDouble(x[1]) != 0, "division or modulo by zero");
+    requireInDomain(asDouble(x[1]) != 0, "division or modulo by zero");
     return asDouble(x[0]) / asDouble(x[1]);
 }
 
@@ -168,7 +168,7 @@ int64_t asInteger(SizeNumber number)
 {
     if (const auto *integer = std::get_if<int64_t>(&number))
         return *integer;
-    require(std::abs(std::get<double>(number)) < 0x1p63, overflow);
+    requireInDomain(std::abs(std::get<double>(number)) < 0x1p63, overflow);
     return static_cast<int64_t>(std::get<double>(number));
 }
 
@@ -184,8 +184,8 @@ std::optional<std::size_t> findSizeFunction(std::string_view name)
 SizeNumber applySizeFunction(std::size_t function, Operands operands)
 {
     const Function &chosen = functions.at(function);
-    require(chosen.operandCount == 0 ? operands.size() >= 2 : operands.size() == chosen.operandCount,
-            "arithmetic on sizes has the wrong number of operands");
+    requireInDomain(chosen.operandCount == 0 ? operands.size() >= 2 : operands.size() == chosen.operandCount,
+                    "arithmetic on sizes has the wrong number of operands");
     if (chosen.operandCount > 0)
         return chosen.apply(operands);
     SizeNumber result = operands.front();

@@ -10,7 +10,7 @@ namespace {
 
 using jit::Node;
 using jit::Value;
-using Kind = Demand::Kind;
+using DemandKind = Demand::Kind;
 namespace prim = c10::prim;
 
 constexpr std::string_view keepsShape =
@@ -183,10 +183,10 @@ private:
         bool isConsumer = false;
         for (std::size_t i = 0; i < values.size(); ++i) {
             const Demand demand = demandOf(arguments, i);
-            if (demand.kind == Kind::Unknown)
+            if (demand.kind == DemandKind::Unknown)
                 continue;
             isConsumer = true;
-            if (m_uses.back().demand.kind == Kind::Unknown && demand.kind != Kind::Exact)
+            if (m_uses.back().demand.kind == DemandKind::Unknown && demand.kind != DemandKind::Exact)
                 m_uses.back().demand = demand;
             impose(demand, node->input(i));
         }
@@ -203,7 +203,7 @@ private:
             return;
         }
         const auto trail = m_trails.find(value);
-        if (trail == m_trails.end() || trail->second.use->demand.kind != Kind::Unknown)
+        if (trail == m_trails.end() || trail->second.use->demand.kind != DemandKind::Unknown)
             return;
         demand.isDirect = demand.isDirect && trail->second.isDirect;
         demand.permutation = trail->second.permutation;
@@ -257,10 +257,10 @@ private:
             const auto table = m_model.packedWeights().in(arguments.all().front());
             if (index != 1 || table.empty() || table.front().shape.empty())
                 return {};
-            return {.kind = Kind::Ids, .size = table.front().shape.front(), .rank = 2, .dtype = "int64"};
+            return {.kind = DemandKind::Ids, .size = table.front().shape.front(), .rank = 2, .dtype = "int64"};
         }
         if (name == "stft" && index == 0) // a waveform without a channel dimension
-            return {.kind = Kind::Features,
+            return {.kind = DemandKind::Features,
                     .size = customaryAudioSamples,
                     .rank = 2,
                     .dtype = "float32",
@@ -272,13 +272,14 @@ private:
         if (weights.empty() || weights.front().shape.empty())
             return {};
         const std::vector<std::int64_t> &shape = weights.front().shape;
-        Demand demand{.kind = Kind::Features, .size = shape.back(), .rank = 2, .dtype = inputTypeFor(weights.front())};
+        Demand demand{
+            .kind = DemandKind::Features, .size = shape.back(), .rank = 2, .dtype = inputTypeFor(weights.front())};
         if (contains(name, "conv") && shape.size() >= 3) {
             IValue groups = arguments["groups"];
             if (arguments.all()[1].isCustomClass())
                 groups = callMethod(arguments.all()[1].toObject(), "groups");
             const bool isTransposed = contains(name, "transpose") || arguments["transposed"] == IValue(true);
-            demand.kind = Kind::Channels;
+            demand.kind = DemandKind::Channels;
             demand.size = isTransposed ? shape[0] : shape[1] * (groups.isInt() ? groups.toInt() : 1);
             demand.rank = contains(name, "1d") ? 1 : std::ssize(shape) - 2;
         } else if (isOneOf(name, "matmul mm addmm") && shape.size() >= 2) {
@@ -303,13 +304,13 @@ private:
         if (matrices.size() < 2)
             return {};
         const IValue layers = arguments["num_layers"];
-        Demand demand{.kind = Kind::Features,
+        Demand demand{.kind = DemandKind::Features,
                       .size = matrices[0].shape[1],
                       .rank = layers.isInt() ? 3 : 2,
                       .dtype = inputTypeFor(matrices[0]),
                       .isTimeFirst = arguments["batch_first"] == IValue(false)};
         if (index == 1) {
-            demand.kind = Kind::Exact;
+            demand.kind = DemandKind::Exact;
             demand.shape = {1, matrices[1].shape[1]};
             if (layers.isInt())
                 demand.shape.insert(demand.shape.begin(),
