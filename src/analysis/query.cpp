@@ -36,7 +36,7 @@ void sortBy(RowIds &ids, const Table &table, const Column &column, bool descendi
         if (isBlank(cell))
             blanks.push_back(id);
         else
-            keyed.emplace_back(makeKey(cell), id);
+            keyed.emplace_back(makeKey(cell, table.rows[id]), id);
     }
     std::ranges::stable_sort(
         keyed, [&](const auto &a, const auto &b) { return descending ? b.first < a.first : a.first < b.first; });
@@ -89,10 +89,12 @@ RowIds selectRows(const Table &table, const Query &query)
         const Column &column = columnIn(table, query.sort);
         if (column.unit == Unit::Text) {
             sortBy<std::string>(ids, table, column, query.reversed,
-                                [](const Cell &cell) { return naturalKey(std::get<std::string_view>(cell)); });
+                                [](const Cell &cell, const Row &) { return naturalKey(std::get<std::string_view>(cell)); });
         } else {
             sortBy<double>(ids, table, column, !query.reversed,
-                           [](const Cell &cell) { return numberIn(cell).value_or(0); });
+                           [&](const Cell &cell, const Row &row) {
+ const std::int64_t backwardNs = query.addsBackward ? row.backwardTimeNs.value_or(0) : 0;
+ return numberIn(cell).value_or(0) + static_cast<double>(backwardNs); });
         }
     } else if (query.reversed) {
         std::ranges::reverse(ids);

@@ -15,6 +15,7 @@ struct Query
     bool reversed = false; // unreversed, numbers sort largest first and texts from A to Z
     std::optional<int> top;
     std::optional<int> depth; // the root is 0
+    bool addsBackward = false; // to each row's figure, when sorting by time
 };
 
 using RowIds = std::vector<std::int32_t>;

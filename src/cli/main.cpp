@@ -120,6 +120,7 @@ private:
 } // namespace
 } // namespace lscope
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only for a bad format string, which would not compile
 int main(int argc, char **argv)
 {
     using namespace lscope;

@@ -89,6 +89,7 @@ void EventLog::useDevice(const std::string &device)
 {
     m_probe->useDevice(device.c_str());
     const bool isWatched = isOn() && m_probe->watchDevice(true);
+    const Place place = m_probe->place();
     const std::scoped_lock lock(m_lock);
     m_deviceName = device;
     m_anchors[0] = anchor();
@@ -97,6 +98,7 @@ void EventLog::useDevice(const std::string &device)
     std::erase_if(m_capture.events, [](const Event &event) { return !event.isTimed(); });
     m_capture.hasMemory = isWatched;
     m_refusal.reset();
+    addTimed({}, place); // the first operator needs a mark before it
 }
 
 void EventLog::stopWatchingDevice()

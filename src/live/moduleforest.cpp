@@ -4,9 +4,25 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 #include <set>
 
 namespace lscope {
+namespace {
+
+// Two models of one class are Net and Net_2.
+std::string takeFreeName(const std::string &wanted, bool isInBrackets, std::set<std::string> &taken)
+{
+    for (int copy = 1;; ++copy) {
+        std::string name = copy > 1 ? std::format("{}_{}", wanted, copy) : wanted;
+        if (isInBrackets)
+            name = std::format("({})", name);
+        if (taken.insert(name).second)
+            return name;
+    }
+}
+
+} // namespace
 
 std::int32_t ModuleForest::addTree(std::vector<Node> nodes, bool isModel)
 {
@@ -41,9 +57,8 @@ const std::vector<std::int32_t> *ModuleForest::nodesOf(const void *instance) con
 
 std::vector<std::int32_t> ModuleForest::layOut(Capture &capture) const
 {
-    std::vector<std::int32_t> roots;
-    for (const auto &[root, tree] : m_trees)
-        roots.push_back(root);
+    const auto keys = std::views::keys(m_trees);
+    std::vector<std::int32_t> roots(keys.begin(), keys.end());
     const auto others =
         std::ranges::stable_partition(roots, [&](std::int32_t root) { return m_trees.at(root).isModel; });
     const bool hasOneModel = roots.size() - others.size() == 1;
@@ -58,14 +73,8 @@ std::vector<std::int32_t> ModuleForest::layOut(Capture &capture) const
             moduleOf[node] = static_cast<std::int32_t>(capture.modules.size());
             Module module = m_nodes[node].module;
             module.parent = node != root ? moduleOf[module.parent] : capture.modules.empty() ? -1 : 0;
-            // Two models of one class are Net and Net_2.
-            const bool isInBrackets = node == root && !m_trees.at(root).isModel;
-            for (int copy = 1; module.parent == 0; ++copy) {
-                const std::string name = m_nodes[node].module.name + (copy > 1 ? std::format("_{}", copy) : "");
-                module.name = isInBrackets ? '(' + name + ')' : name;
-                if (namesAtTop.insert(module.name).second)
-                    break;
-            }
+            if (module.parent == 0)
+                module.name = takeFreeName(module.name, node == root && !m_trees.at(root).isModel, namesAtTop);
             if (module.parent < 0)
                 module.name.clear();
             capture.modules.push_back(std::move(module));

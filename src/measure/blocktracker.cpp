@@ -48,6 +48,8 @@ public:
             end(block, m_ledger.lives()[life].freed);
             if (block.firstMoment >= block.endMoment)
                 continue;
+            if (isTemporaryOfFailedOptimizer(block, m_namers[life]))
+                block.kind = BlockKind::Scratch;
             block.content = m_namers[life] < 0 ? 0 : contentOf(m_capture.events[m_namers[life]]);
             blocks.push_back(block);
         }
@@ -129,6 +131,13 @@ private:
         block.lastUseStep = step;
         if (block.step == step && block.kind != BlockKind::Other)
             block.kind = BlockKind::Scratch;
+    }
+
+    // Memory ran out before the step could free it. Real state has been given a name.
+    bool isTemporaryOfFailedOptimizer(const Block &block, std::int32_t namer) const
+    {
+        return block.kind == BlockKind::Optimizer && m_capture.run.requestedBytes > 0
+               && block.step == std::ssize(m_steps) - 1 && (namer < 0 || m_capture.events[namer].text == 0);
     }
 
     // "weight 64×3×7×7"

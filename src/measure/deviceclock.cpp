@@ -96,7 +96,8 @@ void setDeviceClock(Capture &capture, const KernelMatch &match)
 {
     const std::vector<Event> &events = capture.events;
     std::vector<bool> isCollectiveName(capture.texts.size());
-    std::transform(capture.texts.begin(), capture.texts.end(), isCollectiveName.begin(), isCollective);
+    for (std::size_t text = 0; text < capture.texts.size(); ++text)
+        isCollectiveName[text] = isCollective(capture.texts[text]);
     BusyTime busy(capture, match);
     Collectives collectives(events.size());
     const auto first = std::ranges::find_if(events, &Event::isTimed);

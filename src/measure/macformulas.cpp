@@ -33,7 +33,7 @@ const Operand &argument(const Product &product, std::size_t index)
 const Operand &asTensor(const Operand &operand)
 {
     require(operand.isTensor() && operand.layout != Operand::Layout::Unknown, "it is no tensor of known sizes");
-    return operand;
+    return operand; // NOLINT(bugprone-return-const-ref-from-parameter): operands outlive their formula
 }
 
 const Operand &input(const Product &product, std::size_t index)

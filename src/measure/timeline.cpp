@@ -115,8 +115,9 @@ private:
 
     bool isBeforeNode(std::int32_t index) const
     {
-        while (++index < std::ssize(m_events) && !isShown(index))
-            ;
+        do
+            ++index;
+        while (index < std::ssize(m_events) && !isShown(index));
         return index < std::ssize(m_events) && m_events[index].kind == Kind::NodeBegin;
     }
 

@@ -1,6 +1,7 @@
 #include "probes/operatorobserver.h"
 
 #include <ATen/SequenceNumber.h>
+#include <ATen/core/function_schema.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 
 #include <atomic>

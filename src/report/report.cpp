@@ -146,10 +146,16 @@ void checkReportOptions(const ReportOptions &options)
 ReportOptions overviewOptions(const Views &views, ReportOptions options)
 {
     options.query.top = options.query.top.value_or(overviewRows);
-    if (options.query.sort.empty())
+    const Profile &profile = views.profile();
+    if (options.query.sort.empty()) {
         options.query.sort = "time_ns";
-    // A frozen model is one layer; its steps say more.
-    options.view = nameOf(views.profile().modules.size() > 1 ? View::Layers : View::Calls);
+        options.query.addsBackward = profile.run.isRecording;
+    }
+    // A frozen model is one layer, and so is a trace without stacks. Their steps and operators say more.
+    const auto isBracketed = [](const Module &module) { return module.name.starts_with('('); };
+    const bool lacksModules =
+        profile.run.origin == Origin::Trace && std::ranges::all_of(profile.modules | std::views::drop(1), isBracketed);
+    options.view = nameOf(lacksModules ? View::Ops : profile.modules.size() > 1 ? View::Layers : View::Calls);
     return options;
 }
 

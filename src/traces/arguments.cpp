@@ -49,7 +49,7 @@ void addTensor(Words &words, dom::element sizes, std::string_view type, bool isS
     if (!sizes.is_array())
         return words.push_back(operandWord(OperandTag::Shapeless));
     for (const dom::element size : dom::array(sizes)) {
-        shape.push_back(size.is_int64() ? std::int64_t(size) : -1);
+        shape.push_back(size.is_int64() ? static_cast<std::int64_t>(size) : -1);
         count *= static_cast<double>(std::max<std::int64_t>(shape.back(), 1));
     }
     if (count > mostElements || (!isStrided && !shape.empty())

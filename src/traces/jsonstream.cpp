@@ -113,8 +113,9 @@ private:
         std::size_t cut = m_hasEnded ? m_end : m_start + rest().rfind('}') + 1;
         std::optional<Stop> stop = readUntil(cut, items);
         if (!stop) { // that brace lies in a string, whose own quotation marks are all escaped
-            while (--cut > m_start && (m_buffer[cut] != '"' || m_buffer[cut - 1] == '\\'))
-                ;
+            do
+                --cut;
+            while (cut > m_start && (m_buffer[cut] != '"' || m_buffer[cut - 1] == '\\'));
             stop = readUntil(cut, items);
         }
         return stop.value_or(Stop::AtCut);

@@ -24,7 +24,7 @@ constexpr std::string_view nodePrefix = "autograd::engine::evaluate_function: ";
 // A value as it is written, without any quotation marks: some writers put numbers in them.
 std::string_view tokenOf(json::value value)
 {
-    std::string_view token = trimmed(value.raw_json_token());
+    const std::string_view token = trimmed(value.raw_json_token());
     return token.size() >= 2 && token.starts_with('"') ? token.substr(1, token.size() - 2) : token;
 }
 

@@ -133,7 +133,7 @@ private slots:
             saveProfile(profile, folder.filePath(name).toStdString());
             return folder.filePath(name);
         };
-        const auto gate = [](const QString &before, const QString &after) {
+        const auto gate = [this](const QString &before, const QString &after) {
             return run({"compare", before, after, "--fail-above", "10"});
         };
         Script slower;

@@ -165,7 +165,17 @@ private slots:
         for (const char *option : {"with_stack", "record_shapes", "profile_memory", "ProfilerActivity.CPU"})
             VERIFY_CONTAINS(warningsOf(profile), option);
         // Without the values of its stride, as in older traces.
-        QCOMPARE(csv(TraceScript().op("aten::conv2d", 0, 9, {{1, 3, 8, 8}, {4, 3, 3, 3}}), "layers", "macs"), "\"\"");
+        QCOMPARE(csv(TraceScript().op("aten::conv2d", 0, 9, {{1, 3, 8, 8}, {4, 3, 3, 3}}), "layers", "macs"), "");
+    }
+
+    void theOverviewLeadsWithWhatCostsMost()
+    {
+        const auto overview = [](const Profile &profile) {
+            return qt(report(viewsOf(profile), {})).section("\n\n", 1, 1);
+        };
+        const QString training = overview(trainingTrace().profile());
+        QVERIFY2(training.indexOf("(communication)") < training.indexOf("(optimizer)"), qPrintable(training));
+        VERIFY_CONTAINS(overview(TraceScript().launch(0).kernel("void gemm<float>()", 5, 25).profile()), "gemm<float>");
     }
 
     void aSavedTraceIsTheSame()

@@ -12,7 +12,6 @@
 namespace lscope {
 namespace {
 
-using jit::Block;
 using jit::Node;
 using jit::Value;
 using ValueList = std::vector<Value *>;
@@ -280,7 +279,7 @@ private:
         return compute(c10::aten::Bool, condition, c10::BoolType::get());
     }
 
-    static void finishBlock(Block *block, const ValueList &outputs, c10::ArrayRef<Value *> like)
+    static void finishBlock(jit::Block *block, const ValueList &outputs, c10::ArrayRef<Value *> like)
     {
         TORCH_CHECK(std::ranges::equal(outputs, like, [](Value *a, Value *b) { return *a->type() == *b->type(); }),
                     "a branch or a loop gives the wrong results");
@@ -294,7 +293,7 @@ private:
         for (const ExportArgument &output : node.outputs)
             branch->addOutput()->setType(m_values.typeOf(output));
         for (const ExportBlock &block : node.blocks) {
-            Block *inner = branch->addBlock();
+            jit::Block *inner = branch->addBlock();
             const jit::WithInsertPoint within(inner);
             finishBlock(inner, addBlock(block), branch->outputs());
         }
@@ -306,7 +305,7 @@ private:
     {
         Node *loop = append(c10::prim::Loop, {turns, condition}, 0);
         addSite(loop, {.kind = Site::Kind::Loop, .module = currentModule(), .source = sourceOf(origin)});
-        Block *body = loop->addBlock();
+        jit::Block *body = loop->addBlock();
         body->addInput()->setType(c10::IntType::get());
         for (Value *value : carried) {
             loop->addInput(value);
@@ -328,7 +327,7 @@ private:
         Value *endless = m_graph.insertConstant(std::numeric_limits<std::int64_t>::max());
         Node *loop = addLoop(node, endless, truthOf(addBlock(node.blocks[0], first)), first);
         {
-            Block *body = loop->blocks().front();
+            jit::Block *body = loop->blocks().front();
             const jit::WithInsertPoint within(body);
             const ValueList next = addBlock(node.blocks[1], body->inputs().slice(1));
             body->registerOutput(truthOf(addBlock(node.blocks[0], next)));
@@ -351,7 +350,7 @@ private:
             list = m_graph.insertNode(m_graph.createList(c10::TensorType::get(), {}))->output();
         Node *loop = addLoop(node, call("aten::size.int", {sliced.front(), zero}, node), always, carried);
         {
-            Block *body = loop->blocks().front();
+            jit::Block *body = loop->blocks().front();
             const jit::WithInsertPoint within(body);
             ValueList inputs = body->inputs().slice(1).vec();
             for (Value *whole : sliced)

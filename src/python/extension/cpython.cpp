@@ -28,7 +28,7 @@ std::string textOf(PyObject *text)
 
 PyObject *toPython(std::string_view text)
 {
-    return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+    return PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace");
 }
 
 PyObject *none()

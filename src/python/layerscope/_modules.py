@@ -153,7 +153,7 @@ class Modules:
             self.trees.append(tree)
             self._tree_of_structure[structure] = tree
         tree.modules = [weakref.ref(inner) for inner in modules]
-        tree.has_lazy_parameters = any(is_lazy(v) for m in modules for v in m._parameters.values())
+        tree.has_lazy_parameters = any(v is not None and is_lazy(v) for m in modules for v in m._parameters.values())
         for node, (_, _, chain) in enumerate(found, tree.root):
             for instance in chain:
                 self._add_instance(instance, tree, node)

@@ -56,7 +56,8 @@ def _compile(output: Path) -> None:
     unit = "".join(f'#include "{file.relative_to(_SOURCES)}"\n' for file in sorted(_SOURCES.rglob("*.cpp")))
     # A release of PyTorch lacks the fields that asserts read.
     flags = ["-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
-    folders = [f"-I{_SOURCES}", f"-isystem{_TORCH / 'include'}", f"-L{_TORCH / 'lib'}"]
+    libraries = (_TORCH / "lib" / "libc10.so").resolve().parent  # conda's are links into its environment
+    folders = [f"-I{_SOURCES}", f"-isystem{libraries.parent / 'include'}", f"-L{libraries}"]
     command = [*compiler, *flags, *folders, "-xc++", "-", "-o", str(output), "-ltorch_cpu", "-lc10"]
     done = subprocess.run(command, input=unit, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode != 0:

@@ -141,7 +141,9 @@ class ScriptSession(Session):
         return rounds.ends, rounds.dropped
 
     def details(self) -> dict[str, Any]:
-        details = super().details() | {"modelFile": self._options.target}  # its arguments can hold secrets
+        details: dict[str, Any] = super().details() | {
+            "modelFile": self._options.target
+        }  # its arguments can hold secrets
         if self._count() <= self._options.warmup > 0:
             details["warnings"].append(
                 "The script ended before it had warmed up, so the times include what runs only once."

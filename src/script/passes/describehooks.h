@@ -23,6 +23,7 @@ struct Description
 
 // The hooks of the describe pass, which runs first and alone may be slow, look at values and wait
 // for the device. It is also the pass that finds a model's faults, while it still knows the layer.
+// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces, with empty defaults
 class DescribeHooks final : public Hooks, private OperatorListener
 {
 public:
