@@ -44,7 +44,7 @@ build_packages() {
   rm -rf "$work"
 
   if ((${#built[@]} > 0)); then
-    say "The packages are in $channel. Install one of layerscope and layerscope-cli:"
+    say "The packages are in $channel. Install any of layerscope, layerscope-cli and layerscope-python:"
     say "  micromamba create --name layerscope --channel ${channel@Q} --channel conda-forge layerscope"
   fi
 }

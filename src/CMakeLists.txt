@@ -1,5 +1,3 @@
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging)
-find_package(Libtorch 2.10 REQUIRED GLOBAL)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED GLOBAL)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
@@ -25,11 +23,39 @@ target_compile_definitions(layerscope_core
 target_precompile_headers(layerscope_core PRIVATE <algorithm> <filesystem> <format> <functional> <map> <memory>)
 compile_by_folder(layerscope_core)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS probes/*.cpp script/*/*.cpp pt2/graph/*.cpp fileengine/*.cpp api/*.cpp)
-add_library(layerscope_runtime OBJECT ${runtime_sources})
-target_link_libraries(layerscope_runtime PUBLIC layerscope_core Libtorch::Libtorch)
-target_precompile_headers(layerscope_runtime PRIVATE probes/torch.h)
-compile_by_folder(layerscope_runtime)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(layerscope-cli ${cli_sources})
+target_link_libraries(layerscope-cli PRIVATE layerscope_core CLI11::CLI11)
+compile_by_folder(layerscope-cli)
+
+if(LAYERSCOPE_PYTHON)
+    find_path(LAYERSCOPE_PYTHON_HEADERS Python.h REQUIRED DOC "The headers of Python 3.10 or later"
+        PATH_SUFFIXES python3.14 python3.13 python3.12 python3.11 python3.10)
+    add_subdirectory(python)
+endif()
+
+# The objects of the engine for model files, for one libtorch.
+function(add_runtime target libtorch)
+    set(folders probes script/* pt2/graph fileengine ${ARGN})
+    list(TRANSFORM folders REPLACE .+ ${PROJECT_SOURCE_DIR}/src/\\0/*.cpp)
+    file(GLOB sources CONFIGURE_DEPENDS ${folders})
+    add_library(${target} OBJECT ${sources})
+    target_link_libraries(${target} PUBLIC layerscope_core ${libtorch})
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src/probes/torch.h)
+    compile_by_folder(${target})
+endfunction()
+
+# A wheel is built for several versions of PyTorch, by packaging/wheels.
+if(SKBUILD)
+    return()
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging)
+find_package(Libtorch 2.10 REQUIRED GLOBAL)
+add_runtime(layerscope_runtime Libtorch::Libtorch api)
+if(LAYERSCOPE_PYTHON)
+    add_probe(layerscope_probe ${Libtorch_VERSION} Libtorch::Libtorch)
+endif()
 
 # The C++ library. The programs do not link it: they load it only once they need a model.
 add_library(Layerscope SHARED)
@@ -39,18 +65,7 @@ target_link_libraries(Layerscope PUBLIC Libtorch::Libtorch PRIVATE $<BUILD_INTER
 target_link_options(Layerscope PRIVATE LINKER:--no-undefined)
 target_compile_features(Layerscope PUBLIC cxx_std_20)
 target_sources(Layerscope PUBLIC FILE_SET HEADERS BASE_DIRS api FILES api/layerscope/layerscope.h)
-
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(layerscope-cli ${cli_sources})
-target_link_libraries(layerscope-cli PRIVATE layerscope_core CLI11::CLI11)
 add_dependencies(layerscope-cli Layerscope)
-compile_by_folder(layerscope-cli)
-
-if(LAYERSCOPE_PYTHON)
-    find_path(LAYERSCOPE_PYTHON_HEADERS Python.h REQUIRED DOC "The headers of Python 3.10 or later"
-        PATH_SUFFIXES python3.14 python3.13 python3.12 python3.11 python3.10)
-    add_subdirectory(python)
-endif()
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Layerscope)

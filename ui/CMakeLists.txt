@@ -12,5 +12,5 @@ compile_by_folder(layerscope_ui)
 
 add_executable(layerscope main.cpp)
 target_link_libraries(layerscope PRIVATE layerscope_ui)
-add_dependencies(layerscope Layerscope layerscope-cli)
+add_dependencies(layerscope layerscope-cli)
 install(TARGETS layerscope COMPONENT window)

@@ -14,7 +14,7 @@ build:
   number: ${{ build_number }}
 
 outputs:
-  # Compiles once for both packages.
+  # Compiles once for all packages.
   - staging:
       name: compiled
     requirements:
@@ -38,8 +38,9 @@ outputs:
         - simdjson
         - zlib
         - openssl
+        - python 3.12.*
       ignore_run_exports:
-        from_package: [cli11, nlohmann_json, libgl-devel]
+        from_package: [cli11, nlohmann_json, libgl-devel, python]
     build:
       script:
         env:
@@ -51,10 +52,11 @@ outputs:
           CCACHE_SLOPPINESS: pch_defines,time_macros,include_file_mtime,include_file_ctime
           JOBS: ${{ env.get("CMAKE_BUILD_PARALLEL_LEVEL", default="2") }}
         content: |
-          cmake --preset default --fresh $CMAKE_ARGS
+          cmake --preset default --fresh $CMAKE_ARGS -DLAYERSCOPE_PYTHON=ON -DLAYERSCOPE_PYTHON_INSTALL_DIR=.
           cmake --build build --parallel "$JOBS"
           cmake --install build --strip --component cli --prefix "$SRC_DIR/staged/cli"
           cmake --install build --strip --component window --prefix "$SRC_DIR/staged/window"
+          cmake --install build --strip --component python --prefix "$SRC_DIR/staged/python"
           rm -rf build
 
   - package:
@@ -89,6 +91,38 @@ outputs:
       summary: A profiler for PyTorch models - the command line and the C++ library, without Qt
       license: MIT AND BSD-3-Clause
       license_file: [LICENSE, LICENSES/README.md, LICENSES/CLI11.txt, LICENSES/nlohmann_json.txt]
+
+  # For every Python from 3.10 on. It uses whichever PyTorch the environment has.
+  - package:
+      name: layerscope-python
+    inherit: compiled
+    build:
+      string: ${{ torch }}_h${{ hash }}_${{ build_number }}
+      script: cp -R staged/python/. "$SP_DIR"
+      python:
+        version_independent: true
+      variant:
+        down_prioritize_variant: ${{ 1 if torch == "cpu" else 0 }}
+    requirements:
+      build:
+        - ${{ stdlib("c") }}
+      host:
+        - python 3.12.*
+      run:
+        - python >=3.10
+        - ${{ pin_subpackage("layerscope-cli", exact=true) }}
+      ignore_run_exports:
+        by_name: [qt6-main, qt6-charts, python_abi]
+    tests:
+      - files:
+          source: [resources/samples/residual-cnn.pt]
+        script:
+          - layerscope-cli profile resources/samples/residual-cnn.pt --iterations 3 --save run.lsprof
+          - python -c 'import layerscope; print(layerscope.load("run.lsprof").table("tree"))' | grep Conv2d
+    about:
+      summary: A profiler for PyTorch models - the Python package
+      license: MIT
+      license_file: [LICENSE, LICENSES/README.md, LICENSES/nlohmann_json.txt]
 
   - package:
       name: layerscope

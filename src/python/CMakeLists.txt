@@ -11,20 +11,13 @@ set_target_properties(layerscope_extension PROPERTIES
     PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 compile_by_folder(layerscope_extension)
 
-# The probe for the libtorch of this build. The package has its sources too, and compiles them for any other.
+# The package has the probe's sources too, and compiles them for a PyTorch that it has no probe for.
 set(probe_sources python/probe/probe.cpp)
 set(probe_headers measure/listeners.h measure/probe.h)
 foreach(unit tensorwalk packedweights operandwriter operatorobserver hostallocator devicereports)
     list(APPEND probe_sources probes/${unit}.cpp)
     list(APPEND probe_headers probes/${unit}.h)
 endforeach()
-list(TRANSFORM probe_sources PREPEND ../ OUTPUT_VARIABLE probe_files)
-add_library(layerscope_probe MODULE ${probe_files})
-target_include_directories(layerscope_probe PRIVATE ..)
-target_link_libraries(layerscope_probe PRIVATE Libtorch::Libtorch)
-target_compile_definitions(layerscope_probe PRIVATE NDEBUG) # a release of PyTorch lacks the fields that asserts read
-set_target_properties(layerscope_probe PROPERTIES
-    PREFIX "" OUTPUT_NAME _probe-${Libtorch_VERSION} LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD ON)
 
 function(copy_into_package source copy)
     add_custom_command(OUTPUT ${package}/${copy} DEPENDS ${source}
@@ -40,5 +33,24 @@ endforeach()
 foreach(file IN LISTS probe_sources probe_headers)
     copy_into_package(${PROJECT_SOURCE_DIR}/src/${file} probe-sources/${file})
 endforeach()
+list(TRANSFORM probe_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_custom_target(layerscope_python ALL DEPENDS ${copies})
-add_dependencies(layerscope_python layerscope_extension layerscope_probe)
+add_dependencies(layerscope_python layerscope_extension)
+set_target_properties(layerscope_python PROPERTIES PROBE_SOURCES "${probe_sources}")
+
+set(LAYERSCOPE_PYTHON_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/python CACHE STRING "Where the package is installed")
+set(installed ${LAYERSCOPE_PYTHON_INSTALL_DIR}/layerscope)
+install(TARGETS layerscope_extension DESTINATION ${installed} COMPONENT python)
+install(DIRECTORY ${package}/ DESTINATION ${installed} COMPONENT python REGEX "(\\.so|__pycache__)$" EXCLUDE)
+
+function(add_probe target version libtorch)
+    get_target_property(sources layerscope_python PROBE_SOURCES)
+    add_library(${target} MODULE ${sources})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(${target} PRIVATE ${libtorch})
+    target_compile_definitions(${target} PRIVATE NDEBUG) # a release of PyTorch lacks the fields that asserts read
+    set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _probe-${version} UNITY_BUILD ON
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/layerscope)
+    add_dependencies(layerscope_python ${target})
+    install(TARGETS ${target} DESTINATION ${LAYERSCOPE_PYTHON_INSTALL_DIR}/layerscope COMPONENT python)
+endfunction()

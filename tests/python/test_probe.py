@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from common import python
-from layerscope._probe import minor_release
+from layerscope._versions import minor_release
 
 AS_NIGHTLY = """
 import torch

@@ -61,7 +61,8 @@ _WITH_VALUE = ("--save", "--warmup", "--iterations", "--memory-limit")
 def _parser() -> _Parser:
     parser = _Parser(
         prog="python -m layerscope",
-        usage="%(prog)s [OPTIONS] SCRIPT.py [ITS ARGUMENTS]\n       %(prog)s [OPTIONS] -m MODULE [ITS ARGUMENTS]",
+        usage="%(prog)s [OPTIONS] SCRIPT.py [ITS ARGUMENTS]\n       %(prog)s [OPTIONS] -m MODULE [ITS ARGUMENTS]\n"
+        "       %(prog)s doctor",
         description="Runs a PyTorch script as it is, and records the time, memory and MACs of every layer. "
         "An iteration ends after the optimisers' steps, or without any, after each call of the model.",
         allow_abbrev=False,

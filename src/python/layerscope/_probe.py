@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -13,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 
 from . import _native
+from ._versions import built_for_releases, minor_release
 
-_PACKAGE = Path(__file__).resolve().parent
 _is_attached = False
 _has_unseen_tensors = True  # made before the probe watched the allocator
 
@@ -52,12 +51,6 @@ def when_torch_is_imported(action: Callable[[bool], None]) -> None:
         sys.meta_path.insert(0, _TorchImportHook(action))
 
 
-def minor_release(version: str) -> str | None:
-    """Such as 2.13 for 2.13.1+cu130. A nightly or a vendor's build has no release's ABI, whatever its number."""
-    found = re.fullmatch(r"(\d+\.\d+)\.\d+(\.post\d+)?(\+(cpu|xpu|cu\d+|rocm[\d.]+))?", version)
-    return found and found[1]
-
-
 def attach_if_built(is_fresh: bool) -> None:
     """Only blocks that the probe saw being allocated have a known size, so this happens as early as it can."""
     if _is_attached:
@@ -66,9 +59,8 @@ def attach_if_built(is_fresh: bool) -> None:
 
     from ._probebuild import cached_probe
 
-    release = minor_release(torch.__version__)
-    for probe in [*([_PACKAGE / f"_probe-{release}.so"] if release else []), cached_probe()]:
-        if probe.exists():
+    for probe in (built_for_releases("_probe").get(minor_release(torch.__version__)), cached_probe()):
+        if probe is not None and probe.exists():
             with contextlib.suppress(_native.Error):  # attach() compiles one that fits
                 return _load(probe, is_fresh)
 

@@ -110,18 +110,20 @@ class Profile:
         import tempfile
         import threading
 
-        beside = Path(__file__).resolve().parents[2] / "bin"
-        window = shutil.which("layerscope", path=beside) or shutil.which("layerscope")
+        from ._programs import WINDOW, environment_for, find
+
         advice = 'Keep the profile with save("run.lsprof"), and open that where the window is.'
-        if window is None:
-            raise _native.Error(f"The window is not installed. {advice}")
+        try:
+            window = find(WINDOW)
+        except _native.Error as error:
+            raise _native.Error(f"{error} {advice}") from None
         if not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")):
             raise _native.Error(f"There is no display for the window. {advice}")
         file = Path(tempfile.mkdtemp(prefix="layerscope-")) / "profile.lsprof"
         self.save(file)
-        nothing = subprocess.DEVNULL
+        nothing, variables = subprocess.DEVNULL, environment_for(WINDOW)
         process = subprocess.Popen(
-            [window, file], stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
+            [window, file], stdin=nothing, stdout=nothing, stderr=nothing, env=variables, start_new_session=True
         )
 
         def tidy_up() -> None:

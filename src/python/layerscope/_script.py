@@ -83,6 +83,10 @@ class _Run:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["doctor"] and not os.path.exists("doctor"):
+        from ._doctor import diagnose
+
+        sys.exit(diagnose(sys.argv[2:]))
     options = parse_options(sys.argv[1:])
     try:
         _native.check_writable(os.fsencode(options.save), os.fsencode(options.target))
