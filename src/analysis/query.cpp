@@ -88,13 +88,14 @@ RowIds selectRows(const Table &table, const Query &query)
     if (!query.sort.empty()) {
         const Column &column = columnIn(table, query.sort);
         if (column.unit == Unit::Text) {
-            sortBy<std::string>(ids, table, column, query.reversed,
-                                [](const Cell &cell, const Row &) { return naturalKey(std::get<std::string_view>(cell)); });
+            sortBy<std::string>(ids, table, column, query.reversed, [](const Cell &cell, const Row &) {
+                return naturalKey(std::get<std::string_view>(cell));
+            });
         } else {
-            sortBy<double>(ids, table, column, !query.reversed,
-                           [&](const Cell &cell, const Row &row) {
- const std::int64_t backwardNs = query.addsBackward ? row.backwardTimeNs.value_or(0) : 0;
- return numberIn(cell).value_or(0) + static_cast<double>(backwardNs); });
+            sortBy<double>(ids, table, column, !query.reversed, [&](const Cell &cell, const Row &row) {
+                const std::int64_t backwardNs = query.addsBackward ? row.backwardTimeNs.value_or(0) : 0;
+                return numberIn(cell).value_or(0) + static_cast<double>(backwardNs);
+            });
         }
     } else if (query.reversed) {
         std::ranges::reverse(ids);

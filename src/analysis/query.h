@@ -14,7 +14,7 @@ struct Query
     std::string sort;      // a column's name; empty keeps the natural order
     bool reversed = false; // unreversed, numbers sort largest first and texts from A to Z
     std::optional<int> top;
-    std::optional<int> depth; // the root is 0
+    std::optional<int> depth;  // the root is 0
     bool addsBackward = false; // to each row's figure, when sorting by time
 };
 

@@ -63,7 +63,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, method, inputs, device
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArgumentType, kind, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, type, proposal)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Method, name, arguments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedSize, name, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DynamicSizes, sizes, dimensions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Method, name, arguments, dynamicSizes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelDescription, file, modules, methods, warnings)
 
 } // namespace lscope

@@ -3,6 +3,7 @@
 #include "base/names.h"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -72,10 +73,25 @@ struct Argument
     Input proposal;
 };
 
+struct NamedSize
+{
+    std::string name;
+    std::int64_t value = 0;
+};
+
+// The sizes that an export left open.
+struct DynamicSizes
+{
+    std::vector<NamedSize> sizes; // as in its example
+    // For each argument, an entry for each dimension of its tensors: "batch", "2*length+1", or empty if it is fixed.
+    std::vector<std::vector<std::string>> dimensions;
+};
+
 struct Method
 {
     std::string name;
     std::vector<Argument> arguments;
+    std::optional<DynamicSizes> dynamicSizes; // none if the file does not say
 };
 
 // What is known about a model file before it runs.

@@ -4,6 +4,7 @@
 #include "pt2/graph/graph.h"
 #include "pt2/graph/operators.h"
 #include "pt2/parse/archive.h"
+#include "pt2/parse/dynamicsizes.h"
 #include "pt2/parse/inputs.h"
 #include "script/graph/moduleshelves.h"
 #include "script/inputs/inputvalues.h"
@@ -218,6 +219,7 @@ try {
     job.report("Reading its layers");
     addForward(*program, *loaded.model, device);
     std::ranges::transform(program->inputs, std::back_inserter(loaded.recordedInputs["forward"]), exampleOf);
+    loaded.dynamicSizes = dynamicSizesOf(*program);
     return loaded;
 } catch (const ZipError &error) {
     throw explainDamage(file, error);

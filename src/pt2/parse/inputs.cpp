@@ -1,6 +1,7 @@
 #include "pt2/parse/inputs.h"
 
 #include "base/strings.h"
+#include "pt2/parse/dynamicsizes.h"
 #include "pt2/parse/sizeexpression.h"
 
 #include <algorithm>
@@ -140,27 +141,13 @@ private:
         }
     }
 
-    // Its value if its one symbol, which goes into `name`, has this value.
-    static std::optional<double> valueAt(std::string_view expression, int64_t value, std::string &name)
-    {
-        const auto result = evaluateSizeExpression(expression, [&](const std::string &symbol) {
-            if (name.empty())
-                name = symbol;
-            return name == symbol ? std::optional(value) : std::nullopt;
-        });
-        return result ? std::optional(asDouble(*result)) : std::nullopt;
-    }
-
-    // An export allows only sizes of the form step × symbol + start. Others are left to the guards.
+    // Sizes that are not linear are left to the guards.
     void checkDynamic(const DynamicSize &size)
     {
-        std::string name;
-        const auto start = valueAt(size.expression, 0, name);
-        const auto next = valueAt(size.expression, 1, name);
-        if (!start || !next || *next - *start < 1 || valueAt(size.expression, 2, name) != 2 * *next - *start)
+        const auto linear = linearSizeOf(size.expression);
+        if (!linear)
             return;
-        const double step = *next - *start;
-        const auto sizeAt = [&](int64_t symbol) { return *start + step * static_cast<double>(symbol); };
+        const auto &[name, step, start] = *linear;
         const auto refusal = [&](const std::string &rule) {
             return Error(std::format("The export needs {} to be {}, not {}.", size.description, rule, size.given),
                          "Give such a size, or export the model again with other dynamic_shapes.");
@@ -168,22 +155,21 @@ private:
         const auto given = static_cast<double>(size.given);
         if (const auto known = m_symbols.find(name); known != m_symbols.end()) {
             const Symbol &symbol = known->second;
-            if (sizeAt(symbol.value) != given)
-                throw refusal(std::format("{:.0f} to go with {}", sizeAt(symbol.value), symbol.origin));
+            if (linear->at(symbol.value) != given)
+                throw refusal(std::format("{:.0f} to go with {}", linear->at(symbol.value), symbol.origin));
             return;
         }
-        const auto value = static_cast<int64_t>(std::clamp((given - *start) / step, -0x1p62, 0x1p62));
-        if (sizeAt(value) != given)
-            throw refusal(std::format("a multiple of {:.0f}", step)
-                          + (*start == 0 ? "" : std::format(" {:+}", *start)));
+        const int64_t value = linear->symbolFor(size.given);
+        if (linear->at(value) != given)
+            throw refusal(std::format("a multiple of {:.0f}", step) + (start == 0 ? "" : std::format(" {:+}", start)));
         m_symbols[name] = {value, size.description};
         const auto range = m_program.ranges.find(name);
         const auto [low, high] = range == m_program.ranges.end() ? SizeRange() : range->second;
         // Tracing assumes 2 or more of every size, but PyTorch lets 0 and 1 pass.
         if (low && *low > 2 && value < *low)
-            throw refusal(std::format("at least {:.0f}", sizeAt(*low)));
+            throw refusal(std::format("at least {:.0f}", linear->at(*low)));
         if (high && value > *high)
-            throw refusal(std::format("at most {:.0f}", sizeAt(*high)));
+            throw refusal(std::format("at most {:.0f}", linear->at(*high)));
     }
 
     void checkGuard(const std::string &guard) const

@@ -268,7 +268,7 @@ std::vector<Method> describeMethods(const LoadedFile &file)
         const auto record = file.recordedInputs.find(method.name());
         const auto recorded = record == file.recordedInputs.end() ? std::span<const InputSpec>() : record->second;
         Proposer proposer(model, method);
-        Method described{method.name(), {}};
+        Method described{method.name(), {}, file.dynamicSizes};
         for (std::size_t i = 0; i < declared.size(); ++i) {
             const ArgumentType type = argumentTypeOf(*declared[i].type());
             const bool isRecorded = i < recorded.size() && fitsType(recorded[i], type);
