@@ -1,4 +1,4 @@
-"""The compiler, the libraries and the versions of PyTorch that the wheels are built with. They are kept in the cache."""
+"""The compiler, the libraries and the versions of PyTorch that build the wheels. They are kept in the cache."""
 
 import os
 import re

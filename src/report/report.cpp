@@ -155,7 +155,7 @@ ReportOptions overviewOptions(const Views &views, ReportOptions options)
     const auto isBracketed = [](const Module &module) { return module.name.starts_with('('); };
     const bool lacksModules =
         profile.run.origin == Origin::Trace && std::ranges::all_of(profile.modules | std::views::drop(1), isBracketed);
-    options.view = nameOf(lacksModules ? View::Ops : profile.modules.size() > 1 ? View::Layers : View::Calls);
+    options.view = nameOf(lacksModules ? View::Operators : profile.modules.size() > 1 ? View::Layers : View::Calls);
     return options;
 }
 
