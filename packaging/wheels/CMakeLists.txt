@@ -23,6 +23,7 @@ foreach(folder IN LISTS LAYERSCOPE_PYTORCH_FOLDERS)
     cmake_path(GET folder FILENAME version)
     add_library(libtorch-${version} INTERFACE IMPORTED)
     target_include_directories(libtorch-${version} INTERFACE ${folder}/include ${folder}/include/torch/csrc/api/include)
+    target_compile_options(libtorch-${version} INTERFACE -Wno-deprecated-declarations) # older versions lack the new names
     target_link_libraries(libtorch-${version} INTERFACE ${folder}/lib/libtorch_cpu.so ${folder}/lib/libc10.so)
 
     add_runtime(runtime-${version} libtorch-${version})
@@ -36,7 +37,7 @@ foreach(folder IN LISTS LAYERSCOPE_PYTORCH_FOLDERS)
     # A probe shares the C++ library of the user's process, which may be as old as manylinux_2_28 allows. The few
     # newer functions are copied in. <iostream> names a symbol only to demand a newer library, and no stream is used.
     add_probe(probe-${version} ${version} libtorch-${version})
-    target_link_libraries(probe-${version} PRIVATE ${LAYERSCOPE_OLD_LIBSTDCXX} -l:libstdc++.a)
+    target_link_libraries(probe-${version} PRIVATE ${LAYERSCOPE_OLD_LIBSTDCXX} -l:libstdc++.a m)
     target_link_options(probe-${version} PRIVATE -nostdlib++ LINKER:--exclude-libs,ALL LINKER:--no-undefined
         LINKER:--defsym=_ZSt21ios_base_library_initv=0)
 endforeach()
