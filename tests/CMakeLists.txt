@@ -53,17 +53,22 @@ function(add_test_program program)
     endforeach()
 endfunction()
 
+if(LAYERSCOPE_PYTHON)
+    set(script_tests ui/scripttest.cpp)
+endif()
 add_test_program(layerscope_tests
     layeringtest.cpp profile/inputtest.cpp analysis/viewstest.cpp analysis/querytest.cpp formats/formatstest.cpp
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
     analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
+    analysis/foldingtest.cpp ui/readingtest.cpp ${script_tests}
     ui/keepingtest.cpp support/captures.cpp measure/capturetest.cpp analysis/recordingtest.cpp
     support/traces.cpp traces/tracetest.cpp traces/tracefiletest.cpp measure/kernelmatchingtest.cpp
     fuzz/targets.cpp fuzz/mutationtest.cpp engine/logictest.cpp engine/remotetest.cpp
     runtime/measuretest.cpp runtime/openingtest.cpp runtime/exporttest.cpp cli/clitest.cpp
     ui/driver.cpp ui/exploringtest.cpp ui/runningtest.cpp benchmarks/windowbenchmark.cpp)
 target_link_libraries(layerscope_tests PRIVATE layerscope_ui Qt6::Network)
+target_compile_definitions(layerscope_tests PRIVATE TEST_PYTHON="${LAYERSCOPE_TEST_PYTHON}")
 target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <format> <filesystem>)
 
 # These include libtorch, which Qt's `slots` macro would break.

@@ -22,16 +22,16 @@ using namespace std::chrono_literals;
 
 constexpr const char *examples = R"(
 Examples:
-  layerscope model.pt
+  layerscope train.py
+  layerscope model.pt2
   layerscope run.lsprof --export-charts charts.pdf
 )";
 
 int exportChartsOf(const QString &profileFile, const QString &imageFile)
 {
-    const Views views(std::make_shared<const Profile>(openProfile(nameForSystem(profileFile))));
     ChartState state;
-    state.show(views.table(View::Calls));
-    const std::string content = chartFileContent(state, allChartKinds, imageFile);
+    state.show({std::make_shared<const Profile>(openProfile(nameForSystem(profileFile))), nullptr, true});
+    const std::string content = imageFileContent(drawingOf(state, allChartKinds), imageFile);
     checkReplaceable(nameForSystem(imageFile), {nameForSystem(profileFile)});
     writeFile(nameForSystem(imageFile), content);
     return 0;
@@ -61,8 +61,8 @@ int run(int argc, char **argv)
         arguments.append(nameForQt(argument));
     QCommandLineParser parser;
     parser.setApplicationDescription("Time, memory and MACs for every layer of a PyTorch model.");
-    parser.addPositionalArgument(
-        "FILE", "A TorchScript file, a torch.export archive, a saved profile, or a torch.profiler trace.", "[FILE]");
+    parser.addPositionalArgument("FILE", "A Python script, a model file, a saved profile, or a torch.profiler trace.",
+                                 "[FILE]");
     const QCommandLineOption exportOption(
         "export-charts", "Write a saved profile's three charts as .png, .svg or .pdf, and exit.", "IMAGE");
     const QCommandLineOption helpOption({"h", "help"}, "Show this help.");

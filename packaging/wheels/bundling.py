@@ -41,6 +41,8 @@ def add_programs(files: Path, build: Path, prefix: Path, libraries: str, data: t
     needed = {library for program in programs for library in _loaded_from(prefix, program)}
     for library in needed:
         shutil.copy(library, folder)
+        if library.name.startswith(("libstdc++", "libgcc_s")):  # the others come without debugging information
+            run(next((prefix / "bin").glob("*-strip")), folder / library.name)
     for file in {*programs, *folder.glob("*.so*")}:
         # An RPATH, unlike a RUNPATH, wins over the user's LD_LIBRARY_PATH.
         run("patchelf", "--force-rpath", "--set-rpath", f"$ORIGIN/{os.path.relpath(folder, file.parent)}", file)
@@ -52,11 +54,15 @@ def _is_elf(file: Path) -> bool:
     return file.is_file() and file.read_bytes().startswith(b"\x7fELF")
 
 
-def _loaded_from(prefix: Path, program: Path) -> list[Path]:
-    """PyTorch's libraries and glibc stay behind."""
-    command = ["env", f"LD_LIBRARY_PATH={prefix / 'lib'}", "ldd"]
-    found = re.findall(r"=> (/.*) \(0x", run(*command, program))
-    return [Path(file) for file in found if Path(file).is_relative_to(prefix)]
+def _loaded_from(prefix: Path, program: Path) -> set[Path]:
+    """PyTorch's libraries, those that only they need, and glibc stay behind."""
+    found: set[Path] = set()
+    unread = [program]
+    while unread:
+        needed = {prefix / "lib" / name for name in run("patchelf", "--print-needed", unread.pop()).split()}
+        unread += [file for file in needed - found if file.exists()]
+        found |= {file for file in needed if file.exists()}
+    return found
 
 
 def _check_glibc(file: Path, prefix: Path) -> None:

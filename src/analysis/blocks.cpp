@@ -70,8 +70,9 @@ Moment shownMomentOf(const Profile &profile, std::optional<StepSpan> steps)
     return peakOf(profile, steps).moment();
 }
 
-Table blocksTable(std::shared_ptr<const Profile> profile, Moment moment)
+Table blocksTable(const Table &source, Moment moment)
 {
+    const std::shared_ptr<const Profile> &profile = source.profile;
     std::vector<const Block *> alive;
     Figure total;
     for (const Block &block : profile->blocks) {
@@ -86,11 +87,16 @@ Table blocksTable(std::shared_ptr<const Profile> profile, Moment moment)
 
     const auto figures = std::make_shared<std::vector<BlockFigures>>();
     figures->reserve(alive.size()); // the rows point into it
-    Table table{.view = View::Peak, .modules = {profile, &profile->modules}, .moment = moment, .details = figures};
+    Table table{.view = View::Peak,
+                .profile = profile,
+                .modules = source.modules,
+                .moment = moment,
+                .details = figures,
+                .folding = source.folding,
+                .moduleOfStep = source.moduleOfStep};
     table.rows.reserve(alive.size());
     for (const Block *block : alive)
         table.rows.push_back(rowOfBlock(*profile, *block, figures->emplace_back(figuresOf(*profile, *block, total))));
-    table.profile = std::move(profile);
     return table;
 }
 
@@ -106,16 +112,21 @@ BytesByKind bytesByKind(const Table &blocks, const RowIds &rows)
     return bytes;
 }
 
-std::string compositionText(const BytesByKind &bytes)
+std::string_view pluralOf(BlockKind kind)
 {
     constexpr std::array plurals{"weights",           "inputs", "activations", "scratch", "gradients",
                                  "optimiser's state", "other"};
+    return plurals.at(static_cast<std::size_t>(kind));
+}
+
+std::string compositionText(const BytesByKind &bytes)
+{
     std::vector<std::string> parts;
     Figure total = 0;
     for (std::size_t kind = 0; kind < bytes.size(); ++kind) {
         add(total, bytes[kind]);
         if (bytes[kind] > 0)
-            parts.push_back(std::format("{} {}", plurals.at(kind), formattedBytes(bytes[kind])));
+            parts.push_back(std::format("{} {}", pluralOf(static_cast<BlockKind>(kind)), formattedBytes(bytes[kind])));
     }
     return formattedBytes(total.value_or(0)) + (parts.empty() ? "" : ": " + joined(parts, ", "));
 }

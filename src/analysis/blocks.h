@@ -18,7 +18,7 @@ Peak peakOf(const Profile &profile, std::optional<StepSpan> steps = {});
 // The peak; but after running out of memory, the moment at which that happened.
 Moment shownMomentOf(const Profile &profile, std::optional<StepSpan> steps = {});
 
-// One row of the peak view.
+// One row of the peak view, or of the owners view.
 struct BlockFigures
 {
     std::int64_t bytes = 0;
@@ -32,14 +32,24 @@ struct BlockFigures
     std::int64_t aliveSteps = 0;
     double aliveFrom = 0; // shares of the pass
     double aliveTo = 0;
+    std::int64_t blockCount = 1;
+    std::int32_t firstBlockRow = -1; // of an owner: where in its table its blocks begin
 };
 
 // The blocks alive at the moment, largest first, but with the weights after all others. No rows where
-// memory was not measured.
-Table blocksTable(std::shared_ptr<const Profile> profile, Moment moment);
+// memory was not measured. `source` is any unfolded table of the profile.
+Table blocksTable(const Table &source, Moment moment);
+
+// For stacking: what stays longest comes first.
+inline constexpr std::array kindsByLifetime{BlockKind::Weights, BlockKind::Optimizer, BlockKind::Other,
+                                            BlockKind::Input,   BlockKind::Gradient,  BlockKind::Activation,
+                                            BlockKind::Scratch};
 
 using BytesByKind = std::array<std::int64_t, Names<BlockKind>::all.size()>;
 BytesByKind bytesByKind(const Table &blocks, const RowIds &rows);
+
+// "activations", "optimiser's state"
+std::string_view pluralOf(BlockKind kind);
 
 // "57.3 MiB: activations 3.06 MiB, scratch 9.00 MiB, weights 44.6 MiB"
 std::string compositionText(const BytesByKind &bytes);

@@ -1,5 +1,7 @@
 #include "analysis/breakdown.h"
 
+#include "analysis/rowsums.h"
+
 #include <algorithm>
 #include <map>
 
@@ -36,26 +38,24 @@ private:
 Breakdown breakdownOf(const Views &views, const Subject &subject)
 {
     const Profile &profile = views.profile();
-    const Mask steps = stepsOf(profile, subject);
-    const std::vector<Row> &calls = views.table(View::Calls)->rows;
+    const Table &calls = *views.table(View::Calls);
+    const std::vector<Figure> &times = views.table(View::Operators)->operatorTimes;
+    const StepSpan covered = views.steps().value_or(profile.allSteps());
     Tally operators;
     Tally kernels;
     Tally lines;
-    for (std::size_t step = 0; step < steps.size(); ++step) {
-        if (steps[step])
-            lines.count(profile.steps[step].source, calls[step + 1].timeNs);
-    }
-    // An operator's steps can hold other operators too, whose time and kernels are not its own.
-    if (subject.kind != Subject::Kind::Operator) {
-        const std::vector<Figure> &times = views.table(View::Operators)->operatorTimes;
-        for (std::size_t op = 0; op < times.size(); ++op) {
-            if (steps[profile.operators[op].step])
-                operators.count(profile.operators[op].name, times[op]);
-        }
-        for (const Kernel &kernel : profile.kernels) {
-            if (steps[kernel.step])
-                kernels.count(kernel.name, kernel.timeNs);
-        }
+    for (const StepSpan span : stepsOf(calls, subject)) {
+        const StepSpan steps{std::max(span.first, covered.first), std::min(span.end, covered.end)};
+        for (std::int32_t step = steps.first; step < steps.end; ++step)
+            lines.count(profile.steps[step].source, calls.rows[step + 1].timeNs);
+        // An operator's steps can hold other operators too, whose time and kernels are not its own.
+        if (subject.kind == Subject::Kind::Operator || steps.first >= steps.end)
+            continue;
+        for (const Operator &op : operatorsIn(profile.operators, steps))
+            operators.count(op.name, times[&op - profile.operators.data()]);
+        for (auto kernel = std::ranges::lower_bound(profile.kernels, steps.first, {}, &Kernel::step);
+             kernel != profile.kernels.end() && kernel->step < steps.end; ++kernel)
+            kernels.count(kernel->name, kernel->timeNs);
     }
     return {operators.sorted(profile), kernels.sorted(profile), lines.sorted(profile)};
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
+#include "analysis/foldedtable.h"
 #include "analysis/ranges.h"
 #include "base/error.h"
 #include "base/strings.h"
@@ -24,10 +25,13 @@ constexpr unsigned types = bit(View::Types);
 constexpr unsigned ops = bit(View::Operators);
 constexpr unsigned mixed = bit(View::Mixed);
 constexpr unsigned peak = bit(View::Peak);
+constexpr unsigned owners = bit(View::Owners);
+constexpr unsigned blocks = peak | owners;
 constexpr unsigned ranges = bit(View::Ranges);
 constexpr unsigned compared = bit(View::Compare);
 constexpr unsigned all = calls | tree | layers | types | ops | mixed;
 constexpr unsigned byModule = calls | tree | layers;
+constexpr unsigned withoutChildren = layers | types; // whose rows have a module's name, but only its own figures
 
 template<auto Member>
 Cell field(const Row &row)
@@ -124,19 +128,21 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The number of its first step."},
     {.name = "last_no", .title = "Last step", .unit = Unit::Number, .read = [](const Row &row) { return Cell(std::int64_t{row.range->steps.end}); }, .views = ranges, .shownIn = ranges,
      .help = "The number of its last step."},
-    {.name = "bytes", .title = "Size", .unit = Unit::Bytes, .read = ofBlock<&BlockFigures::bytes>, .views = peak, .shownIn = peak, .hasBar = true,
-     .help = "The size of the block. The blocks add up to all tensor memory at that moment."},
-    {.name = "kind", .title = "Kind", .read = [](const Row &row) { return toCell(nameOf(row.block->kind)); }, .views = peak, .shownIn = peak,
+    {.name = "bytes", .title = "Size", .unit = Unit::Bytes, .read = ofBlock<&BlockFigures::bytes>, .views = blocks, .shownIn = blocks, .hasBar = true,
+     .help = "The size of the block, or of an owner's blocks. They add up to all tensor memory at that moment."},
+    {.name = "kind", .title = "Kind", .read = [](const Row &row) { return toCell(nameOf(row.block->kind)); }, .views = blocks, .shownIn = blocks,
      .help = "Weights (buffers too), input, activation (outlives its forward step), gradient (outlives its backward step), scratch (freed by the step that made it), the optimiser's state, or other (no known owner)."},
-    {.name = "path", .title = "Made by", .read = field<&Row::path>, .label = labelOf, .views = peak, .shownIn = peak,
+    {.name = "path", .title = "Made by", .read = field<&Row::path>, .label = labelOf, .views = blocks, .shownIn = blocks,
      .help = "The layer that made the block, or that owns the weights."},
-    {.name = "last_use_path", .title = "Last needed by", .read = ofBlock<&BlockFigures::lastUsePath>, .label = lastUserLabel, .views = peak, .shownIn = peak,
+    {.name = "blocks", .title = "Blocks", .unit = Unit::Number, .read = ofBlock<&BlockFigures::blockCount>, .views = owners, .shownIn = owners, .priority = 1,
+     .help = "How many blocks of this kind it holds."},
+    {.name = "last_use_path", .title = "Last needed by", .read = ofBlock<&BlockFigures::lastUsePath>, .label = lastUserLabel, .views = blocks, .shownIn = blocks,
      .help = "The last layer to need the block. Empty if no step takes it, as with the model's output."},
-    {.name = "alive_steps", .title = "Steps alive", .unit = Unit::Number, .read = ofBlock<&BlockFigures::aliveSteps>, .views = peak, .shownIn = peak, .priority = 2,
-     .help = "For how many steps the block lives. The bar shows where in the pass, and the line is this moment."},
-    {.name = "content", .title = "Holds", .read = ofBlock<&BlockFigures::content>, .views = peak, .shownIn = peak, .priority = 3,
+    {.name = "alive_steps", .title = "Steps alive", .unit = Unit::Number, .read = ofBlock<&BlockFigures::aliveSteps>, .views = blocks, .shownIn = blocks, .priority = 2,
+     .help = "For how many steps the block lives; of several, the longest. The bar shows where in the pass, and the line is this moment."},
+    {.name = "content", .title = "Holds", .read = ofBlock<&BlockFigures::content>, .views = blocks, .shownIn = blocks, .priority = 3,
      .help = "The first tensor that was seen in the block. Empty for what an operator keeps to itself."},
-    {.name = "bytes_pct", .title = "Share", .unit = Unit::Percent, .read = ofBlock<&BlockFigures::sharePct>, .views = peak, .shownIn = peak, .priority = 4,
+    {.name = "bytes_pct", .title = "Share", .unit = Unit::Percent, .read = ofBlock<&BlockFigures::sharePct>, .views = blocks, .shownIn = blocks, .priority = 4,
      .help = "Share of all tensor memory at that moment."},
     {.name = "no", .title = "Made in step", .unit = Unit::Number, .read = field<&Row::no>, .views = peak,
      .help = "The step that made the block; 0 for weights, inputs and an optimiser's state."},
@@ -144,17 +150,23 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The last step to need the block."},
     {.name = "path", .title = "Layer", .read = field<&Row::path>, .label = pathLabelOf, .views = byModule | mixed | compared, .shownIn = all | compared, .needsRun = false,
      .help = "The module's path, as named_modules() spells it."},
-    {.name = "type", .title = "Type", .read = field<&Row::type>, .views = (all & ~ops) | peak | compared, .shownIn = all | compared, .priority = 1, .needsRun = false,
+    {.name = "type", .title = "Type", .read = field<&Row::type>, .views = (all & ~ops) | blocks | compared, .shownIn = all | compared, .priority = 1, .needsRun = false,
      .help = "The module's class."},
+    {.name = "copies", .title = "Copies", .unit = Unit::Number, .read = [](const Row &row) { return row.copies ? Cell(row.copies->count) : Cell(); }, .views = tree | layers | mixed | owners | compared, .shownIn = all | compared, .priority = 2, .needsRun = false, .needsFolding = true,
+     .help = "How many repeated modules the row sums."},
     {.name = "op", .title = "Operator", .read = field<&Row::op>, .views = calls | ops | mixed | peak, .shownIn = all, .priority = 1,
      .help = "The operator, as the model's code calls it. Empty for a layer's call."},
     {.name = "layers", .title = "Layers", .unit = Unit::Number, .read = field<&Row::layerCount>, .views = types, .shownIn = all, .priority = 3,
      .help = "How many layers of this type do work themselves."},
     {.name = "calls", .title = "Calls", .unit = Unit::Number, .read = field<&Row::calls>, .views = all, .shownIn = all & ~calls, .priority = 4,
      .help = "How often it ran."},
-    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = all | ranges, .shownIn = all | ranges, .hasBar = true,
+    {.name = "time_ns", .title = "Own time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = withoutChildren, .shownIn = all, .hasBar = true,
+     .help = "Time on the model's device, without the children's and without backward: the median over the timed passes."},
+    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = (all & ~withoutChildren) | ranges, .shownIn = all | ranges, .hasBar = true,
      .help = "Time on the model's device: the median over the timed passes. In the tree, children are included. A module's is forward only."},
-    {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all, .shownIn = all, .priority = 1,
+    {.name = "time_pct", .title = "Own %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = withoutChildren, .shownIn = all, .priority = 1,
+     .help = "Its own time, without the children's, as a share of the whole model's."},
+    {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all & ~withoutChildren, .shownIn = all, .priority = 1,
      .help = "Share of the whole model's time."},
     {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = tree | layers | types, .shownIn = all, .priority = 1, .hasBar = true,
      .help = "In training: the time of the backward steps that it causes."},
@@ -163,7 +175,7 @@ constexpr auto columns = std::to_array<Column>({
     {.name = "self_time_pct", .title = "Self time %", .unit = Unit::Percent, .read = field<&Row::selfTimePct>, .views = tree,
      .help = "Self time as a share of the whole model's time."},
     {.name = "time_spread_pct", .title = "Spread", .unit = Unit::Percent, .read = field<&Row::timeSpreadPct>, .views = byModule, .shownIn = layers, .priority = 8,
-     .help = "How far the time varied between passes: the median absolute deviation, as a share of the median."},
+     .help = "How far the time varied between passes: the median absolute deviation, as a share of the median. For copies, their average."},
     {.name = "host_time_ns", .title = "Host time", .unit = Unit::Nanoseconds, .read = field<&Row::hostTimeNs>, .views = byModule | types, .shownIn = all, .priority = 5,
      .help = "On a GPU: the time that the CPU spent on the call, mostly in launching its kernels."},
     {.name = "kernel_time_ns", .title = "Kernel time", .unit = Unit::Nanoseconds, .read = field<&Row::kernelTimeNs>, .views = byModule | types, .shownIn = all, .priority = 4, .hasBar = true,
@@ -221,6 +233,10 @@ constexpr auto columns = std::to_array<Column>({
      .help = "In training on a GPU: the time in the kernels that it launched within the backward pass."},
     {.name = "idle_time_ns", .title = "GPU idle", .unit = Unit::Nanoseconds, .read = field<&Row::idleTimeNs>, .views = byModule | types | ranges, .shownIn = all | ranges, .priority = 5, .hasBar = true,
      .help = "In a recording: the part of its time, backward included, in which the GPU ran nothing on any stream."},
+    {.name = "with_children_pct", .title = "With children", .unit = Unit::Percent, .read = field<&Row::withChildrenPct>, .views = withoutChildren, .shownIn = all, .priority = 3, .shownAfter = "time_pct",
+     .help = "For a parent: its share of the whole model's time, children included."},
+    {.name = "odd_copy", .title = "Unlike the rest", .read = [](const Row &row) { return toCell(row.copies ? std::string_view(row.copies->oddText) : ""); }, .views = tree | layers | mixed, .shownIn = all, .priority = 5, .needsFolding = true, .shownAfter = "time_pct",
+     .help = "The copy whose time is furthest from the copies' median, if by half and by 1% of the whole time."},
     {.name = "verdict", .title = "Verdict", .read = [](const Row &row) { return toCell(nameOf(row.change->verdict)); }, .views = compared, .shownIn = compared,
      .help = "Slower or faster only if the time changed by more than the noise; otherwise same. In training it covers both phases."},
     {.name = "before_time_ns", .title = "Time before", .unit = Unit::Nanoseconds, .read = before<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
@@ -310,14 +326,27 @@ Columns columnsOf(const Table &table)
 {
     Columns result;
     for (const Column &column : columns) {
-        if ((column.views & bit(table.view)) != 0 && (table.profile || !column.needsRun))
+        if ((column.views & bit(table.view)) != 0 && (table.profile || !column.needsRun)
+            && (table.isFolded || !column.needsFolding))
             result.push_back(&column);
     }
     return result;
 }
 
+Columns inReadingOrder(Columns list)
+{
+    for (auto column = list.begin(); column != list.end(); ++column) {
+        const auto neighbour = std::ranges::find(list.begin(), column, (*column)->shownAfter, &Column::name);
+        if (neighbour != column)
+            std::rotate(neighbour + 1, column, column + 1);
+    }
+    return list;
+}
+
 bool hasSomethingToSay(const Table &table, const Column &column)
 {
+    if (column.name == "copies")
+        return std::ranges::any_of(table.rows, [](const Row &row) { return copiesOf(row) > 1; });
     if (column.name == "phase")
         return table.profile->run.mode == Mode::Training || table.profile->run.isRecording;
     return std::ranges::any_of(table.rows, [&](const Row &row) {

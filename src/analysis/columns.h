@@ -21,6 +21,8 @@ struct Column
     int priority = 0;                            // on a narrow terminal, the highest numbers go first
     bool hasBar = false;
     bool needsRun = true;
+    bool needsFolding = false;
+    std::string_view shownAfter; // the column that people see it beside; in CSV, later columns go last
     std::string_view help;
 
     bool isShownIn(View view) const;
@@ -36,6 +38,8 @@ const Column &columnIn(const Table &table, std::string_view name);
 
 // The same for every profile, so that scripts can count on them.
 Columns columnsOf(const Table &table);
+
+Columns inReadingOrder(Columns list);
 
 bool hasSomethingToSay(const Table &table, const Column &column);
 

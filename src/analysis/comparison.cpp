@@ -87,14 +87,14 @@ void compareOutputs(const Profile &before, const Profile &after, Comparison &com
         comparison.outputDrift = drift;
 }
 
-// By module: the steps of it and its children.
-std::vector<std::int64_t> stepCounts(const Profile &profile)
+// By row: the steps of it and its children.
+std::vector<std::int64_t> stepCounts(const Table &tree)
 {
-    std::vector<std::int64_t> counts(profile.modules.size());
-    for (const Step &step : profile.steps)
-        ++counts[step.module];
-    for (std::size_t module = counts.size(); module-- > 1;)
-        counts[profile.modules[module].parent] += counts[module];
+    std::vector<std::int64_t> counts(tree.rows.size());
+    for (const std::int32_t row : tree.rowOfItem)
+        ++counts[row];
+    for (std::size_t row = counts.size(); row-- > 1;)
+        counts[(*tree.modules)[row].parent] += counts[row];
     return counts;
 }
 
@@ -153,20 +153,22 @@ double busyShareOf(const Profile &profile)
     return load.isBusy ? load.waitShare : 0;
 }
 
-void judge(std::vector<Change> &changes, const Profile &before, const Profile &after, const Drift &drift)
+void judge(std::vector<Change> &changes, const Table &treeBefore, const Table &treeAfter, const Drift &drift)
 {
+    const Profile &before = *treeBefore.profile;
+    const Profile &after = *treeAfter.profile;
     const bool withBackward = before.run.mode == Mode::Training && after.run.mode == Mode::Training;
-    const auto stepsBefore = stepCounts(before);
-    const auto stepsAfter = stepCounts(after);
+    const auto stepsBefore = stepCounts(treeBefore);
+    const auto stepsAfter = stepCounts(treeAfter);
     const double busyBefore = busyShareOf(before);
     const double busyAfter = busyShareOf(after);
     for (Change &change : changes) {
         if (change.before == nullptr || change.after == nullptr)
             continue;
         const Timed was{comparedTimeOf(*change.before, withBackward), change.before->timeSpreadPct,
-                        stepsBefore[change.before->subject.module], busyBefore};
+                        stepsBefore[change.before - treeBefore.rows.data()], busyBefore};
         const Timed is{comparedTimeOf(*change.after, withBackward), change.after->timeSpreadPct,
-                       stepsAfter[change.after->subject.module], busyAfter};
+                       stepsAfter[change.after - treeAfter.rows.data()], busyAfter};
         change.verdict = verdictOn(was, is, drift);
         if (change.before->timeNs && change.after->timeNs)
             change.thresholdPct = thresholdPct(was, is, drift);
@@ -222,8 +224,10 @@ Comparison compare(const Views &before, const Views &after)
     compareOutputs(before.profile(), after.profile(), comparison);
 
     details->changes = paired(*sources[0], *sources[1]);
-    const Drift drift = driftOf(details->changes, comparison.differences.empty());
-    judge(details->changes, before.profile(), after.profile(), drift);
+    // Folding must not change the verdict on the whole, so the drift is that of single layers.
+    const Drift drift = driftOf(paired(*before.folded(false).table(View::Tree), *after.folded(false).table(View::Tree)),
+                                comparison.differences.empty());
+    judge(details->changes, *sources[0], *sources[1], drift);
 
     const Statistic passBefore = plainPassOf(before.profile());
     const Statistic passAfter = plainPassOf(after.profile());
@@ -239,21 +243,33 @@ Comparison compare(const Views &before, const Views &after)
     comparison.thresholdPct = thresholdPct(was, is, drift);
     comparison.commonDriftPct = drift.commonPct;
 
-    Table table{.view = View::Compare,
-                .profile = sources[1]->profile,
-                .modules = sources[1]->modules,
-                .rowOfItem = sources[1]->rowOfItem,
-                .details = details};
+    Table table = sources[1]->withoutRows();
+    table.view = View::Compare;
+    table.details = details;
     table.rows.reserve(details->changes.size());
     for (const Change &change : details->changes) {
-        Row &row = table.rows.emplace_back(
-            change.after
-                ? *change.after
-                : Row{.path = change.before->path, .type = change.before->type, .depth = change.before->depth});
+        Row &row = table.rows.emplace_back(change.after ? *change.after
+                                                        : Row{.path = change.before->path,
+                                                              .type = change.before->type,
+                                                              .depth = change.before->depth,
+                                                              .copies = change.before->copies});
         row.change = &change;
     }
     comparison.table = std::make_shared<const Table>(std::move(table));
     return comparison;
+}
+
+std::optional<Views> sameStepsBefore(const Comparison &whole, const Views &before, StepSpan steps)
+{
+    Figure first;
+    Figure last;
+    for (const Row *row : std::span(whole.stepsBefore).subspan(steps.first + 1, steps.end - steps.first)) {
+        if (row == nullptr)
+            continue;
+        first = first ? std::min(first, row->no) : row->no;
+        raise(last, row->no);
+    }
+    return first && last ? std::optional(before.between(*first, *last)) : std::nullopt;
 }
 
 std::string resultText(const Comparison &comparison)

@@ -55,6 +55,9 @@ struct Comparison
 // It keeps what it needs of both alive.
 Comparison compare(const Views &before, const Views &after);
 
+// The stretch of the baseline that holds these steps of the later profile. None if it has none of them.
+std::optional<Views> sameStepsBefore(const Comparison &whole, const Views &before, StepSpan steps);
+
 std::optional<double> changePct(Figure before, Figure after);
 
 // "Time 51.2 ms → 30.1 ms (−41.2%): faster. Peak memory 109 MiB → 55.0 MiB (−49.5%)."

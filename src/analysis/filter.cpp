@@ -47,6 +47,24 @@ void skipConjunction(std::string_view &rest)
         rest = after;
 }
 
+// A star stands for any text. The pattern is in lower case.
+bool matchesPattern(std::string_view given, std::string_view pattern, bool isWhole)
+{
+    if (!contains(pattern, "*"))
+        return (!isWhole || given.size() == pattern.size()) && containsIgnoringCase(given, pattern);
+    const std::string text = lowered(given);
+    std::size_t at = 0;
+    for (const std::string_view part : split(pattern, '*')) {
+        at = text.find(part, at);
+        if (at == std::string::npos)
+            return false;
+        at += part.size();
+    }
+    return !isWhole
+           || (text.starts_with(pattern.substr(0, pattern.find('*')))
+               && text.ends_with(pattern.substr(pattern.rfind('*') + 1)));
+}
+
 std::string_view exampleFor(Unit unit)
 {
     switch (unit) {
@@ -78,7 +96,8 @@ Filter::Term Filter::readTerm(std::string_view &rest, const Table &table)
     const std::string_view relation = key.empty() ? "" : takeRelation(afterKey);
     // On the way to typing aten::add, there is "aten:".
     if (relation.empty() || (relation == ":" && afterKey.empty() && !findColumn(key)))
-        return {.text = lowered(takeValue(rest))};
+        return {.text = lowered(takeValue(rest)),
+                .matchesModule = decltype(Term::matchesModule)(table.view == View::Calls ? table.modules->size() : 0)};
 
     const Column &column = columnIn(table, key);
     rest = afterKey;
@@ -106,18 +125,24 @@ Filter::Term Filter::readTerm(std::string_view &rest, const Table &table)
     return {&column, relation, {}, *number};
 }
 
+bool Filter::isInName(const Term &term, const Row &row)
+{
+    std::optional<bool> unknown;
+    const bool isKept = !term.matchesModule.empty() && row.subject.module >= 0;
+    std::optional<bool> &matches = isKept ? term.matchesModule[row.subject.module] : unknown;
+    if (!matches)
+        matches = matchesPattern(row.path, term.text, false) || matchesPattern(row.type, term.text, false);
+    return matches.value_or(false) || (!row.op.empty() && matchesPattern(row.op, term.text, false));
+}
+
 bool Filter::holds(const Term &term, const Row &row)
 {
-    if (!term.column) {
-        return containsIgnoringCase(row.path, term.text) || containsIgnoringCase(row.type, term.text)
-               || containsIgnoringCase(row.op, term.text);
-    }
+    if (!term.column)
+        return isInName(term, row);
     const Cell cell = term.column->read(row);
     if (term.column->unit == Unit::Text) {
         const std::string_view text = isBlank(cell) ? "" : std::get<std::string_view>(cell);
-        const bool matches =
-            (term.relation == ":" || text.size() == term.text.size()) && containsIgnoringCase(text, term.text);
-        return matches != (term.relation == "!=");
+        return matchesPattern(text, term.text, term.relation != ":") != (term.relation == "!=");
     }
     const auto number = numberIn(cell);
     if (!number)

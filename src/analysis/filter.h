@@ -7,7 +7,7 @@
 
 namespace lscope {
 
-// Terms separated by spaces, all of which must hold: plain text, `type:conv`, `time>1ms`.
+// Terms separated by spaces, all of which must hold: plain text, `layers.*.mlp`, `type:conv`, `time>1ms`.
 class Filter
 {
 public:
@@ -24,9 +24,11 @@ private:
         std::string_view relation = ":";
         std::string text; // in lower case
         double number = 0;
+        mutable std::vector<std::optional<bool>> matchesModule; // in the calls view, where a module has many rows
     };
 
     static Term readTerm(std::string_view &rest, const Table &table);
+    static bool isInName(const Term &term, const Row &row);
     static bool holds(const Term &term, const Row &row);
 
     std::vector<Term> m_terms;

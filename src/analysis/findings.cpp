@@ -1,6 +1,7 @@
 #include "analysis/findings.h"
 
 #include "analysis/blocks.h"
+#include "analysis/foldedtable.h"
 #include "analysis/load.h"
 #include "analysis/ranges.h"
 #include "analysis/summary.h"
@@ -55,6 +56,12 @@ std::vector<Finding::Link> linksTo(const Rows &rows, std::size_t count)
     for (const Row *row : std::span(rows).first(std::min(count, rows.size())))
         links.push_back({labelOf(*row), row->subject});
     return links;
+}
+
+std::size_t layerCountOf(std::span<const Row *const> rows)
+{
+    return std::accumulate(rows.begin(), rows.end(), std::size_t{0},
+                           [](std::size_t sum, const Row *row) { return sum + copiesOf(*row); });
 }
 
 // A frozen model is one layer; its steps say more.
@@ -125,7 +132,8 @@ std::optional<Finding> dataWait(const Views &views, const Summary &summary)
     const std::int32_t module = moduleOfPhase(views.profile(), Phase::Data);
     if (module < 0)
         return std::nullopt;
-    const Row &data = views.table(View::Tree)->rows[module];
+    const Table &tree = *views.table(View::Tree);
+    const Row &data = tree.rows[tree.treeRowOf(module)];
     const double sharePct = percentOf(data.timeNs, summary.rowsTimeNs).value_or(0);
     if (sharePct < leastSharePct)
         return std::nullopt;
@@ -155,21 +163,21 @@ std::optional<Finding> growth(const Views &views, const Summary & /*summary*/)
     // The first iteration makes what all will use, and the last one's results have had no time to go.
     const StepSpan makers{iterations.front().end, iterations.back().first};
     const std::int32_t last = Moment{iterations.back().end, true}.index();
-    std::map<std::int32_t, std::int64_t> keptBytes;
+    const Table &tree = *views.table(View::Tree);
+    std::map<const Row *, std::int64_t> keptBytes;
     for (const Block &block : profile.blocks) {
         if (makers.contains(block.step) && block.endMoment > last)
-            keptBytes[block.module] += block.bytes;
+            keptBytes[&tree.rows[tree.treeRowOf(block.module)]] += block.bytes;
     }
     // A cache that is copied into a larger block each time leaves nothing old.
     for (const Block &block : keptBytes.empty() ? std::span(profile.blocks) : std::span<const Block>()) {
         if (iterations.back().contains(block.step) && block.endMoment > last)
-            keptBytes[block.module] += block.bytes;
+            keptBytes[&tree.rows[tree.treeRowOf(block.module)]] += block.bytes;
     }
     Rows rows;
-    for (const auto &[module, bytes] : keptBytes)
-        rows.push_back(&views.table(View::Tree)->rows[module]);
-    std::ranges::stable_sort(rows, std::ranges::greater(),
-                             [&](const Row *row) { return keptBytes[row->subject.module]; });
+    for (const auto &[row, bytes] : keptBytes)
+        rows.push_back(row);
+    std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return keptBytes[row]; });
     const std::int64_t rise =
         (liveAfter(iterations.back()) - liveAfter(iterations.front())) / (std::ssize(iterations) - 1);
     return Finding{FindingKind::Growth,
@@ -224,23 +232,24 @@ std::optional<Finding> hotspot(const Views &views, const Summary & /*summary*/)
     double sum = 0;
     for (std::size_t count = 1; count <= std::min(mostLinks, rows.size() / 3); ++count) {
         sum += timeOf(*rows[count - 1]);
-        if (sum > whole / 2) {
+        const std::size_t layers = layerCountOf(std::span(rows).first(count));
+        if (sum > whole / 2 && layers * 3 <= layerCountOf(rows)) {
             return Finding{FindingKind::Hotspot,
-                           std::format("{} of {} take{} {:.0f}% of the time ({}).", count,
-                                       counted(rows.size(), infoOf(table.view).rowNoun), count == 1 ? "s" : "",
+                           std::format("{} of {} take{} {:.0f}% of the time ({}).", layers,
+                                       counted(layerCountOf(rows), infoOf(table.view).rowNoun), layers == 1 ? "s" : "",
                                        100 * sum / whole, formatted(Unit::Nanoseconds, sum)),
                            linksTo(rows, count)};
         }
     }
     const Rows types = costliest(*views.table(View::Types));
     const auto count = static_cast<std::size_t>(types.empty() ? 0 : types.front()->layerCount.value_or(0));
-    if (types.size() < 2 || timeOf(*types.front()) <= whole / 2 || count * 2 > rows.size())
+    if (types.size() < 2 || timeOf(*types.front()) <= whole / 2 || count * 2 > layerCountOf(rows))
         return std::nullopt;
     Rows members = rows;
     std::erase_if(members, [&](const Row *row) { return row->type != types.front()->type; });
     Finding finding{FindingKind::Hotspot,
                     std::format("The type {} takes {:.0f}% of the time, in {} of {}.", types.front()->type,
-                                100 * timeOf(*types.front()) / whole, count, counted(rows.size(), "layer")),
+                                100 * timeOf(*types.front()) / whole, count, counted(layerCountOf(rows), "layer")),
                     linksTo(types, 1)};
     std::ranges::copy(linksTo(members, 3), std::back_inserter(finding.links));
     return finding;
@@ -258,7 +267,7 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
     constexpr double leastSharePct = 2;
     constexpr double mostSpreadPct = 25;
     std::map<std::pair<std::string_view, std::string_view>, Rows> groups;
-    for (const Row &row : layersOf(views).rows) {
+    for (const Row &row : layersOf(views.folded(false)).rows) {
         if (row.macs > 0 && row.timeNs > 0 && !row.hasUncountedMacs)
             groups[{row.type, row.op}].push_back(&row);
     }
@@ -291,6 +300,19 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
         linksTo({worst}, 1)};
 }
 
+// Folding hides the copies, so one that is slower than the rest is named. The largest factor is the deepest module's.
+std::optional<Finding> oddCopy(const Views &views, const Summary &summary)
+{
+    const auto factorOf = [](const Row &row) { return row.copies ? row.copies->oddFactor : 1; };
+    const Row &row = *std::ranges::max_element(views.table(View::Tree)->rows, {}, factorOf);
+    if (factorOf(row) <= 1 || summary.wasBusy)
+        return std::nullopt;
+    const Row &odd = views.folded(false).table(View::Tree)->rows[row.copies->oddModule];
+    return Finding{FindingKind::OddCopy,
+                   std::format("One of {} copies is unlike the rest: {}.", row.copies->count, row.copies->oddText),
+                   linksTo({&odd}, 1)};
+}
+
 // Only if the peak would be clearly lower without any scratch.
 std::optional<Finding> scratch(const Views &views, const Summary &summary)
 {
@@ -321,7 +343,7 @@ std::vector<Finding> findingsOf(const Views &views)
 {
     const Summary summary = summaryOf(views);
     std::vector<Finding> findings;
-    for (const auto find : {noise, dataWait, growth, launches, idle, hotspot, slowLayer, scratch}) {
+    for (const auto find : {noise, dataWait, growth, launches, idle, hotspot, slowLayer, oddCopy, scratch}) {
         if (auto finding = find(views, summary))
             findings.push_back(std::move(*finding));
     }

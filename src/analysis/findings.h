@@ -6,13 +6,13 @@
 
 namespace lscope {
 
-enum class FindingKind : std::uint8_t { Noise, DataWait, Growth, Launches, Idle, Hotspot, SlowLayer, Scratch };
+enum class FindingKind : std::uint8_t { Noise, DataWait, Growth, Launches, Idle, Hotspot, SlowLayer, OddCopy, Scratch };
 
 template<>
 struct Names<FindingKind>
 {
-    static constexpr std::array all{"noise", "data_wait", "growth",     "launches",
-                                    "idle",  "hotspot",   "slow_layer", "scratch"};
+    static constexpr std::array all{"noise",   "data_wait",  "growth",   "launches", "idle",
+                                    "hotspot", "slow_layer", "odd_copy", "scratch"};
 };
 
 // Something worth a look, with the figures that show it.

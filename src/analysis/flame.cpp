@@ -1,7 +1,6 @@
 #include "analysis/flame.h"
 
 namespace lscope {
-namespace {
 
 double amountOf(const Row &row, FlameMetric metric)
 {
@@ -10,8 +9,6 @@ double amountOf(const Row &row, FlameMetric metric)
                                                           : row.macs;
     return static_cast<double>(amount.value_or(0));
 }
-
-} // namespace
 
 std::vector<FlameBox> flameOf(const Table &tree, FlameMetric metric)
 {

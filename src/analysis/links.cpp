@@ -1,5 +1,9 @@
 #include "analysis/links.h"
 
+#include "analysis/blocks.h"
+#include "analysis/folding.h"
+#include "analysis/rowsums.h"
+
 #include <algorithm>
 
 namespace lscope {
@@ -7,47 +11,70 @@ namespace {
 
 using Kind = Subject::Kind;
 
-bool isOperatorOf(const Profile &profile, const Operator &op, const Subject &subject)
+// Bytes and not bits, since it is read once for each step.
+std::vector<char> modulesOf(const Table &table, const Subject &subject)
 {
-    return op.name == subject.op && (subject.module < 0 || profile.steps[op.step].module == subject.module);
+    const std::vector<Module> &modules = table.profile->modules;
+    std::vector<char> isMember(modules.size(), subject.module < 0 ? 1 : 0);
+    if (subject.module < 0)
+        return isMember;
+    const auto placeOf = [&](std::int32_t module) {
+        return subject.isFolded ? table.folding->foldedOf[module] : module;
+    };
+    const std::int32_t first = placeOf(subject.module);
+    const std::int32_t end = subject.kind == Kind::Module
+                                 ? (subject.isFolded ? table.folding->modules : modules)[first].subtreeEnd
+                                 : first + 1;
+    for (std::int32_t module = 0; module < std::ssize(modules); ++module) {
+        isMember[module] =
+            static_cast<char>(subject.kind == Kind::Type ? modules[module].type == modules[subject.module].type
+                                                         : placeOf(module) >= first && placeOf(module) < end);
+    }
+    return isMember;
 }
 
-bool isStepOf(const Profile &profile, std::int32_t step, const Subject &subject)
+void addStep(std::vector<StepSpan> &spans, std::int32_t step)
 {
-    const std::int32_t module = profile.steps[step].module;
-    switch (subject.kind) {
-    case Kind::Module:
-        return module >= subject.module && module < profile.modules[subject.module].subtreeEnd;
-    case Kind::Layer:
-        return module == subject.module;
-    case Kind::Type:
-        return profile.modules[module].type == profile.modules[subject.module].type;
-    default:
-        return false;
-    }
+    if (spans.empty() || spans.back().end < step)
+        spans.push_back({step});
+    spans.back().end = step + 1;
+}
+
+bool holdsStep(const std::vector<StepSpan> &spans, std::int32_t step)
+{
+    const auto span = std::ranges::upper_bound(spans, step, {}, &StepSpan::end);
+    return span != spans.end() && span->contains(step);
 }
 
 } // namespace
 
-Mask stepsOf(const Profile &profile, const Subject &subject)
+std::vector<StepSpan> stepsOf(const Table &table, const Subject &subject)
 {
-    Mask steps(profile.steps.size());
-    if (subject.kind == Kind::Operator) {
-        for (const Operator &op : profile.operators) {
-            if (isOperatorOf(profile, op, subject))
-                steps[op.step] = true;
-        }
-    } else if (subject.kind == Kind::Step) {
-        if (subject.step >= 0 && subject.step < std::ssize(steps))
-            steps[subject.step] = true;
-    } else if (subject.kind != Kind::Nothing) {
-        for (std::int32_t step = 0; step < std::ssize(profile.steps); ++step)
-            steps[step] = isStepOf(profile, step, subject);
+    std::vector<StepSpan> spans;
+    if (!table.profile || subject.kind == Kind::Nothing || subject.kind == Kind::Start)
+        return spans;
+    const std::vector<std::int32_t> &moduleOfStep = *table.moduleOfStep;
+    if (subject.kind == Kind::Step) {
+        if (subject.step >= 0 && subject.step < std::ssize(moduleOfStep))
+            addStep(spans, subject.step);
+        return spans;
     }
-    return steps;
+    const std::vector<char> isMember = modulesOf(table, subject);
+    if (subject.kind == Kind::Operator) {
+        for (const Operator &op : table.profile->operators) {
+            if (op.name == subject.op && isMember[moduleOfStep[op.step]] != 0)
+                addStep(spans, op.step);
+        }
+        return spans;
+    }
+    for (std::int32_t step = 0; step < std::ssize(moduleOfStep); ++step) {
+        if (isMember[moduleOfStep[step]] != 0)
+            addStep(spans, step);
+    }
+    return spans;
 }
 
-Mask stepsOf(const Table &table, const RowIds &rows)
+Mask stepsCountedIn(const Table &table, const RowIds &rows)
 {
     if (!table.profile)
         return {};
@@ -60,13 +87,18 @@ Mask stepsOf(const Table &table, const RowIds &rows)
             isListed[row] = isListed[row] || isListed[(*table.modules)[row].parent];
     }
     Mask steps(table.profile->steps.size());
-    for (const std::int32_t row : table.view == View::Peak ? rows : RowIds()) {
-        if (const std::int32_t maker = table.rows[row].subject.step; maker >= 0)
-            steps[maker] = true;
+    for (const std::int32_t row : table.isOfBlocks() ? rows : RowIds()) {
+        const BlockFigures &block = *table.rows[row].block;
+        for (const Row &made :
+             std::span(table.rows).subspan(block.firstBlockRow < 0 ? row : block.firstBlockRow, block.blockCount)) {
+            if (made.subject.step >= 0)
+                steps[made.subject.step] = true;
+        }
     }
-    for (std::size_t item = 0; item < table.rowOfItem.size(); ++item) {
-        if (isListed[table.rowOfItem[item]])
+    for (std::int32_t item = table.firstItem; const std::int32_t row : table.rowOfItem) {
+        if (isListed[row])
             steps[table.isByOperator() ? table.profile->operators[item].step : item] = true;
+        ++item;
     }
     return steps;
 }
@@ -74,23 +106,23 @@ Mask stepsOf(const Table &table, const RowIds &rows)
 Mask relatedRows(const Table &table, const Subject &subject)
 {
     Mask rows(table.rows.size());
-    if (!table.profile)
-        return rows;
-    const Profile &profile = *table.profile;
-    const Mask steps = stepsOf(profile, subject);
-    for (std::size_t row = 0; table.view == View::Peak && row < rows.size(); ++row) {
-        const std::int32_t maker = table.rows[row].subject.step;
-        rows[row] = maker >= 0 && steps[maker];
-    }
-    const auto isRelated = [&](std::size_t item) -> bool {
-        if (!table.isByOperator())
-            return steps[item];
-        const Operator &op = profile.operators[item];
-        return subject.kind == Kind::Operator ? isOperatorOf(profile, op, subject) : steps[op.step];
+    const std::vector<StepSpan> spans = stepsOf(table, subject);
+    for (std::size_t row = 0; table.isOfBlocks() && row < rows.size(); ++row)
+        rows[row] = holdsStep(spans, table.rows[row].subject.step);
+    const auto relate = [&](std::int64_t item) {
+        if (item >= table.firstItem && item - table.firstItem < std::ssize(table.rowOfItem))
+            rows[table.rowOfItem[item - table.firstItem]] = true;
     };
-    for (std::size_t item = 0; item < table.rowOfItem.size(); ++item) {
-        if (isRelated(item))
-            rows[table.rowOfItem[item]] = true;
+    for (const StepSpan steps : spans) {
+        if (!table.isByOperator()) {
+            for (std::int32_t step = steps.first; step < steps.end; ++step)
+                relate(step);
+            continue;
+        }
+        for (const Operator &op : operatorsIn(table.profile->operators, steps)) {
+            if (subject.kind != Kind::Operator || op.name == subject.op)
+                relate(&op - table.profile->operators.data());
+        }
     }
     return rows;
 }
@@ -102,9 +134,17 @@ std::int32_t rowOf(const Table &table, const Subject &subject)
     if (subject.kind == Kind::Start)
         return table.view == View::Calls ? 0 : -1;
     if (table.isTree() && subject.module >= 0 && subject.kind != Kind::Type)
-        return subject.module;
+        return table.rows.empty() ? -1 : table.treeRowOf(subject.module);
     if (subject.kind == Kind::Step && table.view == View::Calls)
         return subject.step + 1 < std::ssize(table.rows) ? subject.step + 1 : -1;
+    if (table.view == View::Calls) {
+        const std::vector<StepSpan> steps = stepsOf(table, subject);
+        return steps.size() == 1 && steps.front().end == steps.front().first + 1 ? steps.front().end : -1;
+    }
+    // The time between operators has a row, but no operator that leads to it.
+    if (const auto same = std::ranges::find(table.rows, subject, &Row::subject);
+        same != table.rows.end() && !table.isOfBlocks() && table.view != View::Ranges)
+        return static_cast<std::int32_t>(same - table.rows.begin());
     const Mask related = relatedRows(table, subject);
     if (std::ranges::count(related, true) != 1)
         return -1;
@@ -138,7 +178,7 @@ Subject carriedOver(const Subject &subject, const std::vector<Module> &from, con
     const auto index = static_cast<std::int32_t>(module - to.modules.begin());
     if (subject.kind == Kind::Step && subject.step < std::ssize(to.steps) && to.steps[subject.step].module == index)
         return {Kind::Step, index, subject.step};
-    return {Kind::Module, index};
+    return {.kind = Kind::Module, .module = index, .isFolded = subject.isFolded};
 }
 
 } // namespace lscope

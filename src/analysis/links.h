@@ -9,8 +9,10 @@ namespace lscope {
 
 using Mask = std::vector<bool>;
 
-Mask stepsOf(const Profile &profile, const Subject &subject);
-Mask stepsOf(const Table &table, const RowIds &rows);
+// In order, and over the whole profile, of which `table` is any view.
+std::vector<StepSpan> stepsOf(const Table &table, const Subject &subject);
+// Those that the rows count.
+Mask stepsCountedIn(const Table &table, const RowIds &rows);
 
 // The rows that hold some of the subject's work.
 Mask relatedRows(const Table &table, const Subject &subject);

@@ -53,7 +53,9 @@ public:
     void fill()
     {
         const StepSpan steps = m_table.steps.value_or(m_profile.allSteps());
-        for (const Operator &op : operatorsIn(m_profile.operators, steps))
+        const std::span operators = operatorsIn(m_profile.operators, steps);
+        m_table.firstItem = static_cast<std::int32_t>(operators.data() - m_profile.operators.data());
+        for (const Operator &op : operators)
             m_table.rowOfItem.push_back(rowFor(op.step, op.name));
         const std::size_t forwardRows = m_table.rows.size();
         for (const Operator &op : operatorsIn(m_profile.backwardOperators, steps))

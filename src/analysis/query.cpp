@@ -3,10 +3,14 @@
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
 #include "analysis/filter.h"
+#include "analysis/owners.h"
 #include "base/strings.h"
 
 #include <algorithm>
+#include <bit>
 #include <format>
+#include <numeric>
+#include <unordered_map>
 
 namespace lscope {
 namespace {
@@ -25,23 +29,89 @@ std::string naturalKey(std::string_view text)
     return lowered(key);
 }
 
-// Blank cells go last in either direction, and ties keep their natural order.
-template<typename Key, typename MakeKey>
-void sortBy(RowIds &ids, const Table &table, const Column &column, bool descending, MakeKey makeKey)
+using Keyed = std::vector<std::pair<std::uint64_t, std::int32_t>>;
+
+// A stable radix sort: comparisons would take a million rows over a tenth of a second.
+void sortByKey(Keyed &keyed)
 {
-    std::vector<std::pair<Key, std::int32_t>> keyed;
+    constexpr unsigned digitBits = 11;
+    constexpr std::uint64_t digitMask = (1U << digitBits) - 1;
+    std::uint64_t varying = 0;
+    for (const auto &[key, id] : keyed)
+        varying |= key ^ keyed.front().first;
+    Keyed sorted(keyed.size());
+    for (unsigned shift = std::countr_zero(varying); std::cmp_less(shift, std::bit_width(varying));
+         shift += digitBits) {
+        std::array<std::uint32_t, digitMask + 1> starts{};
+        for (const auto &[key, id] : keyed)
+            ++starts[key >> shift & digitMask];
+        std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+        for (const auto &entry : keyed)
+            sorted[starts[entry.first >> shift & digitMask]++] = entry;
+        keyed.swap(sorted);
+    }
+}
+
+// Its bits, changed so that they sort as the number does.
+std::uint64_t keyOf(double number)
+{
+    const auto bits = std::bit_cast<std::uint64_t>(number + 0.0);
+    return number < 0 ? ~bits : bits | std::uint64_t{1} << 63U;
+}
+
+// Rows share few texts, so each is looked at once. Until rank(), a key is only the text's number.
+class TextKeys
+{
+public:
+    std::uint64_t keyOf(std::string_view text)
+    {
+        const auto [entry, isNew] = m_numbers.try_emplace(text.data(), m_texts.size());
+        if (isNew)
+            m_texts.emplace_back(naturalKey(text), entry->second);
+        return entry->second;
+    }
+
+    void rank(Keyed &keyed)
+    {
+        std::ranges::sort(m_texts);
+        std::vector<std::uint64_t> ranks(m_texts.size());
+        for (std::size_t at = 1; at < m_texts.size(); ++at)
+            ranks[m_texts[at].second] = m_texts[at].first == m_texts[at - 1].first ? ranks[m_texts[at - 1].second] : at;
+        for (auto &[key, id] : keyed)
+            key = ranks[key];
+    }
+
+private:
+    std::unordered_map<const char *, std::size_t> m_numbers;
+    std::vector<std::pair<std::string, std::size_t>> m_texts;
+};
+
+// Blank cells go last in either direction, and ties keep their natural order.
+void sortRows(RowIds &ids, const Table &table, const Query &query)
+{
+    const Column &column = columnIn(table, query.sort);
+    const bool isText = column.unit == Unit::Text;
+    Keyed keyed;
+    keyed.reserve(ids.size());
     RowIds blanks;
+    TextKeys texts;
     for (const std::int32_t id : ids) {
-        const Cell cell = column.read(table.rows[id]);
+        const Row &row = table.rows[id];
+        const Cell cell = column.read(row);
+        const auto backwardNs = static_cast<double>(query.addsBackward ? row.backwardTimeNs.value_or(0) : 0);
         if (isBlank(cell))
             blanks.push_back(id);
+        else if (isText)
+            keyed.emplace_back(texts.keyOf(std::get<std::string_view>(cell)), id);
         else
-            keyed.emplace_back(makeKey(cell, table.rows[id]), id);
+            keyed.emplace_back(keyOf(numberIn(cell).value_or(0) + backwardNs), id);
     }
-    std::ranges::stable_sort(
-        keyed, [&](const auto &a, const auto &b) { return descending ? b.first < a.first : a.first < b.first; });
-    std::ranges::copy(blanks,
-                      std::ranges::transform(keyed, ids.begin(), [](const auto &entry) { return entry.second; }).out);
+    if (isText)
+        texts.rank(keyed);
+    for (auto &[key, id] : isText == query.reversed ? std::span(keyed) : std::span<Keyed::value_type>())
+        key = ~key;
+    sortByKey(keyed);
+    std::ranges::copy(blanks, std::ranges::transform(keyed, ids.begin(), &Keyed::value_type::second).out);
 }
 
 // In the tree a parent already includes its children.
@@ -78,28 +148,17 @@ RowIds selectRows(const Table &table, const Query &query)
 {
     const Filter filter(query.filter, table);
     RowIds ids;
-    for (std::int32_t id = 0; id < std::ssize(table.rows); ++id) {
+    for (std::int32_t id = 0; std::cmp_less(id, listedRowCount(table)); ++id) {
         const Row &row = table.rows[id];
         if (table.view == View::Calls && table.steps && !table.steps->contains(id - 1))
             continue;
         if ((!query.depth || row.depth.value_or(0) <= *query.depth) && filter.accepts(row))
             ids.push_back(id);
     }
-    if (!query.sort.empty()) {
-        const Column &column = columnIn(table, query.sort);
-        if (column.unit == Unit::Text) {
-            sortBy<std::string>(ids, table, column, query.reversed, [](const Cell &cell, const Row &) {
-                return naturalKey(std::get<std::string_view>(cell));
-            });
-        } else {
-            sortBy<double>(ids, table, column, !query.reversed, [&](const Cell &cell, const Row &row) {
-                const std::int64_t backwardNs = query.addsBackward ? row.backwardTimeNs.value_or(0) : 0;
-                return numberIn(cell).value_or(0) + static_cast<double>(backwardNs);
-            });
-        }
-    } else if (query.reversed) {
+    if (!query.sort.empty())
+        sortRows(ids, table, query);
+    else if (query.reversed)
         std::ranges::reverse(ids);
-    }
     if (query.top && *query.top < std::ssize(ids))
         ids.resize(std::max(*query.top, 0));
     return ids;
@@ -107,13 +166,12 @@ RowIds selectRows(const Table &table, const Query &query)
 
 std::string footerOf(const Table &table, const RowIds &shown)
 {
-    const auto isStart = [&](std::int32_t id) { return table.rows[id].subject.kind == Subject::Kind::Start; };
-    const std::size_t total = table.rows.size() - (table.view == View::Calls ? 1 : 0);
-    const std::size_t count = shown.size() - std::ranges::count_if(shown, isStart);
+    const std::size_t total = listedRowCount(table) - (table.view == View::Calls ? 1 : 0);
+    const std::size_t count = shown.size() - (table.view == View::Calls ? std::ranges::count(shown, 0) : 0);
     std::string text = counted(total, infoOf(table.view).rowNoun);
     if (count != total)
         text = std::format("{} of {}", withThousands(static_cast<long long>(count)), text);
-    if (table.view == View::Peak)
+    if (table.isOfBlocks())
         return table.rows.empty() ? "Memory was not measured."
                                   : text + ", " + compositionText(bytesByKind(table, shown));
     if (table.view == View::Compare)

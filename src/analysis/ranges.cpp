@@ -74,7 +74,9 @@ Table rangesTable(const Table &calls)
                 .profile = calls.profile,
                 .modules = calls.modules,
                 .details = ranges,
-                .steps = calls.steps};
+                .steps = calls.steps,
+                .folding = calls.folding,
+                .moduleOfStep = calls.moduleOfStep};
     const StepSpan covered = calls.steps.value_or(calls.profile->allSteps());
     for (RangeFigures &range : *ranges) {
         range.steps = {std::max(range.steps.first, covered.first), std::min(range.steps.end, covered.end)};

@@ -23,9 +23,34 @@ std::vector<Bucket> thinned(std::span<const Figure> values, const Mask &marked, 
         if (!value)
             continue;
         bucket.lowest = std::min(bucket.lowest.value_or(*value), *value);
-        raise(bucket.highest, value);
+        if (value > bucket.highest) {
+            bucket.highest = value;
+            bucket.tallest = number;
+        }
         if (marked.empty() || (number > 0 && marked[number - 1]))
             raise(bucket.highestMarked, value);
+    }
+    return buckets;
+}
+
+std::vector<Bucket> summed(std::span<const Figure> values, const Mask &marked, std::span<const StepSpan> spans,
+                           bool needsAll)
+{
+    std::vector<Bucket> buckets;
+    for (const StepSpan steps : values.empty() ? std::span<const StepSpan>() : spans) {
+        Bucket &bucket =
+            buckets.emplace_back(Bucket{.first = steps.first + 1, .last = steps.end, .tallest = steps.end});
+        bool hasAll = true;
+        for (std::int32_t step = steps.first; step < steps.end; ++step) {
+            hasAll &= values[step + 1].has_value();
+            add(bucket.highest, values[step + 1]);
+            if (!marked.empty() && marked[step])
+                add(bucket.highestMarked, values[step + 1]);
+        }
+        if (needsAll && !hasAll)
+            bucket.highest.reset();
+        if (marked.empty())
+            bucket.highestMarked = bucket.highest;
     }
     return buckets;
 }

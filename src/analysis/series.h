@@ -26,10 +26,15 @@ struct Bucket
     Figure lowest;
     Figure highest;
     Figure highestMarked;
+    std::int32_t tallest = 0; // the number of the step that is highest
 };
 
 // `values` is by step number. `marked` is by step index, which is one less; empty marks every step.
 std::vector<Bucket> thinned(std::span<const Figure> values, const Mask &marked, StepRange range, int mostBuckets);
+
+// One bucket for each span of steps, as high as their sum. With `needsAll`, none where a step has no value.
+std::vector<Bucket> summed(std::span<const Figure> values, const Mask &marked, std::span<const StepSpan> spans,
+                           bool needsAll);
 
 // 1, 2 or 5 times a power of ten, so that the span holds at most so many intervals.
 double roundInterval(double span, double mostIntervals);

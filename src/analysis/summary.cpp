@@ -88,32 +88,6 @@ std::string whyRowsDiffer(const Summary &summary, bool isRecording)
                        isRecording ? "an iteration" : "a pass", formattedTime(plain), reason);
 }
 
-// The root's time has all phases but backward in it.
-struct PhaseTimes
-{
-    Figure forwardNs, backwardNs, optimizerNs, dataNs, otherNs, communicationNs;
-};
-
-PhaseTimes phaseTimesOf(const Views &views)
-{
-    const std::vector<Row> &tree = views.table(View::Tree)->rows;
-    PhaseTimes times{tree.front().timeNs, tree.front().backwardTimeNs};
-    for (const auto &[phase, time] : {std::pair(Phase::Optimizer, &times.optimizerNs),
-                                      {Phase::Data, &times.dataNs},
-                                      {Phase::Other, &times.otherNs}}) {
-        const std::int32_t module = moduleOfPhase(views.profile(), phase);
-        *time = module < 0 ? Figure() : tree[module].timeNs;
-        if (*time)
-            add(times.forwardNs, -time->value_or(0));
-    }
-    if (const auto row = std::ranges::find(tree, communicationPath, &Row::path); row != tree.end()) {
-        times.communicationNs = wholeTimeOf(*row);
-        add(times.forwardNs, -row->timeNs.value_or(0));
-        add(times.backwardNs, row->backwardTimeNs ? Figure(-*row->backwardTimeNs) : Figure());
-    }
-    return times;
-}
-
 std::string optimizerNameOf(const Profile &profile)
 {
     const std::int32_t module = profile.run.isRecording ? moduleOfPhase(profile, Phase::Optimizer) : -1;
@@ -205,6 +179,27 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
 }
 
 } // namespace
+
+// The root's time has all phases but backward in it.
+PhaseTimes phaseTimesOf(const Views &views)
+{
+    const std::vector<Row> &tree = views.folded(false).table(View::Tree)->rows;
+    PhaseTimes times{tree.front().timeNs, tree.front().backwardTimeNs};
+    for (const auto &[phase, time] : {std::pair(Phase::Optimizer, &times.optimizerNs),
+                                      {Phase::Data, &times.dataNs},
+                                      {Phase::Other, &times.otherNs}}) {
+        const std::int32_t module = moduleOfPhase(views.profile(), phase);
+        *time = module < 0 ? Figure() : tree[module].timeNs;
+        if (*time)
+            add(times.forwardNs, -time->value_or(0));
+    }
+    if (const auto row = std::ranges::find(tree, communicationPath, &Row::path); row != tree.end()) {
+        times.communicationNs = wholeTimeOf(*row);
+        add(times.forwardNs, -row->timeNs.value_or(0));
+        add(times.backwardNs, row->backwardTimeNs ? Figure(-*row->backwardTimeNs) : Figure());
+    }
+    return times;
+}
 
 Summary summaryOf(const Views &views)
 {

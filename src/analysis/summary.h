@@ -31,6 +31,14 @@ struct Summary
 
 Summary summaryOf(const Views &views);
 
+// They add up to the rows' time. A phase that does not occur has none.
+struct PhaseTimes
+{
+    Figure forwardNs, backwardNs, optimizerNs, dataNs, otherNs, communicationNs;
+};
+
+PhaseTimes phaseTimesOf(const Views &views);
+
 // What an optimiser's state would add to a training step. Calculated from the gradients' sizes, not measured.
 struct OptimiserState
 {

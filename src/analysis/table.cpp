@@ -1,5 +1,7 @@
 #include "analysis/table.h"
 
+#include "analysis/folding.h"
+
 #include <format>
 
 namespace lscope {
@@ -18,8 +20,9 @@ ViewInfo infoOf(View view)
     case View::Operators:
         return {"Operators", "operator", "Every operator that the model's code calls"};
     case View::Peak:
-        return {"Memory", "block",
-                "Every block of memory that is alive at the peak, or where you click in the cumulative chart"};
+        return {"Blocks", "block", "Every block of memory that is alive at the peak"};
+    case View::Owners:
+        return {"Memory", "owner", "Who holds the memory at the peak, or where you click in the cumulative chart"};
     case View::Ranges:
         return {"Ranges", "range",
                 "Every iteration, call of a model, backward pass, optimiser's step, wait for data and named range"};
@@ -29,6 +32,17 @@ ViewInfo infoOf(View view)
         break;
     }
     return {"Mixed", "row", "Every operator within every module"};
+}
+
+Table Table::withoutRows() const
+{
+    return {view, values, profile, modules, {},      rowOfItem,    firstItem,
+            {},   moment, details, steps,   folding, moduleOfStep, isFolded};
+}
+
+std::int32_t Table::treeRowOf(std::int32_t module) const
+{
+    return isFolded ? folding->foldedOf[module] : module;
 }
 
 std::string pathLabelOf(const Row &row)

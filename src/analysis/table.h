@@ -9,12 +9,13 @@
 
 namespace lscope {
 
-enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed, Peak, Ranges, Compare };
+enum class View : std::uint8_t { Calls, Tree, Layers, Types, Operators, Mixed, Peak, Owners, Ranges, Compare };
 
 template<>
 struct Names<View>
 {
-    static constexpr std::array all{"calls", "tree", "layers", "types", "ops", "mixed", "peak", "ranges", "compare"};
+    static constexpr std::array all{"calls", "tree", "layers", "types",  "ops",
+                                    "mixed", "peak", "owners", "ranges", "compare"};
 };
 
 // The views that list a profile's work. The window always has their tabs, and the others' only when asked.
@@ -46,6 +47,7 @@ struct Subject
     std::int32_t module = -1;
     std::int32_t step = -1;
     TextId op = 0;
+    bool isFolded = false; // the module stands for all of its copies
 
     bool operator==(const Subject &) const = default;
 };
@@ -53,6 +55,8 @@ struct Subject
 struct BlockFigures; // analysis/blocks.h
 struct RangeFigures; // analysis/ranges.h
 struct Change;       // analysis/comparison.h
+struct Copies;       // analysis/foldedtable.h
+struct Folding;      // analysis/folding.h
 
 // The texts point into the table's source.
 struct Row
@@ -64,12 +68,13 @@ struct Row
     Figure layerBytes, selfLayerBytes, scratchBytes, liveBytes, peakBytes;
     Figure params, paramBytes, inputBytes, outputBytes;
     Figure macs, selfMacs, backwardMacs, macBytes;
-    std::optional<double> timePct, selfTimePct, timeSpreadPct, memoryPct;
+    std::optional<double> timePct, selfTimePct, timeSpreadPct, memoryPct, withChildrenPct;
     bool hasUncountedMacs = false;
     bool hasUncountedBackwardMacs = false;
-    const BlockFigures *block = nullptr; // in the peak view
+    const BlockFigures *block = nullptr; // in the peak and owners views
     const RangeFigures *range = nullptr; // in the ranges view
     const Change *change = nullptr;      // in the compare view
+    const Copies *copies = nullptr;      // in a folded view
 };
 
 // One view's rows in their natural order. Immutable once made.
@@ -77,20 +82,30 @@ struct Table
 {
     View view = View::Tree;
     Values values = Values::Pass;
-    std::shared_ptr<const Profile> profile; // none for a model that has not been profiled
-    std::shared_ptr<const std::vector<Module>> modules;
+    std::shared_ptr<const Profile> profile;             // none for a model that has not been profiled
+    std::shared_ptr<const std::vector<Module>> modules; // folded, if the table is
     std::vector<Row> rows;
-    // The row that counts each step or, in the views by operator, each operator.
+    // The row that counts each step or, in the views by operator, each operator, from firstItem on.
     std::vector<std::int32_t> rowOfItem;
+    std::int32_t firstItem = 0;
     std::vector<Figure> operatorTimes;   // in the views by operator: each one's part of its step's time
-    Moment moment;                       // in the peak view: when its blocks are alive
+    Moment moment;                       // in the views of blocks: when they are alive
     std::shared_ptr<const void> details; // what the rows' pointers point into
 
-    // If it sums only some steps. The calls view then has blank rows for the others, and rowOfItem is empty.
+    // If it sums only some steps. The calls view then has blank rows for the others.
     std::optional<StepSpan> steps;
 
-    // Row n is module n, with its children's figures. Removed modules follow, in the compare view.
+    // All tables of a profile share these two. The second is what a selection scans, since the steps are far larger.
+    std::shared_ptr<const Folding> folding;
+    std::shared_ptr<const std::vector<std::int32_t>> moduleOfStep;
+    bool isFolded = false;
+
+    Table withoutRows() const;
+
+    // Row n is modules[n], with its children's figures. Removed modules follow, in the compare view.
     bool isTree() const { return view == View::Tree || view == View::Compare; }
+    std::int32_t treeRowOf(std::int32_t module) const; // takes the model's own, unfolded module
+    bool isOfBlocks() const { return view == View::Peak || view == View::Owners; }
     bool isByOperator() const { return view == View::Operators || view == View::Mixed; }
 };
 

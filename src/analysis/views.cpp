@@ -1,7 +1,10 @@
 #include "analysis/views.h"
 
 #include "analysis/blocks.h"
+#include "analysis/foldedtable.h"
+#include "analysis/folding.h"
 #include "analysis/operatorviews.h"
+#include "analysis/owners.h"
 #include "analysis/ranges.h"
 #include "analysis/rowsums.h"
 #include "analysis/timings.h"
@@ -10,6 +13,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <mutex>
 #include <utility>
 
 namespace lscope {
@@ -31,13 +35,13 @@ Row treeRow(const std::vector<Module> &modules, std::int32_t index)
 class Views::Builder
 {
 public:
-    Builder(std::shared_ptr<const Profile> profile, std::optional<StepSpan> steps)
-        : m_source(std::move(profile))
-        , m_profile(*m_source)
-        , m_chosenSteps(steps)
-        , m_steps(steps.value_or(m_profile.allSteps()))
-        , m_timings(timingsOf(m_profile, m_profile.stepTimes, steps))
-        , m_hostTimings(timingsOf(m_profile, m_profile.hostTimes, steps))
+    // Every table starts as a copy of `blank`.
+    explicit Builder(const Table &blank)
+        : m_blank(blank)
+        , m_profile(*blank.profile)
+        , m_steps(blank.steps.value_or(m_profile.allSteps()))
+        , m_timings(timingsOf(m_profile, m_profile.stepTimes, blank.steps))
+        , m_hostTimings(timingsOf(m_profile, m_profile.hostTimes, blank.steps))
         , m_kernelTimes(m_profile.steps.size(), m_profile.kernels.empty() ? Figure() : Figure(0))
     {
         for (const Kernel &kernel : m_profile.kernels)
@@ -46,8 +50,10 @@ public:
 
     Table build(View view, Values values) const
     {
-        Table table{view, values, m_source, {m_source, &m_profile.modules}, {}, {}};
-        table.steps = m_chosenSteps;
+        Table table = m_blank;
+        table.view = view;
+        table.values = values;
+        table.firstItem = m_steps.first;
         switch (view) {
         case View::Calls:
             fillCalls(table);
@@ -63,15 +69,9 @@ public:
         case View::Mixed:
             fillOperatorView(table, m_timings.steps);
             break;
-        case View::Peak:
-            return blocksTable(m_source, shownMomentOf(m_profile, m_chosenSteps));
-        case View::Ranges:
-            return rangesTable(build(View::Calls, values));
-        case View::Compare: // takes a second profile
+        default: // made from other tables
             return table;
         }
-        if (m_chosenSteps)
-            table.rowOfItem.clear();
         setShares(table);
         for (Row &row : table.rows)
             applyValues(row, values, static_cast<std::int64_t>(m_profile.passCount()));
@@ -155,7 +155,7 @@ private:
         // A call counts in the iteration of its start, and in any chosen steps that it reaches into.
         const std::vector<Call> &calls = m_profile.calls;
         const bool isLast = steps.end == m_profile.allSteps().end;
-        for (auto call = m_chosenSteps ? calls.begin()
+        for (auto call = m_blank.steps ? calls.begin()
                                        : std::ranges::lower_bound(calls, steps.first, {}, &Call::firstStep);
              call != calls.end() && (call->firstStep < steps.end || isLast); ++call) {
             if (call->firstStep >= steps.first || call->endStep > steps.first)
@@ -246,30 +246,89 @@ private:
                 add(group.*sum, layer.*sum);
             addCosts(group, layer);
         }
-        for (const Step &step : m_profile.steps)
+        for (const Step &step : steps())
             table.rowOfItem.push_back(rowOfModule[step.module]);
+        addChildrensShares(table, own, rowOfModule);
     }
 
-    std::shared_ptr<const Profile> m_source;
+    // A parent's own time is a sliver of what its name suggests.
+    void addChildrensShares(Table &table, const std::vector<Row> &own, std::span<const std::int32_t> rowOfModule) const
+    {
+        const std::vector<Module> &modules = m_profile.modules;
+        std::vector<Figure> withChildren(own.size());
+        for (std::size_t index = own.size(); index-- > 0;) {
+            add(withChildren[index], own[index].timeNs);
+            if (index > 0)
+                add(withChildren[modules[index].parent], withChildren[index]);
+        }
+        std::vector<std::int32_t> countedUpTo(table.rows.size()); // a type within itself counts once
+        std::vector<bool> hasChildren(table.rows.size());
+        for (std::int32_t index = 0; index < std::ssize(modules); ++index) {
+            const std::int32_t row = rowOfModule[index];
+            const auto share = percentOf(withChildren[index], withChildren.front());
+            if (row < 0 || index < countedUpTo[row] || !share)
+                continue;
+            countedUpTo[row] = modules[index].subtreeEnd;
+            hasChildren[row] = hasChildren[row] || modules[index].subtreeEnd > index + 1;
+            table.rows[row].withChildrenPct = table.rows[row].withChildrenPct.value_or(0) + *share;
+        }
+        for (std::size_t row = 0; row < hasChildren.size(); ++row) {
+            if (!hasChildren[row])
+                table.rows[row].withChildrenPct.reset();
+        }
+    }
+
+    const Table &m_blank;
     const Profile &m_profile;
-    std::optional<StepSpan> m_chosenSteps;
     StepSpan m_steps;
     Timings m_timings;
     Timings m_hostTimings;
     std::vector<Figure> m_kernelTimes; // by step
 };
 
-Views::Views(std::shared_ptr<const Profile> profile, std::optional<StepSpan> steps)
-    : m_profile(std::move(profile))
-    , m_steps(steps)
-    , m_builder(std::make_unique<Builder>(m_profile, steps))
-{}
+struct Views::Shared
+{
+    explicit Shared(Table table)
+        : blank(std::move(table))
+    {}
 
-Views::~Views() = default;
+    const Table blank;
+    const Builder builder{blank};
+    std::mutex mutex;
+    std::map<std::tuple<View, Values, bool>, std::shared_ptr<const Table>> tables; // the last: is it folded
+};
+
+Views::Views(std::shared_ptr<const Profile> profile)
+{
+    const auto moduleOfStep = std::make_shared<std::vector<std::int32_t>>(profile->steps.size());
+    std::ranges::transform(profile->steps, moduleOfStep->begin(), &Step::module);
+    Table blank{.modules = {profile, &profile->modules},
+                .folding = std::make_shared<const Folding>(foldingOf(profile->modules, profile->run.origin)),
+                .moduleOfStep = moduleOfStep};
+    blank.profile = std::move(profile);
+    m_shared = std::make_shared<Shared>(std::move(blank));
+}
+
+const Profile &Views::profile() const
+{
+    return *m_shared->blank.profile;
+}
+
+const std::optional<StepSpan> &Views::steps() const
+{
+    return m_shared->blank.steps;
+}
+
+Views Views::folded(bool isFolded) const
+{
+    Views views = *this;
+    views.m_isFolded = isFolded;
+    return views;
+}
 
 Views Views::between(std::int64_t firstNumber, std::int64_t lastNumber) const
 {
-    const std::int64_t count = m_profile->allSteps().end;
+    const std::int64_t count = profile().allSteps().end;
     const std::int64_t first = std::max<std::int64_t>(firstNumber, 1) - 1;
     const std::int64_t end = std::min(lastNumber, count);
     if (firstNumber < 0 || first >= end) {
@@ -277,29 +336,55 @@ Views Views::between(std::int64_t firstNumber, std::int64_t lastNumber) const
                                        std::min(lastNumber, std::max(firstNumber, count))),
                            std::format("The steps go from 1 to {}, and the ranges view tells which are which.", count));
     }
-    return Views(m_profile, StepSpan{static_cast<std::int32_t>(first), static_cast<std::int32_t>(end)});
+    Table blank = m_shared->blank;
+    blank.steps = StepSpan{static_cast<std::int32_t>(first), static_cast<std::int32_t>(end)};
+    Views views = *this;
+    views.m_shared = std::make_shared<Shared>(std::move(blank));
+    return views;
+}
+
+Table Views::build(View view, Values values) const
+{
+    if (view == View::Peak)
+        return blocksTable(m_shared->blank, shownMomentOf(profile(), steps()));
+    if (view == View::Owners)
+        return ownersTable(*table(View::Peak), true);
+    if (view == View::Ranges)
+        return rangesTable(*table(View::Calls, values));
+    if (!m_isFolded || !canFold(view))
+        return m_shared->builder.build(view, values);
+    Table sums = foldedTable(*folded(false).table(view, values == Values::Call ? Values::Pass : values));
+    sums.values = values;
+    for (Row &row : values == Values::Call ? std::span(sums.rows) : std::span<Row>())
+        applyValues(row, values, 1);
+    return sums;
 }
 
 std::shared_ptr<const Table> Views::table(View view, Values values) const
 {
-    auto &table = m_tables.at(static_cast<std::size_t>(view)).at(static_cast<std::size_t>(values));
-    if (const std::scoped_lock lock(m_mutex); table)
-        return table;
+    const std::tuple key(view, values, m_isFolded && canFold(view));
+    if (const std::scoped_lock lock(m_shared->mutex); m_shared->tables.contains(key))
+        return m_shared->tables.at(key);
     // Without the lock, so that several tables can be made side by side.
-    auto made = std::make_shared<const Table>(m_builder->build(view, values));
-    const std::scoped_lock lock(m_mutex);
-    if (!table)
-        table = std::move(made);
-    return table;
+    auto made = std::make_shared<const Table>(build(view, values));
+    const std::scoped_lock lock(m_shared->mutex);
+    return m_shared->tables.try_emplace(key, std::move(made)).first->second;
 }
 
-std::shared_ptr<const Table> structureTable(const std::shared_ptr<const ModelDescription> &model)
+std::shared_ptr<const Table> Views::ownersAt(Moment moment) const
 {
-    auto table = std::make_shared<Table>();
-    table->modules = {model, &model->modules};
+    if (m_isFolded && moment == table(View::Owners)->moment)
+        return table(View::Owners);
+    return std::make_shared<const Table>(ownersTable(blocksTable(m_shared->blank, moment), m_isFolded));
+}
+
+std::shared_ptr<const Table> structureTable(const std::shared_ptr<const ModelDescription> &model, bool isFolded)
+{
+    Table table{.modules = {model, &model->modules},
+                .folding = std::make_shared<const Folding>(foldingOf(model->modules, Origin::File))};
     for (std::int32_t index = 0; index < std::ssize(model->modules); ++index)
-        table->rows.push_back(treeRow(model->modules, index));
-    return table;
+        table.rows.push_back(treeRow(model->modules, index));
+    return std::make_shared<const Table>(isFolded ? foldedTable(table) : std::move(table));
 }
 
 } // namespace lscope

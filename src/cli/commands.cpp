@@ -109,7 +109,7 @@ int compareProfiles(const Options &options, const Job &job)
     constexpr int gateExceededCode = 3;
     const Views before(std::make_shared<const Profile>(opened(options.source.file, options, job)));
     const Views after(std::make_shared<const Profile>(opened(options.laterFile, options, job)));
-    const Comparison comparison = compare(before, after);
+    const Comparison comparison = compare(before.folded(options.report.fold), after.folded(options.report.fold));
     deliver(report(comparison, options.report), options);
     if (options.report.format != Format::Text) {
         for (const std::string &note : notesOf(comparison))

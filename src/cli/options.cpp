@@ -187,6 +187,7 @@ void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &
                "Sum only these steps, both included. The ranges view lists them")
             ->type_name("A..B");
     }
+    app.add_flag("--fold", report.fold, "One row for repeated blocks, such as layers.*.mlp, with their sums");
     app.add_option("--sort", report.query.sort, "Numbers sort largest first")->type_name("COLUMN");
     app.add_flag("--reverse", report.query.reversed, "Sort the other way");
     addCount(app, "--top", report.query.top, "Only the first rows")->check(notNegative.description(""));

@@ -109,7 +109,7 @@ std::optional<Message> Connection::receive()
                                : "Run the launcher by hand, followed by: layerscope-cli doctor"));
 }
 
-Message Connection::call(const Message &request, const Job &job)
+Message Connection::call(const Message &request, const Job &job, const ScriptOutput &onOutput)
 {
     m_process.queue(encodeMessage(request));
     m_lastHeard = Clock::now();
@@ -134,6 +134,8 @@ Message Connection::call(const Message &request, const Job &job)
             throw Error(message->body["problem"].get<Problem>());
         if (message->body.contains("progress") && job.onProgress)
             job.onProgress(message->body["progress"].get<Progress>());
+        if (message->body.contains("output") && onOutput)
+            onOutput(std::move(message->data));
     }
 }
 

@@ -27,7 +27,7 @@ public:
     Connection(const std::vector<std::string> &command, std::string name, Patience patience, const Job &job);
 
     // Returns the message that holds the result, or throws the far side's error.
-    Message call(const Message &request, const Job &job);
+    Message call(const Message &request, const Job &job, const ScriptOutput &onOutput = {});
 
     // Sends a message that has no answer.
     void post(const Message &message, const Job &job);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "launch/script.h"
 #include "profile/profilejson.h"
 
 // What an engine in another process and its client say to each other; docs/remote.md describes it.
@@ -60,6 +61,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSource, file, libraries, memoryLimit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, method, inputs, device, mode, threads, warmup, iterations,
                                                 tf32, cudnnBenchmark, dtype, channelsLast, optimized, optimizer,
                                                 kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScriptRun, folder, file, python, arguments, warmup, iterations,
+                                                memoryLimit, keepsLast)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArgumentType, kind, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, type, proposal)

@@ -122,6 +122,16 @@ public:
             job, [&] { return run("optimized", settings, job).body.at("result").get<std::vector<std::int64_t>>(); });
     }
 
+    Profile record(const ScriptRun &script, const Job &job, const ScriptOutput &onOutput)
+    {
+        return talk(job, [&] {
+            if (!m_connection->offers("scripts"))
+                throw Error(std::format("The Layerscope behind {} is too old to run a script.", m_name), "Update it.");
+            return decodeProfile(m_connection->call({{{"call", "script"}, {"script", script}}, {}}, job, onOutput).data,
+                                 "from " + m_name);
+        });
+    }
+
     void close() override
     {
         m_connection.reset();
@@ -284,6 +294,12 @@ private:
 };
 
 } // namespace
+
+Profile recordScript(const ScriptRun &script, const Target &target, const Job &job, const ScriptOutput &onOutput)
+{
+    return splitWords(target.launcher).empty() ? recordScript(script, job, onOutput)
+                                               : RemoteEngine(target).record(script, job, onOutput);
+}
 
 std::unique_ptr<Engine> makeRemoteEngine(const Target &target)
 {

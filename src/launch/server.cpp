@@ -30,9 +30,10 @@ public:
         // From here on, whatever a model or a library prints goes to standard error.
         ::dup2(STDERR_FILENO, STDOUT_FILENO);
         std::ignore = std::signal(SIGPIPE, SIG_IGN);
-        send(
-            {{{"protocol", protocolVersion}, {"version", LAYERSCOPE_VERSION}, {"features", Json::array({"optimizer"})}},
-             {}});
+        send({{{"protocol", protocolVersion},
+               {"version", LAYERSCOPE_VERSION},
+               {"features", Json::array({"optimizer", "scripts"})}},
+              {}});
         try {
             startEngineThread([this] { work(); });
             listen();
@@ -139,8 +140,6 @@ private:
 
     Message perform(const Request &request)
     {
-        if (!m_engine)
-            m_engine = makeLocalEngine();
         // Sending and forwarding take processor time from the passes that are being timed.
         std::string stage;
         Clock::time_point nextReport;
@@ -152,6 +151,12 @@ private:
                       }};
         const Json &body = request.body;
         const std::string call = body.value("call", "");
+        if (call == "script") {
+            const auto onOutput = [this](std::string bytes) { send({{{"output", true}}, std::move(bytes)}); };
+            return result(true, encodeProfile(recordScript(body.at("script"), job, onOutput)));
+        }
+        if (!m_engine)
+            m_engine = makeLocalEngine();
         if (call == "machine")
             return result(m_engine->machine(job));
         if (call == "check")

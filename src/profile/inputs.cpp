@@ -1,6 +1,7 @@
 #include "profile/inputs.h"
 
 #include "base/error.h"
+#include "base/repeats.h"
 #include "base/scanner.h"
 #include "base/strings.h"
 #include "profile/inputparser.h"
@@ -92,6 +93,11 @@ InputSpec readInput(const Argument &argument, std::string_view text)
         argument.proposal.text.empty() ? InputSpec() : parseInput(argument.proposal.text, argument.type);
     complete(spec, &proposal);
     return spec;
+}
+
+std::string inputsText(const std::vector<Input> &inputs)
+{
+    return withRepeatsCounted(joined(inputs, ", ", [](const Input &input) { return input.name + ": " + input.text; }));
 }
 
 std::vector<ChosenInput> chooseInputs(const Method &method, const std::vector<std::string> &texts)

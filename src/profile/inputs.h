@@ -15,6 +15,9 @@ std::vector<std::optional<std::string>> assignInputs(const Method &method, const
 // Parses a text, and takes what it leaves open (a tensor's type, the range of ids) from the proposal.
 InputSpec readInput(const Argument &argument, std::string_view text);
 
+// On one line, for people: "ids: int64[1,8], past: [60 × float32[1,3,8,64]]".
+std::string inputsText(const std::vector<Input> &inputs);
+
 struct ChosenInput
 {
     std::string name;

@@ -40,6 +40,7 @@ Columns chooseColumns(const Table &table, const ReportOptions &options)
         return columns;
     columns = columnsOf(table);
     if (options.format == Format::Text) {
+        columns = inReadingOrder(columns);
         const Column *sorted = findColumn(options.query.sort, table.view);
         std::erase_if(columns, [&](const Column *column) {
             return column != sorted && !(column->isShownIn(table.view) && hasSomethingToSay(table, *column));
@@ -104,6 +105,11 @@ ReportOptions withoutSteps(ReportOptions options)
     return options;
 }
 
+Views viewsFor(const Views &views, const ReportOptions &options)
+{
+    return (options.steps ? views.between(options.steps->first, options.steps->last) : views).folded(options.fold);
+}
+
 } // namespace
 
 StepNumbers parseStepNumbers(std::string_view text)
@@ -161,8 +167,8 @@ ReportOptions overviewOptions(const Views &views, ReportOptions options)
 
 DataFrame dataFrameFor(const Views &views, const ReportOptions &options)
 {
-    if (options.steps)
-        return dataFrameFor(views.between(options.steps->first, options.steps->last), withoutSteps(options));
+    if (options.steps || (options.fold && !views.isFolded()))
+        return dataFrameFor(viewsFor(views, options), withoutSteps(options));
     if (const auto table = tableFor(views, options))
         return dataFrameOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
     if (options.view == "summary")
@@ -177,8 +183,8 @@ DataFrame dataFrameFor(const Views &views, const ReportOptions &options)
 
 std::string report(const Views &views, const ReportOptions &options)
 {
-    if (options.steps)
-        return report(views.between(options.steps->first, options.steps->last), withoutSteps(options));
+    if (options.steps || (options.fold && !views.isFolded()))
+        return report(viewsFor(views, options), withoutSteps(options));
     if (options.format == Format::Trace)
         return toTrace(views);
     if (options.view.empty() && options.format == Format::Text) {
@@ -188,7 +194,7 @@ std::string report(const Views &views, const ReportOptions &options)
     if (options.view == "findings" && options.format == Format::Text)
         return findingsText(findingsOf(views), options.width);
     if (const auto table = tableFor(views, options)) {
-        const bool showsTimes = options.format == Format::Text && table->view != View::Peak && options.columns.empty();
+        const bool showsTimes = options.format == Format::Text && !table->isOfBlocks() && options.columns.empty();
         const std::string note = showsTimes ? summaryOf(views).whyRowsDiffer : "";
         return tableReport(table, options) + (note.empty() ? "" : wrapped(note, options.width));
     }
@@ -229,7 +235,8 @@ std::string report(const std::shared_ptr<const ModelDescription> &model, const s
         return written(dataFrameOf(std::move(inputs)), options);
     }
     const bool listsMethods = options.view.empty() && options.format == Format::Text;
-    return tableReport(structureTable(model), options) + (listsMethods ? methodsText(*model, options.width) : "");
+    return tableReport(structureTable(model, options.fold), options)
+           + (listsMethods ? methodsText(*model, options.width) : "");
 }
 
 } // namespace lscope

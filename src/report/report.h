@@ -31,6 +31,7 @@ struct ReportOptions
     Query query;
     std::vector<std::string> columns; // empty: in text the main ones, otherwise all
     std::optional<StepNumbers> steps;
+    bool fold = false;
     std::size_t width = 0; // of the terminal; 0: any
 };
 

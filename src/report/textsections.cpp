@@ -1,6 +1,9 @@
 #include "report/textsections.h"
 
 #include "analysis/blocks.h"
+#include "analysis/costliest.h"
+#include "analysis/owners.h"
+#include "base/repeats.h"
 #include "base/strings.h"
 #include "report/texttable.h"
 
@@ -16,8 +19,9 @@ std::string labelled(std::string_view label, std::string_view text, std::size_t 
 
 std::string inputText(const Input &input)
 {
-    return input.text.empty() ? input.name + ": unknown"
-                              : std::format("{}: {} ({})", input.name, input.text, nameOf(input.source));
+    return input.text.empty()
+               ? input.name + ": unknown"
+               : std::format("{}: {} ({})", input.name, withRepeatsCounted(input.text), nameOf(input.source));
 }
 
 std::string modelText(const Profile &profile)
@@ -29,20 +33,15 @@ std::string modelText(const Profile &profile)
     return run.modelFile == type ? type : std::format("{} ({})", run.modelFile, type);
 }
 
-std::string largestOwnersText(const Table &blocks)
+std::string largestOwnersText(const Table &owners)
 {
-    constexpr std::size_t mostOwners = 5;
-    std::map<std::pair<std::string, BlockKind>, std::int64_t> bytesOfOwner;
-    for (const Row &row : blocks.rows)
-        bytesOfOwner[{pathLabelOf(row), row.block->kind}] += row.block->bytes;
-    std::vector<std::pair<std::pair<std::string, BlockKind>, std::int64_t>> owners(bytesOfOwner.begin(),
-                                                                                   bytesOfOwner.end());
-    std::ranges::stable_sort(owners, {}, [](const auto &owner) { return -owner.second; });
-    owners.resize(std::min(owners.size(), mostOwners));
-    return joined(owners, ", ", [](const auto &owner) {
-        const auto &[path, kind] = owner.first;
-        return kind == BlockKind::Other ? "unknown " + formattedBytes(owner.second)
-                                        : std::format("{} {} ({})", path, formattedBytes(owner.second), nameOf(kind));
+    constexpr int mostOwners = 5;
+    return joined(selectRows(owners, {.top = mostOwners}), ", ", [&](std::int32_t id) {
+        const Row &row = owners.rows[id];
+        const std::string bytes = formattedBytes(row.block->bytes);
+        return row.block->kind == BlockKind::Other
+                   ? "unknown " + bytes
+                   : std::format("{} {} ({})", pathLabelOf(row), bytes, nameOf(row.block->kind));
     });
 }
 
@@ -58,11 +57,11 @@ std::string outcomeText(const Views &views)
                                             : (run.outcome == Outcome::Failed ? "Failed" : "Interrupted") + place + '.';
     if (run.requestedBytes == notMeasured || profile.steps.empty())
         return "Out of memory" + place + '.';
-    const Table blocks = blocksTable(views.table(View::Calls)->profile, shownMomentOf(profile));
+    const Table owners = ownersTable(blocksTable(*views.table(View::Calls), shownMomentOf(profile)), true);
     return std::format("Out of memory{}{}, which asked for {}. In use were {}. The largest owners: {}.", place,
                        profile.steps.back().phase == Phase::Backward ? " (backward)" : "",
-                       formattedBytes(run.requestedBytes), compositionText(bytesByKind(blocks, selectRows(blocks, {}))),
-                       largestOwnersText(blocks));
+                       formattedBytes(run.requestedBytes), compositionText(bytesByKind(owners, selectRows(owners, {}))),
+                       largestOwnersText(owners));
 }
 
 std::string runText(const Profile &profile, std::string_view separator)
@@ -97,12 +96,15 @@ LabelledLines headlineOf(const Views &views)
     if (const Figure optimized = statisticOf(profile.optimizedPassNs).median)
         time += std::format("; {} with TorchScript's optimiser on", formattedTime(*optimized));
     line("Time", summary.whyRowsDiffer.empty() ? time : time + ". " + summary.whyRowsDiffer);
+    if (std::string parts = costliestText(*views.folded().table(View::Tree), FlameMetric::Time, Naming::ByPath);
+        !parts.empty())
+        line("Parts", std::move(parts));
     if (summary.idlePct) {
         line("GPU", std::format("kernels {}, idle {} ({:.0f}%)", formattedTime(summary.kernelTimeNs.value_or(0)),
                                 formattedTime(summary.idleTimeNs.value_or(0)), *summary.idlePct));
     }
     if (summary.peakBytes && run.isRecording) {
-        const Table blocks = blocksTable(views.table(View::Calls)->profile, Moment{summary.peakStep + 1});
+        const Table blocks = blocksTable(*views.table(View::Calls), Moment{summary.peakStep + 1});
         line("Memory",
              std::format("peak {}; reached {}", compositionText(bytesByKind(blocks, selectRows(blocks, {}))),
                          summary.peakStep < 0 ? "at the start"

@@ -44,8 +44,8 @@ private slots:
     {
         const auto calls = m_views.table(View::Calls);
         for (std::int32_t number = 0; number < std::ssize(calls->rows); ++number) {
-            QCOMPARE(sumOf(blocksTable(calls->profile, {number, false})), calls->rows[number].peakBytes);
-            QCOMPARE(sumOf(blocksTable(calls->profile, {number, true})), calls->rows[number].liveBytes);
+            QCOMPARE(sumOf(blocksTable(*calls, {number, false})), calls->rows[number].peakBytes);
+            QCOMPARE(sumOf(blocksTable(*calls, {number, true})), calls->rows[number].liveBytes);
         }
     }
 
@@ -131,7 +131,7 @@ private slots:
         const auto boxes = [&](FlameMetric metric) {
             QStringList texts;
             for (const FlameBox &box : flameOf(*m_views.table(View::Tree), metric))
-                texts << QString("%1@%2+%3").arg(box.module).arg(box.start).arg(box.amount);
+                texts << QString("%1@%2+%3").arg(box.row).arg(box.start).arg(box.amount);
             return texts.join(' ');
         };
         QCOMPARE(boxes(FlameMetric::Time), "0@0+1000 1@0+100 2@100+650 3@100+600 5@750+250");

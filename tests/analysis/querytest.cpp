@@ -78,17 +78,18 @@ private slots:
 
     void aSubjectIsFoundInEveryView()
     {
-        const Profile &profile = m_views.profile();
+        using Spans = std::vector<StepSpan>;
+        const Table &tree = *m_views.table(View::Tree);
         const Subject relu = rowAt(*m_views.table(View::Operators), "", "aten::relu").subject;
-        QCOMPARE(stepsOf(profile, relu), (Mask{false, true, false, true, false}));
-        QCOMPARE(stepsOf(profile, {Kind::Module, 2}), (Mask{false, true, true, true, false}));
-        QCOMPARE(stepsOf(profile, {Kind::Layer, 2}), (Mask{false, false, true, false, false}));
-        QCOMPARE(stepsOf(profile, {Kind::Type, 3}), (Mask{false, true, false, true, true}));
+        QCOMPARE(stepsOf(tree, relu), (Spans{{1, 2}, {3, 4}}));
+        QCOMPARE(stepsOf(tree, {Kind::Module, 2}), (Spans{{1, 4}}));
+        QCOMPARE(stepsOf(tree, {Kind::Layer, 2}), (Spans{{2, 3}}));
+        QCOMPARE(stepsOf(tree, {Kind::Type, 3}), (Spans{{1, 2}, {3, 5}}));
         QCOMPARE(rowOf(*m_views.table(View::Tree), {Kind::Step, 3, 3}), 3);
         QCOMPARE(rowOf(*m_views.table(View::Calls), {Kind::Module, 1}), 1);
         QCOMPARE(rowOf(*m_views.table(View::Calls), {Kind::Module, 2}), -1);
         QCOMPARE(m_views.table(View::Mixed)->rows.at(rowOf(*m_views.table(View::Mixed), relu)).path, "block.fc");
-        QCOMPARE(stepsOf(*m_views.table(View::Tree), {2}), stepsOf(profile, {Kind::Module, 2}));
+        QCOMPARE(stepsCountedIn(tree, {2}), (Mask{false, true, true, true, false}));
     }
 
     void thinningLosesNoSpike()

@@ -48,18 +48,22 @@ def seconds_to_first_paint(rig, home):
             window.kill()
 
 
-def window(rig):
+def long_profile(rig, title, opening_ms, **variables):
     with tempfile.TemporaryDirectory() as folder:
-        saved = {"LAYERSCOPE_BENCH_PROFILE": f"{folder}/long.lsprof"}
-        explored = samples(rig, "explore", 2, **saved)
-        opened = samples(rig, "openProfile", 3, **saved)
+        variables["LAYERSCOPE_BENCH_PROFILE"] = f"{folder}/long.lsprof"
+        explored = samples(rig, "explore", 2, **variables)
+        opened = samples(rig, "openProfile", 3, **variables)
     for name, (what, limit) in ACTIONS.items():
-        yield latency(f"100,000 steps: {what}", explored[name], limit)
-    lost = explored["spike"].count(0)
-    yield Row("100,000 steps: charts that lost a spike", f"{lost} of {len(explored['spike'])}", "0", lost == 0)
+        yield latency(f"{title}: {what}", explored[name], limit)
+    if spikes := explored["spike"]:
+        yield Row(f"{title}: charts that lost a spike", f"{spikes.count(0)} of {len(spikes)}", "0", all(spikes))
+    yield at_most(f"{title}: open the saved profile", opened["open"], opening_ms, 0, " ms")
+    yield at_most(f"{title}: longest stall in opening", opened["stall"], 50, 0, " ms")
 
-    yield at_most("100,000 steps: open the saved profile", opened["open"], 1000, 0, " ms")
-    yield at_most("Longest stall, opening that profile", opened["stall"], 50, 0, " ms")
+
+def window(rig):
+    yield from long_profile(rig, "100,000 steps", 1000)
+    yield from long_profile(rig, "A million steps", 10_000, LAYERSCOPE_BENCH_RECORDING="1")
     for name, what in (("resnet", "ResNet-18"), ("steps-100k", "100,000 steps")):
         variables = {"LAYERSCOPE_BENCH_MODEL": str(rig.model(name)), "LAYERSCOPE_BENCH_DEVICE": rig.device}
         stalls = samples(rig, "profileModel", 3, **variables)["stall"]

@@ -1,3 +1,4 @@
+#include "document/preferences.h"
 #include "profile/profilefile.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
@@ -14,6 +15,7 @@ namespace lscope::test {
 namespace {
 
 constexpr std::int32_t steps = 100'000;
+constexpr std::int32_t iterations = 3312; // of a recording with a million steps
 
 // One flat Sequential, which is the tree's worst case, with all that a real run stores: shapes, blocks of memory,
 // and the 30 passes that a run of this size takes by default.
@@ -113,13 +115,15 @@ class WindowBenchmark : public QObject
 
     QTemporaryDir m_folder;
     std::unique_ptr<Driver> m_app;
+    bool m_isRecording = qEnvironmentVariableIsSet("LAYERSCOPE_BENCH_RECORDING");
+    std::int32_t m_steps = m_isRecording ? 302 * iterations : steps;
 
     // packaging/bench names a file, so that its processes write it only once.
     QString longProfileFile()
     {
         const QString file = qEnvironmentVariable("LAYERSCOPE_BENCH_PROFILE", m_folder.filePath("long.lsprof"));
         if (!QFile::exists(file))
-            saveProfile(fullProfile(), file.toStdString());
+            saveProfile(m_isRecording ? transformerProfile(iterations) : fullProfile(), file.toStdString());
         return file;
     }
 
@@ -128,7 +132,7 @@ class WindowBenchmark : public QObject
         return longestStallOf(m_app->document, [&] { m_app->document.open(file); });
     }
 
-    static std::int32_t scattered(int round) { return round * 7919 % steps; }
+    std::int32_t scattered(int round) const { return round * 79193 % m_steps; }
 
     void point()
     {
@@ -151,7 +155,9 @@ class WindowBenchmark : public QObject
         measure("view", 18, [&](int round) { m_app->clickTab(tabs[round % tabs.size()]); });
         auto &field = m_app->find<QLineEdit>("filter");
         measure("filter", 12, [&](int round) {
-            field.setText(round % 2 == 0 ? QString::number(round) : QString("tanh time>%1").arg(1000 + round * 97));
+            field.setText(round % 2 == 0
+                              ? QString::number(round)
+                              : QString("%1 time>%2").arg(m_isRecording ? "mlp" : "tanh").arg(1000 + round * 97));
             QTest::keyClick(&field, Qt::Key_Return);
         });
         QTest::keyClick(&field, Qt::Key_Escape);
@@ -161,8 +167,8 @@ class WindowBenchmark : public QObject
     void navigate()
     {
         ChartState &charts = m_app->charts();
-        measure("zoom", 20, [&](int round) { charts.zoom(round <= 10 ? 1.3 : 1 / 1.3, steps / 2.0); });
-        charts.zoom(1.3, steps / 2.0);
+        measure("zoom", 20, [&](int round) { charts.zoom(round <= 10 ? 1.3 : 1 / 1.3, m_steps / 2.0); });
+        charts.zoom(1.3, m_steps / 2.0);
         measure("pan", 20, [&](int round) { charts.pan(round % 2 == 0 ? 997 : -1499); });
     }
 
@@ -185,6 +191,7 @@ private slots:
     void init()
     {
         Theme::instance().choose(Theme::Choice::Light);
+        preferences::setFoldsBlocks(m_isRecording); // the flat model would fold into one row
         m_app = std::make_unique<Driver>(Driver::Models::Unchecked);
     }
 
@@ -193,12 +200,14 @@ private slots:
     void explore()
     {
         open(longProfileFile());
-        QCOMPARE(m_app->rows().rowCount(), steps + 1);
+        m_app->clickTab("Calls");
+        QCOMPARE(m_app->rows().rowCount(), m_steps + 1);
         point();
         rearrange();
-        QCOMPARE(m_app->rows().rowCount(), steps + 1);
+        QCOMPARE(m_app->rows().rowCount(), m_steps + 1);
         navigate();
-        lookForSpike();
+        if (!m_isRecording)
+            lookForSpike();
     }
 
     void openProfile()
@@ -209,7 +218,7 @@ private slots:
         const double stall = open(file);
         print("open", elapsedMs(timer));
         print("stall", std::max(stall, open(file))); // the second time, there is a profile to take down
-        QCOMPARE(m_app->rows().rowCount(), steps + 1);
+        QCOMPARE(m_app->document.views()->profile().allSteps().end, m_steps);
     }
 
     // In a process of its own, this includes the loading of libtorch.

@@ -1,3 +1,5 @@
+#include "base/repeats.h"
+#include "base/strings.h"
 #include "engine/fitsearch.h"
 #include "profile/dimension.h"
 #include "support/profiles.h"
@@ -56,6 +58,35 @@ private slots:
         QCOMPARE(withDimension("\"N\"", "N", 8), std::nullopt);
         QCOMPARE(withDimension("@N.npy", "N", 8), std::nullopt);
         QCOMPARE(withBatchNamed("(float32[2,3], float32[], 4)", "N"), "(float32[N,3], float32[], 4)");
+    }
+
+    void namedSizesAreSetAndReadBack()
+    {
+        const DynamicSizes dynamic{{{"batch", 2}, {"length", 8}}, {{"batch", "length"}, {"", "2*length-1", "batch"}}};
+        const std::string pattern = withDimensionsNamed("[float32[3,15], int64[2]:0..9]", dynamic.dimensions[1]);
+        QCOMPARE(pattern, "[float32[3,2*length-1], int64[batch]:0..9]");
+        QCOMPARE(withDimension(pattern, "length", 5), "[float32[3,9], int64[batch]:0..9]");
+        QCOMPARE(toText(sizesIn(dynamic, {"int64[4,6]", "@cache.npy"})), "batch=4, length=6");
+        for (const char *text : {"length=128", " length = 128,", "batch: 2; length 128"})
+            QCOMPARE(toText(parseNamedSizes(text, dynamic.sizes)), "batch=2, length=128");
+        VERIFY_CONTAINS(problemOf([&] { parseNamedSizes("size=1", dynamic.sizes); }).hint, "batch=2, length=8");
+        VERIFY_CONTAINS(problemOf([&] { parseNamedSizes("batch=", dynamic.sizes); }).message, "needs a whole number");
+    }
+
+    void equalTensorsAreCounted()
+    {
+        const std::string pair = "(float32[1,8], float32[1,8])";
+        QCOMPARE(withRepeatsCounted(std::format("past: [{}], n: (1, 1, 1, 1)", joined(std::vector(30, pair), ", "))),
+                 std::format("past: [30 × {}], n: (1, 1, 1, 1)", pair));
+        QCOMPARE(withRepeatsCounted("a: int8[1], b: int8[1], c: int8[1], d: int8[1], e: \"[, \""),
+                 "a … d: 4 × int8[1], e: \"[, \"");
+        for (int round = 0; round < 500; ++round) {
+            std::string text;
+            for (auto length = below(14); length > 0; --length)
+                text += std::array{"[", "]", "(", ")", ", ", "\"", "a: ", "1"}.at(below(8));
+            if (const std::string counted = withRepeatsCounted(text); !contains(counted, "×"))
+                QCOMPARE(counted, text);
+        }
     }
 
     void namingTheBatchAndFillingItInGivesTheTextBack()

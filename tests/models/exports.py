@@ -331,6 +331,11 @@ def plain(value):
     return value.detach().clone() if isinstance(value, torch.Tensor) else value
 
 
+class Cached(nn.Module):
+    def forward(self, ids, past, mask):
+        return sum(past).sum(2) + ids + mask[:, 1:]
+
+
 def save(folder, name, model, *calls, keywords=None, shapes=None, decomposed=False, strict=False):
     """The first call is the example. `decomposed` writes NAME_core as well."""
     keywords = keywords or {}
@@ -379,6 +384,9 @@ def write(folder):
     save(folder, "hosting_strict", Hosting(), (rand(2, 4), number(2)), strict=True)
     calls = [(number([3]), rand(length, 4)) for length in (5, 7)]
     save(folder, "decoding", Decoding(), *calls, shapes=(None, {0: Dim.AUTO}), decomposed=True)
+    sizes = batch | {1: Dim("length", max=64)}
+    cached = (torch.randint(9, (2, 5)), [rand(2, 5, 4) for _ in range(6)], rand(2, 6))
+    save(folder, "cached", Cached(), cached, shapes=(sizes, [sizes] * 6, batch | {1: sizes[1] + 1}))
     save(folder, "crowd", Crowd(), (rand(2),))
     save(folder, "accents", Réseau(), (rand(2),))
     save(folder, "scanning", Scanning(), (rand(3, 4), rand(4)))

@@ -68,7 +68,7 @@ private slots:
         for (std::int32_t number = 0; number < std::ssize(calls->rows); ++number) {
             for (const bool isEnd : {false, true}) {
                 Figure sum;
-                const Table blocks = blocksTable(calls->profile, {number, isEnd});
+                const Table blocks = blocksTable(*calls, {number, isEnd});
                 for (const Row &row : blocks.rows)
                     add(sum, row.block->bytes);
                 QVERIFY(sum > 0);
@@ -99,7 +99,7 @@ private slots:
     void gradientsStayInMemoryAndSizeTheOptimisers()
     {
         const Views views = measured("skips", training({"10x16"}));
-        const QStringList atTheEnd = blocksIn(blocksTable(views.table(View::Calls)->profile, {7, true}));
+        const QStringList atTheEnd = blocksIn(blocksTable(*views.table(View::Calls), {7, true}));
         QCOMPARE(atTheEnd.filter("4096 gradient").size(), 2);
         QVERIFY(std::ranges::count(views.profile().texts, "weight.grad 64×16") == 1);
         QCOMPARE(views.table(View::Peak)->rows.back().block->content, "weight 16×64");

@@ -90,6 +90,61 @@ Profile layeredProfile(const std::vector<std::int64_t> &microseconds)
     return profile;
 }
 
+Profile transformerProfile(std::int32_t iterations)
+{
+    constexpr std::int32_t blocks = 30;
+    constexpr std::int64_t weightBytes = 2 * blocks * 1000;
+    Profile profile;
+    profile.run = {.modelFile = "chat.py",
+                   .device = "cpu",
+                   .threads = 1,
+                   .initialBytes = weightBytes,
+                   .origin = Origin::Python,
+                   .isRecording = true};
+    profile.modules = {
+        {-1, "", "Lm", "", 15'000, 60'000}, {0, "embed", "Embedding"}, {0, "layers", "ModuleList", "", 15'000, 60'000}};
+    for (std::int32_t block = 0; block < blocks; ++block) {
+        const auto parent = static_cast<std::int32_t>(profile.modules.size());
+        profile.modules.insert(profile.modules.end(), {{2, std::to_string(block), "Block", "", 500, 2000},
+                                                       {parent, "attn", "Attention", "", 250, 1000, 250, 1000},
+                                                       {parent, "mlp", "Mlp", "", 250, 1000, 250, 1000}});
+    }
+    profile.modules.push_back({0, "head", "Linear"});
+    linkModules(profile.modules);
+
+    const TextId product = TextPool(profile.texts).add("aten::mm");
+    const auto call = [&](std::int32_t module, std::int32_t steps, std::int64_t ns) {
+        const std::int32_t first = profile.allSteps().end;
+        profile.calls.push_back({module, first, first + steps});
+        for (std::int32_t step = first; step < first + steps; ++step) {
+            const Memory memory{100, 0, weightBytes + 100, weightBytes + (step == 0 ? 100 : 200)};
+            profile.steps.push_back({module, steps > 1 ? product : 0, 0, 0, {}, memory});
+            profile.operators.push_back({step, product, 7, 7, ns, {}, memory});
+            profile.stepTimes.ns.push_back(ns);
+            profile.blocks.push_back({100, BlockKind::Activation, 0, module, step, -1, Moment{step + 1}.index(),
+                                      Moment{step + 2, true}.index()});
+        }
+    };
+    for (std::int32_t iteration = 0; iteration < iterations; ++iteration) {
+        const std::int32_t first = profile.allSteps().end;
+        call(1, 1, 50'000);
+        for (std::int32_t block = 0; block < blocks; ++block) {
+            call(4 + 3 * block, 5, 2000);
+            call(5 + 3 * block, 5, 3000);
+        }
+        call(3 + 3 * blocks, 1, 200'000);
+        profile.ranges.push_back({RangeKind::Iteration, 0, {first, profile.allSteps().end}});
+        profile.hookedPassNs.push_back(1'000'000);
+    }
+    const std::int32_t endMoment = Moment{profile.allSteps().end + 1}.index();
+    profile.blocks.back().endMoment = endMoment;
+    for (std::int32_t module = 0; module < std::ssize(profile.modules); ++module) {
+        if (profile.modules[module].ownParams > 0)
+            profile.blocks.push_back({1000, BlockKind::Weights, 0, module, -1, -1, 0, endMoment});
+    }
+    return profile;
+}
+
 Views viewsOf(Profile profile)
 {
     return Views(std::make_shared<const Profile>(std::move(profile)));

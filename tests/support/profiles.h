@@ -24,6 +24,11 @@ Profile longProfile(std::int32_t steps);
 // The same chain, with these times in every one of nine passes.
 Profile layeredProfile(const std::vector<std::int64_t> &microseconds);
 
+// A recording like a language model's, of 302 steps and 1 ms for each iteration: `embed` 50 µs, 30 blocks in `layers`
+// with an `attn` of 10 µs and an `mlp` of 15 µs, and `head` 200 µs. Each of those two takes five steps, and has 1,000
+// bytes of weights. Each step makes 100 bytes for the next.
+Profile transformerProfile(std::int32_t iterations = 1);
+
 Views viewsOf(Profile profile);
 
 // Fails the test, by throwing, if there is no such row.

@@ -1,6 +1,7 @@
 #include "base/strings.h"
 #include "profile/profilefile.h"
 #include "report/report.h"
+#include "support/captures.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 #include "support/traces.h"
@@ -174,7 +175,16 @@ private slots:
             return qt(report(viewsOf(profile), {})).section("\n\n", 1, 1);
         };
         const QString training = overview(trainingTrace().profile());
-        QVERIFY2(training.indexOf("(communication)") < training.indexOf("(optimizer)"), qPrintable(training));
+        QVERIFY2(training.indexOf("(optimizer)") < training.indexOf("Linear_0"), qPrintable(training));
+        // By its forward time alone, the layer with the slow gradient would be last.
+        const QString slowGradient = overview(Script()
+                                                  .layer(Script::First, 10'000)
+                                                  .layer(Script::Fc, 20'000)
+                                                  .node(0)
+                                                  .product(90'000)
+                                                  .nodeDone()
+                                                  .profile());
+        QVERIFY2(slowGradient.indexOf("first") < slowGradient.indexOf("block.fc"), qPrintable(slowGradient));
         VERIFY_CONTAINS(overview(TraceScript().launch(0).kernel("void gemm<float>()", 5, 25).profile()), "gemm<float>");
     }
 

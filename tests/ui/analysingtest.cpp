@@ -52,7 +52,7 @@ private slots:
     void nothingShowsUntilItIsAskedFor()
     {
         m_app->open(saved(smallProfile(), "small.lsprof"));
-        for (const char *name : {"findings", "flame", "sweepGoal", "moment", "baselineBar", "trainingBar"})
+        for (const char *name : {"findings", "flame", "sweepGoal", "moment", "baselineBar", "outcomeBar"})
             QVERIFY2(!m_app->find<QWidget>(name).isVisible(), name);
     }
 
@@ -60,17 +60,18 @@ private slots:
     {
         profileSkips();
         m_app->press(QKeySequence("Ctrl+M"));
-        QCOMPARE(m_app->column("Made by").mid(2, 2), (QStringList{"down", "narrow"}));
-        QCOMPARE(m_app->column("Last needed by").mid(2, 2), (QStringList{"up", "up"}));
+        const QStringList owners = m_app->column("Made by");
+        for (const char *owner : {"down", "narrow"})
+            QCOMPARE(m_app->column("Last needed by").at(owners.lastIndexOf(owner)), "up");
         VERIFY_CONTAINS(m_app->textOf("footer"), m_app->textOf("headlinePeak") + ": weights 8.00 KiB");
 
         m_app->clickTab("Calls");
         clickStep(ChartKind::CumulativeMemory, 1);
-        QCOMPARE(m_app->column("Kind"), (QStringList{"input", "activation", "weights", "weights"}));
+        QCOMPARE(m_app->column("Kind"), (QStringList{"weights", "weights", "input", "activation"}));
         m_app->click("Go to the model's peak");
         m_app->choose("moment", "Alive at the end of");
         QCOMPARE(m_app->rows().rowCount(), 5); // the wide layer's output is gone
-        m_app->clickRow(1);
+        m_app->clickRow(static_cast<int>(m_app->column("Made by").lastIndexOf("down")));
         QCOMPARE(m_app->selectedModule(), "down");
     }
 
@@ -80,7 +81,7 @@ private slots:
         m_app->profile();
         clickStep(ChartKind::Time, 20); // scrolls the calls
         clickStep(ChartKind::CumulativeMemory, 19);
-        QVERIFY(m_app->rows().rowCount() > 30);
+        QVERIFY(m_app->rows().rowCount() > m_app->rowsInSight());
         QCOMPARE(m_app->table().rowAt(0), 0);
     }
 
@@ -98,9 +99,10 @@ private slots:
         m_app->choose("mode", "Training");
         m_app->profile();
         QCOMPARE(m_app->column("Phase").mid(4, 2), (QStringList{"forward", "backward"}));
-        QCOMPARE(m_app->charts().data(ChartKind::Time).backwardPasses.at(0).first, 4);
+        QCOMPARE(m_app->charts().data(ChartKind::Time).series->backwardPasses.at(0).first, 4);
         QCOMPARE(m_app->column("Phase").back(), "optimizer");
-        VERIFY_CONTAINS(m_app->textOf("trainingBar"), "AdamW");
+        VERIFY_CONTAINS(m_app->textOf("details"), "AdamW");
+        VERIFY_CONTAINS(m_app->find<QWidget>("phasesBar").accessibleName(), "optimiser");
         clickStep(ChartKind::Time, 6);
         QCOMPARE(m_app->selectedModule(), "narrow");
         m_app->clickTab("Layers");
@@ -108,7 +110,8 @@ private slots:
 
         m_app->choose("optimizer", "No optimiser");
         m_app->profile();
-        VERIFY_CONTAINS(m_app->textOf("trainingBar"), "calculated, not measured");
+        m_app->press(QKeySequence("Ctrl+Shift+A"));
+        VERIFY_CONTAINS(m_app->textOf("details"), "calculated, not measured");
         QCOMPARE(m_app->column("Backward").lastIndexOf("0 ns"), 0); // only the first layer causes none
         m_app->choose("mode", "Inference");
         QVERIFY(!m_app->find<QWidget>("optimizer").isVisible());
@@ -117,6 +120,7 @@ private slots:
     void aPinnedBaselineIsComparedAndOverlaid()
     {
         m_app->open(saved(layeredProfile({100, 100, 100}), "before.lsprof"));
+        m_app->unfold();
         m_app->press(QKeySequence("Ctrl+B"));
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "The baseline is long.pt");
         Profile after = layeredProfile({100, 400, 50});
@@ -125,7 +129,7 @@ private slots:
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "Time 300 µs → 550 µs (+83.3%): slower.");
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "threads 1 → 4");
         QCOMPARE(m_app->column("Verdict"), (QStringList{"slower", "same", "slower", "faster"}));
-        QCOMPARE(m_app->charts().data(ChartKind::Time).before.at(2), 100'000);
+        QCOMPARE(m_app->charts().data(ChartKind::Time).before[2], 100'000);
         m_app->clickRow(2);
         QCOMPARE(m_app->selectedModule(), "1");
 
@@ -145,6 +149,7 @@ private slots:
     void aSavedProfileCanBeTheBaseline()
     {
         m_app->open(saved(layeredProfile({50, 50}), "after.lsprof"));
+        m_app->unfold();
         m_app->chooseInMenu({"Analyse", "Compare with a Saved Profile…"});
         m_app->answerFileDialog(qt(saved(layeredProfile({100}), "before.lsprof")));
         m_app->waitUntilIdle();
@@ -226,9 +231,40 @@ private slots:
         QCOMPARE(m_app->textOf("sweepPointBar"), "");
     }
 
+    void theExportKeyTakesWhatIsOnShow()
+    {
+        const auto exported = [&](const QString &name) {
+            m_app->press(QKeySequence("Ctrl+Shift+I"));
+            m_app->answerFileDialog(m_app->folder.filePath(name));
+            return readFile(m_app->folder.filePath(name).toStdString());
+        };
+        profileSkips();
+        m_app->press(QKeySequence("Ctrl+G"));
+        const std::string flame = exported("flame.svg");
+        VERIFY_CONTAINS(flame, "Time by module");
+        VERIFY_CONTAINS(flame, "One pass: time");
+
+        m_app->press(QKeySequence("Ctrl+Shift+B"));
+        m_app->replaceText("sweepAmount", "1, 2, 4");
+        m_app->click("Start");
+        m_app->waitUntilIdle();
+        const std::string sweep = exported("sweep.svg");
+        VERIFY_CONTAINS(sweep, "Throughput");
+        VERIFY_CONTAINS(sweep, "x=float32[N,16]");
+        const auto *peaks = m_app->window.findChildren<SweepChart *>().back();
+        const QPointF first = peaks->positionOf(1) - peaks->positionOf(0);
+        QCOMPARE(peaks->positionOf(2) - peaks->positionOf(1), 2 * first); // linear growth is a straight line
+
+        m_app->click("Back to the table");
+        m_app->chooseInMenu({"Analyse", "What If", "Half Precision, bfloat16"});
+        m_app->waitUntilIdle();
+        VERIFY_CONTAINS(exported("charts.svg"), "Baseline: skips.pt at");
+    }
+
     void aFindingLinksToItsLayers()
     {
         m_app->open(saved(layeredProfile({10, 10, 10, 10, 900, 10}), "hot.lsprof"));
+        m_app->unfold();
         m_app->click("1 finding");
         VERIFY_CONTAINS(m_app->textOf("finding:hotspot"), "1 of 6 layers takes 95% of the time (900 µs).");
         m_app->find<QWidget>("finding:hotspot").setFocus();

@@ -240,11 +240,23 @@ QList<int> Driver::selectedRows() const
     return selected;
 }
 
+void Driver::unfold()
+{
+    press(QKeySequence("Ctrl+D"));
+    waitUntilIdle();
+}
+
+int Driver::rowsInSight() const
+{
+    QTest::qWait(50); // for the layouts
+    return table().viewport()->height() / table().verticalHeader()->defaultSectionSize();
+}
+
 QString Driver::selectedModule() const
 {
     const QModelIndexList selected = tree().selectionModel()->selectedRows();
     return selected.isEmpty() ? "nothing"
-                              : qt(document.moduleTable()->modules->at(TreeModel::moduleAt(selected.front())).path);
+                              : qt(document.moduleTable()->modules->at(TreeModel::rowAt(selected.front())).path);
 }
 
 QString Driver::textOf(const QString &name) const

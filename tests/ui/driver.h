@@ -51,9 +51,11 @@ public:
     void clickHeader(const QString &title);
     void clickRow(int row, Qt::KeyboardModifiers modifiers = {});
     void clickModule(const std::string &path);
+    void unfold();
     void filter(const QString &text);
 
     QStringList column(const QString &title) const;
+    int rowsInSight() const;
     QList<int> selectedRows() const;
     QString selectedModule() const;
     QString textOf(const QString &name) const; // of a label, the details or a message bar; empty if hidden

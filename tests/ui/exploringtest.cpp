@@ -74,7 +74,8 @@ private slots:
         QCOMPARE(m_app->textOf("headlineTime"), "800 ns");
         QCOMPARE(m_app->textOf("headlinePeak"), "11.7 KiB");
         QCOMPARE(m_app->textOf("headlineMacs"), "6.50 kMAC");
-        QCOMPARE(m_app->textOf("headlineHooks"), "+22.5%");
+        QVERIFY(!m_app->window.findChild<QWidget *>("headlineHooks")); // it is within the noise
+        VERIFY_CONTAINS(m_app->textOf("details"), "+22.5%");
         m_app->click("peak at block.fc");
         QCOMPARE(m_app->column("Kind").size(), 5);
         m_app->clickTab("Calls");
@@ -253,7 +254,8 @@ private slots:
         QVERIFY(svg.readNextStartElement());
         const QString words = svg.readElementText(QXmlStreamReader::IncludeChildElements);
         QVERIFY(!svg.hasError());
-        for (const char *text : {"Layer memory", "Cumulative memory", "Execution time", "11.7 KiB", "small.pt"})
+        for (const char *text : {"Layer memory", "Cumulative memory", "Execution time", "11.7 KiB", "small.pt",
+                                 "One pass: time 800 ns", "Costliest: block.fc 60%"})
             VERIFY_CONTAINS(words, text);
 
         const std::string pdf = exported("Ctrl+Shift+I", "charts.PDF");

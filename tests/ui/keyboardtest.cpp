@@ -70,7 +70,7 @@ private slots:
         saveProfile(smallProfile(), file);
         m_app->open(file);
         m_app->press(QKeySequence("Ctrl+3"));
-        m_app->chooseInMenu({"View", "Sort By", "Time"});
+        m_app->chooseInMenu({"View", "Sort By", "Own time"});
         QCOMPARE(m_app->column("Layer").mid(0, 3), (QStringList{"block.fc", "=head", "stem"}));
         m_app->press(Qt::Key_Down);
         QCOMPARE(m_app->selectedModule(), "=head");

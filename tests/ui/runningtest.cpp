@@ -63,6 +63,7 @@ private slots:
         QCOMPARE(m_app->textOf("headlineTime"), "–");
         m_app->profile();
         QVERIFY(m_app->textOf("headlineTime").endsWith('s'));
+        m_app->clickTab("Calls");
         QVERIFY(m_app->rows().rowCount() > 30);
     }
 
@@ -74,6 +75,7 @@ private slots:
         m_app->replaceText("input:x", "2x3x16x16");
         QCOMPARE(m_app->textOf("source:x"), "given");
         m_app->choose("mode", "Autograd");
+        m_app->click("Unfold");
         m_app->clickModule("blocks.1");
         m_app->profile();
         QCOMPARE(m_app->selectedModule(), "blocks.1");
@@ -180,7 +182,10 @@ private slots:
         m_app->choose("method", "encode");
         m_app->replaceText("input:x", "5x6");
         m_app->profile();
-        m_app->find<QSplitter>("tableAndCharts").setSizes({200, 400});
+        QWidget *handle = m_app->find<QSplitter>("tableAndCharts").handle(1);
+        QTest::mousePress(handle, Qt::LeftButton);
+        QTest::mouseMove(handle, {50, -180});
+        QTest::mouseRelease(handle, Qt::LeftButton);
         restart();
         m_app->click("The last profile");
         m_app->waitUntilIdle();
@@ -211,6 +216,60 @@ private slots:
         m_app->click("Forget the Library");
         m_app->waitUntilIdle();
         QCOMPARE(m_app->textOf("headlineParams"), "308");
+    }
+
+    void aRememberedLibraryCanBeRemoved()
+    {
+        preferences::setForModel(qt(modelFile("words")), {.libraries = {TEST_LIBRARY}});
+        m_app->choose("target", "Separate process");
+        m_app->waitUntilIdle();
+        m_app->open(modelFile("words"));
+        m_app->chooseInMenu({"Profile", "Remove Operator Library", TEST_LIBRARY});
+        m_app->waitUntilIdle();
+        QCOMPARE(preferences::forModel(qt(modelFile("words"))).libraries, QStringList());
+    }
+
+    void theLimitsEndARun()
+    {
+        m_app->open(modelFile("skips"));
+        m_app->replaceText("input:x", "100000x16");
+        m_app->replaceText("memoryLimit", "plenty");
+        VERIFY_CONTAINS(m_app->textOf("inputFault"), "Memory limit");
+        m_app->replaceText("memoryLimit", "8 MiB");
+        m_app->profile();
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "8.00 MiB");
+        m_app->replaceText("memoryLimit", "");
+        m_app->profile();
+        QVERIFY(m_app->document.views());
+
+        m_app->open(modelFile("endless"));
+        m_app->replaceText("input:kind", "nothing");
+        QTest::keyClick(&m_app->find<QWidget>("timeLimit"), Qt::Key_Up);
+        m_app->profile();
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "time limit of 1 s");
+    }
+
+    void anExportsSizesAreSetByNameAndItsInputsCollapse()
+    {
+        m_app->open(modelFile("exports/cached.pt2"));
+        QCOMPARE(m_app->textOf("sizes"), "batch=2, length=5");
+        m_app->replaceText("sizes", "length=9, width=1");
+        VERIFY_CONTAINS(m_app->textOf("inputFault"), "no dynamic size \"width\"");
+        m_app->replaceText("sizes", "length=9");
+        QCOMPARE(m_app->textOf("input:mask"), "float32[2,10]");
+        m_app->profile();
+        QCOMPARE(m_app->textOf("input:mask"), "");
+        VERIFY_CONTAINS(m_app->textOf("inputsSummary"), "past: [6 × float32[2,9,4]]");
+
+        m_app->press(QKeySequence("Ctrl+Shift+B"));
+        QCOMPARE(m_app->find<QComboBox>("sweepSize").count(), 2);
+        m_app->choose("sweepSize", "N is length");
+        m_app->replaceText("sweepAmount", "3, 4");
+        m_app->click("Start");
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->document.lastSweep().points.at(1).profile->run.inputs.back().text, "float32[2,5]");
+        m_app->click("Edit inputs");
+        QCOMPARE(m_app->textOf("input:mask"), "float32[2,10]");
     }
 
     void aMissingLibraryCanBeChosenAndACrashIsolated()

@@ -1,67 +1,50 @@
 #include "charts/chartdata.h"
 
 #include "analysis/cell.h"
-#include "analysis/ranges.h"
+#include "analysis/costliest.h"
 #include "style/text.h"
 
 namespace lscope {
-namespace {
 
-std::vector<Figure> columnOf(const Table &calls, Figure Row::*figure)
+ChartData::ChartData(ChartKind kind, const Results &results)
+    : series(results.series.get())
+    , chosenSteps(results.focus.steps)
 {
-    std::vector<Figure> values;
-    values.reserve(calls.rows.size());
-    for (const Row &row : calls.rows)
-        values.push_back(row.*figure);
-    return values;
-}
-
-} // namespace
-
-ChartData::ChartData(ChartKind kind, const Table &calls, const Comparison *comparison)
-{
-    Figure Row::*figure = &Row::layerBytes;
+    const Table &tree = *results.shown->views.table(View::Tree);
+    std::vector<Figure> StepFigures::*figure = &StepFigures::layerBytes;
     switch (kind) {
     case ChartKind::LayerMemory:
         title = QObject::tr("Layer memory");
+        costliest = toQt(costliestText(tree, FlameMetric::Memory, Naming::ByName));
         break;
     case ChartKind::CumulativeMemory:
         title = QObject::tr("Cumulative memory");
         color = &Colors::live;
-        figure = &Row::peakBytes;
+        figure = &StepFigures::peakBytes;
+        line = series->figures.liveBytes;
+        stack = series->peakByKind;
+        peakNumber = series->peakNumber;
         break;
     case ChartKind::Time:
         title = QObject::tr("Execution time");
+        costliest = toQt(costliestText(tree, FlameMetric::Time, Naming::ByName));
         unit = Unit::Nanoseconds;
         color = &Colors::time;
-        figure = &Row::timeNs;
+        figure = &StepFigures::timeNs;
         break;
     }
-    bars = columnOf(calls, figure);
-    if (comparison) {
-        for (const Row *row : comparison->stepsBefore)
-            before.push_back(row ? row->*figure : Figure());
-    }
-    backwardPasses = backwardPassesOf(*calls.profile);
-    if (kind != ChartKind::CumulativeMemory)
-        return;
-    line = columnOf(calls, &Row::liveBytes);
-    if (bars.back()) {
-        floor = std::ranges::min(line).value_or(0); // below the start, where a recording frees earlier memory
-        if (!before.empty())
-            floor = std::min(floor, before.front().value_or(floor));
-        peakNumber = static_cast<std::int32_t>(std::ranges::max_element(bars) - bars.begin());
-    } else {
-        // The start alone would look like a measurement of the whole pass.
-        bars = line = std::vector<Figure>(calls.rows.size());
-    }
+    bars = series->figures.*figure;
+    if (results.baselineFigures)
+        before = *results.baselineFigures.*figure;
+    // Where the weights dwarf all else, the axis starts just under them.
+    if (peakNumber >= 0 && (stack.empty() || percentOf(series->leastLiveBytes, bars[peakNumber]) > 70))
+        floor = std::min(series->leastLiveBytes,
+                         (before.empty() ? Figure() : before.front()).value_or(series->leastLiveBytes));
 }
 
 QString ChartData::valueText(std::int32_t number) const
 {
-    const auto text = [&](const std::vector<Figure> &values) {
-        return toQt(displayText(toCell(values[number]), unit));
-    };
+    const auto text = [&](std::span<const Figure> values) { return toQt(displayText(toCell(values[number]), unit)); };
     if (!bars[number])
         return number == 0 ? QString() : QObject::tr("not measured");
     if (!before.empty() && before[number])

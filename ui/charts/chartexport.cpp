@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "charts/stepchart.h"
+#include "profile/inputs.h"
+#include "report/report.h"
 #include "report/textsections.h"
 #include "style/filename.h"
 #include "style/text.h"
@@ -19,103 +21,147 @@
 namespace lscope {
 namespace {
 
-// In CSS pixels, 96 to the inch.
 constexpr int pixelsPerInch = 96;
 constexpr int figureWidth = 7 * pixelsPerInch;
-constexpr int chartHeight = 224;
-constexpr int captionHeight = 40;
+constexpr int captionLineHeight = 14;
 constexpr double pngDotsPerInch = 300;
 
-QSize figureSize(std::span<const ChartKind> kinds)
+QSize figureSize(const Drawing &drawing)
 {
-    return {figureWidth, static_cast<int>(kinds.size()) * chartHeight + captionHeight};
+    return {figureWidth, drawing.height + static_cast<int>(drawing.caption.size() + 1) * captionLineHeight};
 }
 
-QStringList captionOf(const ChartState &state)
+std::string totalsOf(const Results &results)
 {
-    const Profile &profile = *state.calls()->profile;
-    const Run &run = profile.run;
-    const std::string inputs =
-        joined(run.inputs, ", ", [](const Input &input) { return input.name + ": " + input.text; });
-    return {QFileInfo(toQt(run.modelFile)).fileName() + (inputs.empty() ? "" : " · " + toQt(inputs)),
-            toQt(std::format("{}{}{}", runText(profile, ", "), run.isRecording ? "" : " · medians",
-                             state.matching().empty() ? "" : " · grey steps are filtered out"))};
+    const Summary &summary = results.shown->summary;
+    const auto &steps = results.focus.steps;
+    std::vector<std::string> totals;
+    if (summary.plainPass.median)
+        totals.push_back("time " + formattedTime(*summary.plainPass.median));
+    if (summary.peakBytes)
+        totals.push_back("peak memory " + formattedBytes(*summary.peakBytes));
+    if (summary.macs)
+        totals.push_back(macsText(*summary.macs, summary.hasUncountedMacs));
+    const std::string what = steps ? std::format("Steps {} to {}", steps->first + 1, steps->end)
+                             : results.views->profile().run.isRecording ? "One iteration"
+                                                                        : "One pass";
+    return what + ": " + joined(totals, " · ");
 }
 
-void paintFigure(QPainter &painter, const ChartState &state, std::span<const ChartKind> kinds)
+std::string costliestLayersOf(const Views &views)
+{
+    ReportOptions options = overviewOptions(views, {.query = {.top = 3}});
+    options.query.addsBackward = true;
+    const Table &table = *views.table(fromName<View>(options.view).value_or(View::Layers));
+    const Figure whole = wholeTimeOf(views.table(View::Tree)->rows.front());
+    return "Costliest: " + joined(selectRows(table, options.query), " · ", [&](std::int32_t id) {
+               return std::format("{} {:.0f}%", shortenedAtStart(labelOf(table.rows[id]), 34),
+                                  percentOf(wholeTimeOf(table.rows[id]), whole).value_or(0));
+           });
+}
+
+void paintFigure(QPainter &painter, const Drawing &drawing)
 {
     const Colors &colors = Colors::light();
     QFont font = QApplication::font();
     font.setPixelSize(13);
     font.setHintingPreference(QFont::PreferNoHinting);
-    painter.fillRect(QRect(QPoint(), figureSize(kinds)), colors.base);
-    for (const ChartKind kind : kinds) {
-        StepChart().paint(painter, state.data(kind), state.matching(),
-                          {QSizeF(figureWidth, chartHeight), state.range(), &colors, font, 2});
-        painter.translate(0, chartHeight);
-    }
+    painter.fillRect(QRect(QPoint(), figureSize(drawing)), colors.base);
+    painter.save();
+    drawing.paint(painter, {QSizeF(figureWidth, drawing.height), font, &colors});
+    painter.restore();
     font.setPixelSize(10);
     painter.setFont(font);
     painter.setPen(colors.muted);
-    for (int baseline = 15; const QString &line : captionOf(state)) {
+    for (int baseline = drawing.height; const QString &line : drawing.caption) {
         painter.drawText(
-            13, baseline,
+            13, baseline += captionLineHeight,
             QFontMetrics(font).elidedText(toQt(printable(line.toStdString())), Qt::ElideRight, figureWidth - 26));
-        baseline += 14;
     }
 }
 
-void writeSvg(QIODevice &out, const ChartState &state, std::span<const ChartKind> kinds)
+void writeSvg(QIODevice &out, const Drawing &drawing)
 {
     QSvgGenerator svg(QSvgGenerator::SvgVersion::Svg11); // the default, SVG Tiny, cannot clip
     svg.setOutputDevice(&out);
     svg.setResolution(pixelsPerInch);
-    svg.setSize(figureSize(kinds));
-    svg.setViewBox(QRect(QPoint(), figureSize(kinds)));
+    svg.setSize(figureSize(drawing));
+    svg.setViewBox(QRect(QPoint(), figureSize(drawing)));
     svg.setTitle("Layerscope profile");
-    svg.setDescription("Memory and time for each step of a model");
+    svg.setDescription("Time and memory of a PyTorch model");
     QPainter painter(&svg);
-    paintFigure(painter, state, kinds);
+    paintFigure(painter, drawing);
 }
 
-void writePdf(QIODevice &out, const ChartState &state, std::span<const ChartKind> kinds)
+void writePdf(QIODevice &out, const Drawing &drawing)
 {
     QPdfWriter pdf(&out);
     pdf.setCreator("Layerscope");
     pdf.setResolution(pixelsPerInch);
-    pdf.setPageSize(QPageSize(QSizeF(figureSize(kinds)) / pixelsPerInch, QPageSize::Inch, {}, QPageSize::ExactMatch));
+    pdf.setPageSize(QPageSize(QSizeF(figureSize(drawing)) / pixelsPerInch, QPageSize::Inch, {}, QPageSize::ExactMatch));
     pdf.setPageMargins({});
     QPainter painter(&pdf);
-    paintFigure(painter, state, kinds);
+    paintFigure(painter, drawing);
 }
 
 } // namespace
 
-QImage chartImage(const ChartState &state, std::span<const ChartKind> kinds)
+QStringList captionOf(const Results &results)
+{
+    const Profile &profile = results.views->profile();
+    const Run &run = profile.run;
+    QStringList lines{toQt(totalsOf(results)), toQt(costliestLayersOf(results.shown->views))};
+    if (results.comparison)
+        lines << QObject::tr("Baseline: %1. %2")
+                     .arg(fileAndDateOf(results.baseline->profile().run),
+                          toQt(joined(results.comparison->differences, "; ")))
+              << toQt(resultText(*results.comparison));
+    return lines << QFileInfo(toQt(run.modelFile)).fileName()
+                        + (run.inputs.empty() ? "" : " · " + toQt(inputsText(run.inputs)))
+                 << toQt(runText(profile, ", ") + (run.isRecording ? "" : " · medians"));
+}
+
+Drawing drawingOf(const ChartState &state, std::span<const ChartKind> kinds)
+{
+    constexpr int chartHeight = 224;
+    const auto paint = [&state, kinds](QPainter &painter, Canvas canvas) {
+        canvas.size.setHeight(chartHeight);
+        for (const ChartKind kind : kinds) {
+            StepChart(2).paint(painter, state.data(kind), state.matching(), {state.data(kind), canvas, state.range()});
+            painter.translate(0, chartHeight);
+        }
+    };
+    Drawing drawing{static_cast<int>(kinds.size()) * chartHeight, paint, captionOf(state.results())};
+    if (!state.matching().empty())
+        drawing.caption.back() += QObject::tr(" · grey steps are filtered out");
+    return drawing;
+}
+
+QImage imageOf(const Drawing &drawing)
 {
     constexpr double scale = pngDotsPerInch / pixelsPerInch;
-    QImage image(figureSize(kinds) * scale, QImage::Format_RGB32);
+    QImage image(figureSize(drawing) * scale, QImage::Format_RGB32);
     image.fill(Qt::white);
     QPainter painter(&image);
     painter.scale(scale, scale);
-    paintFigure(painter, state, kinds);
+    paintFigure(painter, drawing);
     painter.end();
     image.setDotsPerMeterX(qRound(pngDotsPerInch / 0.0254));
     image.setDotsPerMeterY(image.dotsPerMeterX());
     return image;
 }
 
-std::string chartFileContent(const ChartState &state, std::span<const ChartKind> kinds, const QString &file)
+std::string imageFileContent(const Drawing &drawing, const QString &file)
 {
     const QString ending = QFileInfo(file).suffix().toLower();
     QBuffer bytes;
     bytes.open(QIODevice::WriteOnly);
     if (ending == "png") {
-        chartImage(state, kinds).save(&bytes, "PNG");
+        imageOf(drawing).save(&bytes, "PNG");
     } else if (ending == "svg") {
-        writeSvg(bytes, state, kinds);
+        writeSvg(bytes, drawing);
     } else if (ending == "pdf") {
-        writePdf(bytes, state, kinds);
+        writePdf(bytes, drawing);
     } else {
         throw Error::usage(std::format("Cannot tell an image format from the name {}.", inQuotes(nameForSystem(file))),
                            "End it in .png, .svg or .pdf.");

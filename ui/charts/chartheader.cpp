@@ -1,8 +1,7 @@
 #include "charts/chartheader.h"
 
-#include "style/text.h"
-
 #include <QPainter>
+#include <QWidget>
 
 namespace lscope {
 
@@ -12,33 +11,45 @@ QFont smaller(QFont font)
     return font;
 }
 
-void paintChartHeader(QPainter &painter, const QString &title, std::string_view unit, const QList<LegendEntry> &legend,
-                      double right, const QFont &font, const Colors &colors)
+Canvas Canvas::of(const QWidget &widget)
 {
-    const double em = font.pixelSize();
-    const double textLine = 1.7 * em;
-    QFont bold = font;
+    QFont font = widget.font();
+    font.setPixelSize(widget.fontInfo().pixelSize());
+    return {widget.size(), font, &Theme::colors()};
+}
+
+void paintLegend(QPainter &painter, const QList<LegendEntry> &legend, QPointF baseline, double right)
+{
+    const QFontMetricsF metrics(painter.font());
+    const double em = painter.font().pixelSize();
+    for (const LegendEntry &entry : legend) {
+        const double end = baseline.x() + em + metrics.horizontalAdvance(entry.name);
+        if (end > right)
+            continue;
+        const double height = entry.isLine ? 2 : 0.7 * em;
+        painter.fillRect(QRectF(baseline.x(), baseline.y() - 0.35 * em - height / 2, 0.7 * em, height), entry.color);
+        painter.drawText(baseline + QPointF(em, 0), entry.name);
+        baseline.setX(end + 0.6 * em);
+    }
+}
+
+void paintChartHeader(QPainter &painter, const QString &title, const QString &unit, const QList<LegendEntry> &legend,
+                      double right, const Canvas &canvas)
+{
+    const double em = canvas.em();
+    const double textLine = 1.35 * em;
+    QFont bold = canvas.font;
     bold.setWeight(QFont::DemiBold);
     painter.setFont(bold);
-    painter.setPen(colors.text);
+    painter.setPen(canvas.colors->text);
     painter.drawText(QPointF(em, textLine), title);
     const double titleEnd = 1.4 * em + QFontMetricsF(bold).horizontalAdvance(title);
-    const QString unitText = unit.empty() ? QString() : QString("(%1)").arg(toQt(unit));
-    painter.setFont(smaller(font));
-    painter.setPen(colors.muted);
+    const QString unitText = unit.isEmpty() ? QString() : '(' + unit + ')';
+    painter.setFont(smaller(canvas.font));
+    painter.setPen(canvas.colors->muted);
     painter.drawText(QPointF(titleEnd, textLine), unitText);
-
-    const QFontMetricsF metrics(painter.font());
-    double x = right;
-    for (const LegendEntry &entry : legend) {
-        x -= metrics.horizontalAdvance(entry.name);
-        if (x - 1.4 * em < titleEnd + metrics.horizontalAdvance(unitText))
-            break;
-        painter.drawText(QPointF(x, textLine), entry.name);
-        const double height = entry.isLine ? 2 : 0.7 * em;
-        painter.fillRect(QRectF(x - 1.1 * em, textLine - 0.3 * em - height / 2, 0.8 * em, height), entry.color);
-        x -= 1.8 * em;
-    }
+    const double unitEnd = titleEnd + QFontMetricsF(painter.font()).horizontalAdvance(unitText);
+    paintLegend(painter, legend, {unitEnd + em, textLine}, right);
 }
 
 } // namespace lscope

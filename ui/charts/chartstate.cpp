@@ -1,5 +1,7 @@
 #include "charts/chartstate.h"
 
+#include <cmath>
+
 namespace lscope {
 namespace {
 
@@ -7,27 +9,26 @@ constexpr double fewestVisibleSteps = 4;
 
 } // namespace
 
-void ChartState::show(std::shared_ptr<const Table> calls, const Comparison *comparison)
+void ChartState::show(const Results &results)
 {
     const StepRange before = wholeRange();
-    m_calls = std::move(calls);
+    if (results.series != m_results.series) {
+        m_hovered = -1;
+        m_matching.clear();
+        m_selected.clear();
+    }
+    m_results = results;
     for (const ChartKind kind : allChartKinds)
-        m_data.at(static_cast<std::size_t>(kind)) = m_calls ? ChartData(kind, *m_calls, comparison) : ChartData();
+        m_data.at(static_cast<std::size_t>(kind)) = calls() ? ChartData(kind, m_results) : ChartData();
     if (wholeRange() != before)
         m_range = wholeRange();
-    m_hovered = -1;
-    m_matching.clear();
-    m_selected.clear();
     emit pictureChanged();
 }
 
-void ChartState::overlay(const Comparison *comparison)
+StepSpan ChartState::stepsInSight() const
 {
-    if (!m_calls)
-        return;
-    for (const ChartKind kind : allChartKinds)
-        m_data.at(static_cast<std::size_t>(kind)) = ChartData(kind, *m_calls, comparison);
-    emit pictureChanged();
+    // A step counts if its middle is in sight.
+    return {std::max(static_cast<std::int32_t>(std::ceil(m_range.from)), 1) - 1, static_cast<std::int32_t>(m_range.to)};
 }
 
 void ChartState::zoom(double factor, double aroundStep)
@@ -80,15 +81,8 @@ void ChartState::select(const Subject &subject)
     m_selected.clear();
     if (subject.kind == Subject::Kind::Start)
         m_selected.push_back({-0.5, 0.5});
-    const Mask steps = m_calls ? stepsOf(*m_calls->profile, subject) : Mask();
-    for (std::size_t step = 0; step < steps.size(); ++step) {
-        if (!steps[step])
-            continue;
-        const double start = static_cast<double>(step) + 0.5;
-        if (step == 0 || !steps[step - 1])
-            m_selected.push_back({start, start});
-        m_selected.back().to = start + 1;
-    }
+    for (const StepSpan steps : calls() ? stepsOf(*calls(), subject) : std::vector<StepSpan>())
+        m_selected.push_back({steps.first + 0.5, steps.end + 0.5});
     const auto isInSight = [&](const StepRange &span) { return span.to > m_range.from && span.from < m_range.to; };
     if (!m_selected.empty() && std::ranges::none_of(m_selected, isInSight))
         pan(m_selected.front().from + 0.5 - (m_range.from + m_range.to) / 2);

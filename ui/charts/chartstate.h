@@ -12,14 +12,15 @@ class ChartState : public QObject
 public:
     using QObject::QObject;
 
-    // Takes the calls view, or null. The zoom stays if the number of steps does.
-    void show(std::shared_ptr<const Table> calls, const Comparison *comparison = nullptr);
-    void overlay(const Comparison *comparison); // null for none
-    const Table *calls() const { return m_calls.get(); }
+    // They may be empty. The zoom stays if the number of steps does.
+    void show(const Results &results);
+    const Results &results() const { return m_results; }
+    const Table *calls() const { return m_results.series ? m_results.series->calls.get() : nullptr; }
     const ChartData &data(ChartKind kind) const { return m_data.at(static_cast<std::size_t>(kind)); }
 
     StepRange range() const { return m_range; }
-    bool isZoomed() const { return m_calls && m_range != wholeRange(); }
+    bool isZoomed() const { return calls() != nullptr && m_range != wholeRange(); }
+    StepSpan stepsInSight() const;
     void zoom(double factor, double aroundStep);
     double focus() const; // for zooming by key: the selection if it is in sight, else the middle
     void pan(double steps);
@@ -42,7 +43,7 @@ signals:
 private:
     StepRange wholeRange() const { return m_data.front().wholeRange(); }
 
-    std::shared_ptr<const Table> m_calls;
+    Results m_results;
     std::array<ChartData, allChartKinds.size()> m_data;
     StepRange m_range;
     std::int32_t m_hovered = -1;

@@ -1,5 +1,6 @@
 #include "charts/chartview.h"
 
+#include "charts/bandpainter.h"
 #include "style/text.h"
 
 #include <QApplication>
@@ -22,6 +23,7 @@ ChartView::ChartView(ChartKind kind, ChartState &state, Selection &selection, QW
     setAccessibleDescription(tr("Left and Right select a step. Plus and minus zoom, and 0 shows every step."));
     const auto redraw = [this] {
         m_picture = {};
+        m_layout.reset();
         setAccessibleName(m_state.data(m_kind).title);
         update();
     };
@@ -30,34 +32,59 @@ ChartView::ChartView(ChartKind kind, ChartState &state, Selection &selection, QW
     connect(&state, &ChartState::overlayChanged, this, qOverload<>(&QWidget::update));
 }
 
-StepChart::Look ChartView::look() const
+const ChartLayout &ChartView::chartLayout() const
 {
-    QFont pixelFont = font();
-    pixelFont.setPixelSize(fontInfo().pixelSize());
-    return {size(), m_state.range(), &Theme::colors(), pixelFont, 1};
+    if (m_layout && m_layout->canvas.size == size())
+        return *m_layout;
+    return m_layout.emplace(m_state.data(m_kind), Canvas::of(*this), m_state.range());
 }
 
 QPoint ChartView::positionOf(std::int32_t stepNumber) const
 {
-    return QPointF(StepChart::xOf(stepNumber, look()), StepChart::plotAreaOf(look()).center().y()).toPoint();
+    return QPointF(chartLayout().xOf(stepNumber), chartLayout().plot.center().y()).toPoint();
 }
 
-double ChartView::stepAt(double x) const
+const BandCell *ChartView::cellAt(QPointF position) const
 {
-    const QRectF plot = StepChart::plotAreaOf(look());
-    return m_state.range().from + (x - plot.left()) / plot.width() * m_state.range().length();
+    const std::vector<BandCell> &cells = chartLayout().cells;
+    const auto found = std::ranges::find_if(
+        cells, [&](const BandCell &cell) { return cell.rect.adjusted(0, 0, 0, 1).contains(position); });
+    return found == cells.end() ? nullptr : &*found;
+}
+
+const BandCell *ChartView::summedCellOf(std::int32_t number) const
+{
+    const std::vector<BandCell> &cells = chartLayout().cells;
+    const auto found = std::ranges::find_if(cells, [&](const BandCell &cell) {
+        return cell.kind == BandCell::Kind::Module && cell.steps.contains(number - 1);
+    });
+    return !chartLayout().sumsRuns || found == cells.end() ? nullptr : &*found;
+}
+
+Figure ChartView::sumOf(const BandCell &cell) const
+{
+    return summed(m_state.data(m_kind).bars, {}, {&cell.steps, 1}, false).front().highest;
 }
 
 std::int32_t ChartView::numberAt(QPointF position) const
 {
-    if (m_state.calls() == nullptr || !StepChart::plotAreaOf(look()).adjusted(0, -6, 0, 6).contains(position))
+    if (m_state.calls() == nullptr || !chartLayout().plot.adjusted(-3, -6, 3, 6).contains(position))
         return -1;
+    if (const ChartLayout &layout = chartLayout(); layout.sumsRuns) {
+        const BandCell *tallest = nullptr;
+        for (const BandCell &cell : layout.cells) {
+            const bool isHit = cell.kind == BandCell::Kind::Module
+                               && layout.barOf(cell.steps).adjusted(-0.5, -6, 0.5, 6).contains(position);
+            tallest = isHit && (tallest == nullptr || sumOf(cell) > sumOf(*tallest)) ? &cell : tallest;
+        }
+        return tallest ? std::clamp(qRound(stepAt(position.x())), tallest->steps.first + 1, tallest->steps.end) : -1;
+    }
     // The peak's dot is wider than its step may be.
     const std::int32_t peak = m_state.data(m_kind).peakNumber;
-    if (peak >= 0 && std::abs(StepChart::xOf(peak, look()) - position.x()) <= 3 && stepAt(3) - stepAt(0) > 1)
+    if (peak >= 0 && std::abs(chartLayout().xOf(peak) - position.x()) <= 3 && stepAt(3) - stepAt(0) > 1)
         return peak;
     // Where steps are thinner than a pixel, the user is pointing at the tallest one nearby.
-    const std::vector<Figure> &bars = m_state.data(m_kind).bars;
+    const std::span<const Figure> bars = m_state.data(m_kind).bars;
     const double reach = stepAt(1) - stepAt(0) > 1 ? 1.5 : 0;
     const auto barAt = [&](double x) {
         return bars.begin() + std::clamp<long>(std::lround(stepAt(x)), 0, std::ssize(bars) - 1);
@@ -69,6 +96,8 @@ std::int32_t ChartView::numberAt(QPointF position) const
 QString ChartView::hoverText() const
 {
     const std::int32_t number = m_state.hovered();
+    if (const BandCell *cell = number >= 0 ? summedCellOf(number) : m_pointer ? cellAt(*m_pointer) : nullptr)
+        return nameOf(*cell, m_state.data(m_kind));
     if (number < 0)
         return {};
     const Row &row = m_state.calls()->rows[number];
@@ -78,20 +107,23 @@ QString ChartView::hoverText() const
 
 void ChartView::paintEvent(QPaintEvent * /*event*/)
 {
+    if (m_state.calls() == nullptr)
+        return QPainter(this).fillRect(rect(), Theme::colors().base);
     const QSize pixels = size() * devicePixelRatioF();
     if (m_picture.size() != pixels) {
         m_picture = QPixmap(pixels);
         m_picture.setDevicePixelRatio(devicePixelRatioF());
         m_picture.fill(Qt::transparent);
         QPainter painter(&m_picture);
-        if (m_state.calls())
-            m_chart.paint(painter, m_state.data(m_kind), m_state.matching(), look());
+        m_chart.paint(painter, m_state.data(m_kind), m_state.matching(), chartLayout());
     }
     QPainter painter(this);
     painter.fillRect(rect(), Theme::colors().base);
     paintSelection(painter);
     painter.drawPixmap(0, 0, m_picture);
     paintCrosshair(painter);
+    if (m_pointer && !m_isDragging && !hoverText().isEmpty())
+        paintLabel(painter, *m_pointer);
     if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
         painter.setPen(Theme::colors().accent);
         painter.setBrush(Qt::NoBrush);
@@ -101,8 +133,8 @@ void ChartView::paintEvent(QPaintEvent * /*event*/)
 
 void ChartView::paintSelection(QPainter &painter) const
 {
-    const StepChart::Look current = look();
-    const QRectF plot = StepChart::plotAreaOf(current);
+    const ChartLayout &current = chartLayout();
+    const QRectF &plot = current.plot;
     const auto shade = [&](double left, double right) {
         painter.fillRect(QRectF(left, plot.top(), right - left, plot.height()), Theme::colors().selection);
         painter.fillRect(QRectF(left, plot.top() - 3, right - left, 3), Theme::colors().accent);
@@ -111,8 +143,8 @@ void ChartView::paintSelection(QPainter &painter) const
     for (const StepRange &span : m_state.selected()) {
         if (span.to <= current.range.from || span.from >= current.range.to)
             continue;
-        const double left = std::floor(std::max(StepChart::xOf(span.from, current), plot.left()));
-        const double right = std::ceil(std::min(StepChart::xOf(span.to, current), plot.right()));
+        const double left = std::floor(std::max(current.xOf(span.from), plot.left()));
+        const double right = std::ceil(std::min(current.xOf(span.to), plot.right()));
         if (right > paintedTo)
             shade(left, paintedTo = std::max(right, left + 2));
     }
@@ -124,22 +156,24 @@ void ChartView::paintSelection(QPainter &painter) const
 
 void ChartView::paintCrosshair(QPainter &painter) const
 {
-    const QRectF plot = StepChart::plotAreaOf(look());
-    const double x = StepChart::xOf(m_state.hovered(), look());
+    const QRectF &plot = chartLayout().plot;
+    const double x = chartLayout().xOf(m_state.hovered());
     if (m_state.hovered() < 0 || x < plot.left() || x > plot.right())
         return;
     const Colors &colors = Theme::colors();
     painter.fillRect(QRectF(std::floor(x), plot.top(), 1, plot.height()), colors.muted);
 
-    // Every chart gives its own figure where the axis title was, so that nothing covers the bars.
-    const QString value = m_state.data(m_kind).valueText(m_state.hovered());
-    const QRectF title = StepChart::axisTitleAreaOf(look());
-    painter.fillRect(title, colors.base);
+    // Every chart gives its own figure in place of the steps' numbers, so that nothing covers the bars.
+    const ChartData &data = m_state.data(m_kind);
+    const BandCell *cell = summedCellOf(m_state.hovered());
+    const QString steps = cell && cell->steps.end > cell->steps.first + 1
+                              ? tr("Steps %1 to %2").arg(cell->steps.first + 1).arg(cell->steps.end)
+                              : tr("Step %1").arg(m_state.hovered());
+    const QString value = cell ? toQt(displayText(toCell(sumOf(*cell)), data.unit)) : data.valueText(m_state.hovered());
+    painter.fillRect(chartLayout().ticks, colors.base);
     painter.setPen(colors.text);
-    painter.drawText(title, Qt::AlignCenter | Qt::TextDontClip,
-                     tr("Step %1").arg(m_state.hovered()) + (value.isEmpty() ? "" : ": " + value));
-    if (m_pointer)
-        paintLabel(painter, *m_pointer);
+    painter.drawText(chartLayout().ticks, Qt::AlignCenter | Qt::TextDontClip,
+                     steps + (value.isEmpty() ? "" : ": " + value));
 }
 
 void ChartView::paintLabel(QPainter &painter, QPointF pointer) const
@@ -174,6 +208,18 @@ void ChartView::selectNumber(std::int32_t number)
         emit stepPicked(number);
 }
 
+void ChartView::click(QPointF position)
+{
+    const std::int32_t number = numberAt(position);
+    const BandCell *cell = number >= 0 ? summedCellOf(number) : cellAt(position);
+    if (cell == nullptr)
+        selectNumber(number);
+    else if (cell->kind == BandCell::Kind::Module)
+        m_selection.select({Subject::Kind::Module, cell->id});
+    else
+        emit stretchPicked(cell->steps);
+}
+
 void ChartView::mousePressEvent(QMouseEvent *event)
 {
     if (event->button() != Qt::LeftButton || !m_state.calls())
@@ -201,7 +247,7 @@ void ChartView::mouseReleaseEvent(QMouseEvent *event)
         return;
     const double released = stepAt(event->position().x());
     if (!std::exchange(m_isDragging, false))
-        selectNumber(numberAt(event->position()));
+        click(event->position());
     else if (m_isMarkingRange)
         m_state.setRange({std::min(m_grabbedStep, released), std::max(m_grabbedStep, released)});
     unsetCursor();

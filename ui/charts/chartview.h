@@ -18,12 +18,14 @@ public:
 
     ChartKind kind() const { return m_kind; }
     QPoint positionOf(std::int32_t stepNumber) const;
-    QString hoverText() const; // what the label by the pointer says
+    const ChartLayout &chartLayout() const; // needs results
+    QString hoverText() const;              // what the label by the pointer says
 
     QSize minimumSizeHint() const override { return {180, 140}; }
 
 signals:
-    void stepPicked(std::int32_t number); // by a click or a key
+    void stepPicked(std::int32_t number);       // by a click or a key
+    void stretchPicked(lscope::StepSpan steps); // a phase or an iteration, in the bands
 
 protected:
     void paintEvent(QPaintEvent *event) override;
@@ -36,8 +38,11 @@ protected:
     void leaveEvent(QEvent *event) override;
 
 private:
-    StepChart::Look look() const;
-    double stepAt(double x) const;
+    double stepAt(double x) const { return chartLayout().stepAt(x); }
+    const BandCell *cellAt(QPointF position) const;
+    const BandCell *summedCellOf(std::int32_t number) const; // null while each step has its own bar
+    Figure sumOf(const BandCell &cell) const;
+    void click(QPointF position);
     std::int32_t numberAt(QPointF position) const; // -1 outside the plot
     void hoverAt(QPointF position);
     void selectNumber(std::int32_t number);
@@ -49,7 +54,8 @@ private:
     ChartState &m_state;
     Selection &m_selection;
     StepChart m_chart;
-    QPixmap m_picture; // null when out of date
+    mutable std::optional<ChartLayout> m_layout; // none when out of date
+    QPixmap m_picture;                           // null when out of date
     std::optional<QPointF> m_pointer;
     std::optional<double> m_pressX;
     double m_grabbedStep = 0;

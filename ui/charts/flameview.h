@@ -2,6 +2,7 @@
 
 #include "analysis/flame.h"
 #include "base/units.h"
+#include "charts/chartexport.h"
 #include "document/selection.h"
 
 #include <QWidget>
@@ -19,7 +20,8 @@ public:
     // Takes a tree view, or null.
     void showTree(std::shared_ptr<const Table> tree, FlameMetric metric);
 
-    QRectF rectOf(std::int32_t module) const; // empty if it is out of sight
+    QRectF rectOf(std::int32_t row) const; // of the tree; empty if it is out of sight
+    Drawing drawing() const;               // as zoomed, without a caption
 
 protected:
     bool event(QEvent *event) override;
@@ -29,15 +31,18 @@ protected:
     void keyPressEvent(QKeyEvent *event) override;
 
 private:
-    QRectF rectOf(const FlameBox &box) const;
-    const FlameBox *boxOf(std::int32_t module) const;
+    QRectF rectOf(const FlameBox &box, const Canvas &canvas) const;
+    QRectF rectOf(const FlameBox &box) const { return rectOf(box, Canvas::of(*this)); }
+    const FlameBox *boxOf(std::int32_t row) const;
+    const FlameBox *selectedBox() const;
+    int heightOn(const Canvas &canvas) const;
+    void paintBoxes(QPainter &painter, const Canvas &canvas) const;
     const FlameBox *boxAt(QPointF position) const;
     const FlameBox *neighbourOf(const FlameBox &box, int key) const;
     QString amountText(const FlameBox &box) const;
-    void paintBox(QPainter &painter, const FlameBox &box, const QRectF &rect) const;
+    void paintBox(QPainter &painter, const FlameBox &box, const QRectF &rect, const Colors &colors) const;
     void zoomTo(const FlameBox &box);
     void followSelection();
-    int rowHeight() const { return fontMetrics().height() + 8; }
 
     Selection &m_selection;
     std::shared_ptr<const Table> m_tree;

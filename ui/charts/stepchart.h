@@ -1,8 +1,7 @@
 #pragma once
 
-#include "charts/chartdata.h"
+#include "charts/chartmarks.h"
 
-#include <QFont>
 #include <QGraphicsScene>
 
 class QAreaSeries;
@@ -16,39 +15,22 @@ namespace lscope {
 class StepChart
 {
 public:
-    struct Look
-    {
-        QSizeF size;
-        StepRange range;
-        const Colors *colors = nullptr;
-        QFont font; // sized in pixels, so that no device's resolution changes the layout
-        double bucketsPerPixel = 1;
-    };
-
-    StepChart();
+    // An export has room for more than one bar to the pixel.
+    explicit StepChart(double bucketsPerPixel = 1);
 
     // Steps that are not marked are dimmed; an empty mask dims none.
-    void paint(QPainter &painter, const ChartData &data, const Mask &marked, const Look &look);
-
-    static QRectF plotAreaOf(const Look &look);
-    static QRectF axisTitleAreaOf(const Look &look);
-    static double xOf(double stepNumber, const Look &look);
+    void paint(QPainter &painter, const ChartData &data, const Mask &marked, const ChartLayout &layout);
 
 private:
-    struct Scale
+    ValueScale setUpAxes(const ChartData &data, Figure highest, const ChartLayout &layout);
+    void setSeries(const ChartData &data, const std::vector<Bucket> &buckets, bool isFiltered, const ValueScale &scale,
+                   const ChartLayout &layout);
+    int mostBucketsIn(const ChartLayout &layout) const
     {
-        UnitScale unit;
-        double low = 0; // in that unit
-        double high = 1;
-    };
+        return static_cast<int>(layout.plot.width() * m_bucketsPerPixel);
+    }
 
-    Scale setUpAxes(const ChartData &data, Figure highest, const Look &look);
-    static double yOf(std::int64_t value, const Scale &scale, const Look &look);
-    static void paintBackwardBands(QPainter &painter, const ChartData &data, const Look &look);
-    static void paintBaseline(QPainter &painter, const std::vector<Bucket> &buckets, const Scale &scale,
-                              const Look &look);
-    static void paintPeak(QPainter &painter, const ChartData &data, const Scale &scale, const Look &look);
-
+    double m_bucketsPerPixel;
     QGraphicsScene m_scene; // owns the rest
     QChart *m_chart;
     QValueAxis *m_xAxis;

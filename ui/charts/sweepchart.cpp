@@ -1,7 +1,6 @@
 #include "charts/sweepchart.h"
 
 #include "analysis/series.h"
-#include "charts/chartheader.h"
 #include "style/text.h"
 
 #include <QMouseEvent>
@@ -15,6 +14,12 @@ namespace {
 std::optional<double> asReal(Figure figure)
 {
     return figure ? std::optional(static_cast<double>(*figure)) : std::nullopt;
+}
+
+QRectF sweepPlotOn(const Canvas &canvas)
+{
+    const double em = canvas.em();
+    return QRectF(QPointF(), canvas.size).adjusted(3.7 * em, 2.5 * em, -em, -3.2 * em);
 }
 
 } // namespace
@@ -51,59 +56,56 @@ void SweepChart::showSweep(const Sweep &sweep, int current)
     update();
 }
 
-QRectF SweepChart::plotArea() const
+double SweepChart::yOf(double amount, const Canvas &canvas) const
 {
-    const double em = fontInfo().pixelSize();
-    return QRectF(rect()).adjusted(3.7 * em, 2.9 * em, -em, -3.2 * em);
-}
-
-double SweepChart::yOf(double amount) const
-{
-    return plotArea().bottom() - amount / m_top * plotArea().height();
+    const QRectF plot = sweepPlotOn(canvas);
+    return plot.bottom() - amount / m_top * plot.height();
 }
 
 // A value that did not run is marked at the top.
-QPointF SweepChart::positionOf(std::size_t point) const
+QPointF SweepChart::positionOf(std::size_t point, const Canvas &canvas) const
 {
-    const auto logOf = [](const auto &entry) { return std::log2(static_cast<double>(entry.first)); };
-    const auto [lowest, highest] = std::ranges::minmax(m_points, {}, logOf);
-    const double span = logOf(highest) - logOf(lowest);
-    const double share = span > 0 ? (logOf(m_points[point]) - logOf(lowest)) / span : 0.5;
-    return {plotArea().left() + 10 + share * (plotArea().width() - 20), yOf(m_points[point].second.value_or(m_top))};
+    const QRectF plot = sweepPlotOn(canvas);
+    const double share =
+        static_cast<double>(m_points[point].first) / static_cast<double>(std::ranges::max(m_points).first);
+    return {plot.left() + share * (plot.width() - 10), yOf(m_points[point].second.value_or(m_top), canvas)};
 }
 
 void SweepChart::paintEvent(QPaintEvent * /*event*/)
 {
     QPainter painter(this);
-    const Colors &colors = Theme::colors();
-    painter.fillRect(rect(), colors.base);
-    QFont pixelFont = font();
-    pixelFont.setPixelSize(fontInfo().pixelSize());
+    painter.fillRect(rect(), Theme::colors().base);
+    paint(painter, Canvas::of(*this), true);
+}
+
+void SweepChart::paint(QPainter &painter, const Canvas &canvas, bool marksCurrent) const
+{
+    const QRectF plot = sweepPlotOn(canvas);
     const UnitScale scale = scaleFor(m_unit, m_top);
     QList<LegendEntry> legend;
     if (m_budget)
-        legend.append({tr("budget"), colors.error, true});
+        legend.append({tr("budget"), canvas.colors->error, true});
     const bool isEmpty = std::ranges::none_of(m_points, [](const auto &point) { return point.second.has_value(); });
-    paintChartHeader(painter, accessibleName(), isEmpty ? "" : scale.symbol, legend, plotArea().right(), pixelFont,
-                     colors);
+    paintChartHeader(painter, accessibleName(), toQt(isEmpty ? "" : scale.symbol), legend, canvas.size.width(), canvas);
     if (isEmpty)
-        return painter.drawText(plotArea(), Qt::AlignCenter, tr("Not measured"));
-    paintAxes(painter, scale);
+        return painter.drawText(plot, Qt::AlignCenter, tr("Not measured"));
+    paintAxes(painter, scale, canvas);
     if (m_budget)
-        painter.fillRect(QRectF(plotArea().left(), std::floor(yOf(*m_budget)), plotArea().width(), 1), colors.error);
+        painter.fillRect(QRectF(plot.left(), std::floor(yOf(*m_budget, canvas)), plot.width(), 1),
+                         canvas.colors->error);
     painter.setRenderHint(QPainter::Antialiasing);
-    paintPoints(painter);
+    paintPoints(painter, canvas, marksCurrent);
 }
 
-void SweepChart::paintAxes(QPainter &painter, UnitScale scale) const
+void SweepChart::paintAxes(QPainter &painter, UnitScale scale, const Canvas &canvas) const
 {
-    const QRectF plot = plotArea();
-    const double em = fontInfo().pixelSize();
+    const QRectF plot = sweepPlotOn(canvas);
+    const double em = canvas.em();
     const double interval = roundInterval(m_top / scale.factor, plot.height() / (2 * em));
     for (int tick = 0; tick * interval * scale.factor <= m_top; ++tick) {
-        const double y = std::floor(yOf(tick * interval * scale.factor));
+        const double y = std::floor(yOf(tick * interval * scale.factor, canvas));
         painter.fillRect(QRectF(plot.left(), y, plot.width(), 1),
-                         tick == 0 ? Theme::colors().control : Theme::colors().border);
+                         tick == 0 ? canvas.colors->control : canvas.colors->border);
         painter.drawText(QRectF(0, y - em, plot.left() - 6, 2 * em), Qt::AlignRight | Qt::AlignVCenter,
                          QString::number(tick * interval));
     }
@@ -112,32 +114,33 @@ void SweepChart::paintAxes(QPainter &painter, UnitScale scale) const
     for (std::size_t point = m_points.size(); point-- > 0;) {
         const QString text = QString::number(m_points[point].first);
         const double width = painter.fontMetrics().horizontalAdvance(text) + 6;
-        const QRectF label(positionOf(point).x() - width / 2, plot.bottom() + 3, width, 1.4 * em);
+        const QRectF label(positionOf(point, canvas).x() - width / 2, plot.bottom() + 3, width, 1.4 * em);
         if (std::ranges::none_of(labels, [&](const QRectF &other) { return other.intersects(label); })) {
             painter.drawText(label, Qt::AlignCenter, text);
             labels.append(label);
         }
     }
-    painter.drawText(QRectF(plot.left(), height() - 1.6 * em, plot.width(), 1.4 * em), Qt::AlignCenter, m_dimension);
+    painter.drawText(QRectF(plot.left(), canvas.size.height() - 1.6 * em, plot.width(), 1.4 * em), Qt::AlignCenter,
+                     m_dimension);
 }
 
-void SweepChart::paintPoints(QPainter &painter) const
+void SweepChart::paintPoints(QPainter &painter, const Canvas &canvas, bool marksCurrent) const
 {
-    const Colors &colors = Theme::colors();
+    const Colors &colors = *canvas.colors;
     const QColor color = m_kind == Kind::Peak ? colors.live : colors.of(m_unit);
     QPolygonF line;
     for (std::size_t point = 0; point < m_points.size(); ++point) {
         if (m_points[point].second)
-            line << positionOf(point);
+            line << positionOf(point, canvas);
     }
     std::ranges::sort(line, {}, &QPointF::x);
     painter.setPen(QPen(color, 1.5));
     painter.drawPolyline(line);
     painter.setBrush(color);
     for (std::size_t point = 0; point < m_points.size(); ++point) {
-        const QPointF at = positionOf(point);
+        const QPointF at = positionOf(point, canvas);
         if (m_points[point].second) {
-            const bool isCurrent = std::cmp_equal(point, m_current);
+            const bool isCurrent = marksCurrent && std::cmp_equal(point, m_current);
             painter.setPen(isCurrent ? QPen(colors.accent, 2) : Qt::NoPen);
             painter.drawEllipse(at, isCurrent ? 5.0 : 3.5, isCurrent ? 5.0 : 3.5);
         } else if (m_hasFailed[point]) {

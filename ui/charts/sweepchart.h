@@ -1,13 +1,13 @@
 #pragma once
 
 #include "analysis/sweep.h"
-#include "base/units.h"
+#include "charts/chartheader.h"
 
 #include <QWidget>
 
 namespace lscope {
 
-// One figure of a sweep against its values, which are spaced by their logarithm.
+// One figure of a sweep against its values. Both axes are linear from zero, so linear growth is a straight line.
 class SweepChart : public QWidget
 {
     Q_OBJECT
@@ -19,7 +19,8 @@ public:
 
     // `current` is the point whose profile is on show, or -1.
     void showSweep(const Sweep &sweep, int current);
-    QPointF positionOf(std::size_t point) const;
+    QPointF positionOf(std::size_t point) const { return positionOf(point, Canvas::of(*this)); }
+    void paint(QPainter &painter, const Canvas &canvas, bool marksCurrent) const;
 
     QSize minimumSizeHint() const override { return {150, 120}; }
 
@@ -31,10 +32,10 @@ protected:
     void mousePressEvent(QMouseEvent *event) override;
 
 private:
-    QRectF plotArea() const;
-    double yOf(double amount) const;
-    void paintAxes(QPainter &painter, UnitScale scale) const;
-    void paintPoints(QPainter &painter) const;
+    QPointF positionOf(std::size_t point, const Canvas &canvas) const;
+    double yOf(double amount, const Canvas &canvas) const;
+    void paintAxes(QPainter &painter, UnitScale scale, const Canvas &canvas) const;
+    void paintPoints(QPainter &painter, const Canvas &canvas, bool marksCurrent) const;
 
     Kind m_kind;
     Unit m_unit;

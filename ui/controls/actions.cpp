@@ -88,6 +88,10 @@ void addViewMenu(Actions &actions, QMenu *menu)
                                              QKeySequence(QString("Ctrl+%1").arg(view + 1))));
     menu->addSeparator();
     actions.sortMenu = menu->addMenu(tr("&Sort By"));
+    actions.fold = add(menu, "fold", tr("Fol&d Repeated Blocks"), "Ctrl+D");
+    actions.fold->setCheckable(true);
+    actions.narrow = add(menu, "narrow", tr("Sum Only the Steps in Si&ght"), "Ctrl+N");
+    actions.widen = add(menu, "widen", tr("Sum &Every Step"), "Ctrl+Shift+N");
     actions.filter = add(menu, "filter", tr("&Filter"), "Ctrl+F");
     actions.clearSelection = add(menu, "clearSelection", tr("Select &Nothing"), "Ctrl+Shift+A");
     menu->addSeparator();
@@ -104,7 +108,7 @@ void addViewMenu(Actions &actions, QMenu *menu)
     }
     actions.resetLayout = add(menu, "resetLayout", tr("&Reset Layout"));
     actions.needingProfile << actions.views << actions.sortMenu->menuAction() << actions.filter << actions.zoomIn
-                           << actions.zoomOut << actions.showAllSteps;
+                           << actions.zoomOut << actions.showAllSteps << actions.narrow << actions.widen;
 }
 
 } // namespace
@@ -119,6 +123,9 @@ Actions::Actions(QMainWindow &window) // NOLINT(cppcoreguidelines-pro-type-membe
     cancel = add(run, "cancel", tr("&Cancel"), "Esc");
     run->addSeparator();
     addLibrary = add(run, "addLibrary", tr("Load Operator &Library…"));
+    librariesMenu = run->addMenu(tr("&Remove Operator Library"));
+    run->addSeparator();
+    scriptOutput = add(run, "scriptOutput", tr("The Script's &Output"), "Ctrl+Shift+O");
 
     addAnalyseMenu(*this, bar->addMenu(tr("&Analyse")));
     addViewMenu(*this, bar->addMenu(tr("&View")));

@@ -17,17 +17,19 @@ struct Actions
 
     QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCommaTable, *exportCharts, *exportTrace,
         *copyRows, *quit;
-    QAction *profile, *cancel, *addLibrary;
+    QAction *profile, *cancel, *addLibrary, *scriptOutput;
     QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *resetLayout;
+    QAction *fold, *narrow, *widen;
     QAction *findings, *peak, *flame, *pinBaseline, *openBaseline, *unpinBaseline, *sweep;
     QAction *diagnose, *about;
     QList<QAction *> exportOneChart; // by ChartKind
     QList<QAction *> views;          // by View, for the main ones
     QList<QAction *> themes;         // by Theme::Choice
     QList<QAction *> needingProfile;
-    QMenu *recentMenu;  // a file's action holds its path as data
-    QMenu *earlierMenu; // the same, for the last profile of each window
-    QMenu *samplesMenu; // an action for each of samples()
+    QMenu *recentMenu;    // a file's action holds its path as data
+    QMenu *earlierMenu;   // the same, for the last profile of each window
+    QMenu *samplesMenu;   // an action for each of samples()
+    QMenu *librariesMenu; // to remove one; its action holds its path as data
     QMenu *exportMenu;
     QMenu *analyseMenu;
     QMenu *sortMenu;   // TablePanel fills it

@@ -52,7 +52,12 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
     const QVariant elide = index.data(ElideRole);
     const QVariant alignment = index.data(Qt::TextAlignmentRole);
     const QVariant color = index.data(Qt::ForegroundRole);
-    const QString text = option.fontMetrics.elidedText(
+    QFont font = painter->font();
+    font.setWeight(index.data(IsBoldRole).toBool() ? QFont::DemiBold : font.weight());
+    const QFontMetrics metrics(font);
+    const QFont plain = painter->font();
+    painter->setFont(font);
+    const QString text = metrics.elidedText(
         index.data().toString(), elide.isValid() ? static_cast<Qt::TextElideMode>(elide.toInt()) : Qt::ElideRight,
         room.width());
     painter->setPen(color.isValid() && !isSelected ? color.value<QColor>() : colors.text);
@@ -61,10 +66,13 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
                           | Qt::TextSingleLine,
                       text);
 
-    room.setLeft(room.left() + option.fontMetrics.horizontalAdvance(text) + padding);
+    painter->setFont(plain);
+    room.setLeft(room.left() + metrics.horizontalAdvance(text) + padding);
     if (const QString note = index.data(NoteRole).toString();
         !note.isEmpty() && room.width() >= std::min(7 * padding, option.fontMetrics.horizontalAdvance(note))) {
-        painter->setPen(color.isValid() ? color.value<QColor>() : colors.muted);
+        painter->setPen(index.data(IsNoteWarningRole).toBool() ? colors.warning
+                        : color.isValid()                      ? color.value<QColor>()
+                                                               : colors.muted);
         painter->drawText(room, Qt::AlignVCenter | Qt::TextSingleLine,
                           option.fontMetrics.elidedText(note, Qt::ElideRight, room.width()));
     }

@@ -9,6 +9,10 @@ class QWidget;
 // File dialogs that start in the folder used last. They return at once, and call back if a file is chosen.
 namespace lscope {
 
+inline constexpr const char *scriptPatterns = "*.py";
+inline constexpr const char *modelPatterns = "*.pt *.pt2 *.pth *.ptl *.ts *.jit *.torchscript";
+inline constexpr const char *profilePatterns = "*.lsprof *.json *.json.gz";
+
 using FileChosen = std::function<void(const QString &file)>;
 
 void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &filters, const FileChosen &chosen);

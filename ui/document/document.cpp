@@ -12,6 +12,8 @@
 #include "style/text.h"
 #include "traces/tracefile.h"
 
+#include <QStringDecoder>
+
 namespace lscope {
 namespace {
 
@@ -22,6 +24,14 @@ void setRemembered(const QString &modelFile, const QString &library, bool isReme
     if (isRemembered)
         choices.libraries.append(library);
     preferences::setForModel(modelFile, choices);
+}
+
+ModelSource sourceOf(const QString &file)
+{
+    ModelSource source{.file = nameForSystem(file)};
+    for (const QString &library : preferences::forModel(file).libraries)
+        source.libraries.push_back(nameForSystem(library));
+    return source;
 }
 
 std::shared_ptr<const Profile> readProfile(const QString &file, const std::string &device, const Job &job)
@@ -37,7 +47,9 @@ std::shared_ptr<const Profile> readProfile(const QString &file, const std::strin
 
 Document::Document()
     : m_lastProfileFile(lastprofiles::newFile())
+    , m_focus{preferences::foldsBlocks()}
 {
+    connect(this, &Document::resultsChanged, this, &Document::shownChanged);
     connect(&m_worker, &Worker::busyChanged, this, [](bool isBusy) {
         if (!isBusy)
             preferences::setRunningModel({});
@@ -56,13 +68,15 @@ void Document::open(const QString &file, const Target &target)
     m_lastTriedFile = nameForQt(std::filesystem::absolute(nameForSystem(file), ignored).lexically_normal().native());
     if (isProfileFile(nameForSystem(m_lastTriedFile)) || isTraceFile(nameForSystem(m_lastTriedFile)))
         openSaved(m_lastTriedFile, {});
+    else if (m_lastTriedFile.endsWith(".py", Qt::CaseInsensitive))
+        openScript(m_lastTriedFile, target, false);
     else
         openModel(m_lastTriedFile, target, false);
 }
 
 void Document::setTarget(const Target &target)
 {
-    openModel(m_model ? m_file : QString(), target, true);
+    isScript() ? openScript(m_file, target, true) : openModel(m_model ? m_file : QString(), target, true);
 }
 
 void Document::addLibrary(const QString &modelFile, const QString &library)
@@ -82,23 +96,51 @@ void Document::showDevice(const QString &device)
     openSaved(m_file, device.toStdString());
 }
 
+void Document::openScript(const QString &file, const Target &target, bool keepsResults)
+{
+    m_isOpening = true;
+    m_worker.start([=, this](std::unique_ptr<Engine> &engine, const Job & /*job*/) {
+        checkReadable(nameForSystem(file));
+        engine = makeEngine(target); // which starts nothing, and gives back what a launcher holds
+        m_engineTarget = target;
+        return [=, this] {
+            m_target = target;
+            m_file = file;
+            m_kind = Kind::Script;
+            m_model.reset();
+            m_watcher.watch({});
+            if (!keepsResults)
+                dropResults(nullptr);
+            emit opened();
+        };
+    });
+}
+
+void Document::dropResults(std::shared_ptr<const Table> modules)
+{
+    setSweep({});
+    forgetSweepPoint();
+    show({}, std::move(modules), {});
+}
+
 void Document::openSaved(const QString &file, const std::string &device)
 {
     m_isOpening = true;
-    m_worker.start([this, file, device, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
+    m_worker.start([this, file, device, baseline = baseline(), isFolded = isFolded()](std::unique_ptr<Engine> &engine,
+                                                                                      const Job &job) {
         job.report("Opening the profile");
         m_background.waitForTasks(); // it may be what is being written
-        const Results results(readProfile(file, device, job), baseline);
+        const Results results(readProfile(file, device, job), baseline, isFolded);
         job.throwIfStopped();
         engine->close();
         return [this, file, results, isTrace = isTraceFile(nameForSystem(file))] {
             m_file = file;
-            m_isTrace = isTrace;
+            m_kind = isTrace ? Kind::Trace : Kind::Profile;
             m_model.reset();
             m_watcher.watch({});
             setSweep({});
             forgetSweepPoint();
-            show(results, results.views->table(View::Tree), {});
+            show(results, results.shown->views.table(View::Tree), {});
             emit opened();
         };
     });
@@ -106,9 +148,8 @@ void Document::openSaved(const QString &file, const std::string &device)
 
 void Document::openModel(const QString &file, const Target &target, bool keepsResults)
 {
-    ModelSource source{.file = nameForSystem(file)};
-    for (const QString &library : preferences::forModel(file).libraries)
-        source.libraries.push_back(nameForSystem(library));
+    const ModelSource source = sourceOf(file);
+    const bool isFolded = m_focus.isFolded;
     m_isOpening = true;
     preferences::setRunningModel(target == Target() ? file : QString());
     m_worker.start([=, this](std::unique_ptr<Engine> &engine, const Job &job) {
@@ -118,10 +159,11 @@ void Document::openModel(const QString &file, const Target &target, bool keepsRe
         const Machine machine = chosen.machine(job);
         const auto model =
             file.isEmpty() ? nullptr : std::make_shared<const ModelDescription>(chosen.open(source, job));
-        const auto modules = model ? structureTable(model) : nullptr;
+        const auto modules = model ? structureTable(model, isFolded) : nullptr;
         if (moved)
             engine = std::move(moved);
         m_engineTarget = target;
+        m_engineMemoryLimit.reset();
         return [=, this] {
             m_target = target;
             m_machine = machine;
@@ -130,13 +172,10 @@ void Document::openModel(const QString &file, const Target &target, bool keepsRe
                 return;
             m_file = file;
             m_model = model;
-            m_isTrace = false;
+            m_kind = Kind::Model;
             m_watcher.watch(file);
-            if (!keepsResults || !views()) {
-                setSweep({});
-                forgetSweepPoint();
-                show({}, modules, {});
-            }
+            if (!keepsResults || !views())
+                dropResults(modules);
             emit opened();
         };
     });
@@ -150,19 +189,90 @@ void Document::reload(bool keepsResults)
 void Document::startRun(Worker::Task task)
 {
     m_isOpening = false;
-    preferences::setRunningModel(m_target == Target() ? m_file : QString());
-    m_worker.start([this, task = std::move(task)](std::unique_ptr<Engine> &engine, const Job &job) {
+    preferences::setRunningModel(m_model && m_target == Target() ? m_file : QString());
+    ModelSource source = m_model ? sourceOf(m_file) : ModelSource();
+    source.memoryLimit = m_limits.memoryBytes;
+    m_worker.start([this, source, task = std::move(task)](std::unique_ptr<Engine> &engine, const Job &job) {
         m_background.waitForTasks(); // they would take processor time from the passes
+        // The limit covers loading too.
+        if (!source.file.empty() && source.memoryLimit != m_engineMemoryLimit) {
+            engine->open(source, job);
+            m_engineMemoryLimit = source.memoryLimit;
+        }
         return task(engine, job);
     });
+    if (m_limits.time)
+        m_worker.limitTime(*m_limits.time);
 }
 
 void Document::profile(const Settings &settings)
 {
-    startRun([this, settings, baseline = baseline()](std::unique_ptr<Engine> &engine, const Job &job) {
-        return [this, results = Results(std::make_shared<const Profile>(engine->profile(settings, job)), baseline)] {
+    startRun([this, settings, baseline = baseline(), isFolded = isFolded()](std::unique_ptr<Engine> &engine,
+                                                                            const Job &job) {
+        return [this, results = Results(std::make_shared<const Profile>(engine->profile(settings, job)), baseline,
+                                        isFolded)] {
             showMeasured(results);
             emit profiled();
+        };
+    });
+}
+
+void Document::record(ScriptRun script)
+{
+    script.memoryLimit = m_limits.memoryBytes;
+    emit scriptStarted();
+    startRun([this, script, file = m_file, target = m_target, baseline = baseline(),
+              isFolded = isFolded()](std::unique_ptr<Engine> & /*engine*/, const Job &job) {
+        QStringDecoder decode(QStringDecoder::Utf8);
+        Profile profile = recordScript(script, target, job, [&](const std::string &bytes) {
+            QMetaObject::invokeMethod(
+                this, [this, text = QString(decode(bytes))] { emit scriptPrinted(text); }, Qt::QueuedConnection);
+        });
+        profile.run.modelFile = nameForSystem(file);
+        return [this, results = Results(std::make_shared<const Profile>(std::move(profile)), baseline, isFolded)] {
+            showMeasured(results);
+            emit profiled();
+        };
+    });
+}
+
+void Document::setFolded(bool isFolded)
+{
+    preferences::setFoldsBlocks(isFolded);
+    m_focus.isFolded = isFolded;
+    refocus();
+}
+
+void Document::narrowTo(std::optional<StepSpan> steps)
+{
+    m_focus.steps =
+        views() && steps && steps->first < steps->end && steps != views()->profile().allSteps() ? steps : std::nullopt;
+    refocus();
+}
+
+void Document::refocus()
+{
+    if (!views() && m_model && m_moduleTable->isFolded != isFolded()) {
+        m_moduleTable = structureTable(m_model, isFolded());
+        emit shownChanged();
+    }
+    if (!views() || m_results.focus == m_focus)
+        return;
+    m_background.start([this, results = m_results, focus = m_focus]() mutable {
+        results.setFocus(focus);
+        results.compare();
+        return [this, results]() mutable {
+            if (results.views == views() && results.focus == m_focus) {
+                results.setBaseline(baseline());
+                std::swap(m_results, results);
+                m_moduleTable = shown()->views.table(View::Tree);
+                Subject selected = m_selection.subject();
+                selected.isFolded = selected.isFolded && isFolded();
+                emit shownChanged();
+                m_selection.select(selected);
+                compareInBackground();
+            }
+            discard(std::exchange(results, {}));
         };
     });
 }
@@ -194,8 +304,8 @@ void Document::showSweepPoint(std::size_t index)
     if (!m_wantedPoint)
         return;
     const QString name = QString("%1=%2").arg(toQt(m_sweep.request.dimension)).arg(point.value);
-    m_background.start([this, name, profile = point.profile, baseline = baseline()] {
-        return [this, name, profile, results = Results(profile, baseline)] {
+    m_background.start([this, name, profile = point.profile, baseline = baseline(), isFolded = isFolded()] {
+        return [this, name, profile, results = Results(profile, baseline, isFolded)] {
             if (m_wantedPoint != profile)
                 return;
             m_wantedPoint.reset();
@@ -234,9 +344,9 @@ void Document::write(const QString &file, std::function<std::string()> content)
 void Document::saveProfile(const QString &file)
 {
     std::vector<std::string> inputs;
-    if (m_model || m_isTrace)
+    if (m_kind != Kind::Profile)
         inputs.push_back(nameForSystem(m_file));
-    if (baseline() != views() && (m_model || m_baselineFile != m_file))
+    if (baseline() != views() && (canProfile() || m_baselineFile != m_file))
         inputs.push_back(nameForSystem(m_baselineFile));
     writeSparing(file, std::move(inputs), [views = views()] { return encodeProfile(views->profile()); });
 }
@@ -253,7 +363,7 @@ void Document::writeSparing(const QString &file, std::vector<std::string> inputs
 
 QString Document::lastProfileFile() const
 {
-    const bool isBeingKept = m_model && views() && m_background.isBusy();
+    const bool isBeingKept = canProfile() && views() && m_background.isBusy();
     return isBeingKept || QFileInfo::exists(m_lastProfileFile) ? m_lastProfileFile : lastprofiles::newest();
 }
 
@@ -265,7 +375,7 @@ void Document::setSweep(Sweep sweep)
 
 void Document::pinBaseline()
 {
-    setBaseline(views(), m_model ? QString() : m_file);
+    setBaseline(views(), canProfile() ? QString() : m_file);
 }
 
 void Document::openBaseline(const QString &file)
@@ -274,7 +384,7 @@ void Document::openBaseline(const QString &file)
     m_worker.start([this, file](std::unique_ptr<Engine> & /*engine*/, const Job &job) {
         job.report("Opening the baseline");
         m_background.waitForTasks();
-        const Results opened(readProfile(file, {}, job), nullptr);
+        const Results opened(readProfile(file, {}, job), nullptr, false);
         return [this, file, views = opened.views] { setBaseline(views, file); };
     });
 }
@@ -301,9 +411,10 @@ void Document::compareInBackground()
     m_background.start([this, results = m_results]() mutable {
         results.compare();
         return [this, results] {
-            if (results.views != views() || results.baseline != baseline())
+            if (results.views != views() || results.baseline != baseline() || results.focus != m_results.focus)
                 return;
             m_results.comparison = results.comparison;
+            m_results.baselineFigures = results.baselineFigures;
             emit baselineChanged();
         };
     });
@@ -329,9 +440,11 @@ void Document::show(Results results, std::shared_ptr<const Table> modules, const
     results.setBaseline(baseline()); // it may have been pinned while the worker ran
     std::swap(m_results, results);
     m_moduleTable = std::move(modules);
+    m_focus.steps = m_results.focus.steps;
     emit resultsChanged();
     m_selection.select(selected);
     compareInBackground();
+    refocus();
     discard(std::move(results));
 }
 
@@ -343,8 +456,9 @@ void Document::discard(Results results)
 
 void Document::showWithSelection(Results results)
 {
-    const std::shared_ptr<const Table> tree = results.views->table(View::Tree);
-    show(std::move(results), tree, carriedOver(m_selection.subject(), *m_moduleTable->modules, *tree->profile));
+    const std::shared_ptr<const Table> tree = results.shown->views.table(View::Tree);
+    const std::vector<Module> *former = views() ? &views()->profile().modules : m_model ? &m_model->modules : nullptr;
+    show(std::move(results), tree, former ? carriedOver(m_selection.subject(), *former, *tree->profile) : Subject());
 }
 
 void Document::showMeasured(Results results)

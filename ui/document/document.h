@@ -8,12 +8,19 @@
 #include "document/selection.h"
 #include "document/worker.h"
 #include "engine/doctor.h"
-#include "launch/remoteengine.h"
+#include "launch/script.h"
 
 namespace lscope {
 
-// The open model and its profile. Everything slow happens in the worker or the background, and whatever fails or is
-// cancelled there leaves the document as it was.
+// For each run.
+struct Limits
+{
+    std::optional<std::chrono::seconds> time;
+    std::optional<std::int64_t> memoryBytes;
+};
+
+// The open model or script, and its profile. Everything slow happens in the worker or the background, and whatever
+// fails or is cancelled there leaves the document as it was.
 class Document : public QObject
 {
     Q_OBJECT
@@ -21,7 +28,7 @@ class Document : public QObject
 public:
     Document();
 
-    // A model, a saved profile or a trace.
+    // A script, a model, a saved profile or a trace. A script is not run.
     void open(const QString &file);
     // Also moves the engine, and the open model with it, to the target.
     void open(const QString &file, const Target &target);
@@ -30,10 +37,16 @@ public:
     void showDevice(const QString &device);
     void addLibrary(const QString &modelFile, const QString &library);
     void forgetLibrary(const QString &modelFile, const QString &library);
+    void setLimits(const Limits &limits) { m_limits = limits; }
     void profile(const Settings &settings);
+    void record(ScriptRun script);
     void reload(bool keepsResults);
     void diagnose();
     void preloadEngine();
+
+    // Each takes effect once its tables are made. New results start with all of their steps.
+    void setFolded(bool isFolded);
+    void narrowTo(std::optional<StepSpan> steps);
 
     // Every later profile is compared with the baseline, whatever file it is of.
     void pinBaseline();
@@ -56,17 +69,21 @@ public:
     QString lastProfileFile() const; // this window's, else the newest of another; empty if there is none
     const Target &target() const { return m_target; }
     const Machine &machine() const { return m_machine; }
-    bool isTrace() const { return m_isTrace; }
+    bool isTrace() const { return m_kind == Kind::Trace; }
+    bool isScript() const { return m_kind == Kind::Script; }
+    bool canProfile() const { return m_kind == Kind::Model || isScript(); }
+    bool isFolded() const { return m_focus.isFolded; }
     bool isOpening() const { return m_isOpening && m_worker.isBusy(); }
 
     // Each is null while there is none. A saved profile has views but no model.
     const std::shared_ptr<const ModelDescription> &model() const { return m_model; }
     const std::shared_ptr<const Views> &views() const { return m_results.views; }
+    const std::shared_ptr<const Shown> &shown() const { return m_results.shown; }
     const std::shared_ptr<const Views> &baseline() const { return m_results.baseline; }
     const std::shared_ptr<const Comparison> &comparison() const { return m_results.comparison; }
     const std::shared_ptr<const Table> &moduleTable() const { return m_moduleTable; }
 
-    const std::vector<Finding> &findings() const { return m_results.findings; }
+    const Results &results() const { return m_results; }
     const Sweep &lastSweep() const { return m_sweep; }
     // "N=8" while a point of a sweep is on show and another profile waits behind it.
     QString visitedPoint() const { return m_visitedPoint; }
@@ -79,6 +96,9 @@ signals:
     void opened();
     void machineChanged();
     void resultsChanged(); // the views or the modules
+    void shownChanged();   // just before that, and also when only the focus changes
+    void scriptStarted();
+    void scriptPrinted(const QString &text);
     void profiled();
     void baselineChanged(); // while the views stay
     void sweepChanged();
@@ -87,6 +107,11 @@ signals:
     void diagnosed(const lscope::Diagnosis &diagnosis);
 
 private:
+    enum class Kind : std::uint8_t { Profile, Trace, Model, Script };
+
+    void openScript(const QString &file, const Target &target, bool keepsResults);
+    void refocus();
+    void dropResults(std::shared_ptr<const Table> modules);
     void openSaved(const QString &file, const std::string &device);
     void openModel(const QString &file, const Target &target, bool keepsResults);
     void startRun(Worker::Task task);
@@ -107,7 +132,9 @@ private:
     Target m_target;
     Machine m_machine;
     bool m_isOpening = false;
-    bool m_isTrace = false;
+    Kind m_kind = Kind::Profile;
+    Limits m_limits;
+    Focus m_focus; // that is wanted
     std::shared_ptr<const ModelDescription> m_model;
     Results m_results;
     Sweep m_sweep;
@@ -118,8 +145,9 @@ private:
     std::shared_ptr<const Table> m_moduleTable;
     Selection m_selection;
     Background m_background;
-    Target m_engineTarget; // the worker's thread only
-    Worker m_worker;       // last, so that it stops before the rest is destroyed
+    Target m_engineTarget; // these two for the worker's thread only
+    std::optional<std::int64_t> m_engineMemoryLimit;
+    Worker m_worker; // last, so that it stops before the rest is destroyed
 };
 
 } // namespace lscope

@@ -63,6 +63,33 @@ void setForModel(const QString &file, const ForModel &choices)
         settings.setValue("inputs/" + key, text);
 }
 
+ForScript forScript(const QString &file, const QString &launcher)
+{
+    QSettings settings;
+    settings.beginGroup(groupOf(file + '\n' + launcher));
+    return {settings.value("arguments").toString(), settings.value("python").toString(),
+            settings.value("folder").toString()};
+}
+
+void setForScript(const QString &file, const QString &launcher, const ForScript &choices)
+{
+    QSettings settings;
+    settings.beginGroup(groupOf(file + '\n' + launcher));
+    settings.setValue("arguments", choices.arguments);
+    settings.setValue("python", choices.python);
+    settings.setValue("folder", choices.folder);
+}
+
+bool foldsBlocks()
+{
+    return QSettings().value("fold", true).toBool();
+}
+
+void setFoldsBlocks(bool folds)
+{
+    QSettings().setValue("fold", folds);
+}
+
 Theme::Choice theme()
 {
     const QString name = QSettings().value("theme").toString();

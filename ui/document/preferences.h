@@ -24,6 +24,20 @@ struct ForModel
 ForModel forModel(const QString &file);
 void setForModel(const QString &file, const ForModel &choices);
 
+// What the user chose for one script, behind one launcher or none.
+struct ForScript
+{
+    QString arguments;
+    QString python;
+    QString folder;
+};
+
+ForScript forScript(const QString &file, const QString &launcher);
+void setForScript(const QString &file, const QString &launcher, const ForScript &choices);
+
+bool foldsBlocks();
+void setFoldsBlocks(bool folds);
+
 Theme::Choice theme();
 void setTheme(Theme::Choice choice);
 

@@ -1,30 +1,67 @@
 #include "document/results.h"
 
 #include "analysis/tablestatistics.h"
+#include "report/textsections.h"
+#include "style/text.h"
+
+#include <QDateTime>
+#include <QFileInfo>
 
 #include <future>
 
 namespace lscope {
 
-Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline)
-    : views(std::make_shared<const Views>(std::move(profile)))
+Shown::Shown(Views focused)
+    : views(std::move(focused))
 {
     // Side by side: each table of a long profile takes a tenth of a second.
     std::vector<std::future<void>> tables;
     tables.reserve(mainViewCount);
     for (std::size_t view = 0; view < mainViewCount; ++view)
-        tables.push_back(std::async([this, view] { tableStatisticsOf(views->table(static_cast<View>(view))); }));
+        tables.push_back(std::async([this, view] { tableStatisticsOf(views.table(static_cast<View>(view))); }));
+    const Table &owners = *views.table(View::Owners);
+    peakByKind = bytesByKind(owners, selectRows(owners, {}));
     for (std::future<void> &table : tables)
         table.get();
-    findings = findingsOf(*views);
+    auto found = std::async([this] { return findingsOf(views); });
+    summary = summaryOf(views);
+    facts = factsOf(views);
+    phases = phaseTimesOf(views);
+    training = trainingText(views);
+    findings = found.get();
+}
+
+Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline, bool isFolded)
+    : views(std::make_shared<const Views>(std::move(profile)))
+{
+    setFocus({isFolded});
+    auto ranges = std::async([this] {
+        if (views->profile().run.isRecording)
+            tableStatisticsOf(views->table(View::Ranges));
+    });
+    series = std::make_shared<const StepSeries>(views->table(View::Calls));
+    outcome = outcomeText(*views);
+    ranges.get();
     setBaseline(std::move(baseline));
     compare();
 }
 
+void Results::setFocus(const Focus &other)
+{
+    const Views summed = shown && other.steps == focus.steps ? shown->views
+                         : other.steps                       ? views->between(other.steps->first + 1, other.steps->end)
+                                                             : *views;
+    shown = std::make_shared<const Shown>(summed.folded(other.isFolded));
+    focus = other;
+    comparison.reset();
+}
+
 void Results::setBaseline(std::shared_ptr<const Views> other)
 {
-    if (baseline != other)
+    if (baseline != other) {
         comparison.reset();
+        baselineFigures.reset();
+    }
     baseline = std::move(other);
 }
 
@@ -37,8 +74,24 @@ void Results::compare()
 {
     if (!lacksComparison())
         return;
-    comparison = std::make_shared<const Comparison>(lscope::compare(*baseline, *views));
-    tableStatisticsOf(comparison->table);
+    const Views before = baseline->folded(focus.isFolded);
+    Comparison whole = lscope::compare(before, views->folded(focus.isFolded));
+    if (focus.steps) {
+        const std::optional<Views> same = sameStepsBefore(whole, before, *focus.steps);
+        whole.table =
+            same ? lscope::compare(*same, shown->views).table
+                 : std::make_shared<const Table>(Table{.view = View::Compare, .modules = whole.table->modules});
+    }
+    baselineFigures = std::make_shared<const StepFigures>(StepFigures::of(whole.stepsBefore));
+    tableStatisticsOf(whole.table);
+    comparison = std::make_shared<const Comparison>(std::move(whole));
+}
+
+QString fileAndDateOf(const Run &run)
+{
+    const QString file = QFileInfo(toQt(run.modelFile)).fileName();
+    const QDateTime date = QDateTime::fromString(toQt(run.date), Qt::ISODate).toLocalTime();
+    return date.isValid() ? QObject::tr("%1 at %2").arg(file, date.toString("yyyy-MM-dd HH:mm")) : file;
 }
 
 } // namespace lscope

@@ -2,24 +2,61 @@
 
 #include "analysis/comparison.h"
 #include "analysis/findings.h"
+#include "analysis/stepseries.h"
+#include "analysis/summary.h"
+
+#include <QString>
 
 namespace lscope {
+
+// Which steps the tree and the tables sum, and whether repeated blocks are one row.
+struct Focus
+{
+    bool isFolded = true;
+    std::optional<StepSpan> steps;
+
+    bool operator==(const Focus &) const = default;
+};
+
+// A profile under one focus, with the answers that it gives.
+struct Shown
+{
+    explicit Shown(Views focused);
+
+    Views views;
+    Summary summary;
+    std::vector<Fact> facts;
+    std::vector<Finding> findings;
+    PhaseTimes phases;
+    std::string training;
+    BytesByKind peakByKind{};
+};
 
 // One profile with all that the window derives from it. Made off the window's thread, so that nothing waits later.
 struct Results
 {
     Results() = default;
-    Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline);
+    Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline, bool isFolded);
+
+    void setFocus(const Focus &other); // slow
 
     // Quick: it drops a comparison that no longer applies, and makes none.
     void setBaseline(std::shared_ptr<const Views> other);
     bool lacksComparison() const;
     void compare();
 
-    std::shared_ptr<const Views> views;
-    std::vector<Finding> findings;
+    std::shared_ptr<const Views> views; // whole and unfolded
+    std::shared_ptr<const StepSeries> series;
+    std::string outcome; // empty if the run ended well
+    Focus focus;
+    std::shared_ptr<const Shown> shown;
     std::shared_ptr<const Views> baseline;
-    std::shared_ptr<const Comparison> comparison; // none unless there are two different profiles
+    // None unless there are two different profiles. Its table follows the focus, and the rest is of the whole.
+    std::shared_ptr<const Comparison> comparison;
+    std::shared_ptr<const StepFigures> baselineFigures; // by this profile's step numbers
 };
+
+// "resnet.pt at 2026-01-31 12:00"
+QString fileAndDateOf(const Run &run);
 
 } // namespace lscope

@@ -4,6 +4,8 @@
 
 #include <QtConcurrentRun>
 
+#include <format>
+
 namespace lscope {
 
 Worker::Worker(QObject *parent)
@@ -15,6 +17,11 @@ Worker::Worker(QObject *parent)
     m_pool.setStackSize(engineStackBytes);
     m_progressTimer.setInterval(150);
     connect(&m_progressTimer, &QTimer::timeout, this, &Worker::showProgress);
+    m_deadline.setSingleShot(true);
+    connect(&m_deadline, &QTimer::timeout, this, [this] {
+        m_hasTimedOut = !m_stop.stop_requested();
+        m_stop.request_stop();
+    });
     connect(&m_watcher, &QFutureWatcherBase::finished, this, &Worker::finish);
 }
 
@@ -32,6 +39,7 @@ void Worker::start(Task task)
         return;
     }
     m_isRunning = true;
+    m_hasTimedOut = false;
     m_stop = {};
     const Job job{m_stop.get_token(), [this](const Progress &progress) {
                       const std::scoped_lock lock(m_progressMutex);
@@ -42,7 +50,7 @@ void Worker::start(Task task)
         try {
             return task(m_engine, job);
         } catch (...) {
-            return [this, problem = currentProblem()] { emit failed(problem); };
+            return [this, problem = currentProblem()] { fail(problem); };
         }
     }));
     m_progressTimer.start();
@@ -54,6 +62,20 @@ void Worker::cancel()
 {
     m_next = {};
     m_stop.request_stop();
+}
+
+void Worker::limitTime(std::chrono::seconds limit)
+{
+    m_deadline.start(limit);
+}
+
+void Worker::fail(Problem problem)
+{
+    if (m_hasTimedOut && problem.kind == ProblemKind::Cancelled) {
+        problem = {.message = std::format("The run was ended at its time limit of {} s.", m_deadline.interval() / 1000),
+                   .hint = "Raise the limit under the settings button, or give it less to do."};
+    }
+    emit failed(problem);
 }
 
 void Worker::startQuietly(std::function<void(Engine &)> work)
@@ -76,6 +98,7 @@ void Worker::finish()
 {
     m_isRunning = false;
     m_progressTimer.stop();
+    m_deadline.stop();
     m_progress.reset();
     Task next = std::exchange(m_next, {});
     m_watcher.future().takeResult()();

@@ -30,6 +30,7 @@ public:
     // Cancels a task that is running, and starts once that has ended.
     void start(Task task);
     void cancel();
+    void limitTime(std::chrono::seconds limit); // of the task that is running, which then fails
 
     // Work that nobody waits for, between tasks. Its errors are dropped.
     void startQuietly(std::function<void(Engine &)> work);
@@ -44,11 +45,14 @@ signals:
 
 private:
     void finish();
+    void fail(Problem problem);
     void showProgress();
 
     QThreadPool m_pool;
     QFutureWatcher<Delivery> m_watcher;
-    QTimer m_progressTimer;           // polled, so that a fast model's reports cost its timings nothing
+    QTimer m_progressTimer; // polled, so that a fast model's reports cost its timings nothing
+    QTimer m_deadline;
+    bool m_hasTimedOut = false;
     std::unique_ptr<Engine> m_engine; // the worker's thread only
     std::stop_source m_stop;
     Task m_next;

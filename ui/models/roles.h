@@ -10,7 +10,9 @@ enum Role : int {           // NOLINT(performance-enum-size): Qt's roles are int
     BarStartRole,           // 0 to 1, for a bar that is a span
     BarMarkRole,            // 0 to 1: a line across it
     BarColorRole,
-    NoteRole,   // a quieter text after the main one
+    NoteRole, // a quieter text after the main one
+    IsNoteWarningRole,
+    IsBoldRole,
     IndentRole, // levels
     ElideRole,  // a Qt::TextElideMode
 };

@@ -2,10 +2,13 @@
 
 #include "analysis/blocks.h"
 #include "analysis/comparison.h"
+#include "analysis/owners.h"
 #include "analysis/tablestatistics.h"
 #include "models/roles.h"
 #include "style/text.h"
 #include "style/theme.h"
+
+#include <numeric>
 
 namespace lscope {
 namespace {
@@ -37,6 +40,8 @@ QVariant textColorOf(const Row &row, const Column &column)
                : verdict == Verdict::Same   ? colors.muted
                                             : colors.warning;
     }
+    if (column.name == "odd_copy")
+        return colors.warning;
     return column.unit != Unit::Text && numberIn(column.read(row)).value_or(0) == 0 ? colors.faint : QVariant();
 }
 
@@ -67,7 +72,7 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
     beginResetModel();
     if (table != m_table) {
         m_table = std::move(table);
-        m_columns = m_table ? columnsOf(*m_table) : Columns();
+        m_columns = m_table ? inReadingOrder(columnsOf(*m_table)) : Columns();
         m_highest.clear();
         for (const Column *column : m_columns)
             m_highest.push_back(tableStatisticsOf(m_table)->highest.at(column));
@@ -76,6 +81,39 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
     m_rowIds = std::move(rowIds);
     m_isIndented = isWhole && m_table->isTree() && query.sort.empty();
     endResetModel();
+}
+
+bool TableModel::listsBlocksOf(int position) const
+{
+    return position + 1 < rowCount() && m_rowIds[position + 1] == rowAt(position).block->firstBlockRow;
+}
+
+bool TableModel::toggleBlocks(int row)
+{
+    const BlockFigures *owner = row < 0 ? nullptr : rowAt(row).block;
+    if (owner == nullptr || owner->blockCount < 2)
+        return false;
+    const auto count = static_cast<int>(owner->blockCount);
+    if (listsBlocksOf(row)) {
+        beginRemoveRows({}, row + 1, row + count);
+        m_rowIds.erase(m_rowIds.begin() + row + 1, m_rowIds.begin() + row + 1 + count);
+        endRemoveRows();
+    } else {
+        beginInsertRows({}, row + 1, row + count);
+        const auto first = m_rowIds.insert(m_rowIds.begin() + row + 1, count, 0);
+        std::iota(first, first + count, owner->firstBlockRow);
+        endInsertRows();
+    }
+    emit dataChanged(index(row, 0), index(row, columnCount() - 1));
+    return true;
+}
+
+RowIds TableModel::matchingRowIds() const
+{
+    RowIds ids = m_rowIds;
+    std::erase_if(ids,
+                  [count = listedRowCount(*m_table)](std::int32_t id) { return std::cmp_greater_equal(id, count); });
+    return ids;
 }
 
 void TableModel::setRelated(const Subject &subject)
@@ -111,11 +149,21 @@ int TableModel::columnCount(const QModelIndex &parent) const
     return parent.isValid() ? 0 : static_cast<int>(m_columns.size());
 }
 
-QString TableModel::textOf(const Row &row, const Column &column) const
+int TableModel::indentOf(const Row &row) const
 {
+    if (row.block != nullptr) // past an owner's triangle
+        return row.block->blockCount > 1 ? 0 : row.block->firstBlockRow < 0 ? 2 : 1;
+    return m_isIndented && row.subject.module >= 0 ? static_cast<int>(row.depth.value_or(0)) : 0;
+}
+
+QString TableModel::textOf(int position, const Column &column) const
+{
+    const Row &row = rowAt(position);
     if (m_isIndented && column.name == "path" && row.subject.module > 0)
-        return toQt((*m_table->modules)[row.subject.module].name);
+        return toQt((*m_table->modules)[m_rowIds[position]].name);
     const QString text = toQt(displayText(row, column));
+    if (column.name == "path" && row.block != nullptr && row.block->blockCount > 1)
+        return (listsBlocksOf(position) ? "▾ " : "▸ ") + text;
     return text.isEmpty() && column.unit != Unit::Text ? "–" : text;
 }
 
@@ -130,7 +178,7 @@ QVariant TableModel::data(const QModelIndex &index, int role) const
         return lifetimeData(*m_table, *row.block, role);
     switch (role) {
     case Qt::DisplayRole:
-        return textOf(row, column);
+        return textOf(index.row(), column);
     case Qt::ToolTipRole:
         return column.unit == Unit::Text || number() ? tooltipOf(row, column) : tr("Not measured, or does not apply");
     case Qt::TextAlignmentRole:
@@ -144,9 +192,7 @@ QVariant TableModel::data(const QModelIndex &index, int role) const
     case BarColorRole:
         return row.block ? Theme::colors().of(row.block->kind) : Theme::colors().of(column.unit);
     case IndentRole:
-        return m_isIndented && column.name == "path" && row.subject.module >= 0
-                   ? static_cast<int>(row.depth.value_or(0))
-                   : 0;
+        return column.name == "path" ? indentOf(row) : 0;
     case ElideRole:
         return column.name.ends_with("path") || column.name == "source" ? Qt::ElideLeft : Qt::ElideRight;
     default:

@@ -18,12 +18,16 @@ public:
     // The table may be null. Throws a usage error for a bad query, and then changes nothing.
     void show(std::shared_ptr<const Table> table, const Query &query);
 
+    // In the owners view: lists a shown row's blocks beneath it, or takes them away. False if it has none to list.
+    bool toggleBlocks(int row);
+
     // Tints the rows that hold some of the subject's work.
     void setRelated(const Subject &subject);
 
     const std::shared_ptr<const Table> &table() const { return m_table; }
     const Columns &columns() const { return m_columns; }
     const RowIds &rowIds() const { return m_rowIds; }
+    RowIds matchingRowIds() const; // without the blocks beneath owners
     const Row &rowAt(int row) const { return m_table->rows[m_rowIds[row]]; }
 
     // Each is -1 if no such row is shown.
@@ -36,7 +40,9 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
-    QString textOf(const Row &row, const Column &column) const;
+    QString textOf(int position, const Column &column) const;
+    int indentOf(const Row &row) const;
+    bool listsBlocksOf(int position) const;
 
     std::shared_ptr<const Table> m_table;
     Columns m_columns;

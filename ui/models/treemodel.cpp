@@ -1,6 +1,8 @@
 #include "models/treemodel.h"
 
 #include "analysis/cell.h"
+#include "analysis/costliest.h"
+#include "analysis/foldedtable.h"
 #include "models/roles.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -9,6 +11,7 @@ namespace lscope {
 
 void TreeModel::show(std::shared_ptr<const Table> table)
 {
+    m_costliest = table && table->profile ? costliestParts(*table, FlameMetric::Time) : RowIds();
     if (table && m_table && std::ranges::equal(*table->modules, *m_table->modules, {}, &Module::path, &Module::path)) {
         emit layoutAboutToBeChanged();
         m_table = std::move(table);
@@ -29,29 +32,28 @@ void TreeModel::show(std::shared_ptr<const Table> table)
     endResetModel();
 }
 
-QModelIndex TreeModel::indexOf(std::int32_t module) const
+QModelIndex TreeModel::indexOf(std::int32_t row) const
 {
-    return module < 0 || module >= std::ssize(m_children) ? QModelIndex()
-                                                          : createIndex(m_rowInParent[module], 0, module);
+    return row < 0 || row >= std::ssize(m_children) ? QModelIndex() : createIndex(m_rowInParent[row], 0, row);
 }
 
 QModelIndex TreeModel::index(int row, int column, const QModelIndex &parent) const
 {
     if (!hasIndex(row, column, parent))
         return {};
-    return createIndex(row, column, static_cast<quintptr>(parent.isValid() ? m_children[moduleAt(parent)][row] : 0));
+    return createIndex(row, column, static_cast<quintptr>(parent.isValid() ? m_children[rowAt(parent)][row] : 0));
 }
 
 QModelIndex TreeModel::parent(const QModelIndex &child) const
 {
-    return child.isValid() ? indexOf((*m_table->modules)[moduleAt(child)].parent) : QModelIndex();
+    return child.isValid() ? indexOf((*m_table->modules)[rowAt(child)].parent) : QModelIndex();
 }
 
 int TreeModel::rowCount(const QModelIndex &parent) const
 {
     if (!parent.isValid())
         return m_table ? 1 : 0;
-    return parent.column() == 0 ? static_cast<int>(m_children[moduleAt(parent)].size()) : 0;
+    return parent.column() == 0 ? static_cast<int>(m_children[rowAt(parent)].size()) : 0;
 }
 
 int TreeModel::columnCount(const QModelIndex & /*parent*/) const
@@ -63,22 +65,42 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
 {
     if (!index.isValid())
         return {};
-    const Module &module = (*m_table->modules)[moduleAt(index)];
-    const Row &row = m_table->rows[moduleAt(index)];
+    const Module &module = (*m_table->modules)[rowAt(index)];
+    const Row &row = m_table->rows[rowAt(index)];
     const bool neverRan = isProfiled() && !row.timeNs;
     if (role == Qt::ForegroundRole)
         return neverRan ? Theme::colors().faint : QVariant();
     if (role == Qt::ToolTipRole) {
-        QString cost = neverRan ? tr("\nNever ran") : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs)) : QString();
+        QString cost = neverRan     ? (m_table->steps ? tr("\nNot in these steps") : tr("\nNever ran"))
+                       : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs))
+                                    : QString();
         if (row.backwardTimeNs)
             cost += tr(", and %1 backward").arg(toQt(formattedTime(*row.backwardTimeNs)));
+        if (copiesOf(row) > 1)
+            cost += tr("\nThe sum of %1 copies. %2").arg(copiesOf(row)).arg(toQt(row.copies->oddText));
         return plainTooltip(QString("%1 (%2)%3").arg(toQt(pathLabelOf(row)), toQt(module.type), cost));
     }
-    if (index.column() == 1)
-        return shareData(row, role);
-    if (role == Qt::DisplayRole)
-        return toQt(module.parent < 0 ? module.type : module.name);
-    return role == NoteRole && module.parent >= 0 ? toQt(module.type) : QVariant();
+    if (role == IsBoldRole)
+        return std::ranges::count(m_costliest, rowAt(index)) > 0;
+    return index.column() == 1 ? shareData(row, role) : nameData(rowAt(index), role);
+}
+
+QVariant TreeModel::nameData(std::int32_t id, int role) const
+{
+    const Module &module = (*m_table->modules)[id];
+    const Row &row = m_table->rows[id];
+    const bool hasOddCopy = row.copies != nullptr && row.copies->oddModule >= 0;
+    if (role == IsNoteWarningRole)
+        return hasOddCopy;
+    if (role == NoteRole && hasOddCopy)
+        return tr("one takes %1×").arg(row.copies->oddFactor, 0, 'f', 1);
+    if (role == NoteRole)
+        return id > 0 ? toQt(module.type) : QVariant();
+    if (role != Qt::DisplayRole)
+        return {};
+    if (const std::int64_t repeats = id > 0 ? copiesOf(row) / copiesOf(m_table->rows[module.parent]) : 1; repeats > 1)
+        return toQt(shortNameOf(*m_table->modules, id)) + QString(" ×%1").arg(repeats);
+    return toQt(id > 0 ? module.name : module.type);
 }
 
 QVariant TreeModel::shareData(const Row &row, int role) const

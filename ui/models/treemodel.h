@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/table.h"
+#include "analysis/query.h"
 
 #include <QAbstractItemModel>
 
@@ -17,8 +17,11 @@ public:
     // Takes a tree view, or null. The same modules as before keep their place, and so stay expanded.
     void show(std::shared_ptr<const Table> table);
 
-    QModelIndex indexOf(std::int32_t module) const;
-    static std::int32_t moduleAt(const QModelIndex &index) { return static_cast<std::int32_t>(index.internalId()); }
+    const Table *table() const { return m_table.get(); }
+
+    // Between the table's rows and the tree's items.
+    QModelIndex indexOf(std::int32_t row) const;
+    static std::int32_t rowAt(const QModelIndex &index) { return static_cast<std::int32_t>(index.internalId()); }
 
     QModelIndex index(int row, int column, const QModelIndex &parent = {}) const override;
     QModelIndex parent(const QModelIndex &child) const override;
@@ -28,12 +31,14 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
+    QVariant nameData(std::int32_t id, int role) const;
     QVariant shareData(const Row &row, int role) const;
     bool isProfiled() const { return m_table && m_table->profile; }
 
     std::shared_ptr<const Table> m_table;
     std::vector<std::vector<std::int32_t>> m_children;
     std::vector<int> m_rowInParent;
+    RowIds m_costliest;
 };
 
 } // namespace lscope

@@ -11,7 +11,7 @@
 namespace lscope {
 
 ChartPanel::ChartPanel(Document &document)
-    : m_showAll(makeLink(tr("Show all steps")))
+    : m_zoomLinks(new QWidget)
 {
     setObjectName("chartPanel");
     auto *layout = makeLayout<QHBoxLayout>(this, {}, 0);
@@ -22,30 +22,37 @@ ChartPanel::ChartPanel(Document &document)
                            + tr(" Scroll or drag to zoom; then drag to pan. Double-click shows all steps."));
         if (isCumulative)
             connect(view, &ChartView::stepPicked, this, &ChartPanel::memoryPicked);
+        connect(view, &ChartView::stretchPicked, &document, [&document](StepSpan steps) {
+            document.narrowTo(document.results().focus.steps == steps ? std::nullopt : std::optional(steps));
+        });
         view->setContextMenuPolicy(Qt::CustomContextMenu);
         connect(view, &QWidget::customContextMenuRequested, this,
                 [this, view](QPoint at) { showMenu(view->kind(), view->mapToGlobal(at)); });
         layout->addWidget(view, 1);
     }
-    m_showAll->setParent(this);
-    m_showAll->setObjectName("showAllSteps");
-    m_showAll->hide();
-    connect(m_showAll, &QPushButton::clicked, &m_state, &ChartState::resetZoom);
-    connect(&m_state, &ChartState::pictureChanged, this, [this] { m_showAll->setVisible(m_state.isZoomed()); });
+    QPushButton *narrow = makeLink(tr("Sum only these"));
+    narrow->setToolTip(tr("Narrow the tree and the tables to the steps in sight (Ctrl+N)"));
+    QPushButton *showAll = makeLink(tr("Show all steps"));
+    showAll->setObjectName("showAllSteps");
+    auto *links = makeLayout<QVBoxLayout>(m_zoomLinks, {}, 0);
+    links->addWidget(showAll);
+    links->addWidget(narrow);
+    m_zoomLinks->setParent(this);
+    m_zoomLinks->hide();
+    connect(narrow, &QPushButton::clicked, this, [this, &document] { document.narrowTo(m_state.stepsInSight()); });
+    connect(showAll, &QPushButton::clicked, &m_state, &ChartState::resetZoom);
+    connect(&m_state, &ChartState::pictureChanged, this, [this] { m_zoomLinks->setVisible(m_state.isZoomed()); });
 
-    connect(&document, &Document::resultsChanged, this, [this, &document] {
-        m_state.show(document.views() ? document.views()->table(View::Calls) : nullptr, document.comparison().get());
-    });
-    connect(&document, &Document::baselineChanged, this,
-            [this, &document] { m_state.overlay(document.comparison().get()); });
+    for (const auto signal : {&Document::shownChanged, &Document::baselineChanged})
+        connect(&document, signal, this, [this, &document] { m_state.show(document.results()); });
     connect(&document.selection(), &Selection::changed, this,
             [this, &document] { m_state.select(document.selection().subject()); });
 }
 
 void ChartPanel::resizeEvent(QResizeEvent * /*event*/)
 {
-    m_showAll->adjustSize();
-    m_showAll->move(width() - m_showAll->width() - 8, 3);
+    m_zoomLinks->adjustSize();
+    m_zoomLinks->move(width() - m_zoomLinks->width() - 4, 1);
 }
 
 void ChartPanel::showMenu(ChartKind kind, QPoint position)
@@ -54,7 +61,7 @@ void ChartPanel::showMenu(ChartKind kind, QPoint position)
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addAction(tr("&Export This Chart…"), this, [this, kind] { emit exportRequested(kind); });
     menu->addAction(tr("&Copy Image"), this,
-                    [this, kind] { QApplication::clipboard()->setImage(chartImage(m_state, {&kind, 1})); });
+                    [this, kind] { QApplication::clipboard()->setImage(imageOf(drawingOf(m_state, {&kind, 1}))); });
     menu->addSeparator();
     menu->addAction(tr("Show &All Steps"), &m_state, &ChartState::resetZoom)->setEnabled(m_state.isZoomed());
     menu->popup(position);

@@ -5,8 +5,6 @@
 
 #include <QFrame>
 
-class QPushButton;
-
 namespace lscope {
 
 // The three linked charts, side by side.
@@ -30,7 +28,7 @@ private:
     void showMenu(ChartKind kind, QPoint position);
 
     ChartState m_state;
-    QPushButton *m_showAll;
+    QWidget *m_zoomLinks;
 };
 
 } // namespace lscope

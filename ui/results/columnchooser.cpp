@@ -3,6 +3,7 @@
 #include "analysis/tablestatistics.h"
 #include "style/text.h"
 
+#include <QEvent>
 #include <QHeaderView>
 #include <QSettings>
 #include <QTableView>
@@ -16,6 +17,7 @@ ColumnChooser::ColumnChooser(QTableView &view, const TableModel &model, QWidget 
 {
     setObjectName("columnsMenu");
     setToolTipsVisible(true);
+    m_view.installEventFilter(this);
     connect(this, &QMenu::aboutToShow, this, &ColumnChooser::fill);
 }
 
@@ -26,6 +28,7 @@ QString ColumnChooser::settingsGroup() const
 
 void ColumnChooser::apply()
 {
+    m_pathSection = -1;
     if (!m_model.table())
         return;
     const Table &table = *m_model.table();
@@ -41,6 +44,25 @@ void ColumnChooser::apply()
             fitWidth(section);
         ++section;
     }
+    widenPaths();
+}
+
+bool ColumnChooser::eventFilter(QObject *watched, QEvent *event)
+{
+    if (watched == &m_view && event->type() == QEvent::Resize)
+        widenPaths();
+    return QMenu::eventFilter(watched, event);
+}
+
+// A path that is cut takes the room that the other columns leave.
+void ColumnChooser::widenPaths()
+{
+    constexpr int scrollBarRoom = 16;
+    if (m_pathSection < 0 || m_pathSection >= m_model.columnCount() || m_view.isColumnHidden(m_pathSection))
+        return;
+    const int others = m_view.horizontalHeader()->length() - m_view.columnWidth(m_pathSection);
+    m_view.setColumnWidth(m_pathSection,
+                          std::clamp(m_view.width() - scrollBarRoom - others, m_leastPathWidth, m_wholePathWidth));
 }
 
 // By a sample from all over the table: its first rows are rarely its widest.
@@ -65,6 +87,11 @@ void ColumnChooser::fitWidth(int section)
     const bool isBeside = m_model.table()->view == View::Calls && (column.name == "type" || column.name == "op");
     const int characters = isLong ? 70 : isBeside ? 16 : 38;
     m_view.setColumnWidth(section, std::min(width, characters * m_view.fontMetrics().horizontalAdvance('x')));
+    if (column.name == "path") {
+        m_pathSection = section;
+        m_wholePathWidth = width;
+        m_leastPathWidth = std::min(width, m_view.columnWidth(section));
+    }
 }
 
 Columns ColumnChooser::shownColumns() const
@@ -92,6 +119,7 @@ void ColumnChooser::fill()
             m_view.setColumnHidden(section, !isShown);
             if (isShown)
                 fitWidth(section);
+            widenPaths();
         });
         ++section;
     }

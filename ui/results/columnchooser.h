@@ -21,13 +21,19 @@ public:
 
     Columns shownColumns() const;
 
+    bool eventFilter(QObject *watched, QEvent *event) override;
+
 private:
+    void widenPaths();
     void fill();
     void fitWidth(int section);
     QString settingsGroup() const;
 
     QTableView &m_view;
     const TableModel &m_model;
+    int m_pathSection = -1;
+    int m_leastPathWidth = 0;
+    int m_wholePathWidth = 0;
 };
 
 } // namespace lscope

@@ -3,10 +3,12 @@
 #include "analysis/breakdown.h"
 #include "analysis/columns.h"
 #include "base/strings.h"
+#include "profile/inputs.h"
 #include "style/text.h"
 #include "style/theme.h"
 
 #include <QFileInfo>
+#include <QPointer>
 
 namespace lscope {
 namespace {
@@ -64,16 +66,17 @@ private:
     QString m_rows;
 };
 
-void describeRun(Page &page, const Views &views)
+void describeRun(Page &page, const Shown &shown)
 {
-    page.title(views.profile().modules.front().type);
-    page.note(QFileInfo(toQt(views.profile().run.modelFile)).fileName().toStdString());
-    for (const Input &input : views.profile().run.inputs)
-        page.note(input.name + ": " + input.text);
-    for (const Fact &fact : factsOf(views)) {
+    const Profile &profile = shown.views.profile();
+    page.title(profile.modules.front().type);
+    page.note(QFileInfo(toQt(profile.run.modelFile)).fileName().toStdString());
+    page.note(shortened(inputsText(profile.run.inputs), 300));
+    for (const Fact &fact : shown.facts) {
         if (fact.key != "model" && fact.key != "warning")
             page.pair(fact.title, displayText(fact.cell(), fact.unit));
     }
+    page.note(shown.training);
 }
 
 void describeRow(Page &page, const Table &table, const Row &row)
@@ -86,8 +89,8 @@ void describeRow(Page &page, const Table &table, const Row &row)
     else
         page.note(row.settings);
     if (table.profile && row.calls == 0 && !row.timeNs)
-        page.note("It never ran.");
-    for (const Column *column : columnsOf(table)) {
+        page.note(table.steps ? "It did not run in these steps." : "It never ran.");
+    for (const Column *column : inReadingOrder(columnsOf(table))) {
         // Outside the tree, a row's figures are its own anyway.
         const bool isRepeated =
             column->name.starts_with("self_") && (table.view != View::Tree || row.selfTimeNs == row.timeNs);
@@ -112,6 +115,17 @@ void listParts(Page &page, const QString &heading, const std::vector<Part> &part
         page.note(std::format("and {} more", parts.size() - mostShown));
 }
 
+void listBreakdown(Page &page, const Breakdown &breakdown, const Views &views)
+{
+    const Profile &profile = views.profile();
+    const bool isOverAll = profile.run.isRecording && !views.steps() && profile.iterations() > 1;
+    const QString over = isOverAll ? DetailsPane::tr(", in all iterations") : "";
+    if (breakdown.sourceLines.size() <= 3)
+        listParts(page, DetailsPane::tr("Source"), breakdown.sourceLines, false);
+    listParts(page, DetailsPane::tr("Operators") + over, breakdown.operators, true);
+    listParts(page, DetailsPane::tr("Kernels") + over, breakdown.kernels, true);
+}
+
 } // namespace
 
 DetailsPane::DetailsPane(Document &document)
@@ -123,32 +137,45 @@ DetailsPane::DetailsPane(Document &document)
     setTabChangesFocus(true);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     QTextBrowser::document()->setDocumentMargin(10);
-    connect(&document, &Document::resultsChanged, this, &DetailsPane::refresh);
+    connect(&document, &Document::shownChanged, this, &DetailsPane::refresh);
     connect(&document.selection(), &Selection::changed, this, &DetailsPane::refresh);
     connect(&Theme::instance(), &Theme::changed, this, &DetailsPane::refresh);
 }
 
 void DetailsPane::refresh()
 {
-    const Subject &subject = m_document.selection().subject();
-    const auto &views = m_document.views();
-    const auto table = views ? views->table(homeViewOf(subject)) : m_document.moduleTable();
+    constexpr std::int64_t mostStepsAtOnce = 20'000; // that can be gone through between two frames
+    const Subject subject = m_document.selection().subject();
+    const std::shared_ptr<const Shown> shown = m_document.shown();
+    const auto table =
+        shown ? shown->views.folded(subject.isFolded).table(homeViewOf(subject)) : m_document.moduleTable();
+    const int request = ++*m_lastRequest;
     if (!table)
         return clear();
     Page page;
     const std::int32_t row = rowOf(*table, subject);
-    if (row < 0 && views)
-        describeRun(page, *views);
-    else
-        describeRow(page, *table, table->rows[std::max(row, 0)]);
-    if (row >= 0 && views) {
-        const Breakdown breakdown = breakdownOf(*views, subject);
-        if (breakdown.sourceLines.size() <= 3)
-            listParts(page, tr("Source"), breakdown.sourceLines, false);
-        listParts(page, tr("Operators"), breakdown.operators, true);
-        listParts(page, tr("Kernels"), breakdown.kernels, true);
+    if (shown && (row < 0 || table->rows[row].subject.kind == Subject::Kind::Nothing)) {
+        describeRun(page, *shown);
+        return setHtml(page.html());
     }
+    describeRow(page, *table, table->rows[std::max(row, 0)]);
+    std::int64_t stepCount = 0;
+    for (const StepSpan steps : stepsOf(*table, subject))
+        stepCount += steps.end - steps.first;
+    if (stepCount > 0 && stepCount <= mostStepsAtOnce)
+        listBreakdown(page, breakdownOf(shown->views, subject), shown->views);
     setHtml(page.html());
+    if (stepCount <= mostStepsAtOnce)
+        return;
+    m_document.background().start([=, pane = QPointer(this), last = m_lastRequest]() -> Background::Delivery {
+        if (*last != request)
+            return {};
+        return [=, breakdown = breakdownOf(shown->views, subject), page = page]() mutable {
+            listBreakdown(page, breakdown, shown->views);
+            if (pane && *last == request)
+                pane->setHtml(page.html());
+        };
+    });
 }
 
 } // namespace lscope

@@ -18,6 +18,7 @@ private:
     void refresh();
 
     Document &m_document;
+    std::shared_ptr<std::atomic<int>> m_lastRequest = std::make_shared<std::atomic<int>>(); // the background reads it
 };
 
 } // namespace lscope

@@ -13,16 +13,18 @@ FindingsPanel::FindingsPanel(Document &document)
 {
     setObjectName("findings");
     setAccessibleName(tr("Findings"));
-    connect(&document, &Document::resultsChanged, this, &FindingsPanel::refresh);
+    connect(&document, &Document::shownChanged, this, &FindingsPanel::refresh);
     connect(&Theme::instance(), &Theme::changed, this, &FindingsPanel::refresh);
 }
 
 void FindingsPanel::refresh()
 {
     clearLayout(m_rows);
-    for (const Finding &finding : m_document.findings())
+    if (!m_document.shown())
+        return;
+    for (const Finding &finding : m_document.shown()->findings)
         m_rows->addWidget(makeRow(finding));
-    if (m_document.findings().empty())
+    if (m_document.shown()->findings.empty())
         m_rows->addWidget(makeLabel(
             tr("Nothing stands out: the time is spread over many layers, and the passes were steady."), "muted"));
 }

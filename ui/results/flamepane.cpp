@@ -27,7 +27,14 @@ FlamePane::FlamePane(Document &document)
     body()->addWidget(scroller, 1);
     setFocusProxy(m_view);
     connect(m_metric, &QComboBox::currentIndexChanged, this, &FlamePane::refresh);
-    connect(&document, &Document::resultsChanged, this, &FlamePane::refresh);
+    connect(&document, &Document::shownChanged, this, &FlamePane::refresh);
+}
+
+Drawing FlamePane::drawing() const
+{
+    Drawing drawing = m_view->drawing();
+    drawing.caption = captionOf(m_document.results());
+    return drawing;
 }
 
 void FlamePane::showEvent(QShowEvent * /*event*/)

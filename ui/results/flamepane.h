@@ -1,5 +1,6 @@
 #pragma once
 
+#include "charts/chartexport.h"
 #include "controls/pane.h"
 #include "document/document.h"
 
@@ -16,6 +17,8 @@ class FlamePane : public Pane
 
 public:
     explicit FlamePane(Document &document);
+
+    Drawing drawing() const;
 
 protected:
     void showEvent(QShowEvent *event) override;

@@ -4,7 +4,9 @@
 #include "base/strings.h"
 #include "controls/actions.h"
 #include "controls/parts.h"
+#include "controls/splitbar.h"
 #include "style/text.h"
+#include "style/theme.h"
 
 namespace lscope {
 namespace {
@@ -23,7 +25,7 @@ std::string shortenedPath(const std::string &path, std::size_t length)
     return dot == std::string::npos ? shortenedAtStart(path, length) : "…" + path.substr(dot + 1);
 }
 
-QString shown(Figure value, Unit unit)
+QString figureText(Figure value, Unit unit)
 {
     return value ? toQt(displayText(toCell(value), unit)) : "–";
 }
@@ -33,10 +35,15 @@ QString shown(Figure value, Unit unit)
 Headline::Headline(Document &document, const Actions &actions)
     : m_document(document)
     , m_actions(actions)
-    , m_row(makeLayout<QHBoxLayout>(nullptr, {}, 18))
+    , m_row(makeLayout<QHBoxLayout>(nullptr, {}, 12))
+    , m_stretch(new QPushButton)
     , m_findings(new QPushButton)
 {
     setObjectName("headline");
+    m_stretch->setObjectName("stretch");
+    m_stretch->setIcon(Theme::icon("close", &Colors::muted));
+    m_stretch->setToolTip(
+        tr("The figures, the tree and the tables sum only these steps. Click to sum all again (Ctrl+Shift+N)"));
     m_findings->setObjectName("findingsButton");
     m_findings->setCheckable(true);
     m_findings->setToolTip(tr("Where to look first (Ctrl+L)"));
@@ -45,13 +52,16 @@ Headline::Headline(Document &document, const Actions &actions)
     analyse->setToolTip(tr("Memory at the peak, the flame graph, comparisons and sweeps"));
     analyse->setProperty("hasMenu", true);
     analyse->setMenu(actions.analyseMenu);
-    auto *layout = makeLayout<QHBoxLayout>(this, {16, 7, 10, 7}, 6);
+    auto *layout = makeLayout<QHBoxLayout>(this, {16, 5, 10, 5}, 6);
     layout->addLayout(m_row, 1);
+    layout->addWidget(m_stretch);
     layout->addWidget(m_findings);
     layout->addWidget(analyse);
     connect(m_findings, &QPushButton::clicked, actions.findings, &QAction::setChecked);
     connect(actions.findings, &QAction::toggled, m_findings, &QPushButton::setChecked);
-    connect(&document, &Document::resultsChanged, this, &Headline::refresh);
+    connect(m_stretch, &QPushButton::clicked, actions.widen, &QAction::trigger);
+    connect(&document, &Document::shownChanged, this, &Headline::refresh);
+    connect(&Theme::instance(), &Theme::changed, this, &Headline::refresh);
 }
 
 void Headline::addFigure(const char *name, const QString &value, QWidget *caption, const QString &help)
@@ -73,37 +83,69 @@ void Headline::addFigure(const char *name, const QString &value, QWidget *captio
     m_row->addWidget(tile);
 }
 
-void Headline::refresh()
+void Headline::addBar(SplitBar *bar)
 {
-    clearLayout(m_row);
-    const auto &views = m_document.views();
-    const Summary summary = views ? summaryOf(*views) : Summary();
+    m_row->addWidget(bar, 0, Qt::AlignVCenter);
+    bar->setVisible(bar->hasSeveralParts());
+}
 
+void Headline::addTime(const Shown &shown)
+{
+    const Summary &summary = shown.summary;
+    const Profile &profile = shown.views.profile();
     const auto &spread = summary.plainPass.spreadPct;
-    const bool isRecording = views && views->profile().run.isRecording;
-    const QString per = isRecording ? tr("per iteration") : tr("per pass");
-    addFigure("headlineTime", shown(summary.plainPass.median, Unit::Nanoseconds),
+    const QString per = shown.views.steps()       ? tr("these steps")
+                        : profile.run.isRecording ? tr("per iteration")
+                                                  : tr("per pass");
+    addFigure("headlineTime", figureText(summary.plainPass.median, Unit::Nanoseconds),
               caption(summary.wasBusy ? tr("busy machine")
                       : spread        ? tr("%1, ±%2%").arg(per).arg(*spread, 0, 'f', 1)
                                       : per),
-              isRecording
+              shown.views.steps() ? tr("The sum of the chosen steps' times.")
+              : profile.run.isRecording
                   ? tr("The median time of an iteration as it was recorded, and the median absolute deviation.")
                   : tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
-    if (!summary.whyRowsDiffer.empty()) {
-        addFigure("headlineRows", shown(summary.rowsTimeNs, Unit::Nanoseconds), caption(tr("rows' sum")),
+    const Colors &colors = Theme::colors();
+    const PhaseTimes &times = shown.phases;
+    const auto ns = [](Figure time) { return static_cast<double>(time.value_or(0)); };
+    addBar(new SplitBar("phasesBar",
+                        {{tr("data"), ns(times.dataNs), colors.of(Phase::Data)},
+                         {tr("forward"), ns(times.forwardNs), colors.of(Phase::Forward)},
+                         {tr("backward"), ns(times.backwardNs), colors.of(Phase::Backward)},
+                         {tr("communication"), ns(times.communicationNs), colors.time},
+                         {tr("optimiser"), ns(times.optimizerNs), colors.of(Phase::Optimizer)},
+                         {tr("other"), ns(times.otherNs), colors.of(Phase::Other)}},
+                        Unit::Nanoseconds));
+
+    constexpr double overheadThatMattersPct = 5;
+    if (!summary.isOverheadNoise && summary.overheadPct >= overheadThatMattersPct) {
+        addFigure("headlineHooks", toQt(formatted(Unit::Change, summary.overheadPct.value_or(0))),
+                  caption(tr("added by hooks")),
+                  tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
+    } else if (!summary.whyRowsDiffer.empty()) {
+        addFigure("headlineRows", figureText(summary.rowsTimeNs, Unit::Nanoseconds), caption(tr("rows' sum")),
                   toQt(summary.whyRowsDiffer));
     }
-    if (const Figure optimized = views ? statisticOf(views->profile().optimizedPassNs).median : Figure()) {
-        addFigure("headlineOptimized", shown(optimized, Unit::Nanoseconds), caption(tr("TorchScript optimised")),
+    if (const Figure optimized = statisticOf(profile.optimizedPassNs).median) {
+        addFigure("headlineOptimized", figureText(optimized, Unit::Nanoseconds), caption(tr("TorchScript optimised")),
                   tr("The median time of a pass with TorchScript's optimiser on, as a shipped model usually runs."));
     }
+    if (summary.idlePct) {
+        addFigure("headlineIdle", toQt(formatted(Unit::Percent, *summary.idlePct)), caption(tr("GPU idle")),
+                  tr("The share of an iteration in which the GPU ran nothing. The column GPU idle tells where."));
+    }
+}
 
+void Headline::addPeak(const Shown &shown)
+{
+    const Summary &summary = shown.summary;
     QWidget *where = nullptr;
-    if (views && summary.peakStep >= 0) {
-        const Row &peak = views->table(View::Calls)->rows[summary.peakStep + 1];
-        QPushButton *link =
-            makeLink(plainCaption(tr("peak at %1").arg(toQt(printable(shortenedPath(labelOf(peak), 36))))));
+    if (summary.peakStep >= 0) {
+        const Row &peak = shown.views.table(View::Calls)->rows[summary.peakStep + 1];
+        QPushButton *link = makeLink(
+            plainCaption(tr("peak at %1").arg(toQt(printable(shortenedPath(labelOf({.path = peak.path}), 16))))));
         link->setObjectName("peakLink");
+        link->setToolTip(plainTooltip(toQt(labelOf(peak))));
         link->setStyleSheet("padding: 0; border-width: 0; min-height: 0");
         connect(link, &QPushButton::clicked, this, [this, subject = peak.subject] {
             m_document.selection().select(subject);
@@ -111,38 +153,57 @@ void Headline::refresh()
         });
         where = link;
     }
-    addFigure("headlinePeak", shown(summary.peakBytes, Unit::Bytes),
-              where ? where : caption(views && !summary.peakBytes ? tr("peak not measured") : tr("peak memory")),
+    addFigure("headlinePeak", figureText(summary.peakBytes, Unit::Bytes),
+              where ? where : caption(summary.peakBytes ? tr("peak memory") : tr("peak not measured")),
               tr("The most tensor memory alive at one time, weights and inputs included. Click the link to see what it "
                  "holds."));
+    QList<SplitBar::Part> parts;
+    for (const BlockKind kind : kindsByLifetime) {
+        parts.append({toQt(pluralOf(kind)).section('\'', 0, 0),
+                      static_cast<double>(shown.peakByKind.at(static_cast<std::size_t>(kind))),
+                      Theme::colors().of(kind)});
+    }
+    addBar(new SplitBar("kindsBar", parts, Unit::Bytes));
+}
 
+void Headline::addSize(const Shown &shown)
+{
+    const Summary &summary = shown.summary;
+    const Figure params = m_document.moduleTable()->rows.front().params;
+    const bool isTraining = shown.views.profile().run.mode == Mode::Training;
     addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–",
-              caption(views && views->profile().run.mode == Mode::Training ? tr("in the forward pass")
-                                                                           : tr("multiply-accumulates")),
-              tr("Multiply-accumulates of convolutions and matrix products, for the whole batch. One is two FLOPs."));
+              caption(params         ? tr("%1 parameters").arg(figureText(params, Unit::Count))
+                      : summary.macs ? tr("in products")
+                                     : tr("MACs not counted")),
+              tr("Multiply-accumulates of convolutions and matrix products, for the whole batch%1. One is two FLOPs.")
+                  .arg(isTraining ? tr(", without backward") : ""));
+}
 
-    const Row &root = m_document.moduleTable()->rows.front();
-    if (root.params) {
-        addFigure("headlineParams", shown(root.params, Unit::Count),
-                  caption(tr("parameters, %1").arg(shown(root.paramBytes, Unit::Bytes))),
+void Headline::refresh()
+{
+    clearLayout(m_row);
+    const std::shared_ptr<const Shown> &shown = m_document.shown();
+    if (shown) {
+        addTime(*shown);
+        addPeak(*shown);
+        addSize(*shown);
+        m_findings->setText(shown->findings.empty() ? tr("No findings")
+                                                    : toQt(counted(shown->findings.size(), "finding")));
+    } else {
+        addFigure("headlineTime", "–", caption(tr("time")), {});
+        addFigure("headlinePeak", "–", caption(tr("peak memory")), {});
+    }
+    if (!shown && m_document.moduleTable()) {
+        const Row &root = m_document.moduleTable()->rows.front();
+        addFigure("headlineParams", figureText(root.params, Unit::Count),
+                  caption(tr("parameters, %1").arg(figureText(root.paramBytes, Unit::Bytes))),
                   tr("Learnable values. A shared tensor counts once; buffers don't count."));
     }
-    if (summary.idlePct) {
-        addFigure("headlineIdle", toQt(formatted(Unit::Percent, *summary.idlePct)), caption(tr("GPU idle")),
-                  tr("The share of an iteration in which the GPU ran nothing. The column GPU idle tells where."));
-    }
-
-    const bool isNoise = summary.overheadPct && summary.isOverheadNoise;
-    if (!isRecording) {
-        addFigure("headlineHooks", summary.overheadPct ? toQt(formatted(Unit::Change, *summary.overheadPct)) : "–",
-                  caption(isNoise ? tr("hooks, within the noise") : tr("added by hooks")),
-                  tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
-    }
     m_row->addStretch(1);
-
-    const std::size_t findings = m_document.findings().size();
-    m_findings->setVisible(views != nullptr);
-    m_findings->setText(findings == 0 ? tr("No findings") : toQt(counted(findings, "finding")));
+    m_findings->setVisible(shown != nullptr);
+    const std::optional<StepSpan> &steps = m_document.results().focus.steps;
+    m_stretch->setVisible(steps.has_value());
+    m_stretch->setText(steps ? tr("Steps %1–%2").arg(steps->first + 1).arg(steps->end) : "");
 }
 
 } // namespace lscope

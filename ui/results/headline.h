@@ -9,9 +9,10 @@ class QPushButton;
 
 namespace lscope {
 
+class SplitBar;
 struct Actions;
 
-// The answer first: time, peak memory, MACs, parameters, and what the hooks cost. Beside them, the
+// The answer first: time by phase, the peak by kind, MACs and parameters. Beside them, the
 // way to the findings and the other analyses.
 class Headline : public QFrame
 {
@@ -22,11 +23,16 @@ public:
 
 private:
     void refresh();
+    void addTime(const Shown &shown);
+    void addPeak(const Shown &shown);
+    void addSize(const Shown &shown);
+    void addBar(SplitBar *bar);
     void addFigure(const char *name, const QString &value, QWidget *caption, const QString &help);
 
     Document &m_document;
     const Actions &m_actions;
     QHBoxLayout *m_row;
+    QPushButton *m_stretch;
     QPushButton *m_findings;
 };
 

@@ -27,16 +27,18 @@ MomentBar::MomentBar()
     connect(m_toPeak, &QPushButton::clicked, this, &MomentBar::goToPeak);
 }
 
-void MomentBar::showViews(std::shared_ptr<const Views> views)
+void MomentBar::showResults(const Results &results)
 {
-    m_views = std::move(views);
+    const bool isSame = results.views == m_results.views && results.focus.steps == m_results.focus.steps;
+    m_results = results;
     const QSignalBlocker quiet(this);
-    goToPeak();
+    if (!isSame)
+        goToPeak();
 }
 
 void MomentBar::goToPeak()
 {
-    const Moment peak = m_views ? m_views->table(View::Peak)->moment : Moment();
+    const Moment peak = m_results.shown ? m_results.shown->views.table(View::Peak)->moment : Moment();
     m_when->setCurrentIndex(peak.isEnd ? 1 : 0);
     goToStep(peak.number);
 }
@@ -53,20 +55,22 @@ Moment MomentBar::moment() const
     return {m_number, m_when->currentIndex() == 1};
 }
 
-std::shared_ptr<const Table> MomentBar::blocks() const
+std::shared_ptr<const Table> MomentBar::owners() const
 {
-    const auto atPeak = m_views->table(View::Peak);
-    return moment() == atPeak->moment ? atPeak : std::make_shared<const Table>(blocksTable(atPeak->profile, moment()));
+    return m_results.shown->views.ownersAt(moment());
 }
 
 void MomentBar::refresh()
 {
-    if (!m_views)
+    if (!m_results.shown)
         return;
-    const bool isPeak = moment() == m_views->table(View::Peak)->moment;
-    const QString step =
-        tr("step %1, %2").arg(m_number).arg(toQt(printable(labelOf(m_views->table(View::Calls)->rows[m_number]))));
-    const QString what = moment().isEnd ? tr("Here memory ran out") : tr("This is the model's peak");
+    const bool isPeak = moment() == m_results.shown->views.table(View::Peak)->moment;
+    const QString step = tr("step %1, %2")
+                             .arg(m_number)
+                             .arg(toQt(printable(labelOf(m_results.views->table(View::Calls)->rows[m_number]))));
+    const QString what = moment().isEnd          ? tr("Here memory ran out")
+                         : m_results.focus.steps ? tr("This is the peak of these steps")
+                                                 : tr("This is the model's peak");
     m_step->setText(isPeak ? tr("%1. %2; click the cumulative chart for another step.").arg(step, what) : step);
     m_toPeak->setVisible(!isPeak);
 }

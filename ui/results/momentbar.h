@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/views.h"
+#include "document/results.h"
 
 #include <QWidget>
 
@@ -18,12 +18,12 @@ class MomentBar : public QWidget
 public:
     MomentBar();
 
-    // Goes to the profile's peak. The views may be null.
-    void showViews(std::shared_ptr<const Views> views);
+    // Goes to the peak, unless only the folding has changed.
+    void showResults(const Results &results);
     void goToPeak();
     void goToStep(std::int32_t number);
 
-    std::shared_ptr<const Table> blocks() const;
+    std::shared_ptr<const Table> owners() const;
 
 signals:
     void changed();
@@ -32,7 +32,7 @@ private:
     Moment moment() const;
     void refresh();
 
-    std::shared_ptr<const Views> m_views;
+    Results m_results;
     std::int32_t m_number = 0;
     QComboBox *m_when;
     QLabel *m_step;

@@ -7,10 +7,12 @@
 #include "results/findingspanel.h"
 #include "results/flamepane.h"
 #include "results/headline.h"
+#include "results/outputpane.h"
 #include "results/sweeppane.h"
 #include "results/tablepanel.h"
 #include "results/treepanel.h"
 
+#include <QEvent>
 #include <QSettings>
 #include <QSplitter>
 #include <QStackedWidget>
@@ -37,15 +39,17 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     , m_table(new TablePanel(document))
     , m_flame(new FlamePane(document))
     , m_sweep(new SweepPane(document))
+    , m_output(new OutputPane(document))
     , m_chosenPane(m_table)
     , m_panes(new QStackedWidget)
     , m_placeholderTitle(makeHeading({}, 1.3))
     , m_placeholderText(makeLabel({}, "muted"))
-    , m_left(makeSplitter("treeAndDetails", Qt::Vertical, new TreePanel(document), new DetailsPane(document)))
+    , m_left(makeSplitter("treeAndDetails", Qt::Vertical, new TreePanel(document, actions.fold),
+                          new DetailsPane(document)))
     , m_right(makeSplitter("tableAndCharts", Qt::Vertical, m_panes, m_charts))
     , m_across(makeSplitter("across", Qt::Horizontal, m_left, m_right))
 {
-    for (QWidget *pane : std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_sweep})
+    for (QWidget *pane : std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_sweep, m_output})
         m_panes->addWidget(pane);
     auto *findings = new FindingsPanel(document);
     findings->hide();
@@ -63,7 +67,7 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
         m_chosenPane = m_table;
         refresh();
     });
-    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_sweep})
+    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_sweep, m_output})
         connect(pane, &Pane::closed, this, [this] { showPane(m_table); });
     const auto showFindings = [=, &document, wanted = actions.findings] {
         findings->setVisible(wanted->isChecked() && document.views());
@@ -71,10 +75,20 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     connect(actions.findings, &QAction::toggled, this, showFindings);
     connect(&document, &Document::resultsChanged, this, showFindings);
     connect(&document, &Document::opened, this, [this] {
-        m_chosenPane = m_chosenPane == m_sweep ? m_table : m_chosenPane; // its inputs were another file's
+        m_chosenPane = m_chosenPane == m_flame ? m_chosenPane : m_table; // the others were about another file
         refresh();
     });
     connect(&document, &Document::resultsChanged, this, &ResultsPage::refresh);
+    connect(&document, &Document::scriptStarted, this, &ResultsPage::showOutput);
+    connect(&document, &Document::profiled, this, [this] {
+        // A script that failed is explained by its output.
+        if (m_chosenPane == m_output && m_document.views()->profile().run.outcome != Outcome::Failed)
+            showPane(m_table);
+    });
+    for (const auto signal : {&Document::opened, &Document::profiled})
+        connect(&document, signal, this, &ResultsPage::showCause);
+    connect(m_right, &QSplitter::splitterMoved, this, [this] { m_isSplitChosen = true; });
+    m_right->installEventFilter(this);
     connect(&document.worker(), &Worker::busyChanged, this, &ResultsPage::refresh);
 }
 
@@ -94,11 +108,45 @@ void ResultsPage::refresh()
 {
     const bool isMeasuring = m_document.worker().isBusy() && !m_document.isOpening();
     m_placeholderTitle->setText(isMeasuring ? tr("Measuring…") : tr("Ready to profile"));
-    m_placeholderText->setText(isMeasuring
-                                   ? tr("Times are truest while the machine does nothing else. Esc cancels.")
-                                   : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
-    m_panes->setCurrentWidget(m_document.views() || m_chosenPane == m_sweep ? m_chosenPane : m_panes->widget(0));
+    m_placeholderText->setText(
+        isMeasuring ? tr("Times are truest while the machine does nothing else. Esc cancels.")
+        : m_document.isScript()
+            ? tr("Nothing has run yet. Profile (Ctrl+R) runs the script, and ends it after a few iterations.")
+            : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
+    m_panes->setCurrentWidget(
+        m_document.views() || m_chosenPane == m_sweep || m_chosenPane == m_output ? m_chosenPane : m_panes->widget(0));
     m_charts->setVisible(m_document.views() != nullptr);
+    giveTableRoom();
+}
+
+// The module that asked for the memory, beside the table of those that held it.
+void ResultsPage::showCause()
+{
+    const Profile *profile = m_document.views() ? &m_document.views()->profile() : nullptr;
+    if (profile == nullptr || profile->run.outcome != Outcome::OutOfMemory || profile->steps.empty())
+        return;
+    m_chosenPane = m_table;
+    refresh();
+    m_document.selection().select({Subject::Kind::Step, profile->steps.back().module, profile->allSteps().end - 1});
+}
+
+bool ResultsPage::eventFilter(QObject * /*watched*/, QEvent *event)
+{
+    if (event->type() == QEvent::Resize || event->type() == QEvent::LayoutRequest)
+        QMetaObject::invokeMethod(this, &ResultsPage::giveTableRoom, Qt::QueuedConnection);
+    return false;
+}
+
+void ResultsPage::giveTableRoom()
+{
+    constexpr int fewestRows = 12;
+    if (m_isSplitChosen || m_charts->isHidden())
+        return;
+    const int room = m_right->height() - m_right->handleWidth();
+    const int table =
+        std::min(std::max(m_table->heightFor(fewestRows), room * 3 / 5), room - m_charts->minimumSizeHint().height());
+    if (m_right->sizes().front() != table && table >= m_panes->minimumSizeHint().height())
+        m_right->setSizes({table, room - table});
 }
 
 void ResultsPage::showPane(QWidget *pane)
@@ -118,6 +166,16 @@ void ResultsPage::showSweep()
     showPane(m_sweep);
 }
 
+void ResultsPage::showOutput()
+{
+    showPane(m_output);
+}
+
+bool ResultsPage::isShowingFlame() const
+{
+    return m_chosenPane == m_flame;
+}
+
 bool ResultsPage::isShowingSweep() const
 {
     return m_chosenPane == m_sweep;
@@ -127,18 +185,22 @@ void ResultsPage::saveLayout(QSettings &settings) const
 {
     for (const QSplitter *splitter : {m_left, m_right, m_across})
         settings.setValue("layout/" + splitter->objectName(), splitter->saveState());
+    if (!m_isSplitChosen)
+        settings.remove("layout/" + m_right->objectName());
 }
 
 void ResultsPage::restoreLayout(const QSettings &settings)
 {
     for (QSplitter *splitter : {m_left, m_right, m_across})
         splitter->restoreState(settings.value("layout/" + splitter->objectName()).toByteArray());
+    m_isSplitChosen = settings.contains("layout/" + m_right->objectName());
 }
 
 void ResultsPage::resetLayout()
 {
-    m_left->setSizes({5200, 4800});
-    m_right->setSizes({5900, 4100});
+    m_left->setSizes({6600, 3400});
+    m_isSplitChosen = false;
+    giveTableRoom();
     const int treeWidth = fontMetrics().horizontalAdvance('x') * 40;
     m_across->setSizes({treeWidth, std::max(m_across->width() - treeWidth, 3 * treeWidth)});
 }

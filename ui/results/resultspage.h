@@ -13,6 +13,7 @@ namespace lscope {
 
 class ChartPanel;
 class FlamePane;
+class OutputPane;
 class SweepPane;
 class TablePanel;
 struct Actions;
@@ -28,17 +29,24 @@ public:
     TablePanel &table() const { return *m_table; }
     ChartPanel &charts() const { return *m_charts; }
     SweepPane &sweep() const { return *m_sweep; }
+    FlamePane &flame() const { return *m_flame; }
 
     // Each takes the table's place.
     void showFlame();
     void showSweep();
+    void showOutput();
     bool isShowingSweep() const;
+    bool isShowingFlame() const;
 
     void saveLayout(QSettings &settings) const;
     void restoreLayout(const QSettings &settings);
     void resetLayout();
 
+    bool eventFilter(QObject *watched, QEvent *event) override;
+
 private:
+    void giveTableRoom();
+    void showCause();
     QWidget *makePlaceholder();
     void showPane(QWidget *pane);
     void refresh();
@@ -49,6 +57,7 @@ private:
     TablePanel *m_table;
     FlamePane *m_flame;
     SweepPane *m_sweep;
+    OutputPane *m_output;
     QWidget *m_chosenPane;
     QStackedWidget *m_panes;
     QLabel *m_placeholderTitle;
@@ -56,6 +65,7 @@ private:
     QSplitter *m_left;
     QSplitter *m_right;
     QSplitter *m_across;
+    bool m_isSplitChosen = false; // between the table and the charts, by the user
 };
 
 } // namespace lscope

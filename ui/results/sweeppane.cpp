@@ -1,16 +1,21 @@
 #include "results/sweeppane.h"
 
+#include "base/repeats.h"
+#include "base/strings.h"
 #include "charts/sweepchart.h"
 #include "controls/costdelegate.h"
 #include "controls/parts.h"
 #include "engine/sweeping.h"
 #include "profile/dimension.h"
 #include "report/dataframe.h"
+#include "report/textsections.h"
 #include "style/text.h"
 
 #include <QComboBox>
+#include <QFileInfo>
 #include <QHeaderView>
 #include <QLineEdit>
+#include <QPainter>
 #include <QTreeWidget>
 
 namespace lscope {
@@ -24,6 +29,7 @@ constexpr int listedFields = 4; // of the data frame: the value, and what the ch
 SweepPane::SweepPane(Document &document)
     : Pane(tr("Sweep"))
     , m_document(document)
+    , m_size(new QComboBox)
     , m_goal(new QComboBox)
     , m_amount(new QLineEdit)
     , m_start(new QPushButton(tr("Start")))
@@ -32,6 +38,11 @@ SweepPane::SweepPane(Document &document)
     , m_results(makeResults())
     , m_conclusion(new ElidedLabel)
 {
+    m_size->setObjectName("sweepSize");
+    m_size->setAccessibleName(tr("The size that varies"));
+    m_size->setToolTip(tr("The export's dynamic sizes"));
+    m_size->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    m_size->hide();
     m_goal->setObjectName("sweepGoal");
     m_goal->setAccessibleName(tr("What to find"));
     m_goal->addItems(
@@ -41,7 +52,7 @@ SweepPane::SweepPane(Document &document)
     m_start->setProperty("primary", true);
     m_start->setAutoDefault(true);
     m_start->setToolTip(tr("Profile at each size, with the device, mode and settings above"));
-    for (QWidget *control : std::initializer_list<QWidget *>{m_goal, m_amount, m_start})
+    for (QWidget *control : std::initializer_list<QWidget *>{m_size, m_goal, m_amount, m_start})
         controls()->addWidget(control);
     controls()->addStretch();
     m_conclusion->setObjectName("sweepConclusion");
@@ -89,16 +100,26 @@ QWidget *SweepPane::makeResults()
     return results;
 }
 
-void SweepPane::offerInputs(const std::vector<Input> &inputs)
+void SweepPane::offerInputs(const std::vector<Input> &inputs, const std::optional<DynamicSizes> &dynamic)
 {
+    m_dynamic = dynamic;
+    m_exportInputs = inputs;
+    const QString chosen = m_size->currentText();
+    m_size->clear();
+    for (const NamedSize &size : dynamic ? dynamic->sizes : std::vector<NamedSize>())
+        m_size->addItem(tr("N is %1").arg(toQt(size.name)), toQt(size.name));
+    m_size->setCurrentText(chosen);
+    m_size->setVisible(m_size->count() > 0);
+    showSweep();
+
     QStringList offered;
-    for (const Input &input : inputs)
+    for (const Input &input : dynamic ? std::span<const Input>() : inputs)
         offered << toQt(input.name) << toQt(withBatchNamed(input.text, dimension));
     if (std::exchange(m_offered, offered) == offered)
         return;
     clearLayout(m_inputRows);
     m_inputs.clear();
-    for (int index = 0; index < std::ssize(inputs); ++index) {
+    for (int index = 0; 2 * index < offered.size(); ++index) {
         const QString &name = offered[2 * index];
         auto *edit = new QLineEdit(offered[2 * index + 1]);
         edit->setObjectName("sweepInput:" + name);
@@ -124,6 +145,46 @@ void SweepPane::showGoal()
                              : tr("For one pass without hooks"));
 }
 
+std::vector<std::string> SweepPane::inputTexts() const
+{
+    std::vector<std::string> texts;
+    for (const QLineEdit *edit : std::as_const(m_inputs))
+        texts.push_back((edit->property("argument").toString() + '=' + edit->text()).toStdString());
+    if (!m_dynamic)
+        return texts;
+    if (m_dynamic->sizes.empty())
+        throw Error("This export fixed all of its sizes.", "Export it again with dynamic_shapes.");
+    const std::string name = m_size->currentData().toString().toStdString();
+    for (std::size_t index = 0; index < std::min(m_exportInputs.size(), m_dynamic->dimensions.size()); ++index) {
+        std::vector<std::string> sizes = m_dynamic->dimensions[index];
+        for (std::string &size : sizes)
+            size = withDimension(size, name, 1) ? size.replace(size.find(name), name.size(), dimension) : "";
+        texts.push_back(m_exportInputs[index].name + '=' + withDimensionsNamed(m_exportInputs[index].text, sizes));
+    }
+    return texts;
+}
+
+Drawing SweepPane::drawing() const
+{
+    constexpr int chartHeight = 210;
+    const Sweep &sweep = m_document.lastSweep();
+    QStringList caption{toQt(conclusionOf(sweep)), QFileInfo(m_document.file()).fileName() + " · " + m_sweptInputs};
+    if (const auto timed =
+            std::ranges::find_if(sweep.points, [](const SweepPoint &point) { return point.profile != nullptr; });
+        timed != sweep.points.end())
+        caption << toQt(runText(*timed->profile, ", "));
+    const auto paint = [this](QPainter &painter, Canvas canvas) {
+        canvas.size.rwidth() /= static_cast<double>(m_charts.size());
+        for (const SweepChart *chart : m_charts) {
+            painter.save();
+            chart->paint(painter, canvas, false);
+            painter.restore();
+            painter.translate(canvas.size.width(), 0);
+        }
+    };
+    return {chartHeight, paint, caption};
+}
+
 void SweepPane::start()
 {
     if (m_document.worker().isBusy())
@@ -135,10 +196,9 @@ void SweepPane::start()
                                    goal == Goal::Values ? parseDimensionValues(amount) : std::vector<std::int64_t>(),
                                    goal == Goal::Memory ? parseSize(amount) : Figure(),
                                    goal == Goal::Time ? parseMilliseconds(amount) : Figure()};
-        Settings settings;
-        for (const QLineEdit *edit : std::as_const(m_inputs))
-            settings.inputs.push_back((edit->property("argument").toString() + '=' + edit->text()).toStdString());
+        const Settings settings{.inputs = inputTexts()};
         checkSweep(request, settings);
+        m_sweptInputs = toQt(withRepeatsCounted(joined(settings.inputs, ", ")));
         say(tr("Measuring… Esc cancels, and keeps the points so far."), false);
         emit sweepWanted(settings.inputs, request);
     } catch (const Error &error) {
@@ -177,8 +237,10 @@ void SweepPane::showSweep()
     for (SweepChart *chart : std::as_const(m_charts))
         chart->showSweep(sweep, current);
     m_results->setVisible(!sweep.points.empty());
-    say(sweep.points.empty() ? tr("N stands for the size that varies. Choose what to find, and click Start.")
-                             : toQt(conclusionOf(sweep)),
+    say(!sweep.points.empty() ? toQt(conclusionOf(sweep))
+        : m_dynamic && m_dynamic->sizes.empty()
+            ? tr("This export has no dynamic size to vary. Export it again with dynamic_shapes.")
+            : tr("N stands for the size that varies. Choose what to find, and click Start."),
         false);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "charts/chartexport.h"
 #include "controls/pane.h"
 #include "document/document.h"
 
@@ -22,8 +23,11 @@ class SweepPane : public Pane
 public:
     explicit SweepPane(Document &document);
 
-    // Starts from these, with N for the batch. What the user has typed stays while they are the same.
-    void offerInputs(const std::vector<Input> &inputs);
+    // Starts from these, with N for the batch, or for one of an export's dynamic sizes. What the user has typed stays
+    // while they are the same.
+    void offerInputs(const std::vector<Input> &inputs, const std::optional<DynamicSizes> &dynamic);
+
+    Drawing drawing() const; // of its three charts
 
 signals:
     void sweepWanted(const std::vector<std::string> &inputs, const lscope::SweepRequest &request);
@@ -32,6 +36,7 @@ private:
     enum class Goal : std::uint8_t { Values, Memory, Time };
 
     QWidget *makeResults();
+    std::vector<std::string> inputTexts() const;
     void start();
     void showGoal();
     void showSweep();
@@ -39,12 +44,16 @@ private:
     void say(const QString &text, bool isError);
 
     Document &m_document;
+    std::vector<Input> m_exportInputs;
+    std::optional<DynamicSizes> m_dynamic;
+    QComboBox *m_size;
     QComboBox *m_goal;
     QLineEdit *m_amount;
     QPushButton *m_start;
     QGridLayout *m_inputRows;
     QList<QLineEdit *> m_inputs;
     QStringList m_offered;
+    QString m_sweptInputs;
     QTreeWidget *m_points;
     QList<SweepChart *> m_charts;
     QWidget *m_results;

@@ -1,9 +1,12 @@
 #include "results/tablepanel.h"
 
+#include "analysis/folding.h"
+#include "analysis/owners.h"
 #include "analysis/tablestatistics.h"
 #include "controls/costdelegate.h"
 #include "controls/parts.h"
 #include "report/dataframewriters.h"
+#include "report/report.h"
 #include "results/columnchooser.h"
 #include "results/momentbar.h"
 #include "style/text.h"
@@ -22,6 +25,21 @@
 #include <QToolButton>
 
 namespace lscope {
+namespace {
+
+// The first steps of such a profile say nothing: they are a transformer's masks, or the wait for data.
+bool isTooLongToReadInOrder(const Views &views)
+{
+    constexpr std::int32_t fewestBlocks = 4;
+    const Folding &folding = *views.table(View::Tree)->folding;
+    for (std::int32_t index = 0; index < std::ssize(folding.modules); ++index) {
+        if (folding.copies[index] >= fewestBlocks && folding.modules[index].subtreeEnd > index + 1)
+            return true;
+    }
+    return views.profile().run.isRecording;
+}
+
+} // namespace
 
 TablePanel::TablePanel(Document &document)
     : m_document(document)
@@ -51,10 +69,10 @@ TablePanel::TablePanel(Document &document)
     connect(m_tabs, &QTabBar::currentChanged, this, &TablePanel::showTable);
     connect(m_values, &QComboBox::currentIndexChanged, this, &TablePanel::showTable);
     connect(m_moment, &MomentBar::changed, this, &TablePanel::showTable);
-    connect(&document, &Document::resultsChanged, this, &TablePanel::showResults);
+    connect(&document, &Document::shownChanged, this, &TablePanel::showResults);
     connect(&document, &Document::baselineChanged, this, &TablePanel::showResults);
     connect(&document, &Document::opened, this, [this] {
-        if (!m_document.views() || !m_document.model())
+        if (!m_document.views() || !m_document.canProfile())
             m_filter->clear(); // it was about another model
     });
     connect(&document.selection(), &Selection::changed, this, &TablePanel::followSelection);
@@ -75,9 +93,9 @@ QLayout *TablePanel::makeToolRow()
 
     m_filter->setObjectName("filter");
     m_filter->setAccessibleName(tr("Filter"));
-    m_filter->setPlaceholderText(tr("Filter, such as type:conv time>1ms"));
+    m_filter->setPlaceholderText(tr("Filter: layers.*.mlp time>1ms"));
     m_filter->setToolTip(
-        plainTooltip(tr("Text matches a layer's path, type or operator. Conditions take any column:\n"
+        plainTooltip(tr("Text matches a layer's path, type or operator, and * any text. Conditions take any column:\n"
                         "type:conv   time>1ms   memory>10MiB   macs>=1G\nAll terms must hold. (Ctrl+F)")));
     m_filter->setClearButtonEnabled(true);
     m_filter->addAction(Theme::icon("search", &Colors::muted), QLineEdit::LeadingPosition);
@@ -141,7 +159,10 @@ void TablePanel::setUpTable()
     m_view->addActions({copy, sort});
     m_view->setContextMenuPolicy(Qt::ActionsContextMenu);
 
-    connect(m_view, &QTableView::clicked, this, &TablePanel::selectRow);
+    connect(m_view, &QTableView::clicked, this, [this](const QModelIndex &index) {
+        selectRow(index);
+        m_model.toggleBlocks(index.row());
+    });
     connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             [this] { selectRow(m_view->currentIndex()); });
     connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &TablePanel::selectRow);
@@ -149,7 +170,7 @@ void TablePanel::setUpTable()
 
 void TablePanel::showView(View view)
 {
-    if (view == View::Peak)
+    if (view == View::Owners)
         m_moment->goToPeak();
     setTabShown(view, true);
     m_tabs->setCurrentIndex(static_cast<int>(view));
@@ -164,8 +185,8 @@ void TablePanel::setTabShown(View view, bool isShown)
 
 void TablePanel::showBlocksAt(std::int32_t stepNumber)
 {
-    if (view() != View::Peak)
-        showView(View::Peak);
+    if (view() != View::Owners)
+        showView(View::Owners);
     m_moment->goToStep(stepNumber);
     emit wanted();
 }
@@ -196,10 +217,31 @@ void TablePanel::fillSortMenu(QMenu &menu)
     }
 }
 
+// For another model than the last: the tab and the order that answer first.
+void TablePanel::chooseFirstView(const Views &views)
+{
+    const QSignalBlocker quiet(m_tabs);
+    const Profile &profile = views.profile();
+    const QString model = toQt(profile.run.modelFile);
+    if (std::exchange(m_lastModel, model) != model && isTooLongToReadInOrder(views) && view() != View::Compare) {
+        const ReportOptions overview = overviewOptions(views, {});
+        m_tabs->setCurrentIndex(static_cast<int>(fromName<View>(overview.view).value_or(View::Layers)));
+        m_sorts.at(m_tabs->currentIndex()) = {.sort = overview.query.sort, .addsBackward = true};
+    }
+    if (profile.run.outcome == Outcome::OutOfMemory && !profile.blocks.empty()) {
+        setTabShown(View::Owners, true);
+        m_tabs->setCurrentIndex(static_cast<int>(View::Owners));
+    }
+}
+
 // The first comparison comes to the front, and its tab goes with the last.
 void TablePanel::showResults()
 {
-    m_moment->showViews(m_document.views());
+    m_moment->showResults(m_document.results());
+    if (const auto &views = m_document.views(); views && m_shownViews.lock() != views) {
+        m_shownViews = views;
+        chooseFirstView(*views);
+    }
     if (const bool isRecording = m_document.views() && m_document.views()->profile().run.isRecording;
         m_tabs->isTabVisible(static_cast<int>(View::Ranges)) != isRecording) {
         const QSignalBlocker quiet(m_tabs);
@@ -221,15 +263,25 @@ void TablePanel::showResults()
 
 void TablePanel::showTable()
 {
-    const auto &views = m_document.views();
-    m_table = !views                    ? nullptr
-              : view() == View::Peak    ? m_moment->blocks()
-              : view() == View::Compare ? m_document.comparison()->table
-                                        : views->table(view(), static_cast<Values>(m_values->currentIndex()));
-    m_moment->setVisible(view() == View::Peak);
+    // The ranges stay whole, since it is among them that a stretch is chosen.
+    const auto &shown = m_document.shown();
+    auto table = !shown                    ? nullptr
+                 : view() == View::Owners  ? m_moment->owners()
+                 : view() == View::Ranges  ? m_document.views()->table(View::Ranges)
+                 : view() == View::Compare ? m_document.comparison()->table
+                                           : shown->views.table(view(), static_cast<Values>(m_values->currentIndex()));
+    if (table == m_table && view() == View::Ranges) {
+        const QScopedValueRollback syncing(m_isSyncing, true);
+        return m_document.results().focus.steps ? void() : m_view->clearSelection();
+    }
+    m_table = std::move(table);
+    m_moment->setVisible(view() == View::Owners);
     m_values->setEnabled(std::cmp_less(m_tabs->currentIndex(), mainViewCount));
     m_model.show(m_table, {});
-    if (view() == View::Peak)
+    if (Query &query = m_sorts.at(m_tabs->currentIndex());
+        m_table && std::ranges::count(m_model.columns(), query.sort, &Column::name) == 0)
+        query = {}; // unfolding takes columns away
+    if (view() == View::Owners)
         m_view->scrollToTop();
     m_columns->apply();
     applyQuery();
@@ -253,8 +305,9 @@ void TablePanel::applyQuery()
     if (!fault.isEmpty() || !m_table)
         m_footer->setText(fault);
     else
-        m_footer->setText(toQt(m_model.rowIds().size() == m_table->rows.size() ? tableStatisticsOf(m_table)->footer
-                                                                               : footerOf(*m_table, m_model.rowIds())));
+        m_footer->setText(toQt(m_model.rowIds().size() == listedRowCount(*m_table)
+                                   ? tableStatisticsOf(m_table)->footer
+                                   : footerOf(*m_table, m_model.rowIds())));
     m_footer->setToolTip(plainTooltip(fault));
 
     const Columns &columns = m_model.columns();
@@ -263,7 +316,7 @@ void TablePanel::applyQuery()
     m_view->horizontalHeader()->setSortIndicator(sorted == columns.end() ? -1
                                                                          : static_cast<int>(sorted - columns.begin()),
                                                  isDescending ? Qt::DescendingOrder : Qt::AscendingOrder);
-    emit matchingStepsChanged(m_table && !query.filter.empty() ? stepsOf(*m_table, m_model.rowIds()) : Mask());
+    emit matchingStepsChanged(m_table && !query.filter.empty() ? stepsCountedIn(*m_table, m_model.rowIds()) : Mask());
     followSelection();
 }
 
@@ -276,7 +329,7 @@ void TablePanel::sortBy(int section)
     const std::string name(m_model.columns()[section]->name);
     if (name == "no" && view() == View::Calls)
         query = query.sort.empty() ? Query{.sort = name} : Query();
-    else if (query.sort != name)
+    else if (query.sort != name || query.addsBackward)
         query = {.sort = name};
     else
         query = query.reversed ? Query() : Query{.sort = name, .reversed = true};
@@ -295,7 +348,17 @@ void TablePanel::selectRow(const QModelIndex &index)
     if (m_isSyncing || !index.isValid() || !m_view->selectionModel()->isSelected(index))
         return;
     const QScopedValueRollback syncing(m_isSyncing, true);
-    m_document.selection().select(m_model.rowAt(index.row()).subject);
+    if (view() != View::Ranges)
+        return m_document.selection().select(m_model.rowAt(index.row()).subject);
+    StepSpan steps = m_model.rowAt(index.row()).range->steps;
+    for (const QItemSelectionRange &rows : m_view->selectionModel()->selection()) {
+        for (int row = rows.top(); row <= rows.bottom(); ++row) {
+            const StepSpan more = m_model.rowAt(row).range->steps;
+            steps = {std::min(steps.first, more.first), std::max(steps.end, more.end)};
+        }
+    }
+    m_document.selection().select({});
+    m_document.narrowTo(steps);
 }
 
 void TablePanel::followSelection()
@@ -319,18 +382,27 @@ void TablePanel::followSelection()
     m_view->selectionModel()->setCurrentIndex(index, row >= 0 ? QItemSelectionModel::Select | QItemSelectionModel::Rows
                                                               : QItemSelectionModel::NoUpdate);
     // The largest blocks matter more than those of the step that was clicked.
-    if (view() == View::Peak)
+    if (view() == View::Owners)
         m_view->verticalScrollBar()->setValue(topRow);
     else if (!isInSight)
         m_view->scrollTo(index, row >= 0 ? QAbstractItemView::PositionAtCenter : QAbstractItemView::PositionAtTop);
     m_view->horizontalScrollBar()->setValue(scrolledTo);
 }
 
+int TablePanel::heightFor(int rows) const
+{
+    constexpr int scrollBarRoom = 12;
+    const int chrome = layout()->itemAt(0)->sizeHint().height() + m_footer->sizeHint().height()
+                       + m_view->horizontalHeader()->sizeHint().height();
+    return chrome + scrollBarRoom + (m_moment->isHidden() ? 0 : m_moment->sizeHint().height())
+           + rows * CostDelegate::rowHeight(fontMetrics());
+}
+
 DataFrame TablePanel::frame()
 {
     if (m_filterDelay.isActive())
         applyQuery();
-    return dataFrameOf(m_table, m_model.rowIds(), m_model.columns());
+    return dataFrameOf(m_table, m_model.matchingRowIds(), columnsOf(*m_table));
 }
 
 void TablePanel::copyRows()
@@ -355,6 +427,8 @@ bool TablePanel::eventFilter(QObject *watched, QEvent *event)
         return false;
     if (watched == m_view && key->matches(QKeySequence::Copy)) {
         copyRows(); // the view itself would copy one cell
+    } else if (watched == m_view && (key->key() == Qt::Key_Return || key->key() == Qt::Key_Enter)) {
+        return m_model.toggleBlocks(m_view->currentIndex().row());
     } else if (watched == m_filter && key->key() == Qt::Key_Escape) {
         m_filter->clear();
     } else if (watched == m_filter

@@ -33,6 +33,8 @@ public:
     void focusFilter();
     void fillSortMenu(QMenu &menu);
 
+    int heightFor(int rows) const;
+
     // As sorted and filtered, with every column.
     DataFrame frame();
     // The selected rows, or all if none is, with the columns that are shown.
@@ -48,6 +50,7 @@ private:
     QLayout *makeToolRow();
     void setUpTable();
     void setTabShown(View view, bool isShown);
+    void chooseFirstView(const Views &views);
     void showResults();
     void showTable();
     void applyQuery();
@@ -57,6 +60,8 @@ private:
 
     Document &m_document;
     TableModel m_model;
+    std::weak_ptr<const Views> m_shownViews;
+    QString m_lastModel;
     std::shared_ptr<const Table> m_table;               // what the model is to show
     std::array<Query, Names<View>::all.size()> m_sorts; // each tab keeps its own order
     QTabBar *m_tabs;

@@ -1,14 +1,19 @@
 #include "results/treepanel.h"
 
+#include "analysis/costliest.h"
+#include "analysis/folding.h"
 #include "controls/costdelegate.h"
+#include "controls/parts.h"
 
+#include <QAction>
 #include <QHeaderView>
 #include <QScopedValueRollback>
 
 namespace lscope {
 
-TreePanel::TreePanel(Document &document)
+TreePanel::TreePanel(Document &document, QAction *fold)
     : m_selection(document.selection())
+    , m_foldLink(makeLink({}))
 {
     setObjectName("tree");
     setAccessibleName(tr("Modules"));
@@ -21,11 +26,36 @@ TreePanel::TreePanel(Document &document)
     header()->setSectionResizeMode(0, QHeaderView::Stretch);
     header()->resizeSection(1, fontMetrics().horizontalAdvance("100.0%") + 24);
 
-    connect(&document, &Document::resultsChanged, this, [this, &document] { m_model.show(document.moduleTable()); });
+    m_foldLink->setParent(header());
+    m_foldLink->setObjectName("foldLink");
+    m_foldLink->setToolTip(tr("Repeated blocks as one row with their sums, or each on its own (Ctrl+D)"));
+    m_foldLink->hide();
+
+    connect(m_foldLink, &QPushButton::clicked, fold, &QAction::trigger);
+    connect(header(), &QHeaderView::sectionResized, this, &TreePanel::placeFoldLink);
+    connect(&document, &Document::shownChanged, this, [this, &document] { showModules(document.moduleTable()); });
     connect(&m_model, &QAbstractItemModel::modelReset, this, &TreePanel::expandFirstLevels);
     connect(&m_selection, &Selection::changed, this, &TreePanel::followSelection);
     // The current item may stand for just one of its module's steps; a click means the whole module.
     connect(this, &QTreeView::clicked, this, &TreePanel::selectModuleAt);
+}
+
+void TreePanel::showModules(const std::shared_ptr<const Table> &table)
+{
+    m_model.show(table);
+    m_foldLink->setVisible(table && table->folding->foldsAnything());
+    m_foldLink->setText(table && table->isFolded ? tr("Unfold") : tr("Fold"));
+    placeFoldLink();
+    for (const std::int32_t row : table && table->profile ? costliestPath(*table, FlameMetric::Time) : RowIds())
+        expand(m_model.indexOf(row));
+    followSelection();
+}
+
+void TreePanel::placeFoldLink()
+{
+    m_foldLink->adjustSize();
+    m_foldLink->move(header()->sectionSize(0) - m_foldLink->width(),
+                     (header()->sizeHint().height() - m_foldLink->height()) / 2);
 }
 
 void TreePanel::currentChanged(const QModelIndex &current, const QModelIndex &previous)
@@ -39,14 +69,15 @@ void TreePanel::currentChanged(const QModelIndex &current, const QModelIndex &pr
 void TreePanel::selectModuleAt(const QModelIndex &index)
 {
     if (index.isValid())
-        m_selection.select({Subject::Kind::Module, TreeModel::moduleAt(index)});
+        m_selection.select(m_model.table()->rows[TreeModel::rowAt(index)].subject);
 }
 
 void TreePanel::followSelection()
 {
     const QScopedValueRollback following(m_isFollowing, true);
     const Subject &subject = m_selection.subject();
-    const QModelIndex index = m_model.indexOf(subject.kind == Subject::Kind::Type ? -1 : subject.module);
+    const bool isModule = subject.module >= 0 && subject.kind != Subject::Kind::Type && m_model.table() != nullptr;
+    const QModelIndex index = m_model.indexOf(isModule ? m_model.table()->treeRowOf(subject.module) : -1);
     if (!index.isValid())
         return clearSelection();
     selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);

@@ -97,6 +97,14 @@ Input InputField::input() const
     return {m_argument.proposal.name, toText(readInput(m_argument, typedText().toStdString())), InputSource::Given};
 }
 
+void InputField::setText(const QString &text)
+{
+    m_edit->setText(text);
+    m_edit->setCursorPosition(0);
+    m_isTyped = text != toQt(m_argument.proposal.text);
+    check();
+}
+
 void InputField::setProposal(const Input &proposal)
 {
     m_argument.proposal = proposal;
@@ -129,9 +137,7 @@ void InputField::check()
 void InputField::chooseFile()
 {
     askForFileToOpen(this, tr("Choose Input Data"), {tr("NumPy arrays (*.npy)")}, [this](const QString &file) {
-        m_edit->setText(toQt(toText(InputSpec{.kind = InputSpec::Kind::File, .text = file.toStdString()})));
-        m_isTyped = true;
-        check();
+        setText(toQt(toText(InputSpec{.kind = InputSpec::Kind::File, .text = file.toStdString()})));
     });
 }
 

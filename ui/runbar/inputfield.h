@@ -22,6 +22,8 @@ public:
     Input input() const;       // in its full spelling
     QString fault() const { return m_fault; }
 
+    void setText(const QString &text); // as if it had been typed
+
     // A trial run has found other inputs than the proposed ones.
     void setProposal(const Input &proposal);
 

@@ -2,11 +2,15 @@
 
 #include "controls/parts.h"
 #include "document/preferences.h"
+#include "profile/dimension.h"
+#include "profile/inputs.h"
 #include "runbar/inputfield.h"
 #include "style/text.h"
 
 #include <QAbstractItemView>
 #include <QComboBox>
+#include <QLineEdit>
+#include <QScopedValueRollback>
 #include <QScrollArea>
 
 namespace lscope {
@@ -20,6 +24,10 @@ constexpr int mostRowsInSight = 3;
 InputsPanel::InputsPanel(Document &document)
     : m_document(document)
     , m_method(new QComboBox)
+    , m_sizesBox(new QWidget)
+    , m_sizes(new QLineEdit)
+    , m_summary(new ElidedLabel("muted"))
+    , m_edit(makeLink(tr("Edit inputs")))
     , m_scroller(new QScrollArea)
     , m_grid(makeLayout<QGridLayout>(new QWidget, {}, spacing))
 {
@@ -29,6 +37,16 @@ InputsPanel::InputsPanel(Document &document)
     m_method->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_method->setMinimumContentsLength(6);
     m_method->hide();
+    m_sizes->setObjectName("sizes");
+    m_sizes->setAccessibleName(tr("Dynamic sizes"));
+    m_sizes->setToolTip(tr("The sizes that the export left open. Each sets every input that has it."));
+    m_sizes->setFixedWidth(fontMetrics().horizontalAdvance('x') * 26);
+    auto *sizes = makeLayout<QHBoxLayout>(m_sizesBox, {}, spacing);
+    sizes->addWidget(makeLabel(tr("Sizes"), "muted"));
+    sizes->addWidget(m_sizes);
+    m_summary->setObjectName("inputsSummary");
+    for (QWidget *part : std::initializer_list<QWidget *>{m_sizesBox, m_summary, m_edit})
+        part->hide();
     m_grid->setHorizontalSpacing(14);
     m_scroller->setWidget(m_grid->parentWidget());
     m_scroller->setWidgetResizable(true);
@@ -37,11 +55,20 @@ InputsPanel::InputsPanel(Document &document)
     m_scroller->setFixedHeight(1);
     auto *row = makeLayout<QHBoxLayout>(this, {}, 10);
     row->addWidget(m_method, 0, Qt::AlignTop);
+    row->addWidget(m_sizesBox, 0, Qt::AlignTop);
+    row->addWidget(m_summary, 1);
+    row->addWidget(m_edit);
     row->addWidget(m_scroller, 1, Qt::AlignTop);
 
     connect(&document, &Document::opened, this, &InputsPanel::showMethods);
     connect(&document, &Document::profiled, this, &InputsPanel::takeConfirmedInputs);
     connect(m_method, &QComboBox::activated, this, &InputsPanel::showFields);
+    connect(m_sizes, &QLineEdit::textEdited, this, &InputsPanel::applySizes);
+    connect(m_sizes, &QLineEdit::returnPressed, this, &InputsPanel::submitted);
+    connect(m_edit, &QPushButton::clicked, this, [this] {
+        setCollapsed(false);
+        m_fields.front()->setFocus();
+    });
 }
 
 void InputsPanel::showMethods()
@@ -63,14 +90,16 @@ void InputsPanel::showFields()
 {
     clearLayout(m_grid);
     m_fields.clear();
+    m_dynamic.reset();
     const auto &model = m_document.model();
     if (model && m_method->currentIndex() >= 0) {
         const std::string name = m_method->currentText().toStdString();
         const Method &method = chooseMethod(model->methods, name);
+        m_dynamic = method.dynamicSizes;
         const auto typed = preferences::forModel(m_document.file()).inputs;
         for (const Argument &argument : method.arguments)
             addField(argument, typed.value(toQt(method.name + '/' + argument.proposal.name)), method.arguments.size());
-    } else if (!model) {
+    } else if (!model && !m_document.isScript()) {
         // A saved profile: what it was measured with.
         const std::vector<Input> &inputs = m_document.views()->profile().run.inputs;
         for (const Input &input : inputs)
@@ -78,7 +107,64 @@ void InputsPanel::showFields()
     }
     const int rows = std::min((static_cast<int>(m_fields.size()) + 1) / 2, mostRowsInSight);
     m_scroller->setFixedHeight(rows == 0 ? 1 : rows * (m_fields.front()->sizeHint().height() + spacing) - spacing);
+    m_sizesBox->setVisible(m_dynamic && !m_dynamic->sizes.empty());
+    summarise();
+    setCollapsed(m_document.views() != nullptr);
+}
+
+bool InputsPanel::isShort() const
+{
+    return m_scroller->isHidden() || (m_fields.size() <= 1 && m_sizesBox->isHidden());
+}
+
+void InputsPanel::setCollapsed(bool isCollapsed)
+{
+    isCollapsed = isCollapsed && (m_fields.size() > 1 || !m_sizesBox->isHidden()) && fault().isEmpty();
+    m_summary->setVisible(isCollapsed);
+    m_edit->setVisible(isCollapsed && m_document.model());
+    m_scroller->setHidden(isCollapsed);
     emit checked();
+}
+
+std::vector<NamedSize> InputsPanel::currentSizes() const
+{
+    std::vector<std::string> texts;
+    std::ranges::transform(inputs(), std::back_inserter(texts), &Input::text);
+    return m_dynamic ? sizesIn(*m_dynamic, texts) : std::vector<NamedSize>();
+}
+
+void InputsPanel::summarise()
+{
+    const QString text = toQt(inputsText(inputs()));
+    m_summary->setText(text);
+    m_summary->setToolTip(plainTooltip(text.left(1000)));
+    if (!m_isApplyingSizes) {
+        m_sizes->setText(toQt(toText(currentSizes())));
+        m_sizes->setCursorPosition(0);
+        m_sizesFault.clear();
+    }
+    setStyleProperty(m_sizes, "invalid", !m_sizesFault.isEmpty());
+    emit checked();
+}
+
+void InputsPanel::applySizes()
+{
+    const QScopedValueRollback applying(m_isApplyingSizes, true);
+    m_sizesFault.clear();
+    try {
+        const std::vector<NamedSize> sizes = parseNamedSizes(m_sizes->text().toStdString(), currentSizes());
+        for (std::size_t index = 0; m_dynamic && index < std::min(m_fields.size(), m_dynamic->dimensions.size());
+             ++index) {
+            std::string text = withDimensionsNamed(m_fields[index]->input().text, m_dynamic->dimensions[index]);
+            for (const NamedSize &size : sizes)
+                text = withDimension(text, size.name, size.value).value_or(text);
+            const QSignalBlocker quiet(m_fields[index]);
+            m_fields[index]->setText(toQt(text));
+        }
+    } catch (const Error &error) {
+        m_sizesFault = toQt(error.problem().message + ' ' + error.problem().hint);
+    }
+    summarise();
 }
 
 void InputsPanel::addField(const Argument &argument, const QString &typed, std::size_t count)
@@ -87,7 +173,7 @@ void InputsPanel::addField(const Argument &argument, const QString &typed, std::
     const auto index = static_cast<int>(m_fields.size());
     m_grid->addWidget(field, index / 2, index % 2, 1, count == 1 ? 2 : 1);
     m_grid->setColumnStretch(index % 2, 1);
-    connect(field, &InputField::checked, this, &InputsPanel::checked);
+    connect(field, &InputField::checked, this, &InputsPanel::summarise);
     connect(field, &InputField::submitted, this, &InputsPanel::submitted);
     setTabOrder(m_fields.empty() ? static_cast<QWidget *>(m_method) : m_fields.back(), field);
     m_fields.push_back(field);
@@ -100,13 +186,14 @@ void InputsPanel::takeConfirmedInputs()
         if (inputs[i].source != InputSource::Given)
             m_fields[i]->setProposal(inputs[i]);
     }
+    setCollapsed(true);
 }
 
 QString InputsPanel::fault() const
 {
     const auto found =
         std::ranges::find_if(m_fields, [](const InputField *field) { return !field->fault().isEmpty(); });
-    return found == m_fields.end() ? QString() : (*found)->fault();
+    return found == m_fields.end() ? m_sizesFault : (*found)->fault();
 }
 
 void InputsPanel::addTo(Settings &settings) const

@@ -1,11 +1,15 @@
 #include "runbar/optionsmenu.h"
 
+#include "base/units.h"
 #include "controls/parts.h"
 #include "profile/limits.h"
 
+#include <QActionEvent>
 #include <QCheckBox>
 #include <QComboBox>
+#include <QCoreApplication>
 #include <QFormLayout>
+#include <QLineEdit>
 #include <QSpinBox>
 #include <QWidgetAction>
 
@@ -68,8 +72,11 @@ OptionsMenu::OptionsMenu(QWidget *parent)
     , m_threads(
           makeCount("threads", 1, maxThreads, tr("CPU threads within an operator. Automatic is libtorch's choice.")))
     , m_warmup(makeCount("warmup", 0, maxPasses,
-                         tr("Passes that are thrown away. Automatic runs until the time is steady.")))
-    , m_iterations(makeCount("iterations", 1, maxPasses, tr("Passes that are timed. Automatic takes a few seconds.")))
+                         tr("Passes that are thrown away. Automatic runs a model until the time is steady, and passes "
+                            "over two iterations of a script.")))
+    , m_iterations(makeCount(
+          "iterations", 1, maxPasses,
+          tr("Passes that are timed. Automatic takes a few seconds of a model, and five iterations of a script.")))
     , m_dtype(makeDtypeBox())
     , m_channelsLast(
           makeCheck("channelsLast", tr("Channels-last"), tr("Converts weights and inputs to that memory format.")))
@@ -80,21 +87,39 @@ OptionsMenu::OptionsMenu(QWidget *parent)
           makeSwitch("tf32", tr("On a GPU: faster, less precise float32 products. By default, for convolutions only.")))
     , m_cudnnBenchmark(makeSwitch("cudnnBenchmark",
                                   tr("On a GPU: let cuDNN try its algorithms and keep the fastest. Off by default.")))
+    , m_keepsLast(
+          makeCheck("keepsLast", tr("Run it to its end, and keep the last iterations"),
+                    tr("For a failure that comes late. Otherwise the script is ended once it has been recorded.")))
+    , m_timeLimit(makeCount("timeLimit", 1, 7 * 24 * 3600, tr("A run that takes longer is ended.")))
+    , m_memoryLimit(new QLineEdit)
+    , m_form(makeLayout<QFormLayout>(new QWidget, {12, 10, 12, 10}, 8))
 {
-    auto *panel = new QWidget;
-    auto *form = makeLayout<QFormLayout>(panel, {12, 10, 12, 10}, 8);
-    form->addRow(tr("Threads"), m_threads);
-    form->addRow(tr("Warm-up passes"), m_warmup);
-    form->addRow(tr("Timed passes"), m_iterations);
-    form->addRow(tr("Precision"), m_dtype);
-    form->addRow(m_channelsLast);
-    form->addRow(m_optimized);
-    form->addRow(tr("TF32"), m_tf32);
-    form->addRow(tr("cuDNN benchmark"), m_cudnnBenchmark);
+    m_timeLimit->setSpecialValueText(tr("None"));
+    m_timeLimit->setSuffix(" s");
+    m_memoryLimit->setObjectName("memoryLimit");
+    m_memoryLimit->setPlaceholderText(tr("Automatic"));
+    m_memoryLimit->setToolTip(tr("For tensors, weights included, such as 8 GiB. Automatic gives a model most of what "
+                                 "is free, and a script no limit."));
+    m_form->addRow(tr("Threads"), m_threads);
+    m_form->addRow(tr("Warm-up passes"), m_warmup);
+    m_form->addRow(tr("Timed passes"), m_iterations);
+    m_form->addRow(tr("Precision"), m_dtype);
+    m_form->addRow(m_channelsLast);
+    m_form->addRow(m_optimized);
+    m_form->addRow(tr("TF32"), m_tf32);
+    m_form->addRow(tr("cuDNN benchmark"), m_cudnnBenchmark);
+    m_form->addRow(m_keepsLast);
+    m_form->addRow(tr("Time limit"), m_timeLimit);
+    m_form->addRow(tr("Memory limit"), m_memoryLimit);
     auto *action = new QWidgetAction(this);
-    action->setDefaultWidget(panel);
+    action->setDefaultWidget(m_form->parentWidget());
     addAction(action);
-    connect(this, &QMenu::aboutToShow, this, [this] { m_threads->setFocus(Qt::TabFocusReason); }, Qt::QueuedConnection);
+    setForScript(false);
+    connect(m_timeLimit, &QSpinBox::valueChanged, this, &OptionsMenu::limitsChanged);
+    connect(m_memoryLimit, &QLineEdit::textChanged, this, &OptionsMenu::limitsChanged);
+    connect(
+        this, &QMenu::aboutToShow, this,
+        [this] { (m_isForScript ? m_warmup : m_threads)->setFocus(Qt::TabFocusReason); }, Qt::QueuedConnection);
 }
 
 void OptionsMenu::addTo(Settings &settings) const
@@ -107,6 +132,36 @@ void OptionsMenu::addTo(Settings &settings) const
     settings.optimized = m_optimized->isChecked();
     settings.tf32 = switchIn(m_tf32);
     settings.cudnnBenchmark = switchIn(m_cudnnBenchmark);
+}
+
+void OptionsMenu::addTo(ScriptRun &script) const
+{
+    script.warmup = countIn(m_warmup);
+    script.iterations = countIn(m_iterations);
+    script.keepsLast = m_keepsLast->isChecked();
+}
+
+Limits OptionsMenu::limits() const
+{
+    Limits limits;
+    if (const std::optional<int> seconds = countIn(m_timeLimit))
+        limits.time = std::chrono::seconds(*seconds);
+    if (const QString size = m_memoryLimit->text().trimmed(); !size.isEmpty())
+        limits.memoryBytes = parseSize(size.toStdString());
+    return limits;
+}
+
+void OptionsMenu::setForScript(bool isScript)
+{
+    if (std::exchange(m_isForScript, isScript) == isScript)
+        return;
+    for (QWidget *own :
+         std::initializer_list<QWidget *>{m_threads, m_dtype, m_channelsLast, m_optimized, m_tf32, m_cudnnBenchmark})
+        m_form->setRowVisible(own, !isScript);
+    m_form->setRowVisible(m_keepsLast, isScript);
+    m_form->activate();
+    QActionEvent resized(QEvent::ActionChanged, actions().front()); // a menu measures its items only after this
+    QCoreApplication::sendEvent(this, &resized);
 }
 
 void OptionsMenu::setGpuChosen(bool isChosen)

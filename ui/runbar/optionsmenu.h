@@ -1,11 +1,13 @@
 #pragma once
 
-#include "profile/settings.h"
+#include "document/document.h"
 
 #include <QMenu>
 
 class QCheckBox;
 class QComboBox;
+class QFormLayout;
+class QLineEdit;
 class QSpinBox;
 
 namespace lscope {
@@ -19,7 +21,13 @@ public:
     explicit OptionsMenu(QWidget *parent);
 
     void addTo(Settings &settings) const;
+    void addTo(ScriptRun &script) const;
+    Limits limits() const; // throws a usage error
     void setGpuChosen(bool isChosen);
+    void setForScript(bool isScript);
+
+signals:
+    void limitsChanged();
 
 protected:
     // A menu would move between its actions on Tab, and here there is only one.
@@ -35,6 +43,11 @@ private:
     QCheckBox *m_optimized;
     QComboBox *m_tf32;
     QComboBox *m_cudnnBenchmark;
+    QCheckBox *m_keepsLast;
+    QSpinBox *m_timeLimit;
+    QLineEdit *m_memoryLimit;
+    QFormLayout *m_form;
+    bool m_isForScript = true;
 };
 
 } // namespace lscope

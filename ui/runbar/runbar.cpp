@@ -4,6 +4,7 @@
 #include "controls/parts.h"
 #include "runbar/inputspanel.h"
 #include "runbar/optionsmenu.h"
+#include "runbar/scriptpanel.h"
 #include "runbar/targetbox.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -52,7 +53,7 @@ QToolButton *makeOptionsButton(QMenu *menu)
     auto *button = new QToolButton;
     button->setObjectName("options");
     button->setIcon(Theme::icon("settings"));
-    button->setToolTip(RunBar::tr("Threads, passes, precision and GPU settings"));
+    button->setToolTip(RunBar::tr("Threads, passes, precision, limits and GPU settings"));
     button->setAccessibleName(RunBar::tr("More settings"));
     button->setPopupMode(QToolButton::InstantPopup);
     button->setMenu(menu);
@@ -64,6 +65,7 @@ QToolButton *makeOptionsButton(QMenu *menu)
 RunBar::RunBar(Document &document, const Actions &actions)
     : m_document(document)
     , m_inputs(new InputsPanel(document))
+    , m_script(new ScriptPanel(document))
     , m_target(new TargetBox(document))
     , m_device(new QComboBox)
     , m_mode(makeModeBox())
@@ -77,7 +79,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
 {
     auto *open = new QPushButton(Theme::icon("open"), tr("Open"));
     open->setObjectName("open");
-    open->setToolTip(tr("Open a model, a saved profile or a trace (Ctrl+O)"));
+    open->setToolTip(tr("Open a script, a model, a saved profile or a trace (Ctrl+O)"));
     auto *exporting = new QPushButton(Theme::icon("export"), tr("Export"));
     exporting->setObjectName("export");
     exporting->setProperty("hasMenu", true);
@@ -105,6 +107,7 @@ RunBar::RunBar(Document &document, const Actions &actions)
     layout->addLayout(row);
     layout->addLayout(m_ownRow);
     layout->addWidget(m_fault);
+    m_besideOpen->addWidget(m_script, 1);
     m_besideOpen->addWidget(m_inputs, 1);
 
     connect(open, &QPushButton::clicked, actions.open, &QAction::trigger);
@@ -113,6 +116,9 @@ RunBar::RunBar(Document &document, const Actions &actions)
             [this] { m_document.worker().isBusy() ? m_document.worker().cancel() : profile(); });
     connect(m_inputs, &InputsPanel::submitted, this, &RunBar::profile);
     connect(m_inputs, &InputsPanel::checked, this, &RunBar::refresh);
+    connect(m_script, &ScriptPanel::submitted, this, &RunBar::profile);
+    connect(m_script, &ScriptPanel::checked, this, &RunBar::refresh);
+    connect(m_options, &OptionsMenu::limitsChanged, this, &RunBar::takeLimits);
     connect(m_device, &QComboBox::currentIndexChanged, this, &RunBar::refresh);
     connect(m_device, &QComboBox::activated, this, [this] {
         if (m_document.isTrace() && m_device->currentData() != toQt(m_document.views()->profile().run.device))
@@ -128,11 +134,11 @@ RunBar::RunBar(Document &document, const Actions &actions)
     });
     connect(&document, &Document::opened, this, [this] {
         showDevices();
-        if (std::exchange(m_profilesWhenOpen, false) && m_document.model())
+        if (std::exchange(m_profilesWhenOpen, false) && m_document.canProfile())
             QMetaObject::invokeMethod(this, &RunBar::profile, Qt::QueuedConnection);
     });
     connect(&document, &Document::resultsChanged, this, [this] {
-        if (!m_document.views())
+        if (!m_document.views() || m_document.isScript())
             return;
         const Run &run = m_document.views()->profile().run;
         m_mode->setCurrentIndex(static_cast<int>(run.mode));
@@ -146,8 +152,14 @@ RunBar::RunBar(Document &document, const Actions &actions)
 void RunBar::profile()
 {
     m_profilesWhenOpen = m_document.isOpening();
-    if (m_document.worker().isBusy() || !m_inputs->fault().isEmpty())
+    if (m_document.worker().isBusy() || !fault().isEmpty())
         return;
+    if (m_document.isScript()) {
+        rememberInputs();
+        ScriptRun script = m_script->script();
+        m_options->addTo(script);
+        return m_document.record(script);
+    }
     if (!m_document.model()) {
         // A saved profile runs nothing until the user asks for its model.
         if (m_document.views() && m_document.views()->profile().run.origin == Origin::File)
@@ -161,6 +173,28 @@ void RunBar::profile()
 std::vector<Input> RunBar::inputs() const
 {
     return m_inputs->inputs();
+}
+
+const std::optional<DynamicSizes> &RunBar::dynamicSizes() const
+{
+    return m_inputs->dynamicSizes();
+}
+
+void RunBar::takeLimits()
+{
+    m_limitsFault.clear();
+    try {
+        m_document.setLimits(m_options->limits());
+    } catch (const Error &error) {
+        m_limitsFault = tr("Memory limit: %1").arg(toQt(error.problem().message + ' ' + error.problem().hint));
+    }
+    refresh();
+}
+
+QString RunBar::fault() const
+{
+    const QString own = m_document.isScript() ? m_script->fault() : m_inputs->fault();
+    return own.isEmpty() && m_document.canProfile() ? m_limitsFault : own;
 }
 
 Settings RunBar::settings() const
@@ -179,13 +213,14 @@ Settings RunBar::settings() const
 void RunBar::rememberInputs() const
 {
     m_inputs->remember();
+    m_script->remember();
 }
 
 void RunBar::showDevices()
 {
     const QVariant chosen = m_device->isEnabled() || m_document.model() ? m_device->currentData() : QVariant();
     const auto &views = m_document.views();
-    const bool isSavedProfile = views && !m_document.model();
+    const bool isSavedProfile = views && !m_document.canProfile();
     Machine machine = m_document.machine();
     if (isSavedProfile) {
         const Run &run = views->profile().run;
@@ -214,11 +249,11 @@ void RunBar::resizeEvent(QResizeEvent * /*event*/)
     placeInputs();
 }
 
-// The inputs get a row of their own unless one field fits beside the buttons.
+// The inputs get a row of their own unless one line of them fits beside the buttons.
 void RunBar::placeInputs()
 {
-    const bool fits = m_inputs->fieldCount() <= 1 && width() >= fontMetrics().horizontalAdvance('x') * 170;
-    QBoxLayout *place = fits || m_inputs->fieldCount() == 0 ? m_besideOpen : m_ownRow;
+    const bool fits = m_inputs->isShort() && width() >= fontMetrics().horizontalAdvance('x') * 170;
+    QBoxLayout *place = fits || m_inputs->isEmpty() ? m_besideOpen : m_ownRow;
     if (place->indexOf(m_inputs) >= 0)
         return;
     (place == m_ownRow ? m_besideOpen : m_ownRow)->removeWidget(m_inputs);
@@ -229,17 +264,24 @@ void RunBar::refresh()
 {
     placeInputs();
     const bool isBusy = m_document.worker().isBusy();
-    const bool hasModel = m_document.model() != nullptr;
-    const bool isSavedProfile = m_document.views() && !hasModel;
-    const QString fault = m_inputs->fault();
+    const bool canProfile = m_document.canProfile();
+    const bool isScript = m_document.isScript();
+    const bool isSavedProfile = m_document.views() && !canProfile;
+    const QString fault = this->fault();
     m_fault->setText(fault);
     m_fault->setVisible(!fault.isEmpty());
-    for (QWidget *control : std::initializer_list<QWidget *>{m_inputs, m_device, m_mode, m_optimizer, m_optionsButton})
-        control->setEnabled(hasModel && !isBusy);
+    for (QWidget *control :
+         std::initializer_list<QWidget *>{m_inputs, m_script, m_device, m_mode, m_optimizer, m_optionsButton})
+        control->setEnabled(canProfile && !isBusy);
+    // A script chooses these for itself.
+    for (QWidget *control : std::initializer_list<QWidget *>{m_inputs, m_device, m_mode})
+        control->setHidden(isScript);
+    m_script->setVisible(isScript);
+    m_options->setForScript(isScript);
     if (m_document.isTrace())
         m_device->setEnabled(m_device->count() > 1 && !isBusy);
     // A recording's optimiser need not be one of the list's.
-    const bool isRecording = isSavedProfile && m_document.views()->profile().run.isRecording;
+    const bool isRecording = isScript || (isSavedProfile && m_document.views()->profile().run.isRecording);
     m_optimizer->setVisible(static_cast<Mode>(m_mode->currentIndex()) == Mode::Training && !isRecording);
     m_target->setEnabled(!isBusy);
     m_options->setGpuChosen(m_device->currentData() != "cpu");
@@ -247,7 +289,7 @@ void RunBar::refresh()
     const QString modelFile = isSavedProfile ? toQt(m_document.views()->profile().run.modelFile) : QString();
     const bool hasModelFile =
         isSavedProfile && m_document.views()->profile().run.origin == Origin::File && QFileInfo(modelFile).isFile();
-    m_run->setEnabled(isBusy || (hasModel && fault.isEmpty()) || hasModelFile);
+    m_run->setEnabled(isBusy || (canProfile && fault.isEmpty()) || hasModelFile);
     m_run->setText(isBusy ? tr("Cancel") : isSavedProfile ? tr("Open Model") : tr("Profile"));
     m_run->setIcon(isBusy ? Theme::icon("stop") : isSavedProfile ? QIcon() : Theme::icon("play", &Colors::onAccent));
     m_run->setToolTip(plainTooltip(isBusy           ? tr("Cancel (Esc)")

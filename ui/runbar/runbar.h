@@ -13,6 +13,7 @@ namespace lscope {
 
 class InputsPanel;
 class OptionsMenu;
+class ScriptPanel;
 struct Actions;
 
 // Open, what to measure and where, Profile, and Export.
@@ -29,6 +30,7 @@ public:
 
     Settings settings() const;
     std::vector<Input> inputs() const; // typed or proposed, in full
+    const std::optional<DynamicSizes> &dynamicSizes() const;
 
 protected:
     void resizeEvent(QResizeEvent *event) override;
@@ -36,10 +38,13 @@ protected:
 private:
     void placeInputs();
     void showDevices();
+    void takeLimits();
+    QString fault() const;
     void refresh();
 
     Document &m_document;
     InputsPanel *m_inputs;
+    ScriptPanel *m_script;
     QComboBox *m_target;
     QComboBox *m_device;
     QComboBox *m_mode;
@@ -50,6 +55,7 @@ private:
     QLabel *m_fault;
     QBoxLayout *m_besideOpen;
     QBoxLayout *m_ownRow;
+    QString m_limitsFault;
     bool m_profilesWhenOpen = false;
 };
 

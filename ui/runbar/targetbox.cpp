@@ -35,6 +35,11 @@ void TargetBox::refill()
     m_targets = {{}, {.isolate = true}};
     clear();
     addItems({tr("This process"), tr("Separate process")});
+    if (m_document.isScript()) { // which always has a process of its own
+        m_targets = {{.isolate = m_document.target().isolate}};
+        clear();
+        addItem(tr("This machine"));
+    }
     for (const Target &target : preferences::launchers()) {
         m_targets.push_back(target);
         addItem(toQt(target.launcher));
@@ -71,11 +76,11 @@ void TargetBox::askForLauncher()
     auto *program = new QLineEdit(toQt(last.remoteCli));
     program->setObjectName("remoteCli");
     program->setPlaceholderText(tr("layerscope-cli, on its PATH"));
-    QLabel *help = makeLabel(
-        tr("Layerscope runs the launcher, followed by “layerscope-cli serve”, and sends the model through it. "
-           "It must start without asking for a password. Examples:\n\n"
-           "ssh gpu1\nsrun --gres=gpu:1\nkubectl exec -i pod --"),
-        "muted");
+    QLabel *help =
+        makeLabel(tr("Layerscope runs the launcher, followed by “layerscope-cli serve”, and sends a model through it. "
+                     "It must start without asking for a password. Examples:\n\n"
+                     "ssh gpu1\nsrun --gres=gpu:1\nkubectl exec -i pod --"),
+                  "muted");
     help->setWordWrap(true);
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     QPushButton *accept = buttons->addButton(tr("Connect"), QDialogButtonBox::AcceptRole);

@@ -119,7 +119,12 @@ QColor Colors::of(Unit unit) const
 
 QColor Colors::of(BlockKind kind) const
 {
-    return std::array{faint, live, memory, time, macs, muted, faint}.at(static_cast<std::size_t>(kind));
+    return std::array{control, live, memory, time, macs, muted, faint}.at(static_cast<std::size_t>(kind));
+}
+
+QColor Colors::of(Phase phase) const
+{
+    return std::array{memory, macs, muted, live, faint}.at(static_cast<std::size_t>(phase));
 }
 
 QColor withOpacity(QColor color, double opacity)

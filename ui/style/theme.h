@@ -23,6 +23,7 @@ struct Colors
 
     QColor of(Unit unit) const;
     QColor of(BlockKind kind) const;
+    QColor of(Phase phase) const; // as that of the memory which it makes
 };
 
 QColor withOpacity(QColor color, double opacity);

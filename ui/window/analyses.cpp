@@ -20,17 +20,17 @@ Analyses::Analyses(Document &document, const Actions &actions, RunBar &runBar, R
     , m_actions(actions)
     , m_runBar(runBar)
 {
-    connect(actions.peak, &QAction::triggered, this, [&results] { results.table().showView(View::Peak); });
+    connect(actions.peak, &QAction::triggered, this, [&results] { results.table().showView(View::Owners); });
     connect(actions.flame, &QAction::triggered, &results, &ResultsPage::showFlame);
     connect(actions.pinBaseline, &QAction::triggered, &document, &Document::pinBaseline);
     connect(actions.unpinBaseline, &QAction::triggered, &document, &Document::unpinBaseline);
     connect(actions.openBaseline, &QAction::triggered, this, [this, &results] {
-        askForFileToOpen(&results, tr("Choose the Baseline"), {tr("Profiles and traces (*.lsprof *.json *.json.gz)")},
+        askForFileToOpen(&results, tr("Choose the Baseline"), {tr("Profiles and traces (%1)").arg(profilePatterns)},
                          [this](const QString &file) { m_document.openBaseline(file); });
     });
     connect(actions.whatIfMenu, &QMenu::aboutToShow, this, &Analyses::fillWhatIfMenu);
     connect(actions.sweep, &QAction::triggered, this, [this, &results] {
-        results.sweep().offerInputs(m_runBar.inputs());
+        results.sweep().offerInputs(m_runBar.inputs(), m_runBar.dynamicSizes());
         results.showSweep();
     });
     connect(&results.sweep(), &SweepPane::sweepWanted, this,

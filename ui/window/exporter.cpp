@@ -4,7 +4,9 @@
 #include "controls/filedialogs.h"
 #include "report/trace.h"
 #include "results/chartpanel.h"
+#include "results/flamepane.h"
 #include "results/resultspage.h"
+#include "results/sweeppane.h"
 #include "results/tablepanel.h"
 #include "style/text.h"
 
@@ -63,11 +65,26 @@ void Exporter::exportCharts(const std::vector<ChartKind> &kinds)
 {
     const ChartState &state = m_results.charts().state();
     const QString name = kinds.size() == 1 ? state.data(kinds.front()).title.toLower().replace(' ', '-') : "charts";
-    ask(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"),
-        {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
-        [this, &state, kinds](const QString &file) {
+    exportImage(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"), name,
+                [&state, kinds] { return drawingOf(state, kinds); });
+}
+
+void Exporter::exportWhatIsOnShow()
+{
+    if (m_results.isShowingSweep() && !m_document.lastSweep().points.empty())
+        exportImage(tr("Export Sweep"), "sweep", [this] { return m_results.sweep().drawing(); });
+    else if (m_results.isShowingFlame())
+        exportImage(tr("Export Flame Graph"), "flame-graph", [this] { return m_results.flame().drawing(); });
+    else
+        exportCharts({allChartKinds.begin(), allChartKinds.end()});
+}
+
+void Exporter::exportImage(const QString &title, const QString &name, const std::function<Drawing()> &draw)
+{
+    ask(title, {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
+        [this, draw](const QString &file) {
             // Qt Charts draws only on this thread.
-            m_document.write(file, [content = chartFileContent(state, kinds, file)] { return content; });
+            m_document.write(file, [content = imageFileContent(draw(), file)] { return content; });
         });
 }
 

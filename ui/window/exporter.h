@@ -1,6 +1,6 @@
 #pragma once
 
-#include "charts/chartdata.h"
+#include "charts/chartexport.h"
 #include "document/document.h"
 #include "report/dataframewriters.h"
 
@@ -20,12 +20,14 @@ public:
     void exportTable(DecimalMark mark); // or the sweep, if that is in its place
     void exportTrace();
     void exportCharts(const std::vector<ChartKind> &kinds);
+    void exportWhatIsOnShow(); // the sweep or the flame graph; else the three charts
 
 signals:
     void started(const QString &file); // Document says when it is written
     void failed(const lscope::Problem &problem);
 
 private:
+    void exportImage(const QString &title, const QString &name, const std::function<Drawing()> &draw);
     void ask(const QString &title, const QStringList &filters, const QString &nameEnding,
              const std::function<void(const QString &)> &write);
 

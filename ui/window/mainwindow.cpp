@@ -90,10 +90,10 @@ MainWindow::MainWindow(Document &document)
 void MainWindow::connectOpening()
 {
     connect(m_actions.open, &QAction::triggered, this, [this] {
-        askForFileToOpen(this, tr("Open a Model or a Profile"),
-                         {tr("Models, profiles and traces (*.pt *.pt2 *.pth *.ptl *.ts *.jit *.torchscript *.lsprof "
-                             "*.json *.json.gz)")},
-                         [this](const QString &file) { m_document.open(file); });
+        askForFileToOpen(
+            this, tr("Open"),
+            {tr("Scripts, models, profiles and traces (%1 %2 %3)").arg(scriptPatterns, modelPatterns, profilePatterns)},
+            [this](const QString &file) { m_document.open(file); });
     });
     connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {
         if (action != m_actions.clearRecent)
@@ -113,6 +113,14 @@ void MainWindow::connectOpening()
     connect(m_actions.earlierMenu, &QMenu::triggered, this,
             [this](const QAction *action) { m_document.open(action->data().toString()); });
     connect(m_actions.addLibrary, &QAction::triggered, this, [this] { askForLibrary(m_document.file()); });
+    connect(m_actions.librariesMenu, &QMenu::triggered, this,
+            [this](const QAction *action) { m_document.forgetLibrary(m_document.file(), action->data().toString()); });
+    connect(m_actions.librariesMenu, &QMenu::aboutToShow, this, [this] {
+        m_actions.librariesMenu->clear();
+        for (const QString &library : preferences::forModel(m_document.file()).libraries)
+            m_actions.librariesMenu->addAction(plainCaption(library))->setData(library);
+    });
+    connect(m_welcome, &WelcomePage::fileChosen, this, [this](const QString &file) { m_document.open(file); });
     connect(m_notices, &Notices::libraryWanted, this, &MainWindow::askForLibrary);
     connect(&m_document, &Document::opened, this, &MainWindow::showOpenedFile);
     // Before another file, or the same one on another target, replaces the fields.
@@ -132,8 +140,7 @@ void MainWindow::connectExports()
     connect(m_actions.exportCommaTable, &QAction::triggered, exporter,
             [exporter] { exporter->exportTable(DecimalMark::Comma); });
     connect(m_actions.exportTrace, &QAction::triggered, exporter, &Exporter::exportTrace);
-    connect(m_actions.exportCharts, &QAction::triggered, exporter,
-            [exporter] { exporter->exportCharts({allChartKinds.begin(), allChartKinds.end()}); });
+    connect(m_actions.exportCharts, &QAction::triggered, exporter, &Exporter::exportWhatIsOnShow);
     for (const ChartKind kind : allChartKinds)
         connect(m_actions.exportOneChart[static_cast<int>(kind)], &QAction::triggered, exporter,
                 [=] { exportOne(kind); });
@@ -171,6 +178,12 @@ void MainWindow::connectViews()
     connect(m_actions.zoomIn, &QAction::triggered, &charts, [&charts] { charts.zoom(2, charts.focus()); });
     connect(m_actions.zoomOut, &QAction::triggered, &charts, [&charts] { charts.zoom(0.5, charts.focus()); });
     connect(m_actions.showAllSteps, &QAction::triggered, &charts, &ChartState::resetZoom);
+    m_actions.fold->setChecked(m_document.isFolded());
+    connect(m_actions.fold, &QAction::toggled, &m_document, &Document::setFolded);
+    connect(m_actions.narrow, &QAction::triggered, this,
+            [this, &charts] { m_document.narrowTo(charts.stepsInSight()); });
+    connect(m_actions.widen, &QAction::triggered, this, [this] { m_document.narrowTo({}); });
+    connect(m_actions.scriptOutput, &QAction::triggered, m_results, &ResultsPage::showOutput);
     connect(m_actions.resetLayout, &QAction::triggered, m_results, &ResultsPage::resetLayout);
     for (int choice = 0; choice < m_actions.themes.size(); ++choice) {
         m_actions.themes[choice]->setChecked(choice == static_cast<int>(preferences::theme()));
@@ -225,9 +238,12 @@ void MainWindow::enableActions()
     const bool isBusy = m_document.worker().isBusy();
     for (QAction *action : std::as_const(m_actions.needingProfile))
         action->setEnabled(m_document.views() != nullptr);
-    m_actions.profile->setEnabled(isBusy ? m_document.isOpening() : m_document.model() != nullptr);
+    m_actions.profile->setEnabled(isBusy ? m_document.isOpening() : m_document.canProfile());
+    m_actions.scriptOutput->setEnabled(m_document.isScript());
     m_actions.cancel->setEnabled(isBusy);
     m_actions.addLibrary->setEnabled(!isBusy && m_document.model());
+    m_actions.librariesMenu->setEnabled(m_actions.addLibrary->isEnabled()
+                                        && !preferences::forModel(m_document.file()).libraries.isEmpty());
     m_actions.diagnose->setEnabled(!isBusy);
     m_actions.openLast->setEnabled(!m_document.lastProfileFile().isEmpty());
     m_actions.earlierMenu->setEnabled(m_actions.openLast->isEnabled());

@@ -17,12 +17,12 @@ Notices::Notices(Document &document)
     , m_problem(new MessageBar("problemBar"))
     , m_changedFile(new MessageBar("changedFileBar"))
     , m_warnings(new MessageBar("warningBar"))
-    , m_training(new MessageBar("trainingBar"))
+    , m_outcome(new MessageBar("outcomeBar"))
     , m_baseline(new MessageBar("baselineBar"))
     , m_sweepPoint(new MessageBar("sweepPointBar"))
 {
     auto *layout = makeLayout<QVBoxLayout>(this, {}, 0);
-    for (MessageBar *bar : {m_problem, m_changedFile, m_warnings, m_training, m_baseline, m_sweepPoint})
+    for (MessageBar *bar : {m_problem, m_changedFile, m_warnings, m_outcome, m_baseline, m_sweepPoint})
         layout->addWidget(bar);
     connect(&document.worker(), &Worker::failed, this, &Notices::showProblem);
     connect(&document.background(), &Background::failed, this, &Notices::showProblem);
@@ -37,7 +37,7 @@ Notices::Notices(Document &document)
             m_warnings->showMessage(MessageBar::Severity::Warning, toQt(warning));
     });
     connect(&document, &Document::resultsChanged, this, &Notices::showWarnings);
-    connect(&document, &Document::resultsChanged, this, &Notices::showTraining);
+    connect(&document, &Document::resultsChanged, this, &Notices::showOutcome);
     connect(&document, &Document::resultsChanged, this, &Notices::showBaseline);
     connect(&document, &Document::resultsChanged, this, &Notices::showSweepPoint);
     connect(&document, &Document::baselineChanged, this, &Notices::showBaseline);
@@ -84,11 +84,13 @@ void Notices::offerRecovery()
 
 void Notices::showWarnings()
 {
-    constexpr int mostShown = 3;
+    constexpr int mostShown = 2;
     QStringList warnings;
-    if (const auto &views = m_document.views()) {
-        for (const std::string &warning : summaryOf(*views).warnings)
+    if (const auto &shown = m_document.shown()) {
+        for (const std::string &warning : shown->summary.warnings)
             warnings.append(toQt(warning));
+        if (shown->summary.wasBusy) // the headline says so too
+            warnings.append(warnings.takeFirst());
     } else if (const auto &model = m_document.model()) {
         for (const std::string &warning : model->warnings)
             warnings.append(toQt(warning));
@@ -101,21 +103,19 @@ void Notices::showWarnings()
                               [this, warnings] { showTextDialog(this, tr("Warnings"), warnings.join("\n\n")); });
 }
 
-void Notices::showTraining()
+void Notices::showOutcome()
 {
-    const std::string text = m_document.views() ? trainingText(*m_document.views()) : "";
-    text.empty() ? m_training->hide() : m_training->showMessage(MessageBar::Severity::Information, toQt(text));
+    // Who held the memory is in the table.
+    const QString text = toQt(m_document.results().outcome);
+    text.isEmpty() ? m_outcome->hide()
+                   : m_outcome->showMessage(MessageBar::Severity::Error, text.section(" The largest owners", 0, 0));
 }
 
 void Notices::showBaseline()
 {
     if (!m_document.baseline())
         return m_baseline->hide();
-    const Run &run = m_document.baseline()->profile().run;
-    const QString name =
-        tr("%1 at %2")
-            .arg(QFileInfo(toQt(run.modelFile)).fileName(),
-                 QDateTime::fromString(toQt(run.date), Qt::ISODate).toLocalTime().toString("yyyy-MM-dd HH:mm"));
+    const QString name = fileAndDateOf(m_document.baseline()->profile().run);
     if (const auto &comparison = m_document.comparison()) {
         m_baseline->showMessage(MessageBar::Severity::Information, toQt(resultText(*comparison)),
                                 tr("Against %1. %2").arg(name, toQt(joined(notesOf(*comparison), " "))));

@@ -8,8 +8,8 @@ namespace lscope {
 
 class MessageBar;
 
-// The bars under the toolbar: the last problem, with a way out of it, the profile's warnings, what a
-// training step costs, the baseline, a sweep's point, and a file that has changed.
+// The bars under the toolbar: the last problem, with a way out of it, the profile's warnings, how its
+// run broke off, the baseline, a sweep's point, and a file that has changed.
 class Notices : public QWidget
 {
     Q_OBJECT
@@ -28,7 +28,7 @@ signals:
 
 private:
     void showWarnings();
-    void showTraining();
+    void showOutcome();
     void showBaseline();
     void showSweepPoint();
     void offerReload();
@@ -37,7 +37,7 @@ private:
     MessageBar *m_problem;
     MessageBar *m_changedFile;
     MessageBar *m_warnings;
-    MessageBar *m_training;
+    MessageBar *m_outcome;
     MessageBar *m_baseline;
     MessageBar *m_sweepPoint;
 };

@@ -1,5 +1,6 @@
 #include "window/statusline.h"
 
+#include "base/repeats.h"
 #include "base/strings.h"
 #include "controls/parts.h"
 #include "report/textsections.h"
@@ -58,7 +59,8 @@ void StatusLine::refresh()
         showProgress({m_document.isOpening() ? "Opening" : "Starting"});
     } else if (const auto &views = m_document.views()) {
         const Run &run = views->profile().run;
-        const std::string inputs = joined(run.inputs, ", ", [](const Input &input) { return input.text; });
+        const std::string inputs =
+            withRepeatsCounted(joined(run.inputs, ", ", [](const Input &input) { return input.text; }));
         const std::string source =
             run.isRecording ? "Recorded" : "Measured with " + (inputs.empty() ? "no inputs" : shortened(inputs, 60));
         m_text->setText(toQt(source + " · " + runText(views->profile(), " · ")));

@@ -1,7 +1,7 @@
 #include "window/welcomepage.h"
 
-#include "base/error.h"
 #include "controls/actions.h"
+#include "controls/filedialogs.h"
 #include "controls/parts.h"
 #include "style/text.h"
 
@@ -26,14 +26,11 @@ WelcomePage::WelcomePage(const Actions &actions)
     lists->addLayout(makeLinks(tr("Recent"), recent, tr("Files that you open appear here.")), 1);
 
     auto *column = new QWidget;
-    column->setFixedWidth(fontMetrics().horizontalAdvance('x') * 86);
+    column->setFixedWidth(fontMetrics().horizontalAdvance('x') * 100);
     auto *content = makeLayout<QVBoxLayout>(column, {0, 12, 0, 12}, 8);
-    content->addWidget(makeDropTarget(actions.open));
+    content->addWidget(makeDropTarget());
     content->addSpacing(12);
     content->addLayout(lists);
-    content->addSpacing(12);
-    content->addWidget(makeHeading(tr("Only have Python code? Save a model file with three lines"), 1));
-    content->addWidget(new CodeBox(pythonToSaveModel));
 
     auto *centred = new QWidget;
     makeLayout<QVBoxLayout>(centred, {}, 0)->addWidget(column, 0, Qt::AlignCenter);
@@ -44,26 +41,44 @@ WelcomePage::WelcomePage(const Actions &actions)
     makeLayout<QVBoxLayout>(this, {}, 0)->addWidget(scroller);
 }
 
-QWidget *WelcomePage::makeDropTarget(QAction *open)
+QLayout *WelcomePage::makeWayIn(const QString &title, const QString &help, const char *patterns)
+{
+    auto *button = new QPushButton(title + "…");
+    button->setProperty("primary", true);
+    button->setAutoDefault(true);
+    connect(button, &QPushButton::clicked, this, [=, this] {
+        askForFileToOpen(this, title, {QString(patterns)}, [this](const QString &file) { emit fileChosen(file); });
+    });
+    if (focusProxy() == nullptr)
+        setFocusProxy(button);
+    QLabel *label = makeLabel(help, "muted");
+    label->setAlignment(Qt::AlignHCenter);
+    auto *layout = makeLayout<QVBoxLayout>(nullptr, {}, 6);
+    layout->addWidget(button);
+    layout->addWidget(label);
+    return layout;
+}
+
+QWidget *WelcomePage::makeDropTarget()
 {
     m_dropTarget->setObjectName("dropTarget");
     auto *logo = new QLabel;
     logo->setPixmap(QIcon(":/icons/layerscope.svg").pixmap(QSize(52, 52), devicePixelRatioF()));
-    auto *button = new QPushButton(tr("Open a Model…"));
-    button->setProperty("primary", true);
-    button->setAutoDefault(true);
-    connect(button, &QPushButton::clicked, open, &QAction::trigger);
-    setFocusProxy(button);
+    auto *ways = makeLayout<QHBoxLayout>(nullptr, {}, 20);
+    ways->addLayout(
+        makeWayIn(tr("Open a Script"), tr("Your Python code, unchanged:\ntraining, or generate()"), scriptPatterns), 1);
+    ways->addLayout(
+        makeWayIn(tr("Open a Model File"), tr("From torch.export (.pt2)\nor TorchScript (.pt)"), modelPatterns), 1);
+    ways->addLayout(makeWayIn(tr("Open a Trace"), tr("From torch.profiler (.json),\nor a saved profile (.lsprof)"),
+                              profilePatterns),
+                    1);
 
     auto *layout = makeLayout<QVBoxLayout>(m_dropTarget, {24, 22, 24, 22}, 8);
     layout->addWidget(logo, 0, Qt::AlignHCenter);
     layout->addWidget(makeHeading(tr("See where a model's time and memory go"), 1.5), 0, Qt::AlignHCenter);
-    layout->addWidget(
-        makeLabel(tr("Drop a model (.pt2, .pt), a saved profile (.lsprof) or a torch.profiler trace (.json) here"),
-                  "muted"),
-        0, Qt::AlignHCenter);
-    layout->addSpacing(4);
-    layout->addWidget(button, 0, Qt::AlignHCenter);
+    layout->addWidget(makeLabel(tr("Drop a file here, or choose one"), "muted"), 0, Qt::AlignHCenter);
+    layout->addSpacing(8);
+    layout->addLayout(ways);
     return m_dropTarget;
 }
 

@@ -19,8 +19,12 @@ public:
 
     void setDropActive(bool isActive);
 
+signals:
+    void fileChosen(const QString &file);
+
 private:
-    QWidget *makeDropTarget(QAction *open);
+    QWidget *makeDropTarget();
+    QLayout *makeWayIn(const QString &title, const QString &help, const char *patterns);
     static QVBoxLayout *makeLinks(const QString &heading, const QList<QAction *> &actions, const QString &ifNone);
 
     QFrame *m_dropTarget;

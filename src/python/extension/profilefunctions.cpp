@@ -43,6 +43,7 @@ ReportOptions optionsIn(PyObject *text)
                           .query = {json.value("filter", ""), json.value("sort", ""), json.value("reverse", false),
                                     count("top"), count("depth")},
                           .columns = json.value("columns", std::vector<std::string>()),
+                          .fold = json.value("fold", false),
                           .width = json.value("width", std::size_t{0})};
     if (json.contains("steps"))
         options.steps = parseStepNumbers(json.at("steps").get<std::string>());
@@ -111,7 +112,8 @@ PyObject *comparisonOf(PyObject *arguments)
     PyObject *after = nullptr;
     PyObject *options = nullptr;
     parse(arguments, "OOU", &before, &after, &options);
-    return toPython(report(compare(viewsIn(before), viewsIn(after)), optionsIn(options)));
+    const ReportOptions chosen = optionsIn(options);
+    return toPython(report(compare(viewsIn(before).folded(chosen.fold), viewsIn(after).folded(chosen.fold)), chosen));
 }
 
 template<std::string (*Write)(const Views &)>

@@ -25,6 +25,7 @@ class Options:
     stop: bool
     last: bool
     memory_limit: int | None
+    for_window: bool  # which shows the progress and the result itself
 
 
 def say(text: str, prefix: str = "layerscope: ") -> None:
@@ -76,6 +77,7 @@ def _parser() -> _Parser:
     when("--stop", action="store_true", help="end the script once the profile is saved")
     when("--last", action="store_true", help="keep the last iterations before the script ends or fails")
     add("--memory-limit", metavar="SIZE", type=_size, help="fail as a device of that size would, such as 8GiB")
+    add("--for-window", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 
@@ -99,6 +101,4 @@ def parse_options(words: list[str]) -> Options:
         parser.error(f"{target!r} is no Python script. layerscope-cli takes models and profiles.")
     name = target.removesuffix(".__main__").rpartition(".")[2] if is_module else Path(os.path.abspath(target)).stem
     save = Path(os.path.abspath(os.path.expanduser(given.save or f"{name}.lsprof")))  # the script may change folders
-    return Options(
-        target, is_module, arguments, save, given.warmup, given.iterations, given.stop, given.last, given.memory_limit
-    )
+    return Options(target, is_module, arguments, **vars(given) | {"save": save})

@@ -56,14 +56,17 @@ class Profile:
         depth: int | None = None,
         values: Values = "pass",
         steps: tuple[int, int] | None = None,
+        fold: bool = False,
     ) -> list[Row]:
         """A view as a list of dicts, which `pandas.DataFrame` takes. What was not measured is None.
 
-        The views are calls, tree, layers, types, ops, mixed, peak, ranges, findings, summary and inputs.
+        The views are calls, tree, layers, types, ops, mixed, peak, owners, ranges, findings, summary and inputs.
         Times are in nanoseconds and memory in bytes. `steps` are the numbers of a first and a last step,
-        as the ranges view gives them, and `filter` is such as "type:conv time>1ms".
+        as the ranges view gives them, and `filter` is such as "type:conv time>1ms". With `fold`, repeated blocks
+        are one row, such as layers.*.mlp.
         """
         query = {"sort": sort, "reverse": bool(reverse), "filter": filter, "top": top, "depth": depth}
+        query["fold"] = bool(fold)
         options = _options(view=view, format="json", values=values, steps=_steps_text(steps), **query)
         rows: list[Row] = json.loads(_native.report(self._handle, options))
         return rows
@@ -79,6 +82,7 @@ class Profile:
         depth: int | None = None,
         values: Values = "pass",
         steps: tuple[int, int] | None = None,
+        fold: bool = False,
         columns: Sequence[str] | None = None,
         width: int | None = None,
     ) -> str:
@@ -87,6 +91,7 @@ class Profile:
         The lesser columns go if `width` is too small for them. It is the terminal's unless given, and 0 is any.
         """
         query = {"sort": sort, "reverse": bool(reverse), "filter": filter, "top": top, "depth": depth}
+        query["fold"] = bool(fold)
         names = [columns] if isinstance(columns, str) else columns and list(columns)
         width = shutil.get_terminal_size((0, 0)).columns if width is None else max(width, 0)
         options = _options(view=view, values=values, steps=_steps_text(steps), columns=names, width=width, **query)
@@ -156,8 +161,9 @@ def load(path: FileName, *, device: str | None = None) -> Profile:
     return Profile(_native.load(os.fsencode(os.path.expanduser(path)), str(device or "")))
 
 
-def compare(before: Profile | FileName, after: Profile | FileName) -> list[Row]:
+def compare(before: Profile | FileName, after: Profile | FileName, *, fold: bool = False) -> list[Row]:
     """A row for each module, with its time, memory and MACs in both, and a verdict that allows for noise."""
     first, second = (side if isinstance(side, Profile) else load(side) for side in (before, after))
-    rows: list[Row] = json.loads(_native.compare(first._handle, second._handle, _options(format="json")))
+    options = _options(format="json", fold=bool(fold))
+    rows: list[Row] = json.loads(_native.compare(first._handle, second._handle, options))
     return rows

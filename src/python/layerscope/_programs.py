@@ -60,6 +60,7 @@ def environment_for(program: str) -> dict[str, str]:
         return variables
     variables["LAYERSCOPE_ENGINE"] = "\n".join(_engine_choice())
     if program == WINDOW:
+        variables["LAYERSCOPE_PYTHON_PREFIX"] = sys.prefix  # offered for scripts
         # Another Qt's plugins would crash ours. Importing OpenCV sets such a variable.
         for name in ("QT_PLUGIN_PATH", "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
             variables.pop(name, None)

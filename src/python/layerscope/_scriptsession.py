@@ -6,6 +6,7 @@ import contextlib
 import os
 import shlex
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ class ScriptSession(Session):
         self._call_rounds = Rounds()
         self._optimizer_count = 0
         self._has_model = False
+        self._next_progress = 0.0
 
     def wait_for_modules(self, is_fresh: bool) -> None:
         try:
@@ -109,12 +111,24 @@ class ScriptSession(Session):
         self._optimizer_count = self._optimizer_count or len(instances_of(Optimizer))
         return self._optimizer_count == 0
 
+    def _tell_progress(self) -> None:
+        """In the form that src/launch/script.cpp reads. Seldom, since it falls into the recorded time."""
+        if not self._options.for_window or time.monotonic() < self._next_progress:
+            return
+        self._next_progress = time.monotonic() + 0.5
+        done, wanted = self._count(), self._options.warmup + self._options.iterations
+        if self._options.last or done >= wanted:
+            say(f"-1 Iteration {done + 1}", prefix="\x1elayerscope ")
+        else:
+            say(f"{done / wanted:.3f} Iteration {done + 1} of {wanted}", prefix="\x1elayerscope ")
+
     def _after_turn(self, mark: int) -> None:
         if self._is_complete() or _native.fullness() >= 1:
             self.save(None)
             if self._options.stop:
                 raise Stop(0)
             return
+        self._tell_progress()
         ends, wanted = self._rounds().ends, self._options.iterations
         # Calls before an optimiser's first step may be the parts of one iteration.
         is_accumulating = self._optimizer_count > 0 and not self.optimizer_rounds.has_begun
@@ -162,6 +176,8 @@ class ScriptSession(Session):
         if (number := rank()) is not None:
             file = file.with_name(f"{file.stem}.rank{number}{file.suffix}")
         where = self._write(profile, file)
+        if self._options.for_window and file.exists():
+            return
         if outcome := _native.outcome(profile._handle):
             where += "\n" + "\n".join(f"layerscope: {line}" for line in _sentences(outcome))
         self.last_words = ("" if number else f"\n{profile.table(width=_width())}\n") + f"layerscope: {where}\n"

@@ -1,0 +1,189 @@
+#include "charts/bandpainter.h"
+#include "charts/flameview.h"
+#include "models/roles.h"
+#include "profile/profilefile.h"
+#include "support/captures.h"
+#include "support/profiles.h"
+#include "ui/driver.h"
+
+#include <QHeaderView>
+#include <QTableView>
+#include <QTreeView>
+
+namespace lscope::test {
+
+// A transformer and a training run: folded blocks, the bands under the charts, stretches, and the owners of memory.
+class ReadingTest : public QObject
+{
+    Q_OBJECT
+
+    std::unique_ptr<Driver> m_app;
+
+    void show(const Profile &profile, const QString &name = "shown.lsprof")
+    {
+        saveProfile(profile, m_app->folder.filePath(name).toStdString());
+        m_app->open(m_app->folder.filePath(name).toStdString());
+        QTest::qWait(50); // for the layouts
+    }
+
+    QString treeInSight() const
+    {
+        QStringList rows;
+        const QTreeView &tree = m_app->tree();
+        for (QModelIndex row = tree.model()->index(0, 0); row.isValid(); row = tree.indexBelow(row))
+            rows << row.data().toString() + ' ' + row.siblingAtColumn(1).data().toString()
+                        + (row.data(IsBoldRole).toBool() ? "!" : "");
+        return rows.join('|');
+    }
+
+    void clickBand(const QString &name)
+    {
+        ChartView &chart = m_app->chart(ChartKind::Time);
+        const std::vector<BandCell> cells = chart.chartLayout().cells;
+        const auto cell = std::ranges::find(
+            cells, name, [&](const BandCell &one) { return nameOf(one, m_app->charts().data(ChartKind::Time)); });
+        QVERIFY2(cell != cells.end(), qPrintable(name));
+        QTest::mouseClick(&chart, Qt::LeftButton, {}, cell->rect.center().toPoint());
+        m_app->waitUntilIdle();
+    }
+
+private slots:
+    void init()
+    {
+        startWindowTest();
+        m_app = std::make_unique<Driver>();
+    }
+
+    void cleanup() { m_app.reset(); }
+
+    void theFirstScreenNamesTheCostliestParts()
+    {
+        show(transformerProfile());
+        QCOMPARE(treeInSight(),
+                 "Lm 100.0%|embed 5.0%|layers 75.0%|layers.* ×30 75.0%|attn 30.0%!|mlp 45.0%!|head 20.0%!");
+        QCOMPARE(m_app->column("Layer").join(' '), "layers.*.mlp layers.*.attn head embed");
+        QCOMPARE(m_app->charts().data(ChartKind::Time).costliest, "mlp 45%, attn 30%, head 20%");
+        VERIFY_CONTAINS(m_app->find<QWidget>("kindsBar").accessibleName(), "weights 58.6 KiB");
+        QVERIFY(m_app->rowsInSight() >= 12);
+    }
+
+    void oneClickUnfoldsAndIsRemembered()
+    {
+        show(transformerProfile());
+        m_app->clickHeader("Copies");
+        m_app->clickRow(1);
+        QCOMPARE(m_app->charts().selected().size(), 30U);
+        VERIFY_CONTAINS(m_app->textOf("details"), "450 µs");
+        m_app->click("Unfold");
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->rows().rowCount(), 62);
+        QCOMPARE(m_app->selectedModule(), "layers.0.mlp");
+        m_app->filter("layers.*.mlp");
+        QCOMPARE(m_app->rows().rowCount(), 30);
+
+        m_app = std::make_unique<Driver>();
+        show(transformerProfile());
+        QCOMPARE(m_app->rows().rowCount(), 62);
+        m_app->click("Fold");
+        m_app->waitUntilIdle();
+        m_app->press(QKeySequence("Ctrl+G"));
+        auto &flame = m_app->find<FlameView>("flame");
+        QCOMPARE(qRound(100 * flame.rectOf(5).width() / flame.rectOf(0).width()), 45);
+    }
+
+    void anOddCopyStandsOut()
+    {
+        Profile profile = transformerProfile();
+        profile.stepTimes.ns[1 + 7 * 10 + 5] += 45'000;
+        show(profile);
+        QCOMPARE(m_app->column("Unlike the rest").front(), "layers.7.mlp takes 4.0× the usual time");
+        m_app->clickModule("layers.*.mlp");
+        QCOMPARE(m_app->tree().currentIndex().data(NoteRole).toString(), "one takes 4.0×");
+    }
+
+    void barsSumByModuleUntilZoomedIn()
+    {
+        show(transformerProfile());
+        ChartView &chart = m_app->chart(ChartKind::Time);
+        QVERIFY(chart.chartLayout().sumsRuns);
+        QTest::mouseMove(&chart, chart.positionOf(302));
+        QCOMPARE(chart.hoverText(), "head");
+        QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.positionOf(79));
+        VERIFY_CONTAINS(m_app->textOf("details"), "layers.7.mlp");
+
+        for (int times = 0; times < 3; ++times)
+            m_app->press(QKeySequence("Ctrl+="));
+        QVERIFY(!chart.chartLayout().sumsRuns);
+        clickBand("layers.7.attn");
+        QCOMPARE(m_app->charts().selected(), (std::vector<StepRange>{{71.5, 76.5}}));
+    }
+
+    void aRangeNarrowsTheTreeAndEveryTable()
+    {
+        show(trainingScript(3).profile());
+        VERIFY_CONTAINS(m_app->find<QWidget>("phasesBar").accessibleName(), "backward 62.0 µs");
+        clickBand("backward");
+        QCOMPARE(m_app->textOf("stretch"), "Steps 5–7");
+        QCOMPARE(m_app->textOf("headlineTime"), "62.0 µs");
+        VERIFY_CONTAINS(treeInSight(), "first 32.3%");
+        m_app->clickTab("Calls");
+        QCOMPARE(m_app->column("No.").join(' '), "5 6 7");
+
+        m_app->clickTab("Ranges");
+        m_app->clickRow(5);
+        m_app->clickRow(10, Qt::ShiftModifier);
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->textOf("headlineTime"), "210 µs");
+        QCOMPARE(m_app->selectedRows().size(), 6);
+        m_app->click("Steps 9–24");
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->textOf("headlineTime"), "105 µs");
+        QCOMPARE(m_app->textOf("stretch"), "");
+    }
+
+    void draggedStepsCanBeSummedAndCompared()
+    {
+        show(transformerProfile(), "before.lsprof");
+        m_app->press(QKeySequence("Ctrl+B"));
+        show(transformerProfile());
+        ChartView &chart = m_app->chart(ChartKind::Time);
+        QTest::mousePress(&chart, Qt::LeftButton, {}, chart.positionOf(100));
+        QTest::mouseMove(&chart, chart.positionOf(200));
+        QTest::mouseRelease(&chart, Qt::LeftButton, {}, chart.positionOf(200));
+        m_app->click("Sum only these");
+        m_app->waitUntilIdle();
+        const StepSpan steps = m_app->document.results().focus.steps.value_or(StepSpan());
+        QVERIFY(std::abs(steps.first - 100) <= 2 && std::abs(steps.end - 200) <= 2);
+        QCOMPARE(m_app->column("Time before").front(), m_app->textOf("headlineTime"));
+    }
+
+    void memoryOpensOnOwnersWithTheirBlocksBeneath()
+    {
+        show(transformerProfile());
+        m_app->press(QKeySequence("Ctrl+M"));
+        QCOMPARE(m_app->column("Made by").join('|'), "▸ layers.*.attn|▸ layers.*.mlp|embed|layers.*.attn");
+        m_app->clickRow(1);
+        QCOMPARE(m_app->column("Made by").mid(1, 3).join('|'), "▾ layers.*.mlp|layers.0.mlp|layers.1.mlp");
+        QCOMPARE(m_app->rows().rowCount(), 34);
+        m_app->press(Qt::Key_Return);
+        QCOMPARE(m_app->rows().rowCount(), 4);
+    }
+
+    void aLongPathTakesTheRoomThatIsLeft()
+    {
+        Profile profile = smallProfile();
+        profile.modules[1].name = std::string(60, 'x');
+        linkModules(profile.modules);
+        show(profile);
+        m_app->clickTab("Mixed");
+        m_app->window.resize(2000, 720);
+        QTRY_VERIFY(m_app->table().columnWidth(0)
+                    > m_app->table().fontMetrics().horizontalAdvance(qt(profile.modules[1].name)));
+    }
+};
+
+REGISTER_TEST(ReadingTest)
+
+} // namespace lscope::test
+
+#include "readingtest.moc"

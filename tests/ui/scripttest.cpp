@@ -1,0 +1,160 @@
+#include "base/files.h"
+#include "launch/localengine.h"
+#include "ui/driver.h"
+
+#include <QComboBox>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QTableView>
+
+namespace lscope::test {
+
+// A Python script in the window, with a real Python and PyTorch.
+class ScriptTest : public QObject
+{
+    Q_OBJECT
+
+    std::unique_ptr<Driver> m_app;
+
+    static constexpr const char *training = R"(import sys, torch
+print("arguments:", sys.argv[1:])
+print("50%\r\x1b[1m100%\x1b[0m", file=sys.stderr)
+model = torch.nn.Sequential(*[torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU()) for _ in range(4)])
+optimizer = torch.optim.Adam(model.parameters())
+while True:
+    optimizer.zero_grad()
+    model(torch.rand(int(sys.argv[1]), 256)).sum().backward()
+    optimizer.step()
+)";
+
+    // With an environment beside it that leads to the tests' Python.
+    std::string project(const std::string &name, const std::string &code) const
+    {
+        const std::filesystem::path folder = m_app->folder.path().toStdString() + '/' + name;
+        std::filesystem::create_directories(folder / ".venv/bin");
+        std::filesystem::create_symlink(TEST_PYTHON, folder / ".venv/bin/python");
+        writeFile(folder / "train.py", code);
+        return folder / "train.py";
+    }
+
+    QString output() const { return m_app->find<QPlainTextEdit>("output").toPlainText(); }
+
+    void profile()
+    {
+        m_app->click("Profile");
+        m_app->waitUntilIdle();
+    }
+
+private slots:
+    void init()
+    {
+        startWindowTest();
+        m_app = std::make_unique<Driver>();
+    }
+
+    void cleanup() { m_app.reset(); }
+
+    void aScriptRunsOnlyAtProfile()
+    {
+        const std::string script = project("my project", std::string("open('ran', 'w')\n") + training);
+        const std::filesystem::path sign = std::filesystem::path(script).replace_filename("ran");
+        m_app->click("Open a Script…");
+        m_app->answerFileDialog(qt(script));
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->find<QComboBox>("python").currentText(), ".venv/bin/python");
+        m_app->replaceText("arguments", "8 'a b");
+        VERIFY_CONTAINS(m_app->textOf("inputFault"), "open quotation mark");
+        m_app->replaceText("arguments", "8 'a b; $HOME'");
+        QVERIFY(!std::filesystem::exists(sign));
+
+        profile();
+        QVERIFY(std::filesystem::exists(sign));
+        QCOMPARE(m_app->textOf("problemBar"), "");
+        QCOMPARE(output(), "arguments: ['8', 'a b; $HOME']\n100%\n");
+        QVERIFY(m_app->table().isVisible() && m_app->column("Layer").contains("*.0"));
+        QCOMPARE(m_app->textOf("headlineMacs"), "2.10 MMAC");
+    }
+
+    void runningOutOfMemoryOpensOnItsCause()
+    {
+        m_app->open(project("big", training));
+        m_app->replaceText("arguments", "4096");
+        m_app->replaceText("memoryLimit", "16 MiB");
+        profile();
+        VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "Out of memory in 1.1, which asked for 4.00 MiB");
+        VERIFY_CONTAINS(m_app->textOf("momentStep"), "Here memory ran out");
+        QCOMPARE(m_app->selectedModule(), "*.1");
+        QCOMPARE(m_app->column("Kind").front(), "activation");
+    }
+
+    void aFailureNamesItsCauseAndThePythonIsRemembered()
+    {
+        const std::string script = project("broken", "import no_such_package\n");
+        m_app->open(script);
+        profile();
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "No module named 'no_such_package' Choose the Python");
+        QVERIFY(m_app->find<QWidget>("output").isVisible() && output().contains("Traceback"));
+
+        QLineEdit *python = m_app->find<QComboBox>("python").lineEdit();
+        QTest::keyClicks(python, "-gone");
+        profile();
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "Cannot start the Python \".venv/bin/python-gone\"");
+        Driver other;
+        other.open(script);
+        QCOMPARE(other.find<QComboBox>("python").currentText(), ".venv/bin/python-gone");
+    }
+
+    void cancelEndsTheScript_data()
+    {
+        QTest::addColumn<bool>("isRemote");
+        QTest::newRow("here") << false;
+        QTest::newRow("behind a launcher") << true;
+    }
+
+    void cancelEndsTheScript()
+    {
+        QFETCH(const bool, isRemote);
+        m_app->open(project("sleeping", "import os, signal, time\nsignal.signal(signal.SIGTERM, "
+                                        "signal.SIG_IGN)\nprint(os.getpid())\ntime.sleep(100)\n"));
+        if (isRemote)
+            connectThroughEnv();
+        m_app->click("Profile");
+        m_app->waitFor([&] { return output().endsWith('\n'); });
+        const std::string process = "/proc/" + output().trimmed().toStdString() + "/cwd";
+        QVERIFY(std::filesystem::exists(process));
+        m_app->press(Qt::Key_Escape);
+        m_app->waitUntilIdle();
+        QCOMPARE(m_app->textOf("problemBar"), "");
+        QTRY_VERIFY(!std::filesystem::exists(process));
+    }
+
+    void aLauncherRunsTheCopyInItsFolder()
+    {
+        m_app->open(project("here", "raise SystemExit('this is the copy here')\n"));
+        connectThroughEnv();
+        m_app->replaceText("arguments", "8");
+        m_app->replaceText("folderThere", m_app->folder.filePath("there"));
+        profile();
+        VERIFY_CONTAINS(m_app->textOf("problemBar"), "there/train.py");
+        project("there", training);
+        profile();
+        QCOMPARE(m_app->textOf("headlineMacs"), "2.10 MMAC");
+        VERIFY_CONTAINS(output(), "arguments: ['8']");
+    }
+
+private:
+    void connectThroughEnv()
+    {
+        m_app->choose("target", "Another machine…");
+        m_app->replaceText("launcher", "env");
+        m_app->replaceText("remoteCli", qt((programFolder() / "layerscope-cli").string()));
+        m_app->click("Connect");
+        m_app->waitUntilIdle();
+    }
+};
+
+REGISTER_TEST(ScriptTest)
+
+} // namespace lscope::test
+
+#include "scripttest.moc"
