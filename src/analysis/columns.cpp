@@ -235,7 +235,7 @@ constexpr auto columns = std::to_array<Column>({
      .help = "In a recording: the part of its time, backward included, in which the GPU ran nothing on any stream."},
     {.name = "with_children_pct", .title = "With children", .unit = Unit::Percent, .read = field<&Row::withChildrenPct>, .views = withoutChildren, .shownIn = all, .priority = 3, .shownAfter = "time_pct",
      .help = "For a parent: its share of the whole model's time, children included."},
-    {.name = "odd_copy", .title = "Unlike the rest", .read = [](const Row &row) { return toCell(row.copies ? std::string_view(row.copies->oddText) : ""); }, .views = tree | layers | mixed, .shownIn = all, .priority = 5, .needsFolding = true, .shownAfter = "time_pct",
+    {.name = "odd_copy", .title = "Unlike the rest", .read = [](const Row &row) { return toCell(row.copies ? std::string_view(row.copies->oddText) : ""); }, .views = tree | layers | mixed, .shownIn = all, .priority = 5, .needsFolding = true, .shownAfter = "layer_bytes",
      .help = "The copy whose time is furthest from the copies' median, if by half and by 1% of the whole time."},
     {.name = "verdict", .title = "Verdict", .read = [](const Row &row) { return toCell(nameOf(row.change->verdict)); }, .views = compared, .shownIn = compared,
      .help = "Slower or faster only if the time changed by more than the noise; otherwise same. In training it covers both phases."},

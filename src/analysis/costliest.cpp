@@ -23,14 +23,22 @@ RowIds childrenOf(const Table &tree, std::int32_t parent)
 RowIds costliestPath(const Table &tree, FlameMetric metric)
 {
     const auto amountAt = [&](std::int32_t row) { return amountOf(tree.rows[row], metric); };
+    // Work outside the model, such as (optimizer), leads nowhere.
+    RowIds children = childrenOf(tree, 0);
+    double whole = amountAt(0);
+    std::erase_if(children, [&](std::int32_t row) {
+        const bool isOutside = tree.rows[row].path.starts_with('(');
+        whole -= isOutside ? amountAt(row) : 0;
+        return isOutside;
+    });
     RowIds path{0};
-    for (RowIds children = childrenOf(tree, 0); !children.empty();) {
+    while (!children.empty()) {
         const std::int32_t costliest = std::ranges::max(children, {}, amountAt);
         children = childrenOf(tree, costliest);
         double inChildren = 0;
         for (const std::int32_t child : children)
             inChildren += amountAt(child);
-        if (2 * amountAt(costliest) <= amountAt(0) || 3 * inChildren < 2 * amountAt(costliest))
+        if (2 * amountAt(costliest) <= whole || 3 * inChildren < 2 * amountAt(costliest))
             break;
         path.push_back(costliest);
     }

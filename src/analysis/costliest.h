@@ -6,7 +6,7 @@
 // The answer to "which part of the model?", in a tree view.
 namespace lscope {
 
-// From the root down, for as long as one child holds half of the whole and its cost lies in its children.
+// From the root down, for as long as one child holds half of the model's cost, and its cost lies in its children.
 RowIds costliestPath(const Table &tree, FlameMetric metric);
 
 // The three costliest modules that branch off that path. None of them holds another.

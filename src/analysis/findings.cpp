@@ -309,7 +309,7 @@ std::optional<Finding> oddCopy(const Views &views, const Summary &summary)
         return std::nullopt;
     const Row &odd = views.folded(false).table(View::Tree)->rows[row.copies->oddModule];
     return Finding{FindingKind::OddCopy,
-                   std::format("One of {} copies is unlike the rest: {}.", row.copies->count, row.copies->oddText),
+                   std::format("One of {} copies takes {}.", row.copies->count, row.copies->oddText),
                    linksTo({&odd}, 1)};
 }
 

@@ -55,7 +55,7 @@ void findOddCopy(Copies &copies, const Members &members, const Table &table, dou
         return;
     copies.oddModule = odd->subject.module;
     copies.oddFactor = timeOf(odd) / usual;
-    copies.oddText = std::format("{} takes {:.1f}× the usual time", labelOf(*odd), copies.oddFactor);
+    copies.oddText = std::format("{:.1f}× the usual time: {}", copies.oddFactor, labelOf(*odd));
 }
 
 double wholeNsOf(const Table &table)

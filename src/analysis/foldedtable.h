@@ -10,7 +10,7 @@ struct Copies
     std::int64_t count = 1;
     std::int32_t oddModule = -1; // the one whose time is unlike the others', if any
     double oddFactor = 1;        // its time over the copies' median
-    std::string oddText;         // "layers.7 takes 3.1× the usual time"
+    std::string oddText;         // "3.1× the usual time: layers.7"
 };
 
 std::int64_t copiesOf(const Row &row);

@@ -139,7 +139,7 @@ private slots:
         profile.stepTimes.ns[1 + 7 * 10 + 5] += 45'000;
         const Views views = viewsOf(profile).folded();
         QCOMPARE(rowAt(*views.table(View::Layers), "layers.*.mlp").copies->oddText,
-                 "layers.7.mlp takes 4.0× the usual time");
+                 "4.0× the usual time: layers.7.mlp");
         const std::vector<Finding> findings = findingsOf(views);
         const auto odd = std::ranges::find(findings, FindingKind::OddCopy, &Finding::kind);
         QVERIFY(odd != findings.end());

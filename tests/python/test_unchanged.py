@@ -80,6 +80,16 @@ def test_the_model_can_be_pickled_copied_and_deleted():
     assert tree_of(recording.profile, values="total")["Sequential_2.0"]["calls"] == 1
 
 
+def test_a_finished_recording_does_not_keep_its_model():
+    model = mlp()
+    with layerscope.record(model) as recording:
+        train(model)
+    weight = weakref.ref(model[0].weight)
+    del model
+    gc.collect()
+    assert weight() is None and recording.profile
+
+
 @pytest.mark.filterwarnings("ignore:.*fork|.*worker processes")
 def test_workers_fork_and_the_limit_is_not_theirs():
     def collate(items):

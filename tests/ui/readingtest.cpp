@@ -96,7 +96,7 @@ private slots:
         Profile profile = transformerProfile();
         profile.stepTimes.ns[1 + 7 * 10 + 5] += 45'000;
         show(profile);
-        QCOMPARE(m_app->column("Unlike the rest").front(), "layers.7.mlp takes 4.0× the usual time");
+        QCOMPARE(m_app->column("Unlike the rest").front(), "4.0× the usual time: layers.7.mlp");
         m_app->clickModule("layers.*.mlp");
         QCOMPARE(m_app->tree().currentIndex().data(NoteRole).toString(), "one takes 4.0×");
     }

@@ -16,16 +16,16 @@ class ScriptTest : public QObject
 
     std::unique_ptr<Driver> m_app;
 
-    static constexpr const char *training = R"(import sys, torch
-print("arguments:", sys.argv[1:])
-print("50%\r\x1b[1m100%\x1b[0m", file=sys.stderr)
-model = torch.nn.Sequential(*[torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU()) for _ in range(4)])
-optimizer = torch.optim.Adam(model.parameters())
-while True:
-    optimizer.zero_grad()
-    model(torch.rand(int(sys.argv[1]), 256)).sum().backward()
-    optimizer.step()
-)";
+    static constexpr const char *training = "import sys, torch\n"
+                                            "print(\"arguments:\", sys.argv[1:])\n"
+                                            "print(\"50%\\r\\x1b[1m100%\\x1b[0m\", file=sys.stderr)\n"
+                                            "model = torch.nn.Sequential(*[torch.nn.Sequential(torch.nn.Linear(256, "
+                                            "256), torch.nn.ReLU()) for _ in range(4)])\n"
+                                            "optimizer = torch.optim.Adam(model.parameters())\n"
+                                            "while True:\n"
+                                            "    optimizer.zero_grad()\n"
+                                            "    model(torch.rand(int(sys.argv[1]), 256)).sum().backward()\n"
+                                            "    optimizer.step()\n";
 
     // With an environment beside it that leads to the tests' Python.
     std::string project(const std::string &name, const std::string &code) const

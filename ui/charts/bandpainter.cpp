@@ -1,6 +1,7 @@
 #include "charts/bandpainter.h"
 
 #include "analysis/costliest.h"
+#include "analysis/folding.h"
 #include "base/strings.h"
 #include "style/text.h"
 
@@ -25,9 +26,13 @@ QStringList labelsOf(const BandCell &cell, const ChartData &data)
         return {};
     const Module &module = modulesIn(data)[cell.id];
     const QString name = toQt(printable(module.name));
-    // A trace's name is its type and a number.
-    return {toQt(printable(shortNameOf(modulesIn(data), cell.id))),
-            module.name.starts_with(module.type + '_') ? name.section('_', -1) : name};
+    // A trace's name is its type and a number. Repeated blocks go by the number, and others by the type.
+    const Folding &folding = *data.series->calls->folding;
+    const bool isBlock = folding.copies[folding.foldedOf[cell.id]] > folding.copies[folding.foldedOf[module.parent]];
+    const bool isNumbered = module.name.starts_with(module.type + '_');
+    return {toQt(printable(shortNameOf(modulesIn(data), cell.id))), !isNumbered ? name
+                                                                    : isBlock   ? name.section('_', -1)
+                                                                                : name.section('_', 0, -2)};
 }
 
 class BandLabels

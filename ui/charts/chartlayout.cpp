@@ -44,21 +44,23 @@ void ChartLayout::chooseRuns(const ChartData &data)
 {
     constexpr double narrowestBar = 2.5;
     constexpr double narrowestLabel = 26;
-    constexpr double mostShare = 0.95; // one bar for nearly all steps would hide them
     // The three charts can differ by a pixel, and should choose alike.
     const double width = std::ceil(plot.width() / 16) * 16;
     const bool isDense = range.length() > width;
     const Bands &bands = data.series->bands;
     runs = bands.modulesIn(range, static_cast<std::size_t>(width / (isDense ? narrowestBar : narrowestLabel)));
-    const auto hidesSteps = [&] {
+    const auto hasRunOver = [&](double share) {
         return runs.spans.empty() || std::ranges::any_of(runs.spans, [&](StepSpan run) {
                    return std::min<double>(run.end, range.to) - std::max<double>(run.first, range.from)
-                          > mostShare * range.length() - 1;
+                          > share * range.length() - 1;
                });
     };
-    if (!isDense && hidesSteps())
+    // One label, or one bar, for most of the steps says little about them.
+    if (!isDense && hasRunOver(0.6))
+        runs = bands.modulesIn(range, static_cast<std::size_t>(2 * width / narrowestLabel));
+    if (!isDense && hasRunOver(0.95))
         runs = bands.modulesIn(range, static_cast<std::size_t>(width / narrowestBar));
-    sumsRuns = isDense && data.canSum() && !hidesSteps();
+    sumsRuns = isDense && data.canSum() && !hasRunOver(0.95);
 }
 
 void ChartLayout::addCell(BandCell::Kind kind, StepSpan steps, std::int32_t id, double top)
@@ -87,7 +89,8 @@ QRectF ChartLayout::barOf(StepSpan steps) const
     constexpr double leastWidth = 4;
     const double left = std::max(xOf(steps.first + 0.5), plot.left());
     const double right = std::min(xOf(steps.end + 0.5), plot.right());
-    const double width = std::max(right - left - 1, std::min(right - left + 2, leastWidth));
+    const double gap = std::clamp((right - left) / 4, 1.0, 6.0); // in which narrow neighbours show
+    const double width = std::max(right - left - gap, std::min(right - left + 2, leastWidth));
     return {(left + right - width) / 2, plot.top(), width, plot.height()};
 }
 

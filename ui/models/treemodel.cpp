@@ -77,7 +77,8 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
         if (row.backwardTimeNs)
             cost += tr(", and %1 backward").arg(toQt(formattedTime(*row.backwardTimeNs)));
         if (copiesOf(row) > 1)
-            cost += tr("\nThe sum of %1 copies. %2").arg(copiesOf(row)).arg(toQt(row.copies->oddText));
+            cost += tr("\nThe sum of %1 copies").arg(copiesOf(row))
+                    + (row.copies->oddText.empty() ? "" : tr(". One takes %1").arg(toQt(row.copies->oddText)));
         return plainTooltip(QString("%1 (%2)%3").arg(toQt(pathLabelOf(row)), toQt(module.type), cost));
     }
     if (role == IsBoldRole)

@@ -18,8 +18,9 @@ ChartPanel::ChartPanel(Document &document)
     for (const ChartKind kind : allChartKinds) {
         auto *view = new ChartView(kind, m_state, document.selection());
         const bool isCumulative = kind == ChartKind::CumulativeMemory;
-        view->setStatusTip((isCumulative ? tr("Click lists what is in memory there.") : tr("Click selects a step."))
-                           + tr(" Scroll or drag to zoom; then drag to pan. Double-click shows all steps."));
+        view->setStatusTip(
+            (isCumulative ? tr("Click lists what is in memory there.") : tr("Click selects a step."))
+            + tr(" Scroll or drag to zoom; then drag to pan. Click a phase or an iteration to sum it alone."));
         if (isCumulative)
             connect(view, &ChartView::stepPicked, this, &ChartPanel::memoryPicked);
         connect(view, &ChartView::stretchPicked, &document, [&document](StepSpan steps) {

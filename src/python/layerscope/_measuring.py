@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal
@@ -71,7 +72,7 @@ class Recording:
     """What `record()` gives. Use it in a `with` statement."""
 
     def __init__(self, models: dict[str | None, nn.Module], memory_limit: int | None) -> None:
-        self._models = models
+        self._models: Mapping[str | None, nn.Module] = models
         self._memory_limit = memory_limit
         self._session: Session | None = None
         self._profile: Profile | None = None
@@ -81,11 +82,12 @@ class Recording:
         from ._session import Session
 
         self._session = Session(self._memory_limit)
-        self._session.record(self._models)
+        self._session.record(dict(self._models))
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         session, self._session = self._session, None
+        self._models = weakref.WeakValueDictionary(self._models)  # a recording that is kept must not hold their memory
         if session is not None:
             self._profile = session.finish(error)
             self._why_no_profile = session.failure
