@@ -23,8 +23,8 @@ fill_copy() {
     while IFS= read -r file || [[ -n $file ]]; do
       # The compiler wrote the cache's path into the programs, and the cache may be deleted.
       if [[ $file == "$copy"/bin/* || $file == *.so ]]; then
-        # shellcheck disable=SC2016 # the loader expands it
-        "${packaging_env:?}/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib' "$file"
+        "${packaging_env:?}/bin/patchelf" --force-rpath --set-rpath \
+          "\$ORIGIN/$(realpath --canonicalize-missing --relative-to "${file%/*}" "$copy/lib")" "$file"
       fi
       echo "${file#"$copy"/}"
     done <"${root:?}/build/install_manifest_$component.txt"
@@ -121,7 +121,7 @@ remove_unused_copies() {
 }
 
 build_components() {
-  local targets=(layerscope-cli)
+  local targets=(layerscope-cli layerscope_python)
   [[ " $* " != *" window "* ]] || targets+=(layerscope)
   configure
   ensure_packaging_environment
@@ -160,10 +160,10 @@ install_into() (
 )
 
 install_layerscope() {
-  local components=(cli window) prefixes=() argument
+  local components=(cli python window) prefixes=() argument
   for argument in "$@"; do
     case $argument in
-      --no-window) components=(cli) ;;
+      --no-window) components=(cli python) ;;
       -* | "") fail "Cannot use ${argument@Q}. Use: packaging/quickstart install [--no-window] [PREFIX]" ;;
       *) prefixes+=("$argument") ;;
     esac

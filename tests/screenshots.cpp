@@ -1,6 +1,7 @@
 #include "ui/driver.h"
 
 #include <QDir>
+#include <QSpinBox>
 
 namespace lscope::test {
 
@@ -35,6 +36,14 @@ private slots:
     }
 
     void cleanup() { m_app.reset(); }
+
+    void script()
+    {
+        m_app->open(qEnvironmentVariable("SCREENSHOT_SCRIPT").toStdString());
+        m_app->find<QSpinBox>("iterations").setValue(2);
+        profile();
+        take("transformer");
+    }
 
     void inference()
     {

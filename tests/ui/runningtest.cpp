@@ -256,7 +256,7 @@ private slots:
         m_app->replaceText("sizes", "length=9, width=1");
         VERIFY_CONTAINS(m_app->textOf("inputFault"), "no dynamic size \"width\"");
         m_app->replaceText("sizes", "length=9");
-        QCOMPARE(m_app->textOf("input:mask"), "float32[2,10]");
+        QCOMPARE(m_app->textOf("input:mask"), "float32[2,10]:ones");
         m_app->profile();
         QCOMPARE(m_app->textOf("input:mask"), "");
         VERIFY_CONTAINS(m_app->textOf("inputsSummary"), "past: [6 × float32[2,9,4]]");
@@ -267,9 +267,9 @@ private slots:
         m_app->replaceText("sweepAmount", "3, 4");
         m_app->click("Start");
         m_app->waitUntilIdle();
-        QCOMPARE(m_app->document.lastSweep().points.at(1).profile->run.inputs.back().text, "float32[2,5]");
+        QCOMPARE(m_app->document.lastSweep().points.at(1).profile->run.inputs.back().text, "float32[2,5]:ones");
         m_app->click("Edit inputs");
-        QCOMPARE(m_app->textOf("input:mask"), "float32[2,10]");
+        QCOMPARE(m_app->textOf("input:mask"), "float32[2,10]:ones");
     }
 
     void aMissingLibraryCanBeChosenAndACrashIsolated()
