@@ -23,7 +23,7 @@ vars(backend).update(
 )
 torch._register_device_module("simulated", backend)
 DEVICE = "simulated:0"
-PRODUCT_NS = 1_000_000
+PRODUCT_NS = 60_000_000_000
 
 
 def product(size=16):

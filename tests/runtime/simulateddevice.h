@@ -9,7 +9,8 @@ namespace lscope::test {
 struct Simulation
 {
     static constexpr std::int64_t launchNs = 1000;
-    static constexpr std::int64_t productNs = 1'000'000; // aten::mm
+    static constexpr std::int64_t productNs =
+        60'000'000'000; // aten::mm; a recording's real host time is nothing beside it
     static constexpr std::int64_t otherNs = 50'000;
     static constexpr std::int64_t workspaceBytes = 3000; // that each product holds while it runs
     static constexpr std::int64_t capacityBytes = 1 << 20;

@@ -258,7 +258,8 @@ private slots:
         m_app->click("Back to the table");
         m_app->chooseInMenu({"Analyse", "What If", "Half Precision, bfloat16"});
         m_app->waitUntilIdle();
-        VERIFY_CONTAINS(exported("charts.svg"), "Baseline: skips.pt at");
+        const std::string charts = exported("charts.svg");
+        VERIFY_CONTAINS(charts, "Baseline: skips.pt at");
     }
 
     void aFindingLinksToItsLayers()

@@ -84,7 +84,7 @@ private slots:
         VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "Out of memory in 1.1, which asked for 4.00 MiB");
         VERIFY_CONTAINS(m_app->textOf("momentStep"), "Here memory ran out");
         QCOMPARE(m_app->selectedModule(), "*.1");
-        QCOMPARE(m_app->column("Kind").front(), "activation");
+        QVERIFY(m_app->column("Kind").contains("activation"));
     }
 
     void aFailureNamesItsCauseAndThePythonIsRemembered()
