@@ -9,7 +9,7 @@ if(LAYERSCOPE_WINDOW)
     foreach(plugin platforms/libqxcb platforms/libqoffscreen iconengines/libqsvgicon imageformats/libqsvg
             platforminputcontexts/libcomposeplatforminputcontextplugin platformthemes/libqxdgdesktopportal)
         cmake_path(GET plugin PARENT_PATH kind)
-        install(FILES ${QT6_INSTALL_PREFIX}/${QT6_INSTALL_PLUGINS}/${plugin}.so
+        install(FILES ${CMAKE_PREFIX_PATH}/lib/qt6/plugins/${plugin}.so
             DESTINATION layerscope/window/plugins/${kind} COMPONENT programs)
     endforeach()
     return()
