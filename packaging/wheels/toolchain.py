@@ -51,7 +51,7 @@ def pytorch(version: str, prefix: Path) -> Path:
     print(f"Downloading PyTorch {version} for its headers, into {folder}", file=sys.stderr)
     folder.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as work:
-        pip = [prefix / "bin" / "python", "-I", "-m", "pip", "download", "--quiet", "--no-cache-dir", "--no-deps"]
+        pip = [f"{prefix}/bin/python", "-I", "-m", "pip", "download", "--quiet", "--no-cache-dir", "--no-deps"]
         if subprocess.call([*pip, "--only-binary", ":all:", "--dest", work, f"torch=={version}.*"]) != 0:
             sys.exit(f"Could not download PyTorch {version}. The reason is above.")
         with zipfile.ZipFile(next(Path(work).glob("*.whl"))) as wheel:

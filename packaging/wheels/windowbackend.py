@@ -20,7 +20,7 @@ def build_wheel(
     settings["wheel.tags"] = f"py3-none-manylinux_2_28_{platform.machine()}"  # which add_programs() checks
     with tempfile.TemporaryDirectory() as work:
         build_folder = Path(str(settings.setdefault("build-dir", f"{work}/build")))
-        name = build.build_wheel(work, settings)
+        name: str = build.build_wheel(work, settings)
         with bundling.opened(Path(work, name), wheel_directory) as files:
             bundling.add_programs(files, build_folder, prefix, "window/lib", data=("fonts/DejaVuSans.ttf",))
             for licence in (_ROOT / "LICENSE", *(_ROOT / "LICENSES").iterdir()):

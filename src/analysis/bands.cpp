@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lscope {
 namespace {
@@ -72,10 +73,10 @@ Bands::ModuleRuns Bands::modulesIn(StepRange range, std::size_t most) const
     if (level < 0 || first >= end)
         return {};
     ModuleRuns runs{.depth = std::max(level - 1, 0)};
-    while (m_levels[first] > level)
+    while (std::cmp_greater(m_levels[first], level))
         --first;
-    for (std::int32_t step = first; step < count && (step < end || m_levels[step] > level); ++step) {
-        if (m_levels[step] <= level)
+    for (std::int32_t step = first; step < count && (step < end || std::cmp_greater(m_levels[step], level)); ++step) {
+        if (std::cmp_less_equal(m_levels[step], level))
             runs.spans.push_back({step});
         runs.spans.back().end = step + 1;
     }

@@ -75,8 +75,7 @@ private slots:
 
     void anyTreeFoldsIntoRowsThatStandForAllOfIt()
     {
-        std::minstd_rand random(
-            7); // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): the same in every run
+        std::minstd_rand random(7); // NOLINT(bugprone-random-generator-seed): repeatable
         for (int round = 0; round < 300; ++round) {
             std::vector<Module> modules(1);
             std::vector<std::pair<std::int32_t, int>> open{{0, 0}}; // a module, and how many children it has

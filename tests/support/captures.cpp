@@ -2,6 +2,8 @@
 
 #include "measure/profileof.h"
 
+#include <algorithm>
+
 namespace lscope::test {
 
 using Kind = Event::Kind;

@@ -12,8 +12,8 @@ double bandHeightOf(const Canvas &canvas)
 
 } // namespace
 
-ChartLayout::ChartLayout(const ChartData &data, const Canvas &surface, StepRange shown)
-    : canvas(surface)
+ChartLayout::ChartLayout(const ChartData &data, Canvas surface, StepRange shown)
+    : canvas(std::move(surface))
     , range(shown)
 {
     const Bands &bands = data.series->bands;

@@ -21,7 +21,7 @@ struct BandCell
 // What lies where in a step chart, for drawing it and for pointing at it.
 struct ChartLayout
 {
-    ChartLayout(const ChartData &data, const Canvas &surface, StepRange shown);
+    ChartLayout(const ChartData &data, Canvas surface, StepRange shown);
 
     double xOf(double stepNumber) const;
     double stepAt(double x) const;

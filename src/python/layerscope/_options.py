@@ -100,5 +100,6 @@ def parse_options(words: list[str]) -> Options:
     if not is_module and Path(target).suffix in (".pt", ".pt2", ".pth", ".lsprof", ".ipynb"):
         parser.error(f"{target!r} is no Python script. layerscope-cli takes models and profiles.")
     name = target.removesuffix(".__main__").rpartition(".")[2] if is_module else Path(os.path.abspath(target)).stem
-    save = Path(os.path.abspath(os.path.expanduser(given.save or f"{name}.lsprof")))  # the script may change folders
-    return Options(target, is_module, arguments, **vars(given) | {"save": save})
+    # The script may change folders.
+    given.save = Path(os.path.abspath(os.path.expanduser(given.save or f"{name}.lsprof")))
+    return Options(target, is_module, arguments, **vars(given))

@@ -18,7 +18,7 @@ _WHAT_WORKS = "Saved profiles and traces open all the same, and --via runs a mod
 
 def find(program: str) -> str:
     """Outside a wheel they are in the build's folder, or in the environment."""
-    elsewhere = [PACKAGE.parents[1] / "bin", Path(sys.prefix) / "bin", *os.get_exec_path()]
+    elsewhere = [PACKAGE.parents[1] / "bin", Path(sys.prefix) / "bin", *map(Path, os.get_exec_path())]
     for folder in [PACKAGE / "bin"] if _IS_WHEEL else elsewhere:
         if found := shutil.which(program, path=folder):
             return found
@@ -79,7 +79,7 @@ def _become(program: str) -> NoReturn:
     try:
         file = find(program)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which would be inherited
-        os.execve(file, [program, *sys.argv[1:]], environment_for(program))
+        os.execve(file, [file, *sys.argv[1:]], environment_for(program))  # Qt finds its plugins from that path
     except (Error, OSError) as error:
         sys.exit(f"error: {error}")
 
