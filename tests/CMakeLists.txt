@@ -61,6 +61,7 @@ add_test_program(layerscope_tests
     analysis/answerstest.cpp analysis/comparisontest.cpp engine/searchtest.cpp runtime/experimenttest.cpp
     analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
+    analysis/rooflinetest.cpp analysis/pairstest.cpp analysis/tuningtest.cpp runtime/speedtest.cpp ui/speedingtest.cpp
     analysis/foldingtest.cpp ui/readingtest.cpp ${script_tests}
     ui/keepingtest.cpp support/captures.cpp measure/capturetest.cpp analysis/recordingtest.cpp
     support/traces.cpp traces/tracetest.cpp traces/tracefiletest.cpp measure/kernelmatchingtest.cpp

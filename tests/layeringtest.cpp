@@ -26,7 +26,7 @@ class LayeringTest : public QObject
                 {"src/live", "analysis measure traces"},
                 {"src/traces", "measure"},
                 {"src/python/probe", "libtorch measure probes"},
-                {"src/python/extension", "live report traces"},
+                {"src/python/extension", "analysis live measure report traces"},
                 {"src/modelfile", ""},
                 {"src/pt2/parse", "modelfile"},
                 {"src/pt2/graph", script + "pt2/parse"},

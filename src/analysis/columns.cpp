@@ -4,6 +4,7 @@
 #include "analysis/comparison.h"
 #include "analysis/foldedtable.h"
 #include "analysis/ranges.h"
+#include "analysis/roofline.h"
 #include "base/error.h"
 #include "base/strings.h"
 
@@ -78,6 +79,19 @@ template<auto Member>
 Cell change(const Row &row)
 {
     return toCell(changePct(figureOn<&Change::before, Member>(row), figureOn<&Change::after, Member>(row)));
+}
+
+Cell timeChange(const Row &row)
+{
+    const auto &paired = row.change->paired; // which covers both phases
+    return paired && !row.backwardTimeNs ? Cell(paired->pct) : change<&Row::timeNs>(row);
+}
+
+template<auto End>
+Cell ofInterval(const Row &row)
+{
+    const auto &paired = row.change->paired;
+    return paired ? toCell((*paired).*End) : Cell();
 }
 
 Cell timeSaved(const Row &row)
@@ -196,7 +210,7 @@ constexpr auto columns = std::to_array<Column>({
      .help = "Multiply-accumulates of convolutions and matrix products, for the whole batch. Bias, norms and activations count 0."},
     {.name = "self_macs", .title = "Self MACs", .unit = Unit::Macs, .read = own<&Row::selfMacs, &Row::macs>, .views = all & ~calls, .hasBar = true,
      .help = "MACs without the children's."},
-    {.name = "macs_per_s", .title = "MAC/s", .unit = Unit::MacsPerSecond, .read = [](const Row &row) { return macsPer(row, row.timeNs, 1e9); }, .views = all, .shownIn = layers | types | ops, .priority = 6,
+    {.name = "macs_per_s", .title = "MAC/s", .unit = Unit::MacsPerSecond, .read = [](const Row &row) { return macsPer(row, row.timeNs, 1e9); }, .views = all, .shownIn = ops, .priority = 6,
      .help = "MACs divided by time. It tells a slow layer from a big one."},
     {.name = "macs_per_byte", .title = "MACs/byte", .unit = Unit::Ratio, .read = [](const Row &row) { return macsPer(row, row.macBytes, 1); }, .views = all,
      .help = "MACs for each byte of the products' inputs, weights and outputs. A low figure means that memory sets the pace."},
@@ -237,16 +251,22 @@ constexpr auto columns = std::to_array<Column>({
      .help = "For a parent: its share of the whole model's time, children included."},
     {.name = "odd_copy", .title = "Unlike the rest", .read = [](const Row &row) { return toCell(row.copies ? std::string_view(row.copies->oddText) : ""); }, .views = tree | layers | mixed, .shownIn = all, .priority = 5, .needsFolding = true, .shownAfter = "layer_bytes",
      .help = "The copy whose time is furthest from the copies' median, if by half and by 1% of the whole time."},
+    {.name = "ideal_time_ns", .title = "Ideal time", .unit = Unit::Nanoseconds, .read = [](const Row &row) { return toCell(idealTimeOf(row)); }, .views = all | ranges,
+     .help = "The least time that its MACs and bytes allow at the device's peak rates."},
+    {.name = "efficiency_pct", .title = "Efficiency", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(efficiencyPctOf(row)); }, .views = all | ranges, .shownIn = all | ranges, .priority = 4, .shownAfter = "macs",
+     .help = "Its ideal time as a share of its time. Near 100%, only less work can make it faster."},
+    {.name = "limit", .title = "Limit", .read = [](const Row &row) { const auto limit = limitOf(row); return limit ? toCell(nameOf(*limit)) : Cell(); }, .views = all | ranges, .shownIn = all | ranges, .priority = 4, .shownAfter = "efficiency_pct",
+     .help = "What sets its pace: compute, memory, or overhead where neither explains a quarter of its time."},
     {.name = "verdict", .title = "Verdict", .read = [](const Row &row) { return toCell(nameOf(row.change->verdict)); }, .views = compared, .shownIn = compared,
      .help = "Slower or faster only if the time changed by more than the noise; otherwise same. In training it covers both phases."},
     {.name = "before_time_ns", .title = "Time before", .unit = Unit::Nanoseconds, .read = before<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
      .help = "The time in the baseline, children included."},
     {.name = "after_time_ns", .title = "Time after", .unit = Unit::Nanoseconds, .read = after<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
      .help = "The time now, children included."},
-    {.name = "time_change_pct", .title = "Time ±", .unit = Unit::Change, .read = change<&Row::timeNs>, .views = compared, .shownIn = compared,
-     .help = "The change of time, as a share of the baseline's."},
+    {.name = "time_change_pct", .title = "Time ±", .unit = Unit::Change, .read = timeChange, .views = compared, .shownIn = compared,
+     .help = "The change of time, as a share of the baseline's. Measured in turn, it is the median over the pairs of passes."},
     {.name = "noise_pct", .title = "Noise", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(row.change->thresholdPct); }, .views = compared, .shownIn = compared, .priority = 4,
-     .help = "How much longer the slower run must take for a verdict: the drift between whole runs, and the spread within each."},
+     .help = "How much longer the slower run must take for a verdict: the drift between whole runs, and the spread within each. Measured in turn, it is half of the interval."},
     {.name = "saved_time_ns", .title = "Time saved", .unit = Unit::Nanoseconds, .read = timeSaved, .views = compared, .shownIn = compared, .priority = 3,
      .help = "The time before less the time after, over both phases. Sort by it to see what matters most."},
     {.name = "before_backward_time_ns", .title = "Backward before", .unit = Unit::Nanoseconds, .read = before<&Row::backwardTimeNs>, .views = compared,
@@ -279,6 +299,10 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The time in its kernels now."},
     {.name = "kernel_time_change_pct", .title = "Kernels ±", .unit = Unit::Change, .read = change<&Row::kernelTimeNs>, .views = compared, .shownIn = compared, .priority = 2,
      .help = "The change of the time in its kernels."},
+    {.name = "low_change_pct", .title = "At least", .unit = Unit::Change, .read = ofInterval<&PairedChange::lowPct>, .views = compared,
+     .help = "Measured in turn: the lower end of the interval for the change of time, over both phases."},
+    {.name = "high_change_pct", .title = "At most", .unit = Unit::Change, .read = ofInterval<&PairedChange::highPct>, .views = compared,
+     .help = "Measured in turn: the upper end of the interval for the change of time, over both phases."},
 });
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/load.h"
 #include "analysis/noise.h"
+#include "analysis/roofline.h"
 #include "base/alignment.h"
 #include "base/strings.h"
 #include "base/units.h"
@@ -56,35 +57,6 @@ std::vector<std::string> differencesBetween(const Run &before, const Run &after)
             differences.push_back(printable(std::format("{} {} → {}", name, shortened(was, 80), shortened(is, 80))));
     }
     return differences;
-}
-
-void compareOutputs(const Profile &before, const Profile &after, Comparison &comparison)
-{
-    const std::vector<double> &was = before.outputSample;
-    const std::vector<double> &is = after.outputSample;
-    if (inputsOf(before.run) != inputsOf(after.run) || was.empty() || is.empty())
-        return;
-    if (before.run.outputShapes != after.run.outputShapes || was.size() != is.size()) {
-        comparison.whyNoOutputDrift = "The outputs have other shapes than before.";
-        return;
-    }
-    OutputDrift drift{.count = was.size()};
-    double difference = 0;
-    double length = 0;
-    for (std::size_t i = 0; i < was.size(); ++i) {
-        if (!std::isfinite(was[i]))
-            continue; // a mask, say
-        if (!std::isfinite(is[i])) {
-            comparison.whyNoOutputDrift = "The outputs now hold infinities or NaNs, where they held numbers.";
-            return;
-        }
-        difference = std::hypot(difference, is[i] - was[i]);
-        length = std::hypot(length, was[i]);
-        drift.largest = std::max(drift.largest, std::abs(is[i] - was[i]));
-    }
-    drift.relativePct = length > 0 ? 100 * difference / length : 0;
-    if (length > 0)
-        comparison.outputDrift = drift;
 }
 
 // By row: the steps of it and its children.
@@ -175,6 +147,31 @@ void judge(std::vector<Change> &changes, const Table &treeBefore, const Table &t
     }
 }
 
+// The pairs overrule the allowances for drift and load.
+void judgeInPairs(Comparison &comparison, std::vector<Change> &changes, const Table &before, const Table &after)
+{
+    const auto halfWidthOf = [](const PairedChange &change) {
+        return change.lowPct && change.highPct ? std::optional((*change.highPct - *change.lowPct) / 2) : std::nullopt;
+    };
+    const PairedChange whole = pairedChange(*before.profile, *after.profile);
+    comparison.paired = whole;
+    comparison.verdict = whole.verdict();
+    comparison.thresholdPct = halfWidthOf(whole).value_or(comparison.thresholdPct);
+    comparison.commonDriftPct.reset();
+    comparison.wasBusyBefore = comparison.wasBusyAfter = false;
+    const RowPairs rows(before, after);
+    for (Change &change : changes) {
+        if (change.before == nullptr || change.after == nullptr)
+            continue;
+        change.paired =
+            &change == &changes.front() && !after.steps ? whole : rows.changeOf(*change.before, *change.after);
+        if (change.paired) {
+            change.verdict = change.paired->verdict();
+            change.thresholdPct = halfWidthOf(*change.paired);
+        }
+    }
+}
+
 // A step is the same one if it is the same occurrence of the same path, operator and phase.
 std::vector<const Row *> alignedSteps(const Table &before, const Table &after)
 {
@@ -221,7 +218,11 @@ Comparison compare(const Views &before, const Views &after)
                           .afterPeakBytes = peakOf(after.profile()).bytes,
                           .differences = differencesBetween(before.profile().run, after.profile().run),
                           .stepsBefore = alignedSteps(*sources[2], *after.table(View::Calls))};
-    compareOutputs(before.profile(), after.profile(), comparison);
+    const Run &runBefore = before.profile().run;
+    const Run &runAfter = after.profile().run;
+    if (inputsOf(runBefore) == inputsOf(runAfter))
+        comparison.outputError = outputErrorOf(before.profile().outputSample, runBefore.outputShapes,
+                                               after.profile().outputSample, runAfter.outputShapes);
 
     details->changes = paired(*sources[0], *sources[1]);
     // Folding must not change the verdict on the whole, so the drift is that of single layers.
@@ -242,6 +243,10 @@ Comparison compare(const Views &before, const Views &after)
     comparison.verdict = verdictOn(was, is, drift);
     comparison.thresholdPct = thresholdPct(was, is, drift);
     comparison.commonDriftPct = drift.commonPct;
+    if (wereMeasuredInTurn(before.profile(), after.profile()))
+        judgeInPairs(comparison, details->changes, *sources[0], *sources[1]);
+    if (comparison.verdict == Verdict::Slower && runBefore.dtype != runAfter.dtype)
+        comparison.whySlower = whyTypeIsSlow(runAfter.peakRates, runAfter.dtype);
 
     Table table = sources[1]->withoutRows();
     table.view = View::Compare;
@@ -274,6 +279,15 @@ std::optional<Views> sameStepsBefore(const Comparison &whole, const Views &befor
 
 std::string resultText(const Comparison &comparison)
 {
+    const std::string peak = fromTo(Unit::Bytes, comparison.beforePeakBytes, comparison.afterPeakBytes);
+    if (const auto &paired = comparison.paired; paired && paired->lowPct && paired->highPct) {
+        return std::format("Time {} → {} ({}, between {} and {} over {} of passes): {}. Peak memory {}.",
+                           formattedTime(comparison.beforeTimeNs.value_or(0)),
+                           formattedTime(comparison.afterTimeNs.value_or(0)), formatted(Unit::Change, paired->pct),
+                           formatted(Unit::Change, *paired->lowPct), formatted(Unit::Change, *paired->highPct),
+                           counted(paired->pairCount, "pair"),
+                           paired->verdict() == Verdict::Same ? "within the noise" : nameOf(paired->verdict()), peak);
+    }
     const bool wasSlowerBusy =
         comparison.beforeTimeNs > comparison.afterTimeNs ? comparison.wasBusyBefore : comparison.wasBusyAfter;
     std::string verdict(nameOf(comparison.verdict));
@@ -281,8 +295,7 @@ std::string resultText(const Comparison &comparison)
         verdict = wasSlowerBusy ? "no verdict, since a busy machine could explain it"
                                 : std::format("within the noise of {:.0f}%", comparison.thresholdPct);
     return std::format("Time {}: {}. Peak memory {}.",
-                       fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs), verdict,
-                       fromTo(Unit::Bytes, comparison.beforePeakBytes, comparison.afterPeakBytes));
+                       fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs), verdict, peak);
 }
 
 std::vector<std::string> notesOf(const Comparison &comparison)
@@ -300,16 +313,16 @@ std::vector<std::string> notesOf(const Comparison &comparison)
         notes.push_back(std::format("Layers whose work is the same moved by {} together, as on a machine that is busy.",
                                     formatted(Unit::Change, *drift)));
     }
-    if (const auto &drift = comparison.outputDrift; drift && drift->largest == 0) {
-        notes.push_back(std::format("The outputs are the same in {}.", counted(drift->count, "sampled value")));
-    } else if (drift) {
-        const std::string share = drift->relativePct < 0.001 ? "under 0.001%"
-                                  : drift->relativePct < 10  ? std::format("{:.2g}%", drift->relativePct)
-                                                             : std::format("{:.0f}%", drift->relativePct);
-        notes.push_back(std::format("The outputs moved by {}, and by {:.2g} at most, in {}.", share, drift->largest,
-                                    counted(drift->count, "sampled value")));
-    } else if (!comparison.whyNoOutputDrift.empty()) {
-        notes.push_back(comparison.whyNoOutputDrift);
+    if (!comparison.whySlower.empty())
+        notes.push_back(comparison.whySlower);
+    if (const OutputError &error = comparison.outputError; error.relativePct && error.largest == 0) {
+        notes.push_back(std::format("The outputs are the same in {}.", counted(error.count, "sampled value")));
+    } else if (error.relativePct) {
+        notes.push_back(std::format("The outputs moved by {}, and by {:.2g} at most, in {}.",
+                                    errorText(*error.relativePct), error.largest,
+                                    counted(error.count, "sampled value")));
+    } else if (!error.whyNone.empty()) {
+        notes.push_back(error.whyNone);
     }
     return notes;
 }

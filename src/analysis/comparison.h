@@ -1,18 +1,12 @@
 #pragma once
 
+#include "analysis/outputerror.h"
+#include "analysis/pairs.h"
 #include "analysis/views.h"
 
 #include <string>
 
 namespace lscope {
-
-enum class Verdict : std::uint8_t { Same, Slower, Faster, Added, Removed };
-
-template<>
-struct Names<Verdict>
-{
-    static constexpr std::array all{"same", "slower", "faster", "added", "removed"};
-};
 
 // One row of the compare view: a module's tree rows in the two profiles.
 struct Change
@@ -21,14 +15,7 @@ struct Change
     const Row *after = nullptr;  // null if it was removed
     Verdict verdict = Verdict::Same;
     std::optional<double> thresholdPct; // what a change of time must exceed
-};
-
-// How far the same inputs' outputs moved.
-struct OutputDrift
-{
-    double relativePct = 0; // the relative L2 error
-    double largest = 0;     // of one element
-    std::size_t count = 0;  // of the elements that were compared
+    std::optional<PairedChange> paired; // if the two were measured in turn
 };
 
 struct Comparison
@@ -39,14 +26,15 @@ struct Comparison
     Figure beforeTimeNs, afterTimeNs;
     Verdict verdict = Verdict::Same;
     double thresholdPct = 0;
+    std::optional<PairedChange> paired;   // if the two were measured in turn
     std::optional<double> commonDriftPct; // how far the layers whose work is the same moved together
     bool wasBusyBefore = false;
     bool wasBusyAfter = false;
     Figure beforePeakBytes, afterPeakBytes;
 
     std::vector<std::string> differences; // in how the two were measured: "threads 1 → 2"
-    std::optional<OutputDrift> outputDrift;
-    std::string whyNoOutputDrift;
+    OutputError outputError;
+    std::string whySlower; // if the device lacks the later side's type
 
     // For each row of the later calls view, the same step's row in the baseline's, or null.
     std::vector<const Row *> stepsBefore;

@@ -6,13 +6,33 @@
 
 namespace lscope {
 
-enum class FindingKind : std::uint8_t { Noise, DataWait, Growth, Launches, Idle, Hotspot, SlowLayer, OddCopy, Scratch };
+enum class FindingKind : std::uint8_t {
+    Noise,
+    DataWait,
+    Growth,
+    Launches,
+    Idle,
+    Hotspot,
+    SlowLayer,
+    OddCopy,
+    Scratch,
+    MemoryLimit,
+    ComputeLimit,
+    Overhead,
+    SlowOperator,
+    SlowType,
+    Activations,
+    Recompile,
+    GraphBreak
+};
 
 template<>
 struct Names<FindingKind>
 {
-    static constexpr std::array all{"noise",   "data_wait",  "growth",   "launches", "idle",
-                                    "hotspot", "slow_layer", "odd_copy", "scratch"};
+    static constexpr std::array all{"noise",         "data_wait",  "growth",        "launches",  "idle",
+                                    "hotspot",       "slow_layer", "odd_copy",      "scratch",   "memory_limit",
+                                    "compute_limit", "overhead",   "slow_operator", "slow_type", "activations",
+                                    "recompile",     "graph_break"};
 };
 
 // Something worth a look, with the figures that show it.
@@ -27,9 +47,14 @@ struct Finding
     FindingKind kind = FindingKind::Hotspot;
     std::string text;
     std::vector<Link> links;
+    std::string action;
+    Figure gainNs, gainBytes; // the most that the action could win
 };
 
-// At most one of each kind, and only what the measurements support. What makes the others doubtful comes first.
+std::string fullTextOf(const Finding &finding); // with its action
+
+// At most one of each kind, and only what the measurements support. What makes the others doubtful comes first,
+// and then the largest share of the time or of the peak that could be won.
 std::vector<Finding> findingsOf(const Views &views);
 
 } // namespace lscope

@@ -58,7 +58,7 @@ void findOddCopy(Copies &copies, const Members &members, const Table &table, dou
     copies.oddText = std::format("{:.1f}× the usual time: {}", copies.oddFactor, labelOf(*odd));
 }
 
-double wholeNsOf(const Table &table)
+double allRowsNsOf(const Table &table)
 {
     Figure sum;
     for (const Row &row : std::span(table.rows).first(table.isTree() ? 1 : table.rows.size()))
@@ -99,7 +99,7 @@ Table foldedTable(const Table &table)
     for (std::int32_t &row : folded.rowOfItem)
         row = groupOfRow[row];
     folded.rows.reserve(groups.size());
-    const double wholeNs = wholeNsOf(table);
+    const double wholeNs = allRowsNsOf(table);
     for (const Members &members : groups) {
         Copies &own = (*copies)[folded.rows.size()];
         own.count = std::ssize(members);

@@ -112,7 +112,7 @@ private:
             addTime(row.timeNs, op, m_table.operatorTimes[&op - m_profile.operators.data()]);
             addCall(row, op.tensors, m_profile);
             addMemory(row, op.memory);
-            addMacs(row, op);
+            addWork(row, op, m_roofline);
             add(row.kernelTimeNs, figure(op.kernelNs));
         }
         first = operatorsIn(m_profile.backwardOperators, all).data();
@@ -138,6 +138,7 @@ private:
 
     Table &m_table;
     const Profile &m_profile;
+    Roofline m_roofline{m_profile};
     std::span<const Statistic> m_stepTimes;
     std::vector<Figure> m_backwardTimes;
     std::map<std::pair<std::int32_t, TextId>, std::int32_t> m_rowOfKey;

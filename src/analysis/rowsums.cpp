@@ -9,9 +9,9 @@ namespace {
 
 // Times are left out: their totals are real sums already.
 constexpr std::array amounts{
-    &Row::layerBytes, &Row::selfLayerBytes, &Row::inputBytes,   &Row::outputBytes,  &Row::macs,
-    &Row::selfMacs,   &Row::macBytes,       &Row::kernelTimeNs, &Row::backwardMacs, &Row::backwardKernelTimeNs,
-    &Row::idleTimeNs};
+    &Row::layerBytes, &Row::selfLayerBytes,   &Row::inputBytes,      &Row::outputBytes,  &Row::macs,
+    &Row::selfMacs,   &Row::macBytes,         &Row::kernelTimeNs,    &Row::backwardMacs, &Row::backwardKernelTimeNs,
+    &Row::idleTimeNs, &Row::computeLimitedNs, &Row::memoryLimitedNs, &Row::movedBytes};
 
 void multiply(Figure &value, std::int64_t factor)
 {
@@ -28,11 +28,12 @@ void divide(Figure &value, std::int64_t divisor)
 
 void takeTypicalIteration(std::vector<Row> &rows, std::span<const StepSpan> iterations, const SumSteps &sum)
 {
-    static constexpr std::array summed{&Row::calls,          &Row::backwardCalls, &Row::timeNs,
-                                       &Row::backwardTimeNs, &Row::kernelTimeNs,  &Row::backwardKernelTimeNs,
-                                       &Row::layerBytes,     &Row::inputBytes,    &Row::outputBytes,
-                                       &Row::macs,           &Row::backwardMacs,  &Row::macBytes,
-                                       &Row::idleTimeNs};
+    static constexpr std::array summed{&Row::calls,          &Row::backwardCalls,    &Row::timeNs,
+                                       &Row::backwardTimeNs, &Row::kernelTimeNs,     &Row::backwardKernelTimeNs,
+                                       &Row::layerBytes,     &Row::inputBytes,       &Row::outputBytes,
+                                       &Row::macs,           &Row::backwardMacs,     &Row::macBytes,
+                                       &Row::idleTimeNs,     &Row::computeLimitedNs, &Row::memoryLimitedNs,
+                                       &Row::movedBytes};
     std::vector<std::vector<std::array<std::int64_t, summed.size()>>> samples(rows.size()); // where the row ran
     std::array<bool, summed.size()> isSummed{};
     std::vector<Row> sums(rows.size());
@@ -101,8 +102,9 @@ void addMemory(Row &row, const Memory &memory)
     raiseMemory(row, memory);
 }
 
-void addMacs(Row &row, const Operator &op)
+void addWork(Row &row, const Operator &op, const Roofline &roofline)
 {
+    roofline.addTo(row, op);
     add(row.macs, figure(op.macs));
     add(row.macBytes, op.macBytes);
     row.hasUncountedMacs |= op.macs == notMeasured;
@@ -116,15 +118,16 @@ void addBackwardMacs(Row &row, const Operator &op)
 
 void addCosts(Row &row, const Row &part)
 {
-    for (const auto sum :
-         {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes, &Row::macs,
-          &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs, &Row::idleTimeNs})
+    for (const auto sum : {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes,
+                           &Row::macs, &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs, &Row::idleTimeNs,
+                           &Row::computeLimitedNs, &Row::memoryLimitedNs, &Row::movedBytes})
         add(row.*sum, part.*sum);
     raise(row.scratchBytes, part.scratchBytes);
     raise(row.liveBytes, part.liveBytes);
     raise(row.peakBytes, part.peakBytes);
     row.hasUncountedMacs |= part.hasUncountedMacs;
     row.hasUncountedBackwardMacs |= part.hasUncountedBackwardMacs;
+    row.hasUnratedWork |= part.hasUnratedWork;
 }
 
 void hideFalseZero(Figure &macs, bool hasUncounted)

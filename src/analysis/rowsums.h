@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/table.h"
+#include "analysis/roofline.h"
 
 #include <functional>
 
@@ -12,7 +12,7 @@ Row moduleRow(const std::vector<Module> &modules, std::int32_t index, Subject::K
 void addCall(Row &row, const Tensors &tensors, const Profile &profile);
 void raiseMemory(Row &row, const Memory &memory); // the maxima alone
 void addMemory(Row &row, const Memory &memory);
-void addMacs(Row &row, const Operator &op);
+void addWork(Row &row, const Operator &op, const Roofline &roofline); // its MACs and its ideal time
 void addBackwardMacs(Row &row, const Operator &op);
 void addCosts(Row &row, const Row &part);
 

@@ -3,6 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/load.h"
 #include "analysis/ranges.h"
+#include "analysis/roofline.h"
 #include "base/strings.h"
 
 #include <cmath>
@@ -148,6 +149,26 @@ void addFactsOfOrigin(const Views &views, std::vector<Fact> &facts)
                  {ifAny("data_time_ns", "Waiting for data", Unit::Nanoseconds, times.dataNs),
                   ifAny("other_time_ns", "Outside any module", Unit::Nanoseconds, times.otherNs),
                   ifAny("communication_time_ns", "Communication", Unit::Nanoseconds, times.communicationNs)});
+}
+
+void addFactsOfLimits(const Views &views, std::vector<Fact> &facts)
+{
+    const PeakRates &rates = views.profile().run.peakRates;
+    if (!rates.areKnown())
+        return;
+    const Row &root = views.table(View::Tree)->rows.front();
+    const std::vector<std::string_view> types = productTypesOf(views.profile());
+    const ProductRate *rate = types.empty() ? nullptr : rates.rateOf(types.front());
+    facts.insert(
+        facts.end(),
+        {numberFact("ideal_time_ns", "Ideal time", Unit::Nanoseconds, idealTimeOf(root)),
+         numberFact("efficiency_pct", "Efficiency", Unit::Percent, efficiencyPctOf(root)),
+         textFact("peak_rates", "Peak rates", sourceOf(rates)),
+         numberFact("peak_macs_per_s", "Peak product rate", Unit::MacsPerSecond,
+                    rate ? Figure(std::llround(std::max(rate->matrixMacsPerSecond, rate->convolutionMacsPerSecond)))
+                         : Figure()),
+         numberFact("peak_bytes_per_s", "Bandwidth", Unit::BytesPerSecond,
+                    Figure(std::llround(rates.bandwidths.back().bytesPerSecond)))});
 }
 
 std::vector<std::string> uncountedOperatorWarnings(const Views &views)
@@ -357,6 +378,7 @@ std::vector<Fact> factsOf(const Views &views)
         facts.push_back(
             numberFact("wait_pct", "Waiting for a processor", Unit::Percent, std::optional(loadOf(profile).waitPct)));
     addFactsOfOrigin(views, facts);
+    addFactsOfLimits(views, facts);
     if (!summary.whyRowsDiffer.empty())
         facts.push_back(textFact("note", "Note", summary.whyRowsDiffer));
     for (const std::string &warning : summary.warnings)

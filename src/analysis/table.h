@@ -68,9 +68,11 @@ struct Row
     Figure layerBytes, selfLayerBytes, scratchBytes, liveBytes, peakBytes;
     Figure params, paramBytes, inputBytes, outputBytes;
     Figure macs, selfMacs, backwardMacs, macBytes;
+    Figure computeLimitedNs, memoryLimitedNs, movedBytes; // the first two add up to the ideal time
     std::optional<double> timePct, selfTimePct, timeSpreadPct, memoryPct, withChildrenPct;
     bool hasUncountedMacs = false;
     bool hasUncountedBackwardMacs = false;
+    bool hasUnratedWork = false;         // so it has no ideal time
     const BlockFigures *block = nullptr; // in the peak and owners views
     const RangeFigures *range = nullptr; // in the ranges view
     const Change *change = nullptr;      // in the compare view

@@ -124,7 +124,7 @@ private:
         }
         for (const auto *operators : {&m_profile.operators, &m_profile.backwardOperators}) {
             for (const Operator &op : operatorsIn(*operators, m_steps))
-                addMacs(table.rows[op.step + 1], op);
+                addWork(table.rows[op.step + 1], op, m_roofline);
         }
     }
 
@@ -181,7 +181,7 @@ private:
                 row.source = m_profile.text(step.source);
         }
         for (const Operator &op : operatorsIn(m_profile.operators, steps))
-            addMacs(rowAt(m_profile.steps[op.step].module), op);
+            addWork(rowAt(m_profile.steps[op.step].module), op, m_roofline);
         for (const Operator &op : operatorsIn(m_profile.backwardOperators, steps))
             addBackwardMacs(rowAt(m_profile.steps[op.step].module), op);
     }
@@ -280,6 +280,7 @@ private:
 
     const Table &m_blank;
     const Profile &m_profile;
+    Roofline m_roofline{m_profile};
     StepSpan m_steps;
     Timings m_timings;
     Timings m_hostTimings;

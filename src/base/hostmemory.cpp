@@ -1,5 +1,6 @@
 #include "base/hostmemory.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -48,6 +49,12 @@ std::int64_t availableHostBytes()
             room = std::min(room, roomIn(group /= part, isVersion2));
     }
     return std::max<std::int64_t>(room, 0);
+}
+
+int usableCores()
+{
+    cpu_set_t set{};
+    return ::sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
 }
 
 std::int64_t residentBytes()

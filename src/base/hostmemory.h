@@ -9,4 +9,7 @@ std::int64_t availableHostBytes();
 
 std::int64_t residentBytes();
 
+// The processors that this process may run on.
+int usableCores();
+
 } // namespace lscope

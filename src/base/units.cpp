@@ -23,6 +23,8 @@ Scales scalesOf(Unit unit)
     static constexpr auto counts = std::to_array<UnitScale>({{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}});
     static constexpr auto rates =
         std::to_array<UnitScale>({{"/s", 1}, {"k/s", 1e3}, {"M/s", 1e6}, {"G/s", 1e9}, {"T/s", 1e12}});
+    static constexpr auto bandwidths =
+        std::to_array<UnitScale>({{"B/s", 1}, {"MB/s", 1e6}, {"GB/s", 1e9}, {"TB/s", 1e12}});
     static constexpr auto percent = std::to_array<UnitScale>({{"%", 1}});
     static constexpr auto plain = std::to_array<UnitScale>({{"", 1}});
     switch (unit) {
@@ -36,6 +38,8 @@ Scales scalesOf(Unit unit)
     case Unit::MacsPerSecond:
     case Unit::PerSecond:
         return rates;
+    case Unit::BytesPerSecond:
+        return bandwidths;
     case Unit::Percent:
     case Unit::Change:
         return percent;

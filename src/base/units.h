@@ -20,6 +20,7 @@ enum class Unit : std::uint8_t {
     Ratio,
     Change, // in percent, with its sign
     PerSecond,
+    BytesPerSecond,
 };
 
 struct UnitScale

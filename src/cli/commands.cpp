@@ -1,12 +1,13 @@
 #include "cli/commands.h"
 
 #include "base/strings.h"
+#include "cli/comparing.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "engine/doctor.h"
+#include "engine/filetuning.h"
 #include "engine/sweeping.h"
 #include "launch/makeengine.h"
-#include "traces/tracefile.h"
 
 #include <algorithm>
 #include <format>
@@ -26,24 +27,10 @@ void printProfile(std::shared_ptr<const Profile> profile, const Options &options
     }
 }
 
-Profile opened(const std::string &file, const Options &options, const Job &job)
-{
-    const std::string &device = options.settings.device;
-    Profile profile = openProfile(file, {device, [&](double share) {
-                                             job.throwIfStopped();
-                                             job.report("Reading the trace", share);
-                                         }});
-    if (!isTraceFile(file) && options.command == Command::Report && !isOneOf(device, "auto " + profile.run.device)) {
-        throw Error::usage(std::format("{} holds the figures of {} alone.", inQuotes(file), profile.run.device),
-                           "--device chooses among the devices of a trace.");
-    }
-    return profile;
-}
-
 void reportOn(const Options &options, const Job &job)
 {
     checkReportOptions(options.report);
-    auto profile = std::make_shared<const Profile>(opened(options.source.file, options, job));
+    auto profile = std::make_shared<const Profile>(openSaved(options.source.file, options, job));
     save(*profile, options);
     printProfile(std::move(profile), options);
 }
@@ -91,45 +78,6 @@ void profile(const Options &options, const Job &job)
     auto profile = std::make_shared<const Profile>(engine->profile(options.settings, job));
     save(*profile, options);
     printProfile(std::move(profile), options);
-}
-
-// A run that has no time, or that broke off, would pass any gate.
-void checkGateCanJudge(const Profile &profile, Figure timeNs, const std::string &file)
-{
-    if (timeNs > 0 && profile.run.outcome == Outcome::Done)
-        return;
-    throw Error(std::format("--fail-above cannot judge {}: {}.", inQuotes(file),
-                            timeNs > 0 ? std::format("its run did not end well ({})", nameOf(profile.run.outcome))
-                                       : "it has no time"),
-                "Measure it again.");
-}
-
-int compareProfiles(const Options &options, const Job &job)
-{
-    constexpr int gateExceededCode = 3;
-    const Views before(std::make_shared<const Profile>(opened(options.source.file, options, job)));
-    const Views after(std::make_shared<const Profile>(opened(options.laterFile, options, job)));
-    const Comparison comparison = compare(before.folded(options.report.fold), after.folded(options.report.fold));
-    deliver(report(comparison, options.report), options);
-    if (options.report.format != Format::Text) {
-        for (const std::string &note : notesOf(comparison))
-            printNote(note);
-    }
-    if (!options.failAbovePct)
-        return 0;
-    checkGateCanJudge(before.profile(), comparison.beforeTimeNs, options.source.file);
-    checkGateCanJudge(after.profile(), comparison.afterTimeNs, options.laterFile);
-    const double change = changePct(comparison.beforeTimeNs, comparison.afterTimeNs).value_or(0);
-    if (change <= *options.failAbovePct)
-        return 0;
-    printProblem(
-        {.message = std::format("The model's time changed by {}, which is above the limit of {}%.",
-                                formatted(Unit::Change, change), *options.failAbovePct),
-         .hint = comparison.verdict == Verdict::Same
-                     ? std::format("These two runs can differ by {:.0f}% from noise alone.", comparison.thresholdPct)
-                     : "See which layers with --filter verdict:slower."},
-        false);
-    return gateExceededCode;
 }
 
 // A memory budget is answered by peaks alone, and timing a large model takes minutes.
@@ -195,6 +143,24 @@ void sweep(const Options &options, const Job &job, Salvage &salvage)
     salvage.deliver();
 }
 
+void tuneModel(const Options &options, const Job &job, Salvage &salvage)
+{
+    checkSettings(options.settings);
+    report(Tuning(), options.report); // a wrong format need not wait for the runs
+    const auto engine = makeEngine(options.target);
+    engine->open(options.source, job);
+    const auto keep = [&](const Tuning &tuning) {
+        salvage.keep([tuning, &options] { deliver(report(tuning, options.report), options); });
+    };
+    keep(tuneFile(*engine, options.settings, options.budgetSeconds.value_or(defaultTuningSeconds), job,
+                  [&](const Tuning &soFar) {
+                      keep(soFar);
+                      if (const TuningRow &row = soFar.rows.back(); !row.changes.empty())
+                          printNote(resultText(row));
+                  }));
+    salvage.deliver();
+}
+
 int doctor(const Options &options, const Job &job)
 {
     const Diagnosis diagnosis = diagnose(*makeEngine(options.target), job);
@@ -210,9 +176,11 @@ int runCommand(const Options &options, const Job &job, Salvage &salvage)
     if (options.command == Command::Doctor)
         return doctor(options, job);
     if (options.command == Command::Compare)
-        return compareProfiles(options, job);
+        return compareFiles(options, job);
     if (options.command == Command::Sweep)
         sweep(options, job, salvage);
+    else if (options.command == Command::Tune)
+        tuneModel(options, job, salvage);
     else if (options.command == Command::Inspect)
         inspect(options, job);
     else if (options.command == Command::Profile)

@@ -21,6 +21,8 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli report trace.json.gz --view tree --depth 3
   layerscope-cli profile model.pt --mode training --view peak
   layerscope-cli compare before.lsprof after.lsprof --fail-above 10
+  layerscope-cli compare old.pt2 new.pt2 --fail-above 5
+  layerscope-cli tune model.pt
   layerscope-cli sweep model.pt --input 'float32[N,3,224,224]' --vary N --fit-memory 4GiB)";
 
 // A vector option would split "[1,3]" at its comma.
@@ -67,6 +69,16 @@ void addChoice(CLI::App &app, const char *name, Destination &destination, const 
     app.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(names))->type_name("");
 }
 
+void addSeconds(CLI::App &app, const char *name, std::optional<double> &seconds, const char *help)
+{
+    const auto set = [name, &seconds](const std::string &text) {
+        seconds = parseQuantity(Unit::Ratio, text.ends_with('s') ? text.substr(0, text.size() - 1) : text);
+        if (!seconds || *seconds <= 0 || *seconds > 1e9)
+            throw CLI::ValidationError(name, inQuotes(text) + " is not a number of seconds above 0");
+    };
+    app.add_option_function<std::string>(name, set, help)->type_name("SECONDS");
+}
+
 void addTarget(CLI::App &app, Options &options)
 {
     app.option_defaults()->group("Where it runs");
@@ -76,14 +88,17 @@ void addTarget(CLI::App &app, Options &options)
     app.add_option("--remote-cli", options.target.remoteCli, "The layerscope-cli that the launcher starts")
         ->type_name("PATH")
         ->needs(via);
-    const auto setTimeout = [&](const std::string &text) {
-        const auto seconds = parseQuantity(Unit::Ratio, text.ends_with('s') ? text.substr(0, text.size() - 1) : text);
-        if (!seconds || *seconds <= 0 || *seconds > 1e9)
-            throw CLI::ValidationError("--timeout", inQuotes(text) + " is not a number of seconds above 0");
-        options.timeoutSeconds = seconds;
-    };
-    app.add_option_function<std::string>("--timeout", setTimeout, "Give up after this long, loading included")
-        ->type_name("SECONDS");
+    addSeconds(app, "--timeout", options.timeoutSeconds, "Give up after this long, loading included");
+}
+
+void addModelOptions(CLI::App &app, Options &options)
+{
+    app.option_defaults()->group("The model");
+    app.add_option("--method", options.settings.method, "Default: forward, else the only method")->type_name("NAME");
+    addRepeatable(app, "--library", "PATH", options.source.libraries, "A library of custom operators to load first");
+    const auto setLimit = [&](const std::string &text) { options.source.memoryLimit = parseSize(text); };
+    app.add_option_function<std::string>("--memory-limit", setLimit, "Such as 512MiB. Default: most of the free memory")
+        ->type_name("SIZE");
 }
 
 void addModel(CLI::App &app, Options &options)
@@ -91,12 +106,7 @@ void addModel(CLI::App &app, Options &options)
     app.add_option("MODEL", options.source.file, "A TorchScript file or a torch.export archive")
         ->required()
         ->type_name("");
-    app.option_defaults()->group("The model");
-    app.add_option("--method", options.settings.method, "Default: forward, else the only method")->type_name("NAME");
-    addRepeatable(app, "--library", "PATH", options.source.libraries, "A library of custom operators to load first");
-    const auto setLimit = [&](const std::string &text) { options.source.memoryLimit = parseSize(text); };
-    app.add_option_function<std::string>("--memory-limit", setLimit, "Such as 512MiB. Default: most of the free memory")
-        ->type_name("SIZE");
+    addModelOptions(app, options);
 }
 
 void addMeasuring(CLI::App &app, Options &options)
@@ -151,9 +161,10 @@ void addTraceDevice(CLI::App &app, Options &options)
 
 void addComparing(CLI::App &app, Options &options)
 {
-    app.add_option("BEFORE", options.source.file, "The baseline's .lsprof file or trace")->required()->type_name("");
+    app.add_option("BEFORE", options.source.file, "The baseline: a .lsprof file, a trace or a model file")
+        ->required()
+        ->type_name("");
     app.add_option("AFTER", options.laterFile, "The one to judge")->required()->type_name("");
-    addTraceDevice(app, options);
     const auto setGate = [&](const std::string &text) {
         options.failAbovePct = parseQuantity(Unit::Percent, text);
         if (!options.failAbovePct)
@@ -161,6 +172,11 @@ void addComparing(CLI::App &app, Options &options)
     };
     app.add_option_function<std::string>("--fail-above", setGate, "Exit with 3 if the whole model's time rose by more")
         ->type_name("PCT");
+    addModelOptions(app, options);
+    addMeasuring(app, options);
+    app.get_option("--device")->description("auto, cpu or cuda[:N]. For traces, the default is their busiest GPU");
+    addSeconds(app, "--budget", options.budgetSeconds, "Time two model files for this long at most. Default: 20");
+    addTarget(app, options);
 }
 
 void addFormat(CLI::App &app, Options &options)
@@ -242,7 +258,8 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     report.add_option("--save", options.saveFile, "Keep it as a profile")->type_name("FILE.lsprof");
     addOutput(report, options, viewNames());
 
-    CLI::App &compare = addCommand(Command::Compare, "compare", "Compare two saved profiles or traces, layer by layer");
+    CLI::App &compare =
+        addCommand(Command::Compare, "compare", "Compare two profiles, traces or model files, layer by layer");
     addComparing(compare, options);
     addOutput(compare, options, {});
 
@@ -254,6 +271,13 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
         ->type_name("FILE.lsprof");
     addFormat(sweep, options);
     addTarget(sweep, options);
+
+    CLI::App &tune = addCommand(Command::Tune, "tune", "Try ways to make a model faster, and rank them by measurement");
+    addModel(tune, options);
+    addMeasuring(tune, options);
+    addSeconds(tune, "--budget", options.budgetSeconds, "For all of it. Default: 60");
+    addFormat(tune, options);
+    addTarget(tune, options);
 
     addTarget(addCommand(Command::Doctor, "doctor", "Show versions and devices, and check each device"), options);
     addCommand(Command::Serve, "serve", "Run the engine over standard input and output, for --isolate and --via");
@@ -272,6 +296,12 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     }
     if (app.get_subcommands().empty())
         throw Error::usage("No command was given.", "Try layerscope-cli profile MODEL, or see layerscope-cli --help.");
+    for (const CLI::Option *given : compare.parse_order()) {
+        const bool isForModels = given->get_group() == "The model" || given->get_group() == "Measuring"
+                                 || given->get_group() == "Where it runs";
+        if (isForModels && given->get_name() != "--device")
+            options.optionForModels = given->get_name();
+    }
     options.report.columns = columnNames(options.report.columns);
     options.report.query.sort = trimmed(options.report.query.sort);
     if (options.outputFile == "-")

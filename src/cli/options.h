@@ -7,7 +7,7 @@
 
 namespace lscope {
 
-enum class Command : std::uint8_t { Inspect, Profile, Report, Compare, Sweep, Doctor, Serve };
+enum class Command : std::uint8_t { Inspect, Profile, Report, Compare, Sweep, Tune, Doctor, Serve };
 
 inline constexpr const char *standardOutput = "/dev/stdout";
 
@@ -17,6 +17,8 @@ struct Options
     ModelSource source; // for `report`, its file is the profile; for `compare`, the earlier one
     std::string laterFile;
     std::optional<double> failAbovePct;
+    std::string optionForModels;         // one that was given to `compare`, and that it takes only with model files
+    std::optional<double> budgetSeconds; // for `compare` and `tune`
     SweepRequest sweep;
     Settings settings;
     Target target;

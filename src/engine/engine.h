@@ -34,6 +34,19 @@ struct Job
     void throwIfStopped() const;
 };
 
+// Two ways to run the open model, or it and another.
+struct InTurn
+{
+    Settings before, after;
+    std::optional<ModelSource> laterModel;
+    double seconds = 20; // for the timed passes, at most
+};
+
+struct ProfilePair
+{
+    Profile before, after;
+};
+
 // Measures models. Use one from one long-lived thread with a stack of engineStackBytes.
 // Every call throws Error on failure, and leaves the open model as it was.
 class Engine
@@ -47,6 +60,8 @@ public:
     // Runs the model, untimed, until it finds inputs that work. profile() does the same first.
     virtual std::vector<Input> confirmInputs(const Settings &settings, const Job &job) = 0;
     virtual Profile profile(const Settings &settings, const Job &job) = 0;
+    // Alternates the two sides' passes, so both are in memory at once.
+    virtual ProfilePair profileInTurn(const InTurn &request, const Job &job) = 0;
     // The profile's peak alone, which takes two passes. notMeasured if the allocator cannot tell.
     virtual std::int64_t measurePeak(const Settings &settings, const Job &job) = 0;
     // Passes with TorchScript's optimiser on, which can crash the process.

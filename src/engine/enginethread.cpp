@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include <future>
 #include <memory>
 
 namespace lscope {
@@ -27,6 +28,14 @@ void startEngineThread(std::function<void()> work)
     if (code != 0)
         throw Error("Cannot start the measuring thread.", "Check the limits on threads and address space (ulimit).");
     std::ignore = owned.release(); // the thread has it now
+}
+
+void runOnNewEngineThread(const std::function<void()> &work)
+{
+    const auto task = std::make_shared<std::packaged_task<void()>>(work);
+    std::future<void> done = task->get_future();
+    startEngineThread([task] { (*task)(); });
+    done.get();
 }
 
 } // namespace lscope

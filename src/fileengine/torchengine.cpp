@@ -12,8 +12,6 @@
 #include "script/passes/measurement.h"
 #include "script/passes/selfcheck.h"
 
-#include <future>
-
 namespace lscope {
 namespace {
 
@@ -51,12 +49,7 @@ Error withHint(const Rejection &rejection, const std::vector<ChosenInput> &input
 // thread of its own: it finds no plan of an earlier run, and leaves none to a later one.
 void onThreadFor(const Settings &settings, const std::function<void()> &run)
 {
-    if (!settings.cudnnBenchmark.value_or(false))
-        return run();
-    const auto task = std::make_shared<std::packaged_task<void()>>(run);
-    std::future<void> done = task->get_future();
-    startEngineThread([task] { (*task)(); });
-    done.get();
+    settings.cudnnBenchmark.value_or(false) ? runOnNewEngineThread(run) : run();
 }
 
 class TorchEngine final : public Engine
@@ -107,26 +100,31 @@ public:
         Profile profile;
         describeThen(settings, job, [&](Measurement &measurement, const std::vector<ChosenInput> &chosen) {
             profile = measurement.finish();
-            profile.run.modelFile = m_source.file;
-            profile.run.inputs = asTexts(chosen);
-            if (std::ranges::any_of(chosen,
-                                    [](const ChosenInput &input) { return input.source != InputSource::Given; }))
-                std::ranges::copy(m_inputWarnings, std::back_inserter(profile.run.warnings));
+            addOwnDetails(profile, settings, chosen);
         });
-        if (settings.device == "auto" && profile.run.device == "cpu" && !m_whyOnlyOnCpu.value_or("").empty())
-            profile.run.warnings.push_back(std::format("It ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
-        if (!m_conversion.isNone()) {
-            std::vector<Module> own(profile.modules.begin(), profile.modules.begin() + std::ssize(m_model->modules()));
-            Conversion::recount(*m_model, own); // without the optimiser's row
-            std::ranges::move(own, profile.modules.begin());
-        }
-        if (m_hasConvertedCasts) {
-            profile.run.warnings.push_back(std::format(
-                "The file's code asks for float32, as traces often do, and ran only with {} there too. If its Python "
-                "code keeps a part in float32 on purpose, convert the model in Python instead.",
-                profile.run.dtype));
-        }
         return profile;
+    }
+
+    ProfilePair profileInTurn(const InTurn &request, const Job &job) override
+    {
+        checkSettings(request.after);
+        checkIsOpen();
+        TorchEngine later;
+        if (!request.laterModel)
+            m_opened.checkUnchanged();
+        later.open(request.laterModel.value_or(m_source), job);
+        ProfilePair pair;
+        describeThen(request.before, job, [&](Measurement &before, const std::vector<ChosenInput> &inputsBefore) {
+            const auto takeTurns = [&](Measurement &after, const std::vector<ChosenInput> &inputsAfter) {
+                pair.after = Measurement::finishInTurn(before, after, request.seconds);
+                later.addOwnDetails(pair.after, request.after, inputsAfter);
+            };
+            later.describeThen(request.after, job, takeTurns, &before);
+            later.close();
+            pair.before = before.finishAfterTurns();
+            addOwnDetails(pair.before, request.before, inputsBefore);
+        });
+        return pair;
     }
 
     std::int64_t measurePeak(const Settings &settings, const Job &job) override
@@ -152,6 +150,33 @@ public:
     }
 
 private:
+    void checkIsOpen() const
+    {
+        if (m_source.file.empty())
+            throw Error("No model is open.", "Open one first.");
+    }
+
+    void addOwnDetails(Profile &profile, const Settings &settings, const std::vector<ChosenInput> &chosen) const
+    {
+        profile.run.modelFile = m_source.file;
+        profile.run.inputs = asTexts(chosen);
+        if (std::ranges::any_of(chosen, [](const ChosenInput &input) { return input.source != InputSource::Given; }))
+            std::ranges::copy(m_inputWarnings, std::back_inserter(profile.run.warnings));
+        if (settings.device == "auto" && profile.run.device == "cpu" && !m_whyOnlyOnCpu.value_or("").empty())
+            profile.run.warnings.push_back(std::format("It ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
+        if (!m_conversion.isNone()) {
+            std::vector<Module> own(profile.modules.begin(), profile.modules.begin() + std::ssize(m_model->modules()));
+            Conversion::recount(*m_model, own); // without the optimiser's row
+            std::ranges::move(own, profile.modules.begin());
+        }
+        if (m_hasConvertedCasts) {
+            profile.run.warnings.push_back(std::format(
+                "The file's code asks for float32, as traces often do, and ran only with {} there too. If its Python "
+                "code keeps a part in float32 on purpose, convert the model in Python instead.",
+                profile.run.dtype));
+        }
+    }
+
     std::unique_ptr<Device> deviceFor(const Settings &settings)
     {
         if (settings.device == "cpu" || !at::hasCUDA())
@@ -188,18 +213,18 @@ private:
 
     using Continuation = std::function<void(Measurement &, const std::vector<ChosenInput> &)>;
 
-    void describeThen(const Settings &settings, const Job &job, const Continuation &goOn)
+    void describeThen(const Settings &settings, const Job &job, const Continuation &goOn,
+                      const Measurement *partner = nullptr)
     {
         checkSettings(settings);
-        if (m_source.file.empty())
-            throw Error("No model is open.", "Open one first.");
+        checkIsOpen();
         const Method &method = chooseMethod(m_methods, settings.method);
         const std::vector<ChosenInput> proposed = chooseInputs(method, settings.inputs);
         onThreadFor(settings, [&] {
             std::unique_ptr<Device> device;
             try {
                 device = deviceFor(settings);
-                describeOn(*device, method, proposed, settings, job, goOn);
+                describeOn(*device, method, proposed, settings, job, goOn, partner);
             } catch (const c10::Error &) { // of the device, outside any pass
                 rethrowRunFailure("", 0, device.get());
             }
@@ -207,7 +232,7 @@ private:
     }
 
     void describeOn(const Device &device, const Method &method, const std::vector<ChosenInput> &proposed,
-                    const Settings &settings, const Job &job, const Continuation &goOn)
+                    const Settings &settings, const Job &job, const Continuation &goOn, const Measurement *partner)
     {
         prepareModel(method.name, device, Conversion(settings), job);
 
@@ -215,7 +240,7 @@ private:
         std::optional<Measurement> measurement;
         const auto findInputs = [&] {
             Measurement &fresh =
-                measurement.emplace(*m_model, method.name, device, settings, m_source.memoryLimit, job);
+                measurement.emplace(*m_model, method.name, device, settings, m_source.memoryLimit, job, partner);
             const auto describe = [&](const std::vector<ChosenInput> &inputs) {
                 std::vector<IValue> values = makeInputs(inputs, *m_model, method.name, device, m_source.memoryLimit);
                 m_conversion.apply(values);

@@ -54,6 +54,13 @@ public:
         return profile;
     }
 
+    ProfilePair profileInTurn(const InTurn &request, const Job &job) override
+    {
+        const bool needsChild =
+            !m_isRemote && request.laterModel && examineModelFile(request.laterModel->file).loopsWhileLoading;
+        return needsChild ? openInChild(job)->profileInTurn(request, job) : current().profileInTurn(request, job);
+    }
+
     std::int64_t measurePeak(const Settings &settings, const Job &job) override
     {
         return current().measurePeak(settings, job);
@@ -61,13 +68,7 @@ public:
 
     std::vector<std::int64_t> timeOptimized(const Settings &settings, const Job &job) override
     {
-        if (m_isRemote)
-            return m_current->timeOptimized(settings, job);
-        const std::unique_ptr<Engine> child = makeRemoteEngine({.isolate = true});
-        m_files.checkUnchanged();
-        child->open(m_source, job);
-        m_files.checkUnchanged();
-        return child->timeOptimized(settings, job);
+        return m_isRemote ? m_current->timeOptimized(settings, job) : openInChild(job)->timeOptimized(settings, job);
     }
 
     void close() override { m_isRemote ? m_current->close() : m_current.reset(); }
@@ -78,6 +79,15 @@ private:
         if (!m_current)
             m_current = makeLocalEngine();
         return *m_current;
+    }
+
+    std::unique_ptr<Engine> openInChild(const Job &job)
+    {
+        std::unique_ptr<Engine> child = makeRemoteEngine({.isolate = true});
+        m_files.checkUnchanged();
+        child->open(m_source, job);
+        m_files.checkUnchanged();
+        return child;
     }
 
     // Last, and with the same inputs. If the optimiser crashes, the profile only gets a warning.

@@ -54,13 +54,14 @@ private:
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, kind, cause, message, hint, python, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, stage, fraction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, devices, note, libraries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Machine, devices, note, libraries, cores)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, passed, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSource, file, libraries, memoryLimit)
 // An older client sends fewer settings.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, method, inputs, device, mode, threads, warmup, iterations,
                                                 tf32, cudnnBenchmark, dtype, channelsLast, optimized, optimizer,
-                                                kernels)
+                                                kernels, int8Weights, ratesHalfTypes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InTurn, before, after, laterModel, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScriptRun, folder, file, python, arguments, warmup, iterations,
                                                 memoryLimit, keepsLast)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)

@@ -111,6 +111,36 @@ public:
         return profile;
     }
 
+    ProfilePair profileInTurn(const InTurn &request, const Job &job) override
+    {
+        if (request.laterModel)
+            examineModelFile(request.laterModel->file);
+        ProfilePair pair = talkAboutModel(job, [&] {
+            if (!m_connection->offers("turns"))
+                throw Error(std::format("The Layerscope behind {} is too old to measure in turn.", m_name),
+                            "Update it.");
+            InTurn there = request;
+            there.before = settingsThere(request.before, job);
+            there.after = hasInputFiles(request.after) ? settingsThere(request.after, job) : request.after;
+            if (there.laterModel && !m_sharesFiles)
+                there.laterModel->file =
+                    share(there.laterModel->file, hashWithProgress(there.laterModel->file, job), {}, job);
+            const Message answer = m_connection->call({{{"call", "turns"}, {"request", there}}, {}}, job);
+            const std::string_view both = answer.data;
+            const std::size_t length = std::min(answer.body.at("result").get<std::size_t>(), both.size());
+            return ProfilePair{decodeProfile(both.substr(0, length), "from " + m_name),
+                               decodeProfile(both.substr(length), "from " + m_name)};
+        });
+        pair.before.run.modelFile = m_model.absolutePath;
+        pair.after.run.modelFile = request.laterModel
+                                       ? fs::absolute(request.laterModel->file).lexically_normal().string()
+                                       : m_model.absolutePath;
+        restoreGivenTexts(pair.before.run.inputs, request.before);
+        if (hasInputFiles(request.after))
+            restoreGivenTexts(pair.after.run.inputs, request.after);
+        return pair;
+    }
+
     std::int64_t measurePeak(const Settings &settings, const Job &job) override
     {
         return talkAboutModel(job, [&] { return run("peak", settings, job).body.at("result").get<std::int64_t>(); });
@@ -257,7 +287,18 @@ private:
             shareFilesIn(item, job);
     }
 
-    Message run(const char *call, Settings settings, const Job &job)
+    // Only then must a second model's inputs be read here, which takes the first one's arguments.
+    static bool hasInputFiles(const Settings &settings)
+    {
+        return std::ranges::any_of(settings.inputs, [](const std::string &text) { return contains(text, "@"); });
+    }
+
+    Message run(const char *call, const Settings &settings, const Job &job)
+    {
+        return m_connection->call({{{"call", call}, {"settings", settingsThere(settings, job)}}, {}}, job);
+    }
+
+    Settings settingsThere(Settings settings, const Job &job)
     {
         // An older far side passes over settings that it does not know, and its peak would be too low.
         if (settings.optimizer != Optimizer::None && !m_connection->offers("optimizer")) {
@@ -271,7 +312,7 @@ private:
             if (input.source == InputSource::Given)
                 settings.inputs.push_back(input.name + '=' + toText(input.spec));
         }
-        return m_connection->call({{{"call", call}, {"settings", settings}}, {}}, job);
+        return settings;
     }
 
     // The far side knows input files only by their names in its cache.

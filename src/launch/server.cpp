@@ -32,7 +32,7 @@ public:
         std::ignore = std::signal(SIGPIPE, SIG_IGN);
         send({{{"protocol", protocolVersion},
                {"version", LAYERSCOPE_VERSION},
-               {"features", Json::array({"optimizer", "scripts"})}},
+               {"features", Json::array({"optimizer", "scripts", "turns"})}},
               {}});
         try {
             startEngineThread([this] { work(); });
@@ -167,6 +167,11 @@ private:
             return result(m_engine->confirmInputs(body.at("settings"), job));
         if (call == "profile")
             return result(true, encodeProfile(m_engine->profile(body.at("settings"), job)));
+        if (call == "turns") {
+            const ProfilePair pair = m_engine->profileInTurn(body.at("request"), job);
+            const std::string before = encodeProfile(pair.before);
+            return result(before.size(), before + encodeProfile(pair.after));
+        }
         if (call == "peak")
             return result(m_engine->measurePeak(body.at("settings"), job));
         if (call == "optimized")

@@ -45,6 +45,10 @@ struct Event
         IsOpaque = 128,  // OperatorBegin: it may multiply, and nothing more is known of it
     };
 
+    // The `detail` of a CallBegin that stands for one kernel of a compiled graph. Its text is the kernel's name, a line
+    // end, and the paths of its modules.
+    static constexpr std::uint8_t compiledKernel = 1;
+
     enum class Role : std::uint8_t { User, OptimizerStep, ZeroGrad, Data };
 
     Kind kind = Kind::Tick;
@@ -59,6 +63,7 @@ struct Event
 
     bool isTimed() const { return kind <= Kind::Tick; }
     bool has(Flag flag) const { return (flags & flag) != 0; }
+    bool isCompiledKernel() const { return kind == Kind::CallBegin && detail == compiledKernel; }
     Role role() const { return static_cast<Role>(detail); }
     BlockKind blockKind() const { return static_cast<BlockKind>(detail); }
 

@@ -26,8 +26,22 @@ enum class OperandTag : std::uint8_t {
 
 inline constexpr const char *packedSettingNames = "stride padding dilation output_padding groups";
 
-// As far as a formula or a setting tells them apart.
-enum class NumberKind : std::uint8_t { Other, Integer, Float4Pair, QInt8, QUInt8, QInt32, QUInt4x2, QUInt2x4 };
+// As far as a formula, a setting or a peak rate tells them apart. The floating-point ones go from wide to narrow.
+enum class NumberKind : std::uint8_t {
+    Other,
+    Integer,
+    Float64,
+    Float32,
+    Float16,
+    BFloat16,
+    Float8,
+    Float4Pair,
+    QInt8,
+    QUInt8,
+    QInt32,
+    QUInt4x2,
+    QUInt2x4
+};
 
 constexpr std::int64_t operandWord(OperandTag tag, std::size_t length = 0, NumberKind kind = NumberKind::Other,
                                    std::size_t elementBytes = 0)

@@ -17,7 +17,29 @@ bool isOuterProduct(const Product &einsum)
     return operands.size() == 2 && std::ranges::all_of(operands, isSmaller);
 }
 
+// Under autocast only the result has the narrow type. Vectors are biases, scales and lengths.
+NumberKind narrowestIn(const Product &product)
+{
+    NumberKind narrowest = NumberKind::Other;
+    for (const auto &operands : {weightsIn(product.inputs), tensorsIn(product.outputs)}) {
+        for (std::size_t index = 0; const Operand *operand : operands) {
+            const bool isFactor = index++ < 2;
+            if (isFactor && operand->numbers == NumberKind::Integer && operand->bytes == operand->count)
+                return NumberKind::QInt8;
+            if (operand->dim() > 1 || isFactor)
+                narrowest = std::max(narrowest, operand->numbers);
+        }
+    }
+    return narrowest;
+}
+
 } // namespace
+
+std::string_view productTypeOf(NumberKind numbers)
+{
+    constexpr std::array names{"", "", "float64", "float32", "float16", "bfloat16", "float8", "float4", "int8"};
+    return names.at(static_cast<std::size_t>(std::min(numbers, NumberKind::QInt8)));
+}
 
 MacCounter::MacCounter(const Capture &capture, std::span<const std::int32_t> ends)
     : m_capture(capture)
@@ -52,7 +74,11 @@ MacCounter::Count MacCounter::count(std::int32_t begin)
         within = countWithin(begin);
     if (within.hasProduct)
         return within;
-    return entry->second;
+    Count alone = entry->second;
+    // Nor does it record autocast, which shows in the operators within.
+    if (m_capture.run.origin == Origin::Trace && alone.numbers == NumberKind::Float32)
+        alone.numbers = std::max(alone.numbers, countWithin(begin).numbers);
+    return alone;
 }
 
 MacCounter::Count MacCounter::countWithin(std::int32_t begin)
@@ -64,11 +90,12 @@ MacCounter::Count MacCounter::countWithin(std::int32_t begin)
         if (event.kind != Event::Kind::OperatorBegin || event.thread != m_capture.events[begin].thread)
             continue;
         const Count inner = count(at);
-        sum = {sum.macs + inner.macs, sum.bytes + inner.bytes, sum.hasProduct || inner.hasProduct};
+        sum = {sum.macs + inner.macs, sum.bytes + inner.bytes, sum.hasProduct || inner.hasProduct,
+               std::max(sum.numbers, inner.numbers)};
         isComplete &= inner.macs != notMeasured;
         at = m_ends[at];
     }
-    return isComplete ? sum : Count{notMeasured, 0, sum.hasProduct};
+    return isComplete ? sum : Count{notMeasured, 0, sum.hasProduct, sum.numbers};
 }
 
 MacCounter::Count MacCounter::countAlone(const Event &begin, const Event &end) const
@@ -82,7 +109,7 @@ MacCounter::Count MacCounter::countAlone(const Event &begin, const Event &end) c
     if (!formula)
         return {probablyMultipliesMatrices(name, inputs) ? notMeasured : 0};
     try {
-        Count count{formula({inputs, outputs}), 0, true};
+        Count count{formula({inputs, outputs}), 0, true, narrowestIn({inputs, outputs})};
         for (const auto &operands : {weightsIn(inputs), tensorsIn(outputs)}) {
             for (const Operand *operand : operands)
                 count.bytes += operand->bytes;

@@ -7,6 +7,9 @@
 
 namespace lscope {
 
+// "bfloat16", or "int8" for any quantised type. Empty if it has no peak rate.
+std::string_view productTypeOf(NumberKind numbers);
+
 // Counts the outermost operators that have a formula. So `linear` counts once although it calls `addmm`, and einsum
 // counts as the matrix products that it really runs.
 class MacCounter
@@ -17,6 +20,7 @@ public:
         std::int64_t macs = 0; // or notMeasured
         std::int64_t bytes = 0;
         bool hasProduct = false;
+        NumberKind numbers = NumberKind::Other; // the narrowest that its products take
     };
 
     // `ends` has the end of each event that begins something.

@@ -7,6 +7,8 @@
 
 namespace lscope {
 
+constexpr double mostSamples = 3e6; // keeps a saved profile quick to open
+
 double warmupDone(std::span<const std::int64_t> passNs, double seconds)
 {
     constexpr double longestSeconds = 1;
@@ -26,7 +28,6 @@ double timingDone(std::span<const std::int64_t> passNs, double seconds, std::siz
     constexpr double longestSeconds = 3;
     constexpr double steadyErrorPct = 0.25;
     constexpr double mostPasses = 500;
-    constexpr double mostSamples = 3e6; // keeps a saved profile quick to open
     const auto passes = static_cast<double>(passNs.size());
 
     double done = std::max(
@@ -40,6 +41,21 @@ double timingDone(std::span<const std::int64_t> passNs, double seconds, std::siz
     // A spread needs three passes, however slow the model is.
     const double fewestPasses = seconds > 10 ? 3 : 5;
     return std::min({done, passes / fewestPasses, 1.0});
+}
+
+double turnsDone(const PairedChange &change, std::size_t pairs, double seconds, double mostSeconds,
+                 std::size_t stepCount)
+{
+    constexpr double shortestSeconds = 1;
+    constexpr double mostPairs = 5000;
+    constexpr double fewestPairs = 3;
+    constexpr double farSlowerPct = 100; // by how much no longer matters
+    const auto count = static_cast<double>(pairs);
+    if (seconds >= shortestSeconds && (change.isTight() || change.lowPct > farSlowerPct))
+        return 1;
+    const double done =
+        std::max({seconds / mostSeconds, count / mostPairs, count * static_cast<double>(stepCount) / mostSamples});
+    return std::min({done, count / fewestPairs, 1.0});
 }
 
 } // namespace lscope

@@ -32,6 +32,12 @@ public:
         return name = name < 0 ? m_texts.add(m_capture.operators[op.subject].name) : name;
     }
 
+    TextId productTypeOf(NumberKind numbers)
+    {
+        const auto [known, isNew] = m_productTypes.try_emplace(numbers);
+        return known->second = isNew ? m_texts.add(std::string(lscope::productTypeOf(numbers))) : known->second;
+    }
+
     Tensors tensorsOf(const Event &begin, const Event &end)
     {
         const auto [inputShapes, inputBytes] = shapesOf(begin.operands);
@@ -73,6 +79,7 @@ private:
     TextPool &m_texts;
     std::vector<std::pair<TextId, std::int64_t>> m_shapes;
     std::vector<TextId> m_names;
+    std::map<NumberKind, TextId> m_productTypes;
     std::unordered_map<std::int64_t, std::pair<TextId, bool>> m_settings;
 };
 
@@ -156,7 +163,7 @@ private:
                             timeBetween(m_capture, item.begin, end),
                             m_descriptions.tensorsOf(m_events[item.begin], m_events[end]),
                             m_ledger && !isBackward ? m_ledger->during(item.begin, item.begin, end) : Memory(),
-                            kernelNs[index++]});
+                            kernelNs[index++], m_descriptions.productTypeOf(count.numbers)});
         }
     }
 

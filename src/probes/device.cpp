@@ -1,6 +1,7 @@
 #include "probes/device.h"
 
 #include "base/error.h"
+#include "base/hostmemory.h"
 #include "base/strings.h"
 #include "measure/preemptionwatch.h"
 
@@ -102,7 +103,7 @@ std::unique_ptr<Device> openDevice(const std::string &id)
 
 Machine describeMachine()
 {
-    Machine machine{.libraries = libraryVersions()};
+    Machine machine{.libraries = libraryVersions(), .cores = usableCores()};
     for (int index = 0; index < gpuCount(); ++index)
         machine.devices.push_back({std::format("cuda:{}", index), gpuName(index)});
     if (machine.devices.empty())

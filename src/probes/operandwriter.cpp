@@ -12,6 +12,14 @@ namespace {
 NumberKind kindOf(at::ScalarType dtype)
 {
     switch (dtype) {
+    case at::kDouble:
+        return NumberKind::Float64;
+    case at::kFloat:
+        return NumberKind::Float32;
+    case at::kHalf:
+        return NumberKind::Float16;
+    case at::kBFloat16:
+        return NumberKind::BFloat16;
     case at::ScalarType::Float4_e2m1fn_x2:
         return NumberKind::Float4Pair;
     case at::kQInt8:
@@ -25,6 +33,8 @@ NumberKind kindOf(at::ScalarType dtype)
     case at::kQUInt2x4:
         return NumberKind::QUInt2x4;
     default:
+        if (c10::isFloat8Type(dtype))
+            return NumberKind::Float8;
         return c10::isIntegralType(dtype, false) ? NumberKind::Integer : NumberKind::Other;
     }
 }

@@ -53,7 +53,24 @@ bool fits(const Profile &profile, const Operator &op)
 {
     return isIndexOf(profile.steps, op.step) && isIndexOf(profile.texts, op.name) && isFigure(op.macs)
            && isAmount(op.macBytes) && isFigure(op.timeNs) && isFigure(op.kernelNs) && fits(profile, op.tensors)
-           && fits(op.memory);
+           && fits(op.memory) && isIndexOf(profile.texts, op.macType);
+}
+
+bool fits(const Profile &profile, const CompilerEvent &event)
+{
+    return isIndexOf(profile.modules, event.module);
+}
+
+bool fits(const PeakRates &rates)
+{
+    const auto isRate = [](double rate) { return rate >= 1 && rate < 1e18; };
+    const auto isProductRate = [&](const ProductRate &rate) {
+        return isRate(rate.matrixMacsPerSecond)
+               && (rate.convolutionMacsPerSecond == 0 || isRate(rate.convolutionMacsPerSecond));
+    };
+    return std::ranges::all_of(rates.products, isProductRate)
+           && std::ranges::all_of(rates.bandwidths, isRate, &Bandwidth::bytesPerSecond)
+           && std::ranges::is_sorted(rates.bandwidths, {}, &Bandwidth::dataBytes);
 }
 
 bool fits(const Profile &profile, const Kernel &kernel)
@@ -136,7 +153,8 @@ bool isConsistent(const Profile &profile)
            && hasFittingRanges(profile) && isFigure(profile.run.requestedBytes) && isFigure(profile.run.rank)
            && std::ranges::is_sorted(profile.calls, {}, &Call::firstStep) && allFit(profile, profile.blocks)
            && std::ranges::all_of(profile.optimizedPassNs, isAmount) && isFigure(profile.run.optimizerBytes)
-           && fits(profile, profile.preemptions);
+           && fits(profile, profile.preemptions) && fits(profile.run.peakRates)
+           && allFit(profile, profile.run.compilerEvents);
 }
 
 std::string conditionsOf(const Run &run)

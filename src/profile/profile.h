@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profile/modeldescription.h"
+#include "profile/peakrates.h"
 #include "profile/settings.h"
 
 #include <cstdint>
@@ -142,6 +143,7 @@ struct Operator
     Tensors tensors;
     Memory memory;
     std::int64_t kernelNs = notMeasured; // of the kernels that it launched
+    TextId macType = 0;                  // "bfloat16": the narrowest that its products take
 };
 
 // A kernel, copy or fill that a step ran on a GPU. Sorted by step.
@@ -182,6 +184,17 @@ struct Names<Outcome>
     static constexpr std::array all{"done", "out_of_memory", "failed", "interrupted"};
 };
 
+// Where torch.compile did not give one graph, once.
+struct CompilerEvent
+{
+    bool isRecompile = false; // or else a graph break
+    std::int32_t module = 0;
+    std::string reason;
+};
+
+// Begins the name of a step that is one kernel of a compiled graph. Its settings are the paths of its modules.
+inline constexpr std::string_view compiledKernelPrefix = "inductor::";
+
 // How a profile was measured, with every choice resolved.
 struct Run
 {
@@ -216,6 +229,9 @@ struct Run
     std::int64_t rank = notMeasured;           // in a distributed job
     bool hasShapes = true;                     // without those, no MACs were counted
     std::vector<std::string> devices;          // in a trace: all that it could be shown for
+    PeakRates peakRates;
+    std::string pairing; // two profiles with the same one were measured in turn, pass by pass
+    std::vector<CompilerEvent> compilerEvents;
 };
 
 // Everything that was measured. Immutable once made; views are derived from it.

@@ -80,6 +80,7 @@ void visitTables(auto &profile, auto &&table)
         visitTensors(op.tensors, visit);
         visitMemory(op.memory, visit);
         visit("kernel_ns", op.kernelNs);
+        visit("mac_type", op.macType);
     };
     table("operators", profile.operators, visitOperator);
     table("backward_operators", profile.backwardOperators, visitOperator);

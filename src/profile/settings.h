@@ -55,8 +55,10 @@ struct Settings
     std::optional<bool> cudnnBenchmark;
     std::string dtype; // of floating-point weights and inputs; empty: as saved
     bool channelsLast = false;
-    bool optimized = false; // also time a pass with TorchScript's optimiser on
-    bool kernels = true;    // on a GPU: list each step's kernels, after everything has been timed
+    bool optimized = false;      // also time a pass with TorchScript's optimiser on
+    bool kernels = true;         // on a GPU: list each step's kernels, after everything has been timed
+    bool int8Weights = false;    // of linear layers, on the CPU
+    bool ratesHalfTypes = false; // measure their peak rates although the model does not use them
 };
 
 // Throws a usage error that names the first setting out of range.

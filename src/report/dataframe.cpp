@@ -62,15 +62,58 @@ DataFrame dataFrameOf(std::vector<Input> inputs)
 
 DataFrame dataFrameOf(const std::vector<Finding> &findings)
 {
-    const auto source = std::make_shared<std::vector<std::array<std::string, 3>>>();
-    for (const Finding &finding : findings) {
-        source->push_back({std::string(nameOf(finding.kind)), finding.text,
-                           joined(finding.links, ", ", [](const Finding::Link &link) { return link.label; })});
-    }
-    return {{{"kind", "Kind"}, {"text", "Finding"}, {"layers", "Layers"}},
+    const auto source = std::make_shared<std::vector<std::pair<Finding, std::string>>>();
+    for (const Finding &finding : findings)
+        source->emplace_back(finding,
+                             joined(finding.links, ", ", [](const Finding::Link &link) { return link.label; }));
+    return {{{"kind", "Kind"},
+             {"text", "Finding"},
+             {"layers", "Layers"},
+             {"action", "Action"},
+             {"gain_ns", "Time to win", Unit::Nanoseconds},
+             {"gain_bytes", "Memory to win", Unit::Bytes}},
             source->size(),
-            [source](std::size_t row, std::size_t field) { return toCell((*source)[row].at(field)); },
+            [source](std::size_t row, std::size_t field) {
+                const auto &[finding, layers] = (*source)[row];
+                return std::array{toCell(nameOf(finding.kind)), toCell(finding.text),   toCell(layers),
+                                  toCell(finding.action),       toCell(finding.gainNs), toCell(finding.gainBytes)}
+                    .at(field);
+            },
             {}};
+}
+
+DataFrame dataFrameOf(const Tuning &tuning)
+{
+    const auto source = std::make_shared<const std::vector<TuningRow>>(rankedRows(tuning));
+    DataFrame frame{{{"change", "Change"},
+                     {"time_ns", "Time", Unit::Nanoseconds},
+                     {"speedup", "Speed-up", Unit::Ratio},
+                     {"verdict", "Verdict"},
+                     {"peak_bytes", "Peak", Unit::Bytes},
+                     {"output_error_pct", "Output error", Unit::Percent},
+                     {"code", "Code"},
+                     {"outcome", "Outcome"},
+                     {"low_speedup", "At least", Unit::Ratio},
+                     {"high_speedup", "At most", Unit::Ratio}},
+                    source->size(),
+                    [source](std::size_t row, std::size_t field) {
+                        const TuningRow &tried = (*source)[row];
+                        return std::array{
+                            toCell(tried.name),       toCell(tried.timeNs),
+                            toCell(tried.speedup),    tried.speedup ? toCell(nameOf(tried.verdict)) : Cell(),
+                            toCell(tried.peakBytes),  toCell(tried.outputErrorPct),
+                            toCell(tried.code),       toCell(tried.outcome),
+                            toCell(tried.lowSpeedup), toCell(tried.highSpeedup)}
+                            .at(field);
+                    },
+                    {}};
+    frame.label = [plain = frame](std::size_t row, std::size_t field) {
+        const auto number = numberIn(plain.cell(row, field));
+        const Unit unit = plain.fields[field].unit;
+        return number && unit == Unit::Percent ? errorText(*number)
+                                               : plain.text(row, field) + (number && unit == Unit::Ratio ? "×" : "");
+    };
+    return frame;
 }
 
 DataFrame dataFrameOf(std::vector<SweepPoint> points)

@@ -5,6 +5,7 @@
 #include "analysis/query.h"
 #include "analysis/summary.h"
 #include "analysis/sweep.h"
+#include "analysis/tuning.h"
 
 #include <functional>
 #include <string>
@@ -37,5 +38,7 @@ DataFrame dataFrameOf(std::vector<Fact> facts);
 DataFrame dataFrameOf(std::vector<Input> inputs);
 DataFrame dataFrameOf(const std::vector<Finding> &findings);
 DataFrame dataFrameOf(std::vector<SweepPoint> points);
+DataFrame dataFrameOf(const Tuning &tuning);
+inline constexpr int tuningFigureCount = 6; // its first fields, which fit into a table for people
 
 } // namespace lscope

@@ -99,6 +99,15 @@ std::shared_ptr<const Table> tableFor(const Views &views, const ReportOptions &o
     return view && view != View::Compare ? views.table(*view, options.values) : nullptr;
 }
 
+Views emptyViews()
+{
+    auto empty = std::make_shared<Profile>();
+    empty->modules.resize(2, {.parent = 0});
+    empty->modules.front().parent = -1;
+    linkModules(empty->modules);
+    return Views(empty);
+}
+
 ReportOptions withoutSteps(ReportOptions options)
 {
     options.steps.reset();
@@ -142,11 +151,13 @@ std::vector<std::string> viewNames()
 
 void checkReportOptions(const ReportOptions &options)
 {
-    auto empty = std::make_shared<Profile>();
-    empty->modules.resize(2, {.parent = 0});
-    empty->modules.front().parent = -1;
-    linkModules(empty->modules);
-    report(Views(empty), withoutSteps(options));
+    report(emptyViews(), withoutSteps(options));
+}
+
+void checkComparisonOptions(const ReportOptions &options)
+{
+    const Views empty = emptyViews().folded(options.fold);
+    report(compare(empty, empty), options);
 }
 
 ReportOptions overviewOptions(const Views &views, ReportOptions options)
@@ -223,6 +234,20 @@ std::string report(const Sweep &sweep, const ReportOptions &options)
     frame.fields.front().title = sweep.request.dimension;
     dropBlankFields(frame);
     return written(frame, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
+}
+
+std::string report(const Tuning &tuning, const ReportOptions &options)
+{
+    DataFrame frame = dataFrameOf(tuning);
+    if (options.format != Format::Text)
+        return written(frame, options);
+    frame.fields.resize(tuningFigureCount);
+    std::string out = written(frame, options) + '\n';
+    for (const TuningRow &row : rankedRows(tuning))
+        out += row.outcome.empty() ? "" : wrapped(row.name + ": " + row.outcome, options.width);
+    out += wrapped(conclusionOf(tuning), options.width);
+    const TuningRow *best = bestOf(tuning);
+    return best ? out + "  " + best->code + '\n' : out;
 }
 
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,

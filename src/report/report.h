@@ -39,6 +39,7 @@ std::vector<std::string> viewNames();
 
 // Throws what report() would throw about the options, so that a typo need not wait for a long run.
 void checkReportOptions(const ReportOptions &options);
+void checkComparisonOptions(const ReportOptions &options);
 
 // For the table under the headline: the costliest layers.
 ReportOptions overviewOptions(const Views &views, ReportOptions options);
@@ -48,6 +49,7 @@ std::string report(const Views &views, const ReportOptions &options);
 
 std::string report(const Comparison &comparison, const ReportOptions &options);
 std::string report(const Sweep &sweep, const ReportOptions &options);
+std::string report(const Tuning &tuning, const ReportOptions &options);
 
 // The views `tree` and `inputs` of a model that has not run.
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,

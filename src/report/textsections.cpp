@@ -3,6 +3,7 @@
 #include "analysis/blocks.h"
 #include "analysis/costliest.h"
 #include "analysis/owners.h"
+#include "analysis/roofline.h"
 #include "base/repeats.h"
 #include "base/strings.h"
 #include "report/texttable.h"
@@ -123,12 +124,19 @@ LabelledLines headlineOf(const Views &views)
         size += std::format(", {} parameters ({})", formatted(Unit::Count, static_cast<double>(root.params)),
                             formattedBytes(root.paramBytes));
     line("Size", size);
+    const Row &whole = views.table(View::Tree)->rows.front();
+    if (const auto efficiency = efficiencyPctOf(whole)) {
+        line("Ideal",
+             std::format("{}{}, {:.0f}% of its time, at the peak rates {}",
+                         formattedTime(idealTimeOf(whole).value_or(0)), whole.backwardTimeNs ? " outside backward" : "",
+                         *efficiency, sourceOf(run.peakRates)));
+    }
     if (run.mode == Mode::Training)
         line("Training", trainingText(views));
     if (run.outcome != Outcome::Done)
         line("Outcome", outcomeText(views));
     for (const Finding &finding : findingsOf(views))
-        line("Finding", finding.text);
+        line("Finding", fullTextOf(finding));
     for (const std::string &warning : summary.warnings)
         line("Warning", warning);
     return lines;
@@ -157,7 +165,7 @@ std::string findingsText(const std::vector<Finding> &findings, std::size_t width
     std::string out = findings.empty() ? "Nothing stands out.\n" : "";
     for (const Finding &finding : findings) {
         const std::string layers = joined(finding.links, ", ", [](const Finding::Link &link) { return link.label; });
-        out += labelled("-", finding.text + (layers.empty() ? "" : " See " + layers + '.'), 2, width);
+        out += labelled("-", fullTextOf(finding) + (layers.empty() ? "" : " See " + layers + '.'), 2, width);
     }
     return out;
 }

@@ -41,6 +41,22 @@ std::size_t elementBytesOf(std::string_view type)
     return found == sizes.end() ? 0 : found->second;
 }
 
+NumberKind numberKindOf(std::string_view type)
+{
+    using enum NumberKind;
+    constexpr auto kinds = std::to_array<std::pair<std::string_view, NumberKind>>({{"int", Integer},
+                                                                                   {"long", Integer},
+                                                                                   {"signed char", Integer},
+                                                                                   {"double", Float64},
+                                                                                   {"float", Float32},
+                                                                                   {"c10::Half", Float16},
+                                                                                   {"c10::BFloat16", BFloat16},
+                                                                                   {"c10::Float8", Float8},
+                                                                                   {"c10::Float4", Float4Pair}});
+    const auto *found = std::ranges::find_if(kinds, [&](const auto &entry) { return type.starts_with(entry.first); });
+    return found == kinds.end() ? Other : found->second;
+}
+
 void addTensor(Words &words, dom::element sizes, std::string_view type, bool isStrided)
 {
     constexpr double mostElements = 1e12; // so that no formula overflows
@@ -55,9 +71,7 @@ void addTensor(Words &words, dom::element sizes, std::string_view type, bool isS
     if (count > mostElements || (!isStrided && !shape.empty())
         || std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; }))
         return words.push_back(operandWord(OperandTag::Shapeless));
-    const NumberKind numbers = type == "int" || type.starts_with("long") ? NumberKind::Integer
-                               : type.starts_with("c10::Float4")         ? NumberKind::Float4Pair
-                                                                         : NumberKind::Other;
+    const NumberKind numbers = numberKindOf(type);
     words.push_back(operandWord(OperandTag::Tensor, shape.size(), numbers, elementBytesOf(type)));
     words.insert(words.end(), shape.begin(), shape.end());
 }

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "measure/deviceclock.h"
 #include "measure/profileof.h"
+#include "measure/ratemeasuring.h"
 #include "traces/traceevents.h"
 
 #include <algorithm>
@@ -193,6 +194,7 @@ Profile profileOf(RawTrace trace, const std::string &device)
     Profile profile = profileOf(capture);
     for (Module &module : profile.modules)
         module.params = module.paramBytes = module.ownParams = module.ownParamBytes = notMeasured;
+    profile.run.peakRates = publishedPeakRatesOf(profile);
     if (profile.operators.empty() && profile.backwardOperators.empty() && profile.calls.empty())
         throw TraceError("has no work on " + profile.run.device, "Record a stretch in which the model runs.");
     if (!isConsistent(profile))

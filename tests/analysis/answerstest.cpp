@@ -82,9 +82,13 @@ private slots:
     {
         Profile profile = evenProfile();
         for (Operator &op : profile.operators)
-            op.macs = op.step == 6 ? 100'000 : 1'000'000;
-        QCOMPARE(findingsIn(profile), "slow_layer: 6 runs at 1.00 GMAC/s, where the median of 10 Tanh layers is 10.0 "
-                                      "GMAC/s. It takes 10% of the time. [6]");
+            op.macBytes = op.macs = op.step == 6 ? 100'000 : 1'000'000;
+        QCOMPARE(findingsIn(profile),
+                 "slow_layer: 6 runs at 1.00 GMAC/s, where the median of 10 like Tanh layers is 10.0 "
+                 "GMAC/s. It takes 10% of the time. [6]");
+        profile.operators[6].macBytes *= 3; // as a depthwise convolution beside full ones
+        QCOMPARE(findingsIn(profile), "");
+        profile.operators[6].macBytes /= 3;
         profile.modules[7].type = "Other";
         QCOMPARE(findingsIn(profile), "");
     }

@@ -126,6 +126,27 @@ private slots:
         VERIFY_CONTAINS(passed.out, "200 µs → 300 µs");
     }
 
+    void twoModelFilesAreMeasuredInTurn()
+    {
+        const QString model = qt(modelFile("skips"));
+        const QStringList compare{"compare", model, model, "--input", "10x16", "--threads", "1", "--iterations"};
+        VERIFY_CONTAINS(run(compare + QStringList{"9", "--isolate"}).out, "over 9 pairs of passes");
+        QCOMPARE(run(compare + QStringList{"30", "--fail-above", "5000"}).code, 0);
+        VERIFY_CONTAINS(run(compare + QStringList{"2", "--fail-above", "10"}).errors, "cannot judge so few passes");
+        QCOMPARE(run(compare + QStringList{"2", "--sort", "nothing"}).code, 2);
+        VERIFY_CONTAINS(run({"compare", "small.lsprof", "small.lsprof", "--threads", "1"}).errors,
+                        "--threads is for two model files");
+    }
+
+    void tunePrintsARowForEachChange()
+    {
+        const QStringList tune{"tune", qt(modelFile("skips")), "--input", "10x16", "--iterations", "3", "--budget"};
+        const Result result = run(tune + QStringList{"600", "--format", "csv"});
+        VERIFY_CONTAINS(result.out, "quantize_dynamic(model, {torch.nn.Linear})");
+        VERIFY_CONTAINS(result.errors, "int8: ");
+        QCOMPARE(run(tune + QStringList{"soon"}).code, 2);
+    }
+
     void theGateNeverPassesForLackOfAFigure()
     {
         const QTemporaryDir folder;

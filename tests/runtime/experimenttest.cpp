@@ -138,7 +138,7 @@ private slots:
         QCOMPARE(half.profile().run.initialBytes, (8192 + 640) / 2);
         QCOMPARE(half.profile().modules.front().paramBytes, 8192 / 2);
         QCOMPARE(rowAt(*half.table(View::Tree), "down").layerBytes, 320);
-        const double driftPct = compare(before, half).outputDrift.value_or(OutputDrift()).relativePct;
+        const double driftPct = compare(before, half).outputError.relativePct.value_or(0);
         QVERIFY2(driftPct > 0.01 && driftPct < 2, qPrintable(QString::number(driftPct))); // 8 bits of precision
         QCOMPARE(engine->profile(quick({"10x16"}), {}).outputSample, before.profile().outputSample);
     }
@@ -181,7 +181,7 @@ private slots:
         settings.channelsLast = true;
         const Comparison comparison = compare(before, measured("analyzer", settings));
         QCOMPARE(comparison.differences, std::vector<std::string>{"memory format as saved → channels-last"});
-        QCOMPARE_LT(comparison.outputDrift.value_or(OutputDrift{1}).relativePct, 0.01);
+        QCOMPARE_LT(comparison.outputError.relativePct.value_or(1), 0.01);
     }
 
     void theOptimiserIsTimedOnlyWhenAskedFor()

@@ -247,7 +247,7 @@ private slots:
         QCOMPARE(after.profile().modules.front().paramBytes, 2 * before.profile().modules.front().paramBytes);
         const auto outputBytes = [](const Views &views) { return views.table(View::Tree)->rows[0].outputBytes; };
         QCOMPARE(outputBytes(after), 2 * outputBytes(before).value_or(-1));
-        QCOMPARE_LT(compare(before, after).outputDrift.value_or(OutputDrift{1, 1}).relativePct, 0.01);
+        QCOMPARE_LT(compare(before, after).outputError.relativePct.value_or(1), 0.01);
     }
 
     void aConversionKeepsTheTypesThatTheCodeSpellsOut()

@@ -90,6 +90,24 @@ Profile layeredProfile(const std::vector<std::int64_t> &microseconds)
     return profile;
 }
 
+Profile ratedProfile(const std::vector<RatedLayer> &layers)
+{
+    std::vector<std::int64_t> microseconds(layers.size());
+    std::ranges::transform(layers, microseconds.begin(), &RatedLayer::microseconds);
+    Profile profile = layeredProfile(microseconds);
+    profile.run.peakRates = {{{"float32", 100e9}, {"float16", 2e9}}, {{0, 10e9}}};
+    TextPool texts(profile.texts);
+    for (Operator &op : profile.operators) {
+        const RatedLayer &layer = layers[op.step];
+        op.name = texts.add(layer.op);
+        op.macs = layer.macs;
+        op.macBytes = layer.macs > 0 ? layer.bytes : 0;
+        op.macType = layer.macs > 0 ? texts.add(layer.type) : 0;
+        op.tensors = {0, texts.add("1×8×4×4"), layer.bytes / 2, layer.bytes / 2};
+    }
+    return profile;
+}
+
 Profile transformerProfile(std::int32_t iterations)
 {
     constexpr std::int32_t blocks = 30;

@@ -24,6 +24,18 @@ Profile longProfile(std::int32_t steps);
 // The same chain, with these times in every one of nine passes.
 Profile layeredProfile(const std::vector<std::int64_t> &microseconds);
 
+struct RatedLayer
+{
+    std::string op;
+    std::int64_t microseconds = 0;
+    std::int64_t macs = 0;
+    std::int64_t bytes = 0; // half in and half out
+    std::string type = "float32";
+};
+
+// The same chain, on a device that does 100 MACs in float32, 2 in float16 and 10 bytes in a nanosecond.
+Profile ratedProfile(const std::vector<RatedLayer> &layers);
+
 // A recording like a language model's, of 302 steps and 1 ms for each iteration: `embed` 50 µs, 30 blocks in `layers`
 // with an `attn` of 10 µs and an `mlp` of 15 µs, and `head` 200 µs. Each of those two takes five steps, and has 1,000
 // bytes of weights. Each step makes 100 bytes for the next.

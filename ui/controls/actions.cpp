@@ -70,7 +70,9 @@ void addAnalyseMenu(Actions &actions, QMenu *menu)
     actions.findings->setCheckable(true);
     actions.peak = add(menu, "peak", tr("What Holds the &Memory Peak"), "Ctrl+M");
     actions.flame = add(menu, "flameGraph", tr("Flame &Graph"), "Ctrl+G");
+    actions.roofline = add(menu, "rooflinePlot", tr("&Roofline"), "Ctrl+Shift+R");
     menu->addSeparator();
+    actions.tune = add(menu, "tune", tr("&Tune: Make It Faster"), "Ctrl+T");
     actions.pinBaseline = add(menu, "pinBaseline", tr("Pin as &Baseline"), "Ctrl+B");
     actions.openBaseline = add(menu, "openBaseline", tr("&Compare with a Saved Profile…"));
     actions.unpinBaseline = add(menu, "unpinBaseline", tr("&Unpin the Baseline"));
@@ -78,7 +80,8 @@ void addAnalyseMenu(Actions &actions, QMenu *menu)
     actions.whatIfMenu->setObjectName("whatIf");
     menu->addSeparator();
     actions.sweep = add(menu, "sweep", tr("What &Size Fits…"), "Ctrl+Shift+B");
-    actions.needingProfile << actions.findings << actions.peak << actions.flame << actions.pinBaseline;
+    actions.needingProfile << actions.findings << actions.peak << actions.flame << actions.roofline
+                           << actions.pinBaseline;
 }
 
 void addViewMenu(Actions &actions, QMenu *menu)

@@ -5,7 +5,6 @@
 #include "base/files.h"
 #include "document/lastprofiles.h"
 #include "document/preferences.h"
-#include "engine/sweeping.h"
 #include "launch/makeengine.h"
 #include "profile/profilefile.h"
 #include "style/filename.h"
@@ -119,6 +118,7 @@ void Document::openScript(const QString &file, const Target &target, bool keepsR
 void Document::dropResults(std::shared_ptr<const Table> modules)
 {
     setSweep({});
+    setTuning({});
     forgetSweepPoint();
     show({}, std::move(modules), {});
 }
@@ -139,6 +139,7 @@ void Document::openSaved(const QString &file, const std::string &device)
             m_model.reset();
             m_watcher.watch({});
             setSweep({});
+            setTuning({});
             forgetSweepPoint();
             show(results, results.shown->views.table(View::Tree), {});
             emit opened();
@@ -277,65 +278,6 @@ void Document::refocus()
     });
 }
 
-void Document::sweep(const Settings &settings, const SweepRequest &request)
-{
-    startRun([=, this](std::unique_ptr<Engine> &engine, const Job &job) {
-        // The points so far stay on show, even after a Cancel.
-        const auto showSoFar = [this](const Sweep &soFar) {
-            QMetaObject::invokeMethod(this, [this, soFar] { setSweep(soFar); }, Qt::QueuedConnection);
-        };
-        return [this, result = runSweep(*engine, settings, request, job, showSoFar)] {
-            setSweep(result);
-            if (views() || m_wantedPoint || result.points.empty())
-                return;
-            std::size_t last = 0;
-            for (std::size_t index = 0; index < result.points.size(); ++index)
-                last = result.points[index].profile ? index : last;
-            showSweepPoint(last);
-        };
-    });
-}
-
-void Document::showSweepPoint(std::size_t index)
-{
-    const SweepPoint &point = m_sweep.points.at(index);
-    const bool isOnShow = views() && &views()->profile() == point.profile.get();
-    m_wantedPoint = isOnShow ? nullptr : point.profile;
-    if (!m_wantedPoint)
-        return;
-    const QString name = QString("%1=%2").arg(toQt(m_sweep.request.dimension)).arg(point.value);
-    m_background.start([this, name, profile = point.profile, baseline = baseline(), isFolded = isFolded()] {
-        return [this, name, profile, results = Results(profile, baseline, isFolded)] {
-            if (m_wantedPoint != profile)
-                return;
-            m_wantedPoint.reset();
-            if (!views())
-                return showMeasured(results);
-            if (std::exchange(m_visitedPoint, name).isEmpty())
-                m_setAside = m_results;
-            if (&m_setAside.views->profile() == profile.get())
-                return leaveSweepPoint();
-            showWithSelection(results);
-        };
-    });
-}
-
-void Document::leaveSweepPoint()
-{
-    if (m_visitedPoint.isEmpty())
-        return;
-    Results results = m_setAside;
-    forgetSweepPoint();
-    showWithSelection(std::move(results));
-}
-
-void Document::forgetSweepPoint()
-{
-    m_wantedPoint.reset();
-    m_visitedPoint.clear();
-    discard(std::exchange(m_setAside, {}));
-}
-
 void Document::write(const QString &file, std::function<std::string()> content)
 {
     writeSparing(file, {nameForSystem(m_file), nameForSystem(m_baselineFile)}, std::move(content));
@@ -365,12 +307,6 @@ QString Document::lastProfileFile() const
 {
     const bool isBeingKept = canProfile() && views() && m_background.isBusy();
     return isBeingKept || QFileInfo::exists(m_lastProfileFile) ? m_lastProfileFile : lastprofiles::newest();
-}
-
-void Document::setSweep(Sweep sweep)
-{
-    m_sweep = std::move(sweep);
-    emit sweepChanged();
 }
 
 void Document::pinBaseline()

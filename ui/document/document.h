@@ -2,6 +2,7 @@
 
 #include "analysis/summary.h"
 #include "analysis/sweep.h"
+#include "analysis/tuning.h"
 #include "document/background.h"
 #include "document/filewatcher.h"
 #include "document/results.h"
@@ -53,6 +54,12 @@ public:
     void openBaseline(const QString &file);
     void unpinBaseline();
 
+    // Measures the two in turn, and shows the second with the first as its baseline.
+    void profileInTurn(const Settings &before, const Settings &after);
+    // The profile on show stays, until showPair() shows one of the rows. Where there is none, the original's comes.
+    void tune(const Settings &settings);
+    void showPair(std::shared_ptr<const Profile> before, std::shared_ptr<const Profile> after);
+
     // The profile on show stays. Where there is none, the last point's takes its place at the end.
     void sweep(const Settings &settings, const SweepRequest &request);
     // Sets the profile on show aside, until leaveSweepPoint().
@@ -85,6 +92,7 @@ public:
 
     const Results &results() const { return m_results; }
     const Sweep &lastSweep() const { return m_sweep; }
+    const Tuning &lastTuning() const { return m_tuning; }
     // "N=8" while a point of a sweep is on show and another profile waits behind it.
     QString visitedPoint() const { return m_visitedPoint; }
 
@@ -102,6 +110,8 @@ signals:
     void profiled();
     void baselineChanged(); // while the views stay
     void sweepChanged();
+    void tuningChanged();
+    void pairShown();
     void fileSavedAnew();
     void written(const QString &file);
     void diagnosed(const lscope::Diagnosis &diagnosis);
@@ -119,6 +129,8 @@ private:
     void setBaseline(std::shared_ptr<const Views> views, const QString &file);
     void compareInBackground();
     void setSweep(Sweep sweep);
+    void setTuning(Tuning tuning);
+    void showPair(Results results);
     void show(Results results, std::shared_ptr<const Table> modules, const Subject &selected);
     void showWithSelection(Results results);
     void showMeasured(Results results);
@@ -138,6 +150,7 @@ private:
     std::shared_ptr<const ModelDescription> m_model;
     Results m_results;
     Sweep m_sweep;
+    Tuning m_tuning;
     Results m_setAside;
     QString m_visitedPoint;
     std::shared_ptr<const Profile> m_wantedPoint; // its tables are being made

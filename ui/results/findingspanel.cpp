@@ -32,7 +32,7 @@ void FindingsPanel::refresh()
 // The links run on with the text, because a transformer's paths differ only in their middle.
 QWidget *FindingsPanel::makeRow(const Finding &finding)
 {
-    QString html = toQt(finding.text).toHtmlEscaped();
+    QString html = toQt(finding.text).toHtmlEscaped() + " <b>" + toQt(finding.action).toHtmlEscaped() + "</b>";
     for (int index = 0; const Finding::Link &link : finding.links) {
         html += QString(" &nbsp;<a href='%1' style='text-decoration:none; color:%2'>")
                     .arg(index++)

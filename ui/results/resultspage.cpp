@@ -8,9 +8,11 @@
 #include "results/flamepane.h"
 #include "results/headline.h"
 #include "results/outputpane.h"
+#include "results/rooflinepane.h"
 #include "results/sweeppane.h"
 #include "results/tablepanel.h"
 #include "results/treepanel.h"
+#include "results/tuningpane.h"
 
 #include <QEvent>
 #include <QSettings>
@@ -38,6 +40,8 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     , m_charts(new ChartPanel(document))
     , m_table(new TablePanel(document))
     , m_flame(new FlamePane(document))
+    , m_roofline(new RooflinePane(document))
+    , m_tuning(new TuningPane(document))
     , m_sweep(new SweepPane(document))
     , m_output(new OutputPane(document))
     , m_chosenPane(m_table)
@@ -49,7 +53,8 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     , m_right(makeSplitter("tableAndCharts", Qt::Vertical, m_panes, m_charts))
     , m_across(makeSplitter("across", Qt::Horizontal, m_left, m_right))
 {
-    for (QWidget *pane : std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_sweep, m_output})
+    for (QWidget *pane :
+         std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_roofline, m_tuning, m_sweep, m_output})
         m_panes->addWidget(pane);
     auto *findings = new FindingsPanel(document);
     findings->hide();
@@ -67,7 +72,7 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
         m_chosenPane = m_table;
         refresh();
     });
-    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_sweep, m_output})
+    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_roofline, m_tuning, m_sweep, m_output})
         connect(pane, &Pane::closed, this, [this] { showPane(m_table); });
     const auto showFindings = [=, &document, wanted = actions.findings] {
         findings->setVisible(wanted->isChecked() && document.views());
@@ -75,10 +80,13 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     connect(actions.findings, &QAction::toggled, this, showFindings);
     connect(&document, &Document::resultsChanged, this, showFindings);
     connect(&document, &Document::opened, this, [this] {
-        m_chosenPane = m_chosenPane == m_flame ? m_chosenPane : m_table; // the others were about another file
+        m_chosenPane = m_chosenPane == m_flame || m_chosenPane == m_roofline
+                           ? m_chosenPane
+                           : m_table; // the others were about another file
         refresh();
     });
     connect(&document, &Document::resultsChanged, this, &ResultsPage::refresh);
+    connect(&document, &Document::pairShown, this, [this] { m_table->showView(View::Compare); });
     connect(&document, &Document::scriptStarted, this, &ResultsPage::showOutput);
     connect(&document, &Document::profiled, this, [this] {
         // A script that failed is explained by its output.
@@ -113,8 +121,10 @@ void ResultsPage::refresh()
         : m_document.isScript()
             ? tr("Nothing has run yet. Profile (Ctrl+R) runs the script, and ends it after a few iterations.")
             : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));
-    m_panes->setCurrentWidget(
-        m_document.views() || m_chosenPane == m_sweep || m_chosenPane == m_output ? m_chosenPane : m_panes->widget(0));
+    m_panes->setCurrentWidget(m_document.views() || m_chosenPane == m_tuning || m_chosenPane == m_sweep
+                                      || m_chosenPane == m_output
+                                  ? m_chosenPane
+                                  : m_panes->widget(0));
     m_charts->setVisible(m_document.views() != nullptr);
     giveTableRoom();
 }
@@ -161,6 +171,16 @@ void ResultsPage::showFlame()
     showPane(m_flame);
 }
 
+void ResultsPage::showRoofline()
+{
+    showPane(m_roofline);
+}
+
+void ResultsPage::showTuning()
+{
+    showPane(m_tuning);
+}
+
 void ResultsPage::showSweep()
 {
     showPane(m_sweep);
@@ -174,6 +194,16 @@ void ResultsPage::showOutput()
 bool ResultsPage::isShowingFlame() const
 {
     return m_chosenPane == m_flame;
+}
+
+bool ResultsPage::isShowingRoofline() const
+{
+    return m_chosenPane == m_roofline;
+}
+
+bool ResultsPage::isShowingTuning() const
+{
+    return m_chosenPane == m_tuning;
 }
 
 bool ResultsPage::isShowingSweep() const

@@ -14,8 +14,10 @@ namespace lscope {
 class ChartPanel;
 class FlamePane;
 class OutputPane;
+class RooflinePane;
 class SweepPane;
 class TablePanel;
+class TuningPane;
 struct Actions;
 
 // Lays out what an open model shows: the headline, the tree and its details, the table and the charts.
@@ -30,13 +32,19 @@ public:
     ChartPanel &charts() const { return *m_charts; }
     SweepPane &sweep() const { return *m_sweep; }
     FlamePane &flame() const { return *m_flame; }
+    RooflinePane &roofline() const { return *m_roofline; }
+    TuningPane &tuning() const { return *m_tuning; }
 
     // Each takes the table's place.
     void showFlame();
+    void showRoofline();
+    void showTuning();
     void showSweep();
     void showOutput();
     bool isShowingSweep() const;
     bool isShowingFlame() const;
+    bool isShowingRoofline() const;
+    bool isShowingTuning() const;
 
     void saveLayout(QSettings &settings) const;
     void restoreLayout(const QSettings &settings);
@@ -56,6 +64,8 @@ private:
     ChartPanel *m_charts;
     TablePanel *m_table;
     FlamePane *m_flame;
+    RooflinePane *m_roofline;
+    TuningPane *m_tuning;
     SweepPane *m_sweep;
     OutputPane *m_output;
     QWidget *m_chosenPane;

@@ -85,6 +85,9 @@ RunBar::RunBar(Document &document, const Actions &actions)
     exporting->setProperty("hasMenu", true);
     exporting->setMenu(actions.exportMenu);
     exporting->setEnabled(false);
+    auto *tune = new QPushButton(tr("Tune"));
+    tune->setToolTip(tr("Try ways to make it faster, and rank them by measurement (Ctrl+T)"));
+    tune->hide();
     m_device->setObjectName("device");
     m_device->setAccessibleName(tr("Device"));
     m_device->setSizeAdjustPolicy(QComboBox::AdjustToContents);
@@ -98,8 +101,9 @@ RunBar::RunBar(Document &document, const Actions &actions)
     row->addWidget(open, 0, Qt::AlignTop);
     row->addLayout(m_besideOpen, 1);
     m_besideOpen->addStretch();
-    for (QWidget *control : std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device,
-                                                             m_mode, m_optimizer, m_optionsButton, m_run, exporting}) {
+    for (QWidget *control :
+         std::initializer_list<QWidget *>{makeLabel(tr("Run on"), "muted"), m_target, m_device, m_mode, m_optimizer,
+                                          m_optionsButton, m_run, tune, exporting}) {
         control->setFixedHeight(open->sizeHint().height());
         row->addWidget(control, 0, Qt::AlignTop);
     }
@@ -111,6 +115,8 @@ RunBar::RunBar(Document &document, const Actions &actions)
     m_besideOpen->addWidget(m_inputs, 1);
 
     connect(open, &QPushButton::clicked, actions.open, &QAction::trigger);
+    connect(tune, &QPushButton::clicked, actions.tune, &QAction::trigger);
+    connect(actions.tune, &QAction::enabledChanged, tune, &QWidget::setVisible);
     connect(actions.save, &QAction::enabledChanged, exporting, &QWidget::setEnabled);
     connect(m_run, &QPushButton::clicked, this,
             [this] { m_document.worker().isBusy() ? m_document.worker().cancel() : profile(); });

@@ -29,6 +29,7 @@ public:
     void rememberInputs() const;
 
     Settings settings() const;
+    QString fault() const; // of the inputs or the limits; empty if it can run
     std::vector<Input> inputs() const; // typed or proposed, in full
     const std::optional<DynamicSizes> &dynamicSizes() const;
 
@@ -39,7 +40,6 @@ private:
     void placeInputs();
     void showDevices();
     void takeLimits();
-    QString fault() const;
     void refresh();
 
     Document &m_document;

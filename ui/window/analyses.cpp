@@ -6,6 +6,7 @@
 #include "results/resultspage.h"
 #include "results/sweeppane.h"
 #include "results/tablepanel.h"
+#include "results/tuningpane.h"
 #include "runbar/runbar.h"
 #include "style/text.h"
 
@@ -22,6 +23,13 @@ Analyses::Analyses(Document &document, const Actions &actions, RunBar &runBar, R
 {
     connect(actions.peak, &QAction::triggered, this, [&results] { results.table().showView(View::Owners); });
     connect(actions.flame, &QAction::triggered, &results, &ResultsPage::showFlame);
+    connect(actions.roofline, &QAction::triggered, &results, &ResultsPage::showRoofline);
+    connect(actions.tune, &QAction::triggered, this, [this, &results] {
+        results.showTuning();
+        if (m_document.lastTuning().rows.empty())
+            tune();
+    });
+    connect(&results.tuning(), &TuningPane::tuningWanted, this, &Analyses::tune);
     connect(actions.pinBaseline, &QAction::triggered, &document, &Document::pinBaseline);
     connect(actions.unpinBaseline, &QAction::triggered, &document, &Document::unpinBaseline);
     connect(actions.openBaseline, &QAction::triggered, this, [this, &results] {
@@ -74,11 +82,21 @@ void Analyses::fillWhatIfMenu()
 void Analyses::addWhatIf(const QString &title, const std::function<void(Settings &)> &change)
 {
     m_actions.whatIfMenu->addAction(title, this, [this, change] {
-        pinUnlessPinned();
         Settings settings = m_runBar.settings();
         change(settings);
-        m_document.profile(settings);
+        // A baseline that the user has chosen stays, although it cannot take turns.
+        const std::shared_ptr<const Views> &baseline = m_document.baseline();
+        if (baseline && baseline != m_document.views() && baseline->profile().run.pairing.empty())
+            m_document.profile(settings);
+        else
+            m_document.profileInTurn(m_runBar.settings(), settings);
     });
+}
+
+void Analyses::tune()
+{
+    if (!m_document.worker().isBusy() && m_runBar.fault().isEmpty())
+        m_document.tune(m_runBar.settings());
 }
 
 void Analyses::pinUnlessPinned()
@@ -93,6 +111,7 @@ void Analyses::enableActions()
     m_actions.openBaseline->setEnabled(isIdle && m_document.views());
     m_actions.unpinBaseline->setEnabled(m_document.baseline() != nullptr);
     m_actions.whatIfMenu->setEnabled(isIdle && m_document.views() && m_document.model());
+    m_actions.tune->setEnabled(m_document.model() != nullptr);
     m_actions.sweep->setEnabled(m_document.model() != nullptr);
 }
 

@@ -22,6 +22,7 @@ public:
 private:
     void fillWhatIfMenu();
     void addWhatIf(const QString &title, const std::function<void(Settings &)> &change);
+    void tune();
     void pinUnlessPinned();
     void enableActions();
 

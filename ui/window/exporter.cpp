@@ -6,6 +6,7 @@
 #include "results/chartpanel.h"
 #include "results/flamepane.h"
 #include "results/resultspage.h"
+#include "results/rooflinepane.h"
 #include "results/sweeppane.h"
 #include "results/tablepanel.h"
 #include "style/text.h"
@@ -53,6 +54,11 @@ void Exporter::exportTrace()
 
 void Exporter::exportTable(DecimalMark mark)
 {
+    if (m_results.isShowingTuning() && !m_document.lastTuning().rows.empty()) {
+        return ask(tr("Export Tuning"), {tr("CSV (*.csv)")}, "-tuning", [=, this](const QString &file) {
+            m_document.write(file, [frame = dataFrameOf(m_document.lastTuning()), mark] { return toCsv(frame, mark); });
+        });
+    }
     const bool isSweep = m_results.isShowingSweep() && !m_document.lastSweep().points.empty();
     ask(isSweep ? tr("Export Sweep") : tr("Export Table"), {tr("CSV (*.csv)")},
         '-' + toQt(isSweep ? "sweep" : nameOf(m_results.table().view())), [=, this](const QString &file) {
@@ -75,6 +81,8 @@ void Exporter::exportWhatIsOnShow()
         exportImage(tr("Export Sweep"), "sweep", [this] { return m_results.sweep().drawing(); });
     else if (m_results.isShowingFlame())
         exportImage(tr("Export Flame Graph"), "flame-graph", [this] { return m_results.flame().drawing(); });
+    else if (m_results.isShowingRoofline())
+        exportImage(tr("Export Roofline"), "roofline", [this] { return m_results.roofline().drawing(); });
     else
         exportCharts({allChartKinds.begin(), allChartKinds.end()});
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/views.h"
 #include "python/extension/cpython.h"
 
 #include <vector>
@@ -10,7 +10,9 @@ namespace lscope {
 // The functions of layerscope._native, which _native.pyi describes.
 std::vector<PyMethodDef> profileFunctions();
 std::vector<PyMethodDef> recordingFunctions();
+std::vector<PyMethodDef> speedFunctions();
 
 PyObject *toPython(Profile profile);
+const Views &viewsIn(PyObject *capsule);
 
 } // namespace lscope

@@ -16,14 +16,6 @@ namespace {
 
 constexpr const char *capsuleName = "layerscope.Profile";
 
-const Views &viewsIn(PyObject *capsule)
-{
-    const void *views = PyCapsule_GetPointer(capsule, capsuleName);
-    if (!views)
-        throw PythonError();
-    return *static_cast<const Views *>(views);
-}
-
 ReportOptions optionsIn(PyObject *text)
 {
     const Json json = parsedJson(textOf(text));
@@ -137,6 +129,14 @@ PyObject *sizeIn(PyObject *arguments)
 }
 
 } // namespace
+
+const Views &viewsIn(PyObject *capsule)
+{
+    const void *views = PyCapsule_GetPointer(capsule, capsuleName);
+    if (!views)
+        throw PythonError();
+    return *static_cast<const Views *>(views);
+}
 
 PyObject *toPython(Profile profile)
 {

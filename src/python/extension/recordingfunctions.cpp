@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "live/recordedprofile.h"
 #include "live/repeatedpass.h"
+#include "measure/ratemeasuring.h"
 #include "profile/profilejson.h"
 #include "python/extension/watch.h"
 
@@ -237,9 +238,12 @@ PyObject *finish(PyObject *arguments)
     const char *kernelTrace = nullptr;
     parse(arguments, "Uy", &text, &kernelTrace);
     const Json json = parsedJson(textOf(text));
-    return toPython(finishRecording(
+    Profile profile = finishRecording(
         recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
-                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(), kernelTrace}));
+                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(), kernelTrace});
+    // Measuring them would change a GPU's allocator under the user's code.
+    profile.run.peakRates = publishedPeakRatesOf(profile);
+    return toPython(std::move(profile));
 }
 
 PyObject *repeat(PyObject *arguments)

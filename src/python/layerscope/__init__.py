@@ -12,11 +12,11 @@
 import hashlib  # noqa: F401 - loads Python's own OpenSSL, with its certificates, before _native can bring another
 
 from . import _probe
-from ._measuring import Recording, profile, record
+from ._measuring import Recording, profile, record, tune
 from ._native import Error
 from ._native import version as __version__
 from ._profile import Profile, compare, load
 
-__all__ = ["Error", "Profile", "Recording", "__version__", "compare", "load", "profile", "record"]
+__all__ = ["Error", "Profile", "Recording", "__version__", "compare", "load", "profile", "record", "tune"]
 
 _probe.when_torch_is_imported(_probe.attach_if_built)

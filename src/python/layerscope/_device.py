@@ -33,6 +33,10 @@ class Device:
         self._undo = contextlib.ExitStack()
         self._undo_limit = contextlib.ExitStack()
 
+    @property
+    def has_limit(self) -> bool:
+        return self._memory_limit is not None
+
     def limit_host(self) -> None:
         if self._memory_limit is not None and self.accelerator is None:
             _native.set_host_limit(self._memory_limit)

@@ -1,4 +1,4 @@
-"""The two ways to measure live code. PyTorch is imported only when one is used."""
+"""The ways to measure live code. PyTorch is imported only when one is used."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._profile import Profile
+from ._profile import Profile, Row
 
 if TYPE_CHECKING:
     from torch import nn
@@ -66,6 +66,24 @@ def profile(
     # A named tuple, such as a PackedSequence, is one value.
     arguments = args if type(args) is tuple else (args,)
     return profile_repeatedly(model, arguments, dict(kwargs or {}), mode, warmup, iterations, threads)
+
+
+def tune(model: nn.Module, args: Any = (), kwargs: Mapping[str, Any] | None = None, *, budget: float = 60) -> list[Row]:
+    """Tries ways to make `model(*args, **kwargs)` faster in inference, each in turn with the original.
+
+    Returns a row for each, the fastest first, with its `speedup`, `peak_bytes`, `output_error_pct` and the `code` that
+    makes the change. It works on copies, so it needs room for the weights twice more.
+
+    budget: In seconds, for all of it. Compiling a large model needs more than the default.
+    """
+    _check_module(model)
+    if not (isinstance(budget, (int, float)) and budget > 0):
+        raise _native.Error(f"budget must be a number of seconds above 0, not {budget!r}.")
+    from . import _probe
+    from ._tuning import tune_copies
+
+    _probe.attach()
+    return tune_copies(model, (args if type(args) is tuple else (args,), dict(kwargs or {})), budget)
 
 
 class Recording:

@@ -18,6 +18,7 @@ from ._modules import packed_weights
 from ._profile import Profile, as_json
 from ._session import Session
 from ._snapshot import Snapshot, tensors_in
+from ._workloads import with_peak_rates
 
 
 def profile_repeatedly(
@@ -94,11 +95,15 @@ class _Repetition(Session):
 
     def measure(self, warmup: int | None, iterations: int | None, threads: int | None) -> Profile:
         with contextlib.ExitStack() as undo:
-            self.open()
-            undo.callback(self.close)
             if threads is not None:
                 undo.callback(torch.set_num_threads, torch.get_num_threads())
                 torch.set_num_threads(threads)
+            return Profile(with_peak_rates(self._repeat(warmup, iterations), self.device.accelerator))
+
+    def _repeat(self, warmup: int | None, iterations: int | None) -> _native._Profile:
+        with contextlib.ExitStack() as undo:
+            self.open()
+            undo.callback(self.close)
             undo.enter_context(_training(self._model, self._mode == "training"))
             undo.enter_context(torch.set_grad_enabled(self._mode != "inference"))
             self.modules.add_given({None: self._model})
@@ -117,7 +122,7 @@ class _Repetition(Session):
                 "mode": self._mode,
                 "inputs": [{"name": name, "text": _text_of(value), "source": "given"} for name, value in named],
             }
-            return Profile(_native.repeat(self, as_json({"run": run, "warmup": warmup, "iterations": iterations})))
+            return _native.repeat(self, as_json({"run": run, "warmup": warmup, "iterations": iterations}))
 
     def _named_arguments(self) -> list[tuple[str, Any]]:
         args, kwargs = self._arguments

@@ -25,6 +25,7 @@ from ._iterations import Rounds
 from ._labels import Labels
 from ._modules import Modules, Tree, instances_of
 from ._profile import Profile, as_json
+from ._workloads import with_peak_rates
 
 _Session = TypeVar("_Session", bound="Session")
 
@@ -219,6 +220,13 @@ class Session:
             self.close(self.keeps_limit)
         if is_full:
             self.warn("Layerscope stopped recording at its limit of steps. The profile holds what came before.")
+        # Never inside the recording, nor where memory is short or the user wants to stop.
+        if (
+            self.device.accelerator is None
+            and outcome_of(error) == "done"
+            and not (self.keeps_limit and self.device.has_limit)
+        ):
+            return Profile(with_peak_rates(profile._handle, None))
         return profile
 
     def iterations(self) -> tuple[list[int], int]:

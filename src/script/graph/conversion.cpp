@@ -1,6 +1,7 @@
 #include "script/graph/conversion.h"
 
 #include "profile/inputspec.h"
+#include "script/graph/int8linears.h"
 #include "script/graph/parameters.h"
 
 #include <ATen/SparseCsrTensorUtils.h>
@@ -37,6 +38,7 @@ void replaceData(const at::Tensor &tensor, const at::Tensor &data)
 
 Conversion::Conversion(const Settings &settings)
     : m_channelsLast(settings.channelsLast)
+    , m_int8Weights(settings.int8Weights)
 {
     if (const auto name = canonicalDtype(settings.dtype))
         m_dtype = dtypeNamed(*name);
@@ -57,6 +59,8 @@ void Conversion::apply(const ScriptModel &model, const ScopedGraph &scoped) cons
             forEachTensor(*value, collect);
     });
     convert(tensors);
+    if (m_int8Weights)
+        packLinearWeights(model, scoped);
 }
 
 void Conversion::apply(const std::vector<IValue> &inputs) const

@@ -5,14 +5,14 @@
 
 namespace lscope {
 
-// What --dtype and --channels-last ask for.
+// What --dtype and --channels-last ask for, and the int8 weights that tuning tries.
 class Conversion
 {
 public:
     Conversion() = default;
     explicit Conversion(const Settings &settings);
 
-    bool isNone() const { return !m_dtype && !m_channelsLast; }
+    bool isNone() const { return !m_dtype && !m_channelsLast && !m_int8Weights; }
     bool operator==(const Conversion &) const = default;
 
     // In place, one tensor at a time, so that the weights never exist twice. There is no way back.
@@ -30,6 +30,7 @@ private:
 
     std::optional<at::ScalarType> m_dtype;
     bool m_channelsLast = false;
+    bool m_int8Weights = false;
 };
 
 } // namespace lscope

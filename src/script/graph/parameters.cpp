@@ -19,7 +19,10 @@ public:
             // A shared module loads as two objects that hold the same data.
             const bool hasData = tensor.has_storage() && !tensor.is_meta() && !tensor.is_nested();
             const void *address = hasData ? tensor.const_data_ptr() : tensor.unsafeGetTensorImpl();
-            m_census.hold({address, tensor.numel()}, tensor.numel(), bytesOf(tensor), owner);
+            const auto packed = m_model.packedLinears().lower_bound({tensor.unsafeGetTensorImpl(), nullptr});
+            const bool isInt8 =
+                packed != m_model.packedLinears().end() && packed->first.first == tensor.unsafeGetTensorImpl();
+            m_census.hold({address, tensor.numel()}, tensor.numel(), isInt8 ? tensor.numel() : bytesOf(tensor), owner);
         });
         forEachCustomObject(value, [&](const ObjectPtr &object) {
             std::int64_t count = 0;

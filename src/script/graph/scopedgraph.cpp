@@ -1,6 +1,7 @@
 #include "script/graph/scopedgraph.h"
 
 #include "base/strings.h"
+#include "script/graph/int8linears.h"
 #include "script/graph/placement.h"
 
 namespace lscope {
@@ -75,6 +76,8 @@ ScopedGraph scopedGraphOf(const ScriptModel &model, const std::string &method, c
     ScopedGraph scoped = format ? format->graphOf(model, device) : inlineMethod(model, method, device);
     if (!device.is_cpu())
         fitToGpu(scoped);
+    if (!model.packedLinears().empty())
+        usePackedLinears(model, scoped);
     return scoped;
 }
 

@@ -47,6 +47,10 @@ public:
 
     PackedWeights &packedWeights() const { return m_packedWeights; }
 
+    // The int8 stand-ins of linear layers, by their weight and bias. See int8linears.h.
+    using LinearKey = std::pair<const void *, const void *>;
+    std::map<LinearKey, IValue> &packedLinears() const { return m_packedLinears; }
+
 private:
     void add(const ObjectPtr &object, std::int32_t parent, const std::string &name, int depth);
 
@@ -57,6 +61,7 @@ private:
     std::vector<ObjectPtr> m_objects;
     std::map<std::pair<std::int32_t, std::string>, std::int32_t> m_children;
     mutable PackedWeights m_packedWeights;
+    mutable std::map<LinearKey, IValue> m_packedLinears;
 };
 
 // Calls the function for the nodes of a block and of the blocks within it, in order.

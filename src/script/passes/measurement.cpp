@@ -1,23 +1,26 @@
 #include "script/passes/measurement.h"
 
 #include "analysis/blocks.h"
+#include "engine/enginethread.h"
 #include "profile/inputspec.h"
 #include "script/graph/failures.h"
 #include "script/graph/placement.h"
+#include "script/passes/workloads.h"
 
 #include <ATen/Parallel.h>
 
 namespace lscope {
 
 Measurement::Measurement(const ScriptModel &model, const std::string &method, const Device &device,
-                         const Settings &settings, std::optional<std::int64_t> memoryLimit, const Job &job)
+                         const Settings &settings, std::optional<std::int64_t> memoryLimit, const Job &job,
+                         const Measurement *partner)
     : m_model(model)
     , m_method(method)
     , m_device(device)
     , m_settings(settings)
     , m_memoryLimit(memoryLimit)
     , m_job(job)
-    , m_process(device, settings)
+    , m_process(device, settings, partner ? &partner->m_process : nullptr)
     , m_scoped(scopedGraphOf(model, method, device.handle()))
     , m_hasDroppedDropout(settings.mode == Mode::Training && letRecurrentLayersTrain(m_scoped, device.handle()))
     , m_observing(Program::observing(m_scoped))
@@ -36,6 +39,7 @@ Measurement::~Measurement()
 
 void Measurement::describe(std::vector<IValue> inputs)
 {
+    m_context.reset();
     m_state.reset(); // first, so that the next one saves the model as it was
     m_state = std::make_unique<ModelState>(m_model, m_scoped, std::move(inputs), m_mode);
     m_sumGradient = SumGradient::Broadcast;
@@ -109,7 +113,7 @@ Run Measurement::runDetails() const
             .libraries = libraryVersions(),
             .layerscopeVersion = LAYERSCOPE_VERSION,
             .initialBytes = m_state->bytesOn(m_device),
-            .dtype = canonicalDtype(m_settings.dtype).value_or(""),
+            .dtype = m_settings.int8Weights ? "int8" : canonicalDtype(m_settings.dtype).value_or(""),
             .channelsLast = m_settings.channelsLast,
             .optimizerBytes = m_state->optimizer() ? m_state->optimizerBytesOn(m_device) : notMeasured,
             .outputShapes = m_outputs.shapes};
@@ -139,44 +143,111 @@ Run Measurement::runDetails() const
     return run;
 }
 
-Profile Measurement::runPasses(const std::function<void(const PassContext &, Profile &)> &passes)
+void Measurement::plan()
 {
     m_description.capture.run = runDetails();
     m_description.capture.modules = m_model.modules();
     auto [profile, plan] = planPasses(m_scoped, m_description);
-    profile.outputSample = m_outputs.values;
-    plan.backward.sumGradient = m_sumGradient;
-    if (OptimizerStep *optimizer = m_state->optimizer(); optimizer != nullptr && plan.backward.stepCount > 0)
-        plan.backward.optimizerStep = [optimizer] { optimizer->run(); };
+    m_profile = std::move(profile);
+    m_plan = std::move(plan);
+    m_profile.outputSample = m_outputs.values;
+    m_plan.backward.sumGradient = m_sumGradient;
+    if (OptimizerStep *optimizer = m_state->optimizer(); optimizer != nullptr && m_plan.backward.stepCount > 0)
+        m_plan.backward.optimizerStep = [optimizer] { optimizer->run(); };
+    m_context = std::make_unique<PassContext>(PassContext{m_device, m_scoped, m_plan, *m_state, m_process, m_job});
+}
 
+void Measurement::onOwnTerms(const std::function<void()> &passes)
+{
+    m_process.apply();
+    const bool isFirst = !m_context;
+    if (isFirst)
+        plan();
     const at::AutoGradMode gradients(m_mode != Mode::Inference);
     try {
-        m_device.releaseCache(); // of earlier runs and failed trials
-        passes({m_device, m_scoped, plan, *m_state, m_process, m_job}, profile);
+        if (isFirst)
+            m_device.releaseCache(); // of earlier runs and failed trials
+        passes();
     } catch (...) {
         m_job.throwIfStopped();
         rethrowRunFailure("in a later pass", 0, &m_device);
     }
-    return std::move(profile);
+}
+
+void Measurement::addUntimedFigures()
+{
+    measureOperators(*m_context, m_profile);
+    measureMemory(*m_context, m_observing, m_description, m_profile);
+    if (m_device.handle().is_cpu() || m_device.handle().is_cuda()) {
+        m_job.report("Measuring the device's peak rates");
+        const at::NoGradGuard noGradients;
+        m_profile.run.peakRates = measurePeakRates(m_profile, workloadsOn(m_device), m_settings.ratesHalfTypes);
+    }
+    measureKernels(*m_context, m_settings, m_profile); // last: Kineto slows every later launch
 }
 
 Profile Measurement::finish()
 {
-    return runPasses([&](const PassContext &context, Profile &profile) {
-        measureTime(context, m_settings, m_description.slowSites, profile);
-        profile.run.reservedBytes = m_device.mostReservedBytes();
-        measureOperators(context, profile);
-        measureMemory(context, m_observing, m_description, profile);
-        measureKernels(context, m_settings, profile);
+    onOwnTerms([&] {
+        const PassTimer timer(*m_context, m_description.slowSites);
+        timePasses(timer.runner(), m_profile.steps.size(), m_settings, timer.reporter(), m_profile);
+        m_profile.run.reservedBytes = m_device.mostReservedBytes();
+        addUntimedFigures();
     });
+    return std::move(m_profile);
+}
+
+// Warms up, too.
+Contestant Measurement::contestant(bool needsOwnThread)
+{
+    std::shared_ptr<PassTimer> timer;
+    onOwnTerms([&] {
+        checkSampleCount(m_profile.steps.size(), m_settings.iterations);
+        timer = std::make_shared<PassTimer>(*m_context, m_description.slowSites);
+        m_profile.run.warmup = warmUp(timer->runner(), m_settings.warmup, timer->reporter());
+    });
+    const auto turn = [this, timer] {
+        const Scope onDevice = m_device.select();
+        const RunPass run = timer->runner();
+        // On a GPU, the first pass also makes the clock's events.
+        if (m_profile.iterations() == 0 || !m_device.handle().is_cpu() || needsSettling(m_profile.plainPassNs.back()))
+            run(true);
+        m_strayPairs += addPassPair(run, m_profile) ? 0 : 1;
+    };
+    const auto takeTurn = [=, this] {
+        needsOwnThread ? runOnNewEngineThread([&] { onOwnTerms(turn); }) : onOwnTerms(turn);
+        return TimedPass{m_profile.plainPassNs.back(), m_profile.preemptions.plainWaitNs.back()};
+    };
+    return {takeTurn, m_device.handle().is_cpu() && m_profile.run.threads == 1};
+}
+
+Profile Measurement::finishInTurn(Measurement &before, Measurement &after, double seconds)
+{
+    // A thread keeps cuDNN's plans, whatever the benchmark switch says. This one has those that were searched for.
+    const auto needsOwnThread = [](const Measurement &side, const Measurement &other) {
+        return other.m_settings.cudnnBenchmark.value_or(false) && !side.m_settings.cudnnBenchmark.value_or(false);
+    };
+    const Contestant first = before.contestant(needsOwnThread(before, after));
+    const Contestant second = after.contestant(needsOwnThread(after, before));
+    const std::size_t stepCount = std::max(before.m_profile.steps.size(), after.m_profile.steps.size());
+    timeInTurn(first, second, {seconds, after.m_settings.iterations, stepCount},
+               [&](const char *stage, double share) { after.m_job.report(stage, share); });
+    before.m_profile.run.pairing = after.m_profile.run.pairing =
+        std::format("{:x}", std::chrono::system_clock::now().time_since_epoch().count());
+    return after.finishAfterTurns();
+}
+
+Profile Measurement::finishAfterTurns()
+{
+    finishPasses(m_strayPairs, m_profile);
+    onOwnTerms([&] { addUntimedFigures(); });
+    return std::move(m_profile);
 }
 
 std::int64_t Measurement::finishWithPeak()
 {
-    const Profile profile = runPasses([&](const PassContext &context, Profile &partial) {
-        measureMemory(context, m_observing, m_description, partial);
-    });
-    return peakOf(profile).bytes.value_or(notMeasured);
+    onOwnTerms([&] { measureMemory(*m_context, m_observing, m_description, m_profile); });
+    return peakOf(m_profile).bytes.value_or(notMeasured);
 }
 
 std::vector<std::int64_t> Measurement::finishWithOptimiser()
@@ -186,10 +257,9 @@ std::vector<std::int64_t> Measurement::finishWithOptimiser()
     if (!m_device.handle().is_cpu())
         placed.emplace(m_method, withoutBoundaries(m_scoped.graph->copy()), nullptr);
     jit::Function &method = placed ? *placed : m_model.root().get_method(m_method).function();
-    return runPasses([&](const PassContext &context, Profile &partial) {
-               partial.optimizedPassNs = timeWithOptimiser(context, method, m_settings);
-           })
-        .optimizedPassNs;
+    std::vector<std::int64_t> passNs;
+    onOwnTerms([&] { passNs = timeWithOptimiser(*m_context, method, m_settings); });
+    return passNs;
 }
 
 } // namespace lscope

@@ -11,7 +11,7 @@ class Measurement
 {
 public:
     Measurement(const ScriptModel &model, const std::string &method, const Device &device, const Settings &settings,
-                std::optional<std::int64_t> memoryLimit, const Job &job);
+                std::optional<std::int64_t> memoryLimit, const Job &job, const Measurement *partner = nullptr);
     Measurement(const Measurement &) = delete;
     Measurement &operator=(const Measurement &) = delete;
     ~Measurement();
@@ -24,8 +24,17 @@ public:
     std::int64_t finishWithPeak();
     std::vector<std::int64_t> finishWithOptimiser();
 
+    // Times the two sides in turn, and then finishes the later one. It was made with the earlier as its partner,
+    // which finishAfterTurns() finishes once the later one has gone.
+    static Profile finishInTurn(Measurement &before, Measurement &after, double seconds);
+    Profile finishAfterTurns();
+
 private:
-    Profile runPasses(const std::function<void(const PassContext &, Profile &)> &passes);
+    void plan();
+    // With this side's switches and mode, and its failures put into words.
+    void onOwnTerms(const std::function<void()> &passes);
+    void addUntimedFigures();
+    Contestant contestant(bool needsOwnThread);
     void record();
     void addOptimizer();
     Run runDetails() const;
@@ -46,6 +55,11 @@ private:
     std::unique_ptr<ModelState> m_state;
     Description m_description;
     OutputSample m_outputs;
+    // From plan() on:
+    PassPlan m_plan;
+    Profile m_profile;
+    std::unique_ptr<PassContext> m_context;
+    std::size_t m_strayPairs = 0;
 };
 
 } // namespace lscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "measure/timedpasses.h"
 #include "script/graph/program.h"
 #include "script/passes/passplan.h"
 #include "script/passes/processsettings.h"
@@ -22,9 +23,20 @@ struct PassContext
     jit::Stack nextArguments() const;
 };
 
-// Warm-up, and then hooked and plain passes in turn.
-void measureTime(const PassContext &context, const Settings &settings, const std::vector<bool> &slowSites,
-                 Profile &profile);
+// A model's hooked and plain passes.
+class PassTimer
+{
+public:
+    PassTimer(const PassContext &context, const std::vector<bool> &slowSites);
+
+    // Its hooks are the process's for as long as the result lives.
+    RunPass runner() const;
+    OnProgress reporter() const;
+
+private:
+    const PassContext &m_context;
+    Program m_hooked, m_plain;
+};
 
 // Passes of the method itself, as TorchScript's own executor runs it.
 std::vector<std::int64_t> timeWithOptimiser(const PassContext &context, jit::Function &method,

@@ -52,8 +52,12 @@ Scope quietModel()
     return std::make_shared<Quiet>();
 }
 
-ProcessSettings::ProcessSettings(const Device &device, const Settings &settings)
-    : m_turn(oneRunAtATime)
+ProcessSettings::ProcessSettings(const Device &device, const Settings &settings, const ProcessSettings *partner)
+    : m_turn(partner ? std::unique_lock<std::mutex>() : std::unique_lock(oneRunAtATime))
+    , m_defaults(partner ? partner->m_defaults : Switches::current())
+    , m_wanted{settings.threads.value_or(m_defaults.threads), settings.tf32.value_or(m_defaults.productsUseTf32),
+               settings.tf32.value_or(m_defaults.convolutionsUseTf32),
+               settings.cudnnBenchmark.value_or(m_defaults.cudnnBenchmark)}
     , m_generators{at::globalContext().defaultGenerator(c10::kCPU)}
     , m_quiet(quietModel())
     , m_device(device.select())
@@ -67,31 +71,29 @@ ProcessSettings::ProcessSettings(const Device &device, const Settings &settings)
     const bool rethrew = std::exchange(FLAGS_torch_jit_enable_rethrow_caught_exception, true);
     m_undo.emplace_back([rethrew] { FLAGS_torch_jit_enable_rethrow_caught_exception = rethrew; });
 
-    if (const int threads = at::get_num_threads(); settings.threads && settings.threads != threads) {
-        at::set_num_threads(*settings.threads);
-        m_undo.emplace_back([threads] { at::set_num_threads(threads); });
-    }
-    setGpuSwitches(settings);
+    m_undo.emplace_back([found = Switches::current()] { found.set(); });
+    apply();
+}
+
+ProcessSettings::Switches ProcessSettings::Switches::current()
+{
+    return {at::get_num_threads(), usesTf32(at::Float32Op::MATMUL), usesTf32(at::Float32Op::CONV),
+            at::globalContext().benchmarkCuDNN()};
 }
 
 // PyTorch's older TF32 switches are the ones that set both of its interfaces alike. With the two at
 // odds, cuBLAS and cuDNN calls throw.
-void ProcessSettings::setGpuSwitches(const Settings &settings)
+void ProcessSettings::Switches::set() const
 {
     at::Context &context = at::globalContext();
-    if (settings.tf32) {
-        m_undo.emplace_back(
-            [&context, products = usesTf32(at::Float32Op::MATMUL), convolutions = usesTf32(at::Float32Op::CONV)] {
-                context.setAllowTF32CuBLAS(products);
-                context.setAllowTF32CuDNN(convolutions);
-            });
-        context.setAllowTF32CuBLAS(*settings.tf32);
-        context.setAllowTF32CuDNN(*settings.tf32);
+    const Switches now = current();
+    if (now.threads != threads)
+        at::set_num_threads(threads);
+    if (now.productsUseTf32 != productsUseTf32 || now.convolutionsUseTf32 != convolutionsUseTf32) {
+        context.setAllowTF32CuBLAS(productsUseTf32);
+        context.setAllowTF32CuDNN(convolutionsUseTf32);
     }
-    if (settings.cudnnBenchmark) {
-        m_undo.emplace_back([&context, was = context.benchmarkCuDNN()] { context.setBenchmarkCuDNN(was); });
-        context.setBenchmarkCuDNN(*settings.cudnnBenchmark);
-    }
+    context.setBenchmarkCuDNN(cudnnBenchmark);
 }
 
 void ProcessSettings::recordGpuSwitches(Run &run)

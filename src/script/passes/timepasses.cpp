@@ -1,7 +1,6 @@
 #include "analysis/load.h"
 #include "measure/passbudget.h"
 #include "measure/preemptionwatch.h"
-#include "measure/timedpasses.h"
 #include "script/passes/passes.h"
 
 namespace lscope {
@@ -130,28 +129,33 @@ jit::Stack PassContext::nextArguments() const
     return state.nextArguments();
 }
 
-void measureTime(const PassContext &context, const Settings &settings, const std::vector<bool> &slowSites,
-                 Profile &profile)
-{
-    const Program hooked = Program::marking(context.scoped, context.plan.steps.markedSites);
-    const Program plain = Program::plain(context.scoped, slowSites);
-    Stopwatch stopwatch(context, context.plan.steps.sites, context.plan.backward);
+PassTimer::PassTimer(const PassContext &context, const std::vector<bool> &slowSites)
+    : m_context(context)
+    , m_hooked(Program::marking(context.scoped, context.plan.steps.markedSites))
+    , m_plain(Program::plain(context.scoped, slowSites))
+{}
 
-    const auto runPass = [&](bool isHooked) -> TimedPass {
-        const Laps laps = stopwatch.run(isHooked ? hooked : plain, isHooked);
+RunPass PassTimer::runner() const
+{
+    const auto stopwatch = std::make_shared<Stopwatch>(m_context, m_context.plan.steps.sites, m_context.plan.backward);
+    return [this, stopwatch](bool isHooked) -> TimedPass {
+        const Laps laps = stopwatch->run(isHooked ? m_hooked : m_plain, isHooked);
         if (!isHooked)
-            return {sumOf(laps.deviceNs), stopwatch.waitNs()};
+            return {sumOf(laps.deviceNs), stopwatch->waitNs()};
         return {sumOf(laps.deviceNs),
-                stopwatch.waitNs(),
-                stopwatch.bySteps(laps.deviceNs),
-                stopwatch.bySteps(laps.hostNs),
-                stopwatch.disturbedSteps(laps),
-                stopwatch.keptToPlan()};
+                stopwatch->waitNs(),
+                stopwatch->bySteps(laps.deviceNs),
+                stopwatch->bySteps(laps.hostNs),
+                stopwatch->disturbedSteps(laps),
+                stopwatch->keptToPlan()};
     };
-    const auto report = [&](const char *stage, double share) {
-        context.job.report(stage, std::lerp(warmupStart, timingEnd, share));
+}
+
+OnProgress PassTimer::reporter() const
+{
+    return [this](const char *stage, double share) {
+        m_context.job.report(stage, std::lerp(warmupStart, timingEnd, share));
     };
-    timePasses(runPass, profile.steps.size(), settings, report, profile);
 }
 
 void measureOperators(const PassContext &context, Profile &profile)

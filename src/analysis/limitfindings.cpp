@@ -1,0 +1,256 @@
+#include "analysis/findingparts.h"
+#include "analysis/roofline.h"
+#include "base/strings.h"
+
+#include <format>
+#include <map>
+#include <regex>
+
+namespace lscope {
+namespace {
+
+// Steps that have the same limit.
+struct Group
+{
+    double ns = 0;
+    double idealNs = 0;
+    double bytes = 0;
+    std::size_t count = 0;
+    std::map<std::int32_t, double> nsByModule;
+
+    void add(const Row &step)
+    {
+        const auto time = static_cast<double>(step.timeNs.value_or(0));
+        ns += time;
+        idealNs += static_cast<double>(idealTimeOf(step).value_or(0));
+        bytes += static_cast<double>(step.movedBytes.value_or(0));
+        ++count;
+        nsByModule[step.subject.module] += time;
+    }
+
+    double efficiencyPct() const { return 100 * idealNs / ns; }
+};
+
+class LimitFinder
+{
+public:
+    LimitFinder(const Views &views, const Summary &summary)
+        : m_views(views)
+        , m_summary(summary)
+        , m_profile(views.profile())
+        , m_steps(views.table(View::Calls)->rows)
+    {
+        constexpr std::int64_t longestSmallStepNs = 100'000;
+        for (const Row &step : m_steps) {
+            m_wholeNs += static_cast<double>(step.timeNs.value_or(0));
+            const auto limit = limitOf(step);
+            const bool isBetween = step.op == betweenOperators && !step.path.starts_with('(');
+            if (limit == Limit::Compute)
+                m_computing.add(step);
+            else if (limit == Limit::Memory && step.macs > 0)
+                m_reading.add(step);
+            else if (isBetween || (limit == Limit::Overhead && step.timeNs < longestSmallStepNs))
+                m_small.add(step);
+        }
+    }
+
+    std::optional<Finding> memoryLimit() const
+    {
+        constexpr double leastShare = 0.3;
+        if (m_reading.ns < leastShare * m_wholeNs)
+            return std::nullopt;
+        const auto [decoding, tokens] = decodeCalls();
+        const bool isDecode = decoding.ns > m_reading.ns / 2;
+        const std::string evidence =
+            isDecode
+                ? std::format("Decode is limited by memory: it reads {} for each token, at {:.0f}% of {} bandwidth.",
+                              formatted(Unit::Bytes, decoding.bytes / tokens), decoding.efficiencyPct(), owner())
+                : std::format("Products are limited by memory: they move {}{}, at {:.0f}% of {} bandwidth.",
+                              formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(), m_reading.efficiencyPct(),
+                              owner());
+        const Group &group = isDecode ? decoding : m_reading;
+        return Finding{FindingKind::MemoryLimit, std::format("{} That takes {}.", evidence, shareText(group)),
+                       linksOf(group), "Smaller weights or a larger batch would help; faster arithmetic would not.",
+                       gainOf(group.ns / 2)}; // with weights of half the size
+    }
+
+    std::optional<Finding> computeLimit() const
+    {
+        constexpr double leastShare = 0.4;
+        if (m_computing.ns < leastShare * m_wholeNs)
+            return std::nullopt;
+        const bool isNarrow = !isOneOf(productTypesOf(m_profile).front(), "float32 float64");
+        return Finding{FindingKind::ComputeLimit,
+                       std::format("Products limited by arithmetic take {}, at {:.0f}% of {} peak rate.",
+                                   shareText(m_computing), m_computing.efficiencyPct(), owner()),
+                       linksOf(m_computing),
+                       isNarrow ? "Beyond that rate, only fewer MACs would help."
+                                : "A narrower type could raise that rate; tune tries them.",
+                       gainOf(m_computing.ns - m_computing.idealNs)};
+    }
+
+    std::optional<Finding> overhead() const
+    {
+        constexpr double leastShare = 0.25;
+        // On a GPU the findings about launches say the same.
+        if (m_small.ns < leastShare * m_wholeNs || m_profile.run.device != "cpu")
+            return std::nullopt;
+        return Finding{FindingKind::Overhead,
+                       std::format("{}{} take {}, which is mostly the cost of calling them.",
+                                   counted(std::llround(static_cast<double>(m_small.count) / passes()), "small step"),
+                                   eachPass(), shareText(m_small)),
+                       linksOf(m_small), "Fuse them with torch.compile, or give them a larger batch.",
+                       gainOf(m_small.ns - m_small.idealNs)};
+    }
+
+    std::optional<Finding> slowType() const
+    {
+        const PeakRates &rates = m_profile.run.peakRates;
+        const std::vector<std::string_view> types = productTypesOf(m_profile);
+        const std::string reason = types.empty() ? "" : whyTypeIsSlow(rates, types.front());
+        Group slowed;
+        for (const Row &step : reason.empty() ? std::span<const Row>() : m_steps) {
+            if (step.computeLimitedNs > 0 && limitOf(step) == Limit::Overhead)
+                slowed.add(step);
+        }
+        if (slowed.ns < m_wholeNs / 4)
+            return std::nullopt;
+        return Finding{FindingKind::SlowType, std::format("{} They take {}.", reason, shareText(slowed)),
+                       linksOf(slowed), "Keep to float32 here.", gainOf(slowed.ns - slowed.idealNs)};
+    }
+
+    // Large work that its kernel does badly. On a GPU the kernels alone count, since a gap is not their fault.
+    std::optional<Finding> slowOperator(bool passesOverProducts) const
+    {
+        constexpr double leastShare = 0.04;
+        constexpr double mostEfficiency = 0.25;
+        const double shortestCallNs = m_profile.kernels.empty() ? 100'000 : 10'000;
+        const auto nsOf = [](const Row &row) {
+            return static_cast<double>(row.kernelTimeNs.value_or(row.timeNs.value_or(0)));
+        };
+        std::map<std::string_view, Slow> byOperator;
+        for (const Row &row : m_views.table(View::Mixed)->rows) {
+            const auto idealNs = static_cast<double>(idealTimeOf(row).value_or(0));
+            if (idealNs == 0 || idealNs >= mostEfficiency * nsOf(row) || (passesOverProducts && row.macs > 0)
+                || nsOf(row) < shortestCallNs * static_cast<double>(row.calls.value_or(1)))
+                continue;
+            Slow &slow = byOperator[row.op];
+            slow.ns += nsOf(row);
+            slow.idealNs += idealNs;
+            slow.rows.push_back(&row);
+        }
+        const auto worst = std::ranges::max_element(
+            byOperator, {}, [](const auto &entry) { return entry.second.ns - entry.second.idealNs; });
+        const auto wholeNs = static_cast<double>(m_summary.rowsTimeNs.value_or(0));
+        if (worst == byOperator.end() || worst->second.ns - worst->second.idealNs < leastShare * wholeNs)
+            return std::nullopt;
+        auto &[op, slow] = *worst;
+        std::ranges::stable_sort(slow.rows, std::ranges::greater(), [&](const Row *row) { return nsOf(*row); });
+        const Row &first = *slow.rows.front();
+        return Finding{FindingKind::SlowOperator,
+                       std::format("{} takes {:.0f}% of the time ({}) in {}{}, where its {} allow {}.", op,
+                                   100 * slow.ns / wholeNs, formatted(Unit::Nanoseconds, slow.ns), pathLabelOf(first),
+                                   slow.rows.size() > 1 ? " and elsewhere" : "",
+                                   first.macs > 0 ? "MACs and bytes" : "bytes",
+                                   formatted(Unit::Nanoseconds, slow.idealNs)),
+                       linksTo(slow.rows, 3), actionFor(first), std::llround(slow.ns - slow.idealNs)};
+    }
+
+private:
+    struct Slow
+    {
+        double ns = 0;
+        double idealNs = 0;
+        Rows rows;
+    };
+
+    std::string actionFor(const Row &row) const
+    {
+        const std::string_view name = unqualified(row.op);
+        const bool isOnImages =
+            isConvolution(name) || contains(name, "pool") || contains(name, "batch_norm") || contains(name, "upsample");
+        if (isOnImages && !m_profile.run.channelsLast)
+            return "Try channels-last, which has other kernels for it.";
+        if (isOneOf(name, "cat stack clone contiguous copy_ to _to_copy reshape repeat repeat_interleave"))
+            return "Avoid that copy, or keep its input contiguous.";
+        return row.macs > 0 ? "Try a larger batch, or sizes that are multiples of 64."
+                            : "Try torch.compile, which writes its own kernel for it.";
+    }
+
+    // The steps limited by memory in the calls of a model on one token, and the number of those calls.
+    std::pair<Group, double> decodeCalls() const
+    {
+        static const std::regex oneToken("^[0-9]+×1(,|$)");
+        Group group;
+        double calls = 0;
+        for (const Range &range : m_profile.ranges) {
+            if (range.kind != RangeKind::Call || !m_steps[range.steps.first + 1].timeNs
+                || !m_steps[range.steps.end].timeNs
+                || !std::regex_search(std::string(m_profile.text(range.inputShapes).substr(0, 40)), oneToken))
+                continue;
+            ++calls;
+            for (const Row &step : m_steps.subspan(range.steps.first + 1, range.steps.end - range.steps.first)) {
+                if (step.macs > 0 && limitOf(step) == Limit::Memory)
+                    group.add(step);
+            }
+        }
+        return {calls > 1 ? group : Group(), calls};
+    }
+
+    // The steps of a whole recording hold all of its iterations.
+    double passes() const
+    {
+        return m_profile.run.isRecording && !m_views.steps() ? static_cast<double>(m_profile.iterations()) : 1;
+    }
+
+    std::string eachPass() const { return passes() > 1 ? " in each iteration" : ""; }
+    std::string owner() const
+    {
+        const std::string &gpu = m_profile.run.peakRates.publishedFor;
+        return gpu.empty() ? "this machine's" : std::format("the {}'s published", gpu);
+    }
+
+    std::string shareText(const Group &group) const
+    {
+        return std::format("{:.0f}% of the time", 100 * group.ns / m_wholeNs);
+    }
+    Figure gainOf(double ns) const { return partOf(m_summary.rowsTimeNs, ns / m_wholeNs); }
+
+    std::vector<Finding::Link> linksOf(const Group &group) const
+    {
+        const Table &tree = *m_views.table(View::Tree);
+        std::map<const Row *, double> ns;
+        for (const auto &[module, time] : group.nsByModule)
+            ns[&tree.rows[tree.treeRowOf(module)]] += time;
+        Rows rows(ns.size());
+        std::ranges::transform(ns, rows.begin(), [](const auto &entry) { return entry.first; });
+        std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return ns.at(row); });
+        return linksTo(rows, 3);
+    }
+
+    const Views &m_views;
+    const Summary &m_summary;
+    const Profile &m_profile;
+    std::span<const Row> m_steps;
+    double m_wholeNs = 1; // so that no share divides by zero
+    Group m_computing, m_reading, m_small;
+};
+
+} // namespace
+
+std::vector<Finding> findingsOfLimits(const Views &views, const Summary &summary)
+{
+    if (!views.profile().run.peakRates.areKnown() || summary.rowsTimeNs <= 0)
+        return {};
+    const LimitFinder finder(views, summary);
+    const std::optional<Finding> slowType = finder.slowType();
+    std::vector<Finding> findings;
+    for (const auto &finding : {slowType, finder.slowOperator(slowType.has_value()), finder.memoryLimit(),
+                                finder.computeLimit(), finder.overhead()}) {
+        if (finding)
+            findings.push_back(*finding);
+    }
+    return findings;
+}
+
+} // namespace lscope

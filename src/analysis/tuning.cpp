@@ -1,0 +1,310 @@
+#include "analysis/tuning.h"
+
+#include "analysis/blocks.h"
+#include "analysis/load.h"
+#include "analysis/roofline.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/units.h"
+
+#include <format>
+#include <map>
+#include <set>
+
+namespace lscope {
+namespace {
+
+constexpr std::string_view threadsPrefix = "threads=";
+constexpr double mostErrorPct = 10;
+
+bool isHalfType(std::string_view change)
+{
+    return change == "bfloat16" || change == "float16";
+}
+
+// Changes of one family exclude each other.
+std::string familyOf(const std::string &change)
+{
+    return isHalfType(change) || change == "int8" || change == "tf32" ? "type" : change.substr(0, change.find('='));
+}
+
+bool has(const Changes &changes, std::string_view change)
+{
+    return std::ranges::find(changes, change) != changes.end();
+}
+
+// "1×64×56×56" has four.
+std::size_t dimensionsIn(std::string_view shape)
+{
+    const std::size_t sign = shape.find("×");
+    return sign == std::string_view::npos ? 1 : 1 + dimensionsIn(shape.substr(sign + 1));
+}
+
+// Of a plain tensor of floating-point numbers; none for any other input.
+std::optional<std::size_t> dimensionsOf(const Input &input)
+{
+    if (!input.text.starts_with("float") && !input.text.starts_with("bfloat"))
+        return std::nullopt;
+    return std::ranges::count(input.text, ',') + 1;
+}
+
+// Emulated products would use up the budget, so the device's rate answers where it can.
+std::string whyNotToTry(const Changes &changes, const Profile &original)
+{
+    constexpr double farSlower = 2;
+    const PeakRates &rates = original.run.peakRates;
+    const std::string reason = isHalfType(changes.front()) ? whyTypeIsSlow(rates, changes.front()) : "";
+    if (reason.empty())
+        return {};
+    // A product with a vector has a kernel of its own, which the rate says nothing of.
+    const Roofline roofline(original);
+    double macs = 0;
+    for (const Operator &op : original.operators) {
+        Row row;
+        roofline.addTo(row, op);
+        macs += row.computeLimitedNs > 0 ? static_cast<double>(op.macs) : 0;
+    }
+    const double ns = 1e9 * macs / rates.rateOf(changes.front())->matrixMacsPerSecond;
+    return ns > farSlower * static_cast<double>(plainPassOf(original).median.value_or(0)) ? reason : "";
+}
+
+void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
+{
+    const auto speedupFor = [](double changePct) { return 100 / (100 + changePct); };
+    row.speedup = speedupFor(attempt.time.pct);
+    row.timeNs = std::llround(static_cast<double>(originalNs.value_or(0)) / speedupFor(attempt.time.pct));
+    if (attempt.time.lowPct && attempt.time.highPct) {
+        row.lowSpeedup = speedupFor(*attempt.time.highPct);
+        row.highSpeedup = speedupFor(*attempt.time.lowPct);
+    }
+    row.verdict = attempt.time.verdict();
+    row.peakBytes = attempt.peakBytes;
+    row.outputErrorPct = attempt.outputError.relativePct;
+    row.outcome = row.outputErrorPct > mostErrorPct ? "It changes the outputs too much." : attempt.outputError.whyNone;
+    row.spoilsOutputs = !row.outcome.empty();
+    row.before = attempt.before;
+    row.after = attempt.after;
+}
+
+bool isWinner(const TuningRow &row)
+{
+    return row.verdict == Verdict::Faster && !row.spoilsOutputs;
+}
+
+// The best single change of each family.
+Changes winnersOf(const Tuning &tuning)
+{
+    std::map<std::string, const TuningRow *> best;
+    for (const TuningRow &row : tuning.rows) {
+        if (row.changes.size() != 1 || !isWinner(row))
+            continue;
+        const TuningRow *&rival = best[familyOf(row.name)];
+        rival = rival != nullptr && rival->speedup > row.speedup ? rival : &row;
+    }
+    Changes winners;
+    for (const TuningRow &row : tuning.rows) {
+        if (row.changes.size() == 1 && best[familyOf(row.name)] == &row)
+            winners.push_back(row.name);
+    }
+    return winners;
+}
+
+class Tuner
+{
+public:
+    explicit Tuner(const TuningRequest &request)
+        : m_request(request)
+        , m_originalNs(plainPassOf(request.original).median)
+    {
+        const bool hasOutputs = !request.original.outputSample.empty();
+        add({.name = "none",
+             .timeNs = m_originalNs,
+             .speedup = 1,
+             .peakBytes = peakOf(request.original).bytes,
+             .outputErrorPct = hasOutputs ? std::optional(0.0) : std::nullopt});
+    }
+
+    Tuning run()
+    {
+        const Changes candidates = candidatesFor(m_request.original, m_request.cores);
+        // Compiling takes most of a minute, so the others leave it more than one share.
+        const std::size_t laterShares = m_request.canCompile ? 8 : 1;
+        for (std::size_t left = candidates.size(); const std::string &change : candidates)
+            attempt({change}, left-- + laterShares);
+        if (const Changes winners = winnersOf(m_tuning); winners.size() > 1)
+            attempt(winners, laterShares);
+        // Each compilation is slow, so the one that may win goes first.
+        if (Changes winners = winnersOf(m_tuning); m_request.canCompile && !winners.empty()) {
+            winners.emplace_back("compile");
+            attempt(winners, 2);
+        }
+        if (m_request.canCompile)
+            attempt({"compile"}, 1);
+        m_tuning.isFinished = true;
+        return std::move(m_tuning);
+    }
+
+private:
+    void attempt(const Changes &changes, std::size_t shares)
+    {
+        constexpr double mostSeconds = 6;
+        TuningRow row{changes, joined(changes, "+"), codeFor(changes, m_request.original.run)};
+        const double left = m_request.secondsLeft();
+        row.outcome = left <= 0 ? timeIsUp : whyNotToTry(changes, m_request.original);
+        try {
+            // Half of a share is for loading, warming up and the other passes.
+            if (row.outcome.empty())
+                fillIn(row, m_request.attempt(changes, std::min(left / static_cast<double>(2 * shares), mostSeconds)),
+                       m_originalNs);
+        } catch (const Error &error) {
+            if (error.problem().kind != ProblemKind::Failed || error.problem().cause == Cause::DeviceLost)
+                throw;
+            row.outcome = error.problem().message;
+        }
+        if (row.verdict == Verdict::Slower && row.outcome.empty())
+            row.outcome = whyTypeIsSlow(m_request.original.run.peakRates, changes.front());
+        add(std::move(row));
+    }
+
+    void add(TuningRow row)
+    {
+        m_tuning.rows.push_back(std::move(row));
+        if (m_request.onRow)
+            m_request.onRow(m_tuning);
+    }
+
+    const TuningRequest &m_request;
+    Figure m_originalNs;
+    Tuning m_tuning;
+};
+
+} // namespace
+
+Changes candidatesFor(const Profile &original, int cores)
+{
+    const Run &run = original.run;
+    bool convolves = false;
+    bool convolvesImages = false;
+    bool hasLinear = false;
+    for (const Operator &op : original.operators) {
+        const std::string_view name = original.text(op.name);
+        const std::string_view shapes = original.text(op.tensors.outputShapes);
+        convolves |= op.macs > 0 && isConvolution(name);
+        convolvesImages |= op.macs > 0 && isConvolution(name) && dimensionsIn(shapes) > 3;
+        hasLinear |= name == "aten::linear" && original.text(op.macType) == "float32";
+    }
+    const std::vector<std::string_view> types = productTypesOf(original);
+    const bool isWide = run.dtype.empty() && (types.empty() || types.front() == "float32");
+    const bool isCpu = run.device == "cpu";
+    Changes changes;
+    const auto addIf = [&](bool applies, std::string change) {
+        if (applies)
+            changes.push_back(std::move(change));
+    };
+    addIf(convolvesImages && !run.channelsLast, "channels-last");
+    addIf(isWide, "bfloat16");
+    addIf(isWide && isCpu && hasLinear && run.mode == Mode::Inference, "int8");
+    addIf(isWide && !isCpu && !types.empty() && run.tf32 != "on", "tf32");
+    addIf(!isCpu && convolves && run.cudnnBenchmark != "on", "cudnn-benchmark");
+    for (const int threads : std::set<int, std::greater<>>{cores, cores / 2, run.threads / 2})
+        addIf(isCpu && threads > 0 && threads != run.threads, std::format("{}{}", threadsPrefix, threads));
+    addIf(isWide, "float16");
+    return changes;
+}
+
+std::string codeFor(const Changes &changes, const Run &original)
+{
+    const bool hasVolumes =
+        std::ranges::any_of(original.inputs, [](const Input &input) { return dimensionsOf(input) == 5; });
+    const std::string layout =
+        hasVolumes ? "memory_format=torch.channels_last_3d" : "memory_format=torch.channels_last";
+    const auto half = std::ranges::find_if(changes, isHalfType);
+    std::vector<std::string> statements;
+    const auto convert = [&](const std::string &name, bool takesLayout) {
+        std::vector<std::string> arguments;
+        if (half != changes.end())
+            arguments.push_back("torch." + *half);
+        if (takesLayout && has(changes, "channels-last"))
+            arguments.push_back(layout);
+        if (!arguments.empty())
+            statements.push_back(std::format("{0} = {0}.to({1})", name, joined(arguments, ", ")));
+    };
+    convert("model", true);
+    for (const Input &input : original.inputs) {
+        // A name comes from the model, and must not become code.
+        const bool isName =
+            !input.name.empty() && std::ranges::all_of(input.name, isWordCharacter) && !isDigit(input.name.front());
+        if (const auto dimensions = dimensionsOf(input); dimensions && (isName || original.inputs.size() == 1))
+            convert(original.inputs.size() == 1 ? "x" : input.name, dimensions == (hasVolumes ? 5 : 4));
+    }
+    for (const std::string &change : changes) {
+        if (change == "int8")
+            statements.emplace_back("model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})");
+        else if (change == "tf32")
+            statements.emplace_back("torch.set_float32_matmul_precision('high')");
+        else if (change == "cudnn-benchmark")
+            statements.emplace_back("torch.backends.cudnn.benchmark = True");
+        else if (change == "compile")
+            statements.emplace_back("model = torch.compile(model)");
+        else if (change.starts_with(threadsPrefix))
+            statements.push_back(std::format("torch.set_num_threads({})", change.substr(threadsPrefix.size())));
+    }
+    return joined(statements, "; ");
+}
+
+Settings withChanges(Settings settings, const Changes &changes)
+{
+    for (const std::string &change : changes) {
+        settings.channelsLast |= change == "channels-last";
+        settings.int8Weights |= change == "int8";
+        if (isHalfType(change))
+            settings.dtype = change;
+        else if (change == "tf32")
+            settings.tf32 = true;
+        else if (change == "cudnn-benchmark")
+            settings.cudnnBenchmark = true;
+        else if (change.starts_with(threadsPrefix))
+            settings.threads = std::stoi(change.substr(threadsPrefix.size()));
+    }
+    return settings;
+}
+
+Tuning tune(const TuningRequest &request)
+{
+    return Tuner(request).run();
+}
+
+std::vector<TuningRow> rankedRows(const Tuning &tuning)
+{
+    std::vector<TuningRow> rows = tuning.rows;
+    std::ranges::stable_sort(rows, std::ranges::greater(), &TuningRow::speedup);
+    return rows;
+}
+
+const TuningRow *bestOf(const Tuning &tuning)
+{
+    const TuningRow *best = nullptr;
+    for (const TuningRow &row : tuning.rows)
+        best = isWinner(row) && (best == nullptr || row.speedup > best->speedup) ? &row : best;
+    return best;
+}
+
+std::string resultText(const TuningRow &row)
+{
+    return printable(row.speedup ? std::format("{}: {:.2f} times as fast", row.name, *row.speedup)
+                                 : row.name + ": " + row.outcome);
+}
+
+std::string conclusionOf(const Tuning &tuning)
+{
+    const TuningRow *best = bestOf(tuning);
+    if (!best)
+        return tuning.isFinished ? "None of these made it clearly faster."
+                                 : "Nothing has made it clearly faster so far.";
+    return std::format(
+        "{}{} makes it {:.2f} times as fast{}.", tuning.isFinished ? "" : "So far, ", best->name,
+        best->speedup.value_or(1),
+        best->outputErrorPct > 0 ? ", and moves the outputs by " + errorText(best->outputErrorPct.value_or(0)) : "");
+}
+
+} // namespace lscope

@@ -1,0 +1,168 @@
+#include "measure/ratemeasuring.h"
+
+#include "analysis/roofline.h"
+#include "base/hostmemory.h"
+#include "base/strings.h"
+
+#include <chrono>
+#include <format>
+#include <map>
+#include <mutex>
+#include <ranges>
+#include <set>
+
+namespace lscope {
+namespace {
+
+double secondsTaken(const RunWorkload &run, int count)
+{
+    const auto start = std::chrono::steady_clock::now();
+    run(count);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// For one run. The best of many short tries, since other work on the machine only ever adds time.
+double leastSeconds(const RunWorkload &run, double budgetSeconds)
+{
+    constexpr double shortestTrySeconds = 3e-4; // beside which a wait for the device is small
+    secondsTaken(run, 1);
+    double least = secondsTaken(run, 1);
+    const int count = static_cast<int>(std::clamp(shortestTrySeconds / least, 1.0, 1000.0));
+    for (double spent = least; spent < budgetSeconds;) {
+        const double seconds = secondsTaken(run, count);
+        spent += seconds;
+        least = std::min(least, seconds / count);
+    }
+    return least;
+}
+
+// The operands grow until a run is long, so a type that the device only emulates takes no longer than another.
+double productRate(Workload::Kind kind, const std::string &type, const PrepareWorkload &prepare)
+{
+    constexpr std::int64_t largestSide = 4096;
+    constexpr double longRunSeconds = 2e-3;
+    constexpr double finalSeconds = 0.06;
+    double best = 0;
+    for (std::int64_t side = 64; side <= largestSide; side *= 2) {
+        const std::int64_t channels = side / 4;
+        const std::int64_t images = std::max<std::int64_t>(side / 256, 1);
+        const bool convolves = kind == Workload::Kind::Convolution;
+        const RunWorkload run =
+            prepare(convolves ? Workload{kind, type, {images, channels, 30, 30}, {channels, channels, 3, 3}}
+                              : Workload{kind, type, {side, side}, {side, side}});
+        if (!run)
+            break;
+        const auto macs =
+            static_cast<double>(convolves ? images * 28 * 28 * channels * channels * 9 : side * side * side);
+        const double seconds = leastSeconds(run, longRunSeconds);
+        best = std::max(best, macs / seconds);
+        if (seconds >= longRunSeconds || side == largestSide)
+            return std::max(best, macs / leastSeconds(run, finalSeconds));
+    }
+    return best;
+}
+
+double bandwidthAt(std::int64_t bytes, const PrepareWorkload &prepare)
+{
+    using enum Workload::Kind;
+    constexpr double budgetSeconds = 3e-3;
+    constexpr std::int64_t width = 1024;
+    const std::int64_t count = bytes / 4;
+    double best = 0;
+    for (const Workload &workload : {Workload{.kind = Sum, .first = {count}},
+                                     {.kind = Copy, .first = {count / 2}},
+                                     {.kind = VectorProduct, .first = {count / width, width}}}) {
+        if (const RunWorkload run = prepare(workload))
+            best = std::max(best, static_cast<double>(bytes) / leastSeconds(run, budgetSeconds));
+    }
+    return best;
+}
+
+// By what was measured, under which conditions.
+double remembered(const Run &run, const std::string &what, const std::function<double()> &measure)
+{
+    static std::mutex mutex;
+    static std::map<std::string, double> rates;
+    const std::string key = std::format("{} {} {} {}", run.device, run.threads, run.tf32, what);
+    const std::scoped_lock lock(mutex);
+    double &rate = rates[key];
+    return rate = rate > 0 ? rate : measure();
+}
+
+// Up to the model's own largest, so that measuring takes no more memory than the model did.
+std::vector<Bandwidth> bandwidthsFor(const Profile &profile, const PrepareWorkload &prepare)
+{
+    constexpr std::int64_t fewestBytes = 64 << 10;
+    constexpr std::int64_t mostBytes = 512 << 20; // beyond any cache
+    const Roofline roofline(profile);
+    std::int64_t needed = fewestBytes;
+    for (const auto *operators : {&profile.operators, &profile.backwardOperators}) {
+        for (const Operator &op : *operators)
+            needed = std::max(needed, roofline.workingSetOf(op));
+    }
+    std::int64_t bytes = mostBytes;
+    while (bytes > needed)
+        bytes /= 2;
+    if (profile.run.device == "cpu" && bytes > availableHostBytes() / 2)
+        return {};
+    std::vector<Bandwidth> bandwidths;
+    // Small operators are held up by their calls, but their data is no slower than more of it.
+    for (double best = 0; bytes >= fewestBytes; bytes /= 2) {
+        best =
+            std::max(best, remembered(profile.run, std::to_string(bytes), [&] { return bandwidthAt(bytes, prepare); }));
+        if (best == 0)
+            return {};
+        bandwidths.insert(bandwidths.begin(), {bytes, best});
+    }
+    return bandwidths;
+}
+
+} // namespace
+
+PeakRates measurePeakRates(const Profile &profile, const PrepareWorkload &prepare, bool withHalfTypes)
+{
+    PeakRates rates{.bandwidths = bandwidthsFor(profile, prepare)};
+    std::vector<std::string_view> types = productTypesOf(profile);
+    if (!rates.areKnown() || types.empty())
+        return rates;
+    types.insert(types.begin(), "float32"); // which the others are judged against
+    if (withHalfTypes)
+        types.insert(types.end(), {"bfloat16", "float16"});
+    std::set<std::string_view> convolved;
+    for (const Operator &op : profile.operators) {
+        if (op.macs > 0 && isConvolution(profile.text(op.name)))
+            convolved.insert(profile.text(op.macType));
+    }
+    for (const std::string_view type : types) {
+        if (rates.rateOf(type) != nullptr || !isOneOf(type, "float64 float32 float16 bfloat16 int8"))
+            continue;
+        const auto rateFor = [&](Workload::Kind kind) {
+            return remembered(profile.run, std::format("{} {}", type, nameOf(kind)),
+                              [&] { return productRate(kind, std::string(type), prepare); });
+        };
+        const double matrix = rateFor(Workload::Kind::Product);
+        // Where PyTorch's own integer product is a plain loop, it says nothing of the quantised layers' kernels.
+        const bool isTelling =
+            type != "int8" || (!rates.products.empty() && matrix > 2 * rates.products.front().matrixMacsPerSecond);
+        if (matrix > 0 && isTelling)
+            rates.products.push_back(
+                {std::string(type), matrix,
+                 type != "int8" && convolved.contains(type) ? rateFor(Workload::Kind::Convolution) : 0});
+    }
+    return rates;
+}
+
+PeakRates publishedPeakRatesOf(const Profile &profile)
+{
+    if (!profile.run.hasShapes || profile.kernels.empty()) // then its times are the host's
+        return {};
+    std::set<TextId> names;
+    for (const Kernel &kernel : profile.kernels)
+        names.insert(kernel.name);
+    const bool usesTf32 = std::ranges::any_of(names, [&](TextId name) {
+        return containsIgnoringCase(profile.text(name), "tf32") || contains(profile.text(name), "tensorop_s1688gemm");
+    });
+    return publishedPeakRates(profile.run.deviceName, usesTf32);
+}
+
+} // namespace lscope

@@ -1,0 +1,167 @@
+#include "analysis/roofline.h"
+#include "analysis/findings.h"
+#include "measure/ratemeasuring.h"
+#include "profile/profilefile.h"
+#include "report/report.h"
+#include "support/profiles.h"
+#include "support/testing.h"
+#include "support/traces.h"
+
+namespace lscope::test {
+
+// Ideal times, limits and the findings that follow from them, on a device of 100 MACs and 10 bytes a nanosecond.
+class RooflineTest : public QObject
+{
+    Q_OBJECT
+
+    static Row rowOf(const RatedLayer &layer)
+    {
+        const Views views = viewsOf(ratedProfile({layer}));
+        const Row &row = rowAt(*views.table(View::Tree), "0");
+        return {.timeNs = row.timeNs,
+                .computeLimitedNs = row.computeLimitedNs,
+                .memoryLimitedNs = row.memoryLimitedNs,
+                .movedBytes = row.movedBytes,
+                .hasUnratedWork = row.hasUnratedWork};
+    }
+
+    static QStringList kindsIn(const std::vector<Finding> &findings)
+    {
+        QStringList kinds;
+        for (const Finding &finding : findings)
+            kinds << qt(nameOf(finding.kind));
+        return kinds;
+    }
+
+private slots:
+    void theLongerOfMacsAndBytesIsTheIdeal()
+    {
+        const Row computing = rowOf({"aten::linear", 125, 10'000'000, 100'000});
+        QCOMPARE(idealTimeOf(computing), 100'000);
+        QCOMPARE(efficiencyPctOf(computing), 80);
+        QCOMPARE(limitOf(computing), Limit::Compute);
+        const Row reading = rowOf({"aten::linear", 200, 250'000, 1'000'000});
+        QCOMPARE(efficiencyPctOf(reading), 50);
+        QCOMPARE(limitOf(reading), Limit::Memory);
+        QCOMPARE(limitOf(rowOf({"aten::linear", 401, 250'000, 1'000'000})), Limit::Overhead);
+    }
+
+    void anOperatorWithoutMacsCountsWhatItTouches()
+    {
+        QCOMPARE(rowOf({"aten::relu", 10, 0, 8000}).movedBytes, 8000);
+        QCOMPARE(rowOf({"aten::relu_", 10, 0, 8000}).movedBytes, 4000);
+        QCOMPARE(rowOf({"aten::embedding", 10, 0, 8000}).movedBytes, 4000);
+        QCOMPARE(rowOf({"aten::transpose", 10, 0, 8000}).movedBytes, 0);
+        QCOMPARE(rowOf({"aten::contiguous", 10, 0, 8000}).movedBytes, 0);
+        Profile profile = ratedProfile({{"aten::contiguous", 10, 0, 8000}});
+        profile.operators[0].memory.layerBytes = 4000;
+        QCOMPARE(Roofline(profile).movedBytesOf(profile.operators[0]), 8000);
+    }
+
+    void whatIsNotKnownHasNoIdealTime()
+    {
+        QCOMPARE(idealTimeOf(rowOf({"vllm::paged_attention", 10, 0, 8000})), Figure());
+        QCOMPARE(idealTimeOf(rowOf({"aten::odd_product", 10, notMeasured, 8000})), Figure());
+        QCOMPARE(idealTimeOf(rowOf({"aten::linear", 10, 5, 8000, "float8"})), Figure());
+        const Views mixed = viewsOf(ratedProfile({{"aten::relu", 10, 0, 8000}, {"own::kernel", 10, 0, 8000}}));
+        QCOMPARE(report(mixed, {.view = "tree", .format = Format::Csv, .columns = {"ideal_time_ns", "limit"}}),
+                 "ideal_time_ns,limit\r\n,\r\n800,overhead\r\n,\r\n");
+        QCOMPARE(idealTimeOf(viewsOf(smallProfile()).table(View::Tree)->rows.front()), Figure());
+    }
+
+    void smallDataComesFromTheCacheButWeightsDoNot()
+    {
+        Profile profile = ratedProfile({{"aten::relu", 10, 0, 8000}, {"aten::linear", 10, 1, 8000}});
+        profile.run.peakRates.bandwidths = {{1000, 40e9}, {1'000'000, 10e9}};
+        profile.modules.front().paramBytes = 2'000'000;
+        const Views views = viewsOf(decodeProfile(encodeProfile(profile), "saved"));
+        QCOMPARE(idealTimeOf(rowAt(*views.table(View::Layers), "0")), 200);
+        QCOMPARE(idealTimeOf(rowAt(*views.table(View::Layers), "1")), 800);
+        QCOMPARE(idealTimeOf(views.table(View::Tree)->rows.front()), 1000);
+        QCOMPARE(idealTimeOf(views.table(View::Tree, Values::Total)->rows.front()), 9000);
+    }
+
+    void findingsGoByWhatCouldBeWon()
+    {
+        const RatedLayer product{"aten::conv2d", 250, 20'000'000, 100'000};
+        const auto findings =
+            findingsOf(viewsOf(ratedProfile({product, product, product, {"aten::max_pool2d", 250, 0, 100'000}})));
+        QCOMPARE(kindsIn(findings), QStringList({"slow_operator", "compute_limit"}));
+        QCOMPARE(fullTextOf(findings[0]), "aten::max_pool2d takes 25% of the time (250 µs) in 3, where its bytes allow "
+                                          "10.0 µs. Try channels-last, which has other kernels for it.");
+        QCOMPARE(findings[0].gainNs, 240'000);
+        QCOMPARE(findings[1].gainNs, 150'000);
+    }
+
+    void decodeIsLimitedByMemory()
+    {
+        Profile profile = ratedProfile(std::vector<RatedLayer>(4, {"aten::linear", 1234, 2'621'440, 10 << 20}));
+        VERIFY_CONTAINS(findingsOf(viewsOf(profile)).at(0).text,
+                        "Products are limited by memory: they move 40.0 MiB, at 85%");
+        const TextId oneToken = TextPool(profile.texts).add("2×1, 2×40");
+        profile.ranges = {{RangeKind::Call, 0, {0, 2}, oneToken}, {RangeKind::Call, 0, {2, 4}, oneToken}};
+        VERIFY_CONTAINS(
+            findingsOf(viewsOf(profile)).at(0).text,
+            "Decode is limited by memory: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
+    }
+
+    void tinyStepsAreOverhead()
+    {
+        const auto findings =
+            findingsOf(viewsOf(ratedProfile(std::vector<RatedLayer>(100, {"aten::linear", 2, 16, 100}))));
+        QCOMPARE(kindsIn(findings), QStringList("overhead"));
+        VERIFY_CONTAINS(findings[0].text, "100 small steps take 100% of the time");
+    }
+
+    void aTypeThatTheDeviceLacksIsNamed()
+    {
+        const auto findings =
+            findingsOf(viewsOf(ratedProfile({{"aten::linear", 5000, 10'000'000, 100'000, "float16"}})));
+        QCOMPARE(kindsIn(findings), QStringList("slow_type"));
+        VERIFY_CONTAINS(findings[0].text,
+                        "no fast float16 products: they reach 2.00 GMAC/s, and float32's reach 100 GMAC/s");
+    }
+
+    void aGpuIsKnownByWholeWordsOfItsName()
+    {
+        const auto sheetFor = [](const char *name) { return publishedPeakRates(name, false).publishedFor; };
+        QCOMPARE(sheetFor("NVIDIA H100 80GB HBM3"), "H100 SXM");
+        QCOMPARE(sheetFor("NVIDIA H100 PCIe"), "H100 PCIe");
+        QCOMPARE(sheetFor("NVIDIA A100-SXM4-40GB"), "A100 40 GB");
+        for (const char *unknown : {"NVIDIA L40", "NVIDIA A10G", "NVIDIA A100-SXM4-40GB MIG 1g.5gb", ""})
+            QCOMPARE(sheetFor(unknown), "");
+        QCOMPARE(publishedPeakRates("NVIDIA A100-SXM4-40GB", true).rateOf("float32")->matrixMacsPerSecond, 78e12);
+    }
+
+    void aTraceTakesItsGpusPublishedPeaks()
+    {
+        Profile profile = trainingTrace().profile();
+        profile.run.deviceName = "NVIDIA H200";
+        QCOMPARE(sourceOf(publishedPeakRatesOf(profile)), "published for the H200 SXM");
+        QCOMPARE(productTypesOf(profile), std::vector<std::string_view>{"float32"});
+        profile.kernels.clear();
+        QVERIFY(!publishedPeakRatesOf(profile).areKnown());
+    }
+
+    void ratesAreMeasuredOnceAndOnlyAsFarAsNeeded()
+    {
+        Profile profile = ratedProfile({{"aten::linear", 10, 1000, 300'000}});
+        profile.run.device = "made up";
+        std::set<std::string> asked;
+        const PrepareWorkload prepare = [&](const Workload &workload) -> RunWorkload {
+            if (workload.kind != Workload::Kind::Copy && workload.kind != Workload::Kind::VectorProduct)
+                asked.insert(workload.second.empty() ? std::to_string(4 * workload.first[0]) : workload.type);
+            return [](int) { QTest::qSleep(3); };
+        };
+        QCOMPARE(measurePeakRates(profile, prepare).bandwidths.size(), 3U);
+        QCOMPARE(std::exchange(asked, {}), std::set<std::string>({"65536", "131072", "262144", "float32"}));
+        QCOMPARE(measurePeakRates(profile, prepare, true).products.size(), 3U);
+        QCOMPARE(asked, std::set<std::string>({"bfloat16", "float16"}));
+    }
+};
+
+REGISTER_TEST(RooflineTest)
+
+} // namespace lscope::test
+
+#include "rooflinetest.moc"

@@ -1,0 +1,70 @@
+"""Peak rates and tuning for live models."""
+
+import copy
+import time
+
+import layerscope
+import pytest
+import torch
+from common import QUICK, Lambda, by, mlp, same_state, summary_of, tree_of
+from layerscope import _tuning
+from torch import nn
+
+
+@pytest.fixture
+def no_compiler(monkeypatch):
+    def refuse(model):
+        raise RuntimeError("no compiler\nand more")
+
+    monkeypatch.setattr(torch, "compile", refuse)
+
+
+def test_both_ways_have_peak_rates():
+    model, x = mlp().eval(), torch.rand(8, 16)
+    with layerscope.record(model) as recording:
+        model(x)
+    for profile in (recording.profile, layerscope.profile(model, x, **QUICK)):
+        assert summary_of(profile)["peak_rates"] == "measured"
+        assert tree_of(profile)["0"]["ideal_time_ns"] > 0 and tree_of(profile)["0"]["limit"] == "overhead"
+
+
+def test_the_users_profiler_and_autocast_never_see_the_measuring():
+    model, x = nn.Linear(512, 512), torch.rand(1, 512)
+    with torch.autocast("cpu"), torch.profiler.profile() as profiler, layerscope.record(model) as recording:
+        model(x)
+    assert summary_of(recording.profile)["peak_macs_per_s"] > 0
+    assert "aten::sum" not in {event.key for event in profiler.key_averages()}
+
+
+def test_tune_leaves_everything_as_it_was_and_prints_what_it_ran(no_compiler):
+    model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(144, 8), nn.Dropout())
+    x = torch.rand(2, 3, 8, 8)
+    before, random_state = copy.deepcopy(model), torch.get_rng_state()
+    rows = by("change", layerscope.tune(model, x, budget=600))
+    assert same_state(before, model) and model.training and x.dtype == torch.float32 and x.is_contiguous()
+    assert torch.equal(random_state, torch.get_rng_state()) and torch.get_num_threads() == 1
+    assert rows["none"]["speedup"] == 1 and rows["compile"]["outcome"] == "RuntimeError: no compiler"
+    assert rows["int8"]["peak_bytes"] < rows["none"]["peak_bytes"]
+    expected = model.eval()(x)
+    for change in ("channels-last", "bfloat16", "int8"):
+        names = {"torch": torch, "model": copy.deepcopy(model), "x": x}
+        exec(rows[change]["code"], names)
+        error = (names["model"](names["x"]) - expected).norm() / expected.norm()
+        assert rows[change]["output_error_pct"] == pytest.approx(100 * error.item(), abs=1e-3)
+
+
+def test_a_change_that_outlasts_the_budget_is_given_up(monkeypatch):
+    def forever(model):
+        while True:
+            time.sleep(0.01)
+
+    monkeypatch.setattr(torch, "compile", forever)
+    tuner = _tuning._Tuner(mlp(), ((torch.rand(8, 16),), {}), 0.2)
+    assert tuner.changed('["compile"]').startswith("The time was up")
+
+
+def test_the_models_own_failure_passes_through():
+    with pytest.raises(ZeroDivisionError):
+        layerscope.tune(Lambda(lambda self, x: 1 / 0), torch.rand(1))
+    with pytest.raises(layerscope.Error, match="budget"):
+        layerscope.tune(mlp(), torch.rand(8, 16), budget=0)

@@ -1,0 +1,42 @@
+#include "results/rooflinepane.h"
+
+#include "charts/rooflinechart.h"
+#include "controls/parts.h"
+
+namespace lscope {
+
+RooflinePane::RooflinePane(Document &document)
+    : Pane(tr("Roofline"))
+    , m_document(document)
+    , m_chart(new RooflineChart(document.selection()))
+{
+    auto *hint = new ElidedLabel("muted");
+    hint->setText(tr("A dot's size shows its time. A large one far below the lines is worth a look."));
+    controls()->addWidget(hint, 1);
+    body()->addWidget(m_chart, 1);
+    setFocusProxy(m_chart);
+    connect(&document, &Document::shownChanged, this, &RooflinePane::refresh);
+}
+
+Drawing RooflinePane::drawing() const
+{
+    constexpr int height = 320;
+    return {height, [this](QPainter &painter, const Canvas &canvas) { m_chart->paint(painter, canvas, false); },
+            captionOf(m_document.results())};
+}
+
+void RooflinePane::showEvent(QShowEvent * /*event*/)
+{
+    refresh();
+}
+
+void RooflinePane::refresh()
+{
+    if (!isVisible() || !m_document.shown())
+        return m_chart->showLayers(nullptr);
+    // A frozen model is one layer, and so is a trace without stacks.
+    const Views &views = m_document.shown()->views;
+    m_chart->showLayers(views.table(views.table(View::Layers)->rows.size() > 1 ? View::Layers : View::Operators));
+}
+
+} // namespace lscope

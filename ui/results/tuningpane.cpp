@@ -1,0 +1,105 @@
+#include "results/tuningpane.h"
+
+#include "controls/costdelegate.h"
+#include "controls/parts.h"
+#include "report/dataframe.h"
+#include "style/text.h"
+
+#include <QHeaderView>
+#include <QTreeWidget>
+
+namespace lscope {
+
+TuningPane::TuningPane(Document &document)
+    : Pane(tr("Tune"))
+    , m_document(document)
+    , m_conclusion(new ElidedLabel)
+    , m_list(new QTreeWidget)
+    , m_code(new CodeBox)
+{
+    QPushButton *again = makeLink(tr("Try again"));
+    again->setToolTip(tr("With the inputs and settings above"));
+    m_conclusion->setObjectName("tuningConclusion");
+    controls()->addWidget(m_conclusion, 1);
+    controls()->addWidget(again);
+
+    QStringList titles;
+    for (const DataFrame frame = dataFrameOf(Tuning());
+         const auto &field : std::span(frame.fields).first(tuningFigureCount))
+        titles << toQt(field.title);
+    m_list->setObjectName("tuningRows");
+    m_list->setAccessibleName(tr("The changes that were tried"));
+    m_list->setStatusTip(tr("Click a row, or press Enter, to compare it with the original layer by layer."));
+    m_list->setRootIsDecorated(false);
+    m_list->setItemDelegate(new CostDelegate(this));
+    m_list->setHeaderLabels(titles << tr("Note"));
+    m_list->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    for (int field = 1; field < tuningFigureCount; ++field)
+        m_list->headerItem()->setTextAlignment(field, Qt::AlignRight | Qt::AlignVCenter);
+    m_code->setObjectName("tuningCode");
+    m_code->setContentsMargins(12, 6, 8, 6);
+    m_code->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Maximum);
+    body()->addWidget(m_list, 1);
+    body()->addWidget(m_code);
+    setFocusProxy(m_list);
+
+    connect(again, &QPushButton::clicked, this, &TuningPane::tuningWanted);
+    connect(m_list, &QTreeWidget::currentItemChanged, this, &TuningPane::showCode);
+    connect(m_list, &QTreeWidget::itemClicked, this, &TuningPane::compareCurrent);
+    connect(m_list, &QTreeWidget::itemActivated, this, &TuningPane::compareCurrent);
+    connect(&document.worker(), &Worker::busyChanged, again, &QWidget::setDisabled);
+    connect(&document.worker(), &Worker::busyChanged, this, &TuningPane::refresh);
+    connect(&document, &Document::tuningChanged, this, &TuningPane::refresh);
+    refresh();
+}
+
+void TuningPane::refresh()
+{
+    const Tuning &tuning = m_document.lastTuning();
+    const std::string chosen = currentRow() && currentRow()->after && m_document.views()
+                                       && currentRow()->after.get() == &m_document.views()->profile()
+                                   ? currentRow()->name
+                               : bestOf(tuning) ? bestOf(tuning)->name
+                                                : "";
+    m_list->clear();
+    m_rows = rankedRows(tuning);
+    const DataFrame frame = dataFrameOf(tuning);
+    for (std::size_t row = 0; row < m_rows.size(); ++row) {
+        auto *item = new QTreeWidgetItem(m_list);
+        for (int field = 0; field < tuningFigureCount; ++field) {
+            item->setText(field, toQt(frame.text(row, field)));
+            item->setTextAlignment(field, (field == 0 ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
+        }
+        item->setText(tuningFigureCount, toQt(m_rows[row].outcome));
+        item->setToolTip(tuningFigureCount, plainTooltip(toQt(m_rows[row].outcome)));
+        if (m_rows[row].name == chosen)
+            m_list->setCurrentItem(item);
+    }
+    m_conclusion->setText(!tuning.rows.empty() ? toQt(conclusionOf(tuning))
+                          : m_document.worker().isBusy()
+                              ? tr("Measuring the original… This takes a minute at most, and Esc keeps what there is.")
+                              : tr("Nothing has been tried."));
+    showCode();
+}
+
+const TuningRow *TuningPane::currentRow() const
+{
+    const int index = m_list->indexOfTopLevelItem(m_list->currentItem());
+    return index >= 0 && index < std::ssize(m_rows) ? &m_rows[index] : nullptr;
+}
+
+void TuningPane::showCode()
+{
+    // A statement to a line, so that none is cut off.
+    const QString code = currentRow() ? toQt(currentRow()->code).replace("; ", "\n") : QString();
+    m_code->setCode(code);
+    m_code->setVisible(!code.isEmpty());
+}
+
+void TuningPane::compareCurrent()
+{
+    if (const TuningRow *row = currentRow(); row != nullptr && row->after)
+        m_document.showPair(row->before, row->after);
+}
+
+} // namespace lscope
