@@ -57,6 +57,13 @@ check_with_pytorch() { # check_with_pytorch PYTHON PYTORCH
   expect_nothing "no library from the build" "$(loaded | grep -F -e "$cache/envs/wheel" -e "$cache/pytorch")"
 }
 
+# The build's own PyTorch is too old to say which module a compiled kernel is of.
+check_compiled() {
+  "$venv/bin/pip" install --quiet pytest
+  expect "compiled models to have their modules" '^[0-9]+ passed in' \
+    "$(in_venv python -m pytest --quiet --disable-warnings "$work/tests/test_compiled.py" | tail -n 30 | sed 's/, [0-9]* warnings*//')"
+}
+
 # The newest PyTorch, called a nightly.
 check_first_use() {
   local file
@@ -101,6 +108,7 @@ check_wheels() {
   local megabytes
   if [[ -z ${LAYERSCOPE_WHEELS:-} ]]; then "${clone:?}/packaging/quickstart" wheels; fi
   cp -r "${LAYERSCOPE_WHEELS:-$clone/dist}" wheels
+  cp -r "$clone/tests/python" tests
   rm -rf "$clone"
   read -r megabytes _ < <(du --apparent-size --block-size=1MB wheels/layerscope-[0-9]*.whl)
   ((megabytes < 40)) || fail "The wheel has grown to $megabytes MB. Keep it under 40."
@@ -108,6 +116,7 @@ check_wheels() {
   check_with_pytorch 3.10 2.11
   check_with_pytorch 3.13 2.13
   check_with_pytorch 3.13 2.16
+  check_compiled
   check_first_use
   check_without_pytorch
 }

@@ -24,7 +24,7 @@ class LayeringTest : public QObject
                 {"src/measure", "analysis"},
                 {"src/probes", "libtorch measure"},
                 {"src/live", "analysis measure traces"},
-                {"src/traces", "measure"},
+                {"src/traces", "analysis measure"},
                 {"src/python/probe", "libtorch measure probes"},
                 {"src/python/extension", "analysis live measure report traces"},
                 {"src/modelfile", ""},

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "charts/chartexport.h"
 #include "document/preferences.h"
+#include "profile/profilefile.h"
 #include "style/filename.h"
 #include "traces/tracefile.h"
 #include "window/mainwindow.h"
@@ -24,6 +25,7 @@ constexpr const char *examples = R"(
 Examples:
   layerscope train.py
   layerscope model.pt2
+  layerscope train.rank*.lsprof
   layerscope run.lsprof --export-charts charts.pdf
 )";
 
@@ -37,14 +39,14 @@ int exportChartsOf(const QString &profileFile, const QString &imageFile)
     return 0;
 }
 
-[[noreturn]] void runWindow(const QString &file)
+[[noreturn]] void runWindow(const QStringList &files)
 {
     Theme::instance().choose(preferences::theme());
     Document document;
     MainWindow window(document);
     window.show();
     // After the first paint: loading libtorch takes half a second, and stalls whatever else loads a library.
-    QTimer::singleShot(50ms, &window, [&] { file.isEmpty() ? document.preloadEngine() : document.open(file); });
+    QTimer::singleShot(50ms, &window, [&] { files.isEmpty() ? document.preloadEngine() : document.openAll(files); });
     const int code = QApplication::exec();
     QSettings().sync();
     document.background().waitForTasks();
@@ -72,8 +74,11 @@ int run(int argc, char **argv)
     if (!parser.parse(arguments))
         throw Error::usage(parser.errorText().toStdString(), usage);
     const QStringList files = parser.positionalArguments();
-    if (files.size() > 1 || (parser.isSet(exportOption) && files.isEmpty()))
-        throw Error::usage("Give one file.", usage);
+    const auto isSaved = [](const QString &file) {
+        return isProfileFile(nameForSystem(file)) || isTraceFile(nameForSystem(file));
+    };
+    if (parser.isSet(exportOption) ? files.size() != 1 : files.size() > 1 && !std::ranges::all_of(files, isSaved))
+        throw Error::usage("Give one file, or the profiles of several ranks.", usage);
 
     const bool needsWindow = !parser.isSet(exportOption) && !parser.isSet(helpOption) && !parser.isSet(versionOption);
     const auto displays = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"};
@@ -95,7 +100,7 @@ int run(int argc, char **argv)
     }
     if (parser.isSet(exportOption))
         return exportChartsOf(files.front(), parser.value(exportOption));
-    runWindow(files.value(0));
+    runWindow(files);
 }
 
 } // namespace

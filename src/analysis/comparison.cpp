@@ -43,8 +43,8 @@ std::vector<std::string> differencesBetween(const Run &before, const Run &after)
         {"optimiser",
          [](const Run &run) { return std::string(run.mode == Mode::Training ? nameOf(run.optimizer) : ""); }},
         {"threads", [](const Run &run) { return std::to_string(run.threads); }},
-        {"type", [](const Run &run) { return run.dtype.empty() ? "as saved" : run.dtype; }},
-        {"memory format", [](const Run &run) { return std::string(run.channelsLast ? "channels-last" : "as saved"); }},
+        {"precision", [](const Run &run) { return run.dtype.empty() ? "original" : run.dtype; }},
+        {"memory format", [](const Run &run) { return std::string(run.channelsLast ? "channels-last" : "original"); }},
         {"TF32", [](const Run &run) { return run.tf32; }},
         {"cuDNN benchmark", [](const Run &run) { return run.cudnnBenchmark; }},
         {"libraries", [](const Run &run) { return run.libraries; }},
@@ -125,6 +125,13 @@ double busyShareOf(const Profile &profile)
     return load.isBusy ? load.waitShare : 0;
 }
 
+std::int64_t hostBytesOf(const Row &row, const Profile &profile)
+{
+    Figure bytes = row.layerBytes;
+    add(bytes, row.scratchBytes);
+    return profile.run.device == "cpu" ? bytes.value_or(0) : 0;
+}
+
 void judge(std::vector<Change> &changes, const Table &treeBefore, const Table &treeAfter, const Drift &drift)
 {
     const Profile &before = *treeBefore.profile;
@@ -138,9 +145,10 @@ void judge(std::vector<Change> &changes, const Table &treeBefore, const Table &t
         if (change.before == nullptr || change.after == nullptr)
             continue;
         const Timed was{comparedTimeOf(*change.before, withBackward), change.before->timeSpreadPct,
-                        stepsBefore[change.before - treeBefore.rows.data()], busyBefore};
+                        stepsBefore[change.before - treeBefore.rows.data()], busyBefore,
+                        hostBytesOf(*change.before, before)};
         const Timed is{comparedTimeOf(*change.after, withBackward), change.after->timeSpreadPct,
-                       stepsAfter[change.after - treeAfter.rows.data()], busyAfter};
+                       stepsAfter[change.after - treeAfter.rows.data()], busyAfter, hostBytesOf(*change.after, after)};
         change.verdict = verdictOn(was, is, drift);
         if (change.before->timeNs && change.after->timeNs)
             change.thresholdPct = thresholdPct(was, is, drift);

@@ -240,6 +240,34 @@ std::optional<Finding> oddCopy(const Views &views, const Summary &summary)
                    partOf(wholeTimeOf(odd), 1 - 1 / factorOf(row))};
 }
 
+std::optional<Finding> compilerFinding(const Views &views, bool isRecompile)
+{
+    const Table &tree = *views.table(View::Tree);
+    Rows rows;
+    std::size_t count = 0;
+    std::string_view reason;
+    for (const CompilerEvent &event : views.profile().run.compilerEvents) {
+        const Row *row = &tree.rows[tree.treeRowOf(event.module)];
+        if (event.isRecompile != isRecompile)
+            continue;
+        reason = count++ == 0 ? std::string_view(event.reason) : reason;
+        if (std::ranges::find(rows, row) == rows.end())
+            rows.push_back(row);
+    }
+    if (rows.empty())
+        return std::nullopt;
+    const std::string place = labelOf(*rows.front()) + (rows.size() > 1 ? " and elsewhere" : "");
+    if (isRecompile) {
+        return Finding{
+            FindingKind::Recompile,
+            std::format("torch.compile recompiled {} while this was recorded, in {}: {}. The times leave that out.",
+                        counted(count, "time"), place, reason),
+            linksTo(rows, 3), "Keep that value the same, or mark the size as dynamic."};
+    }
+    return Finding{FindingKind::GraphBreak, std::format("The compiled graph breaks in {}: {}.", place, reason),
+                   linksTo(rows, 3), "Move that out of the compiled code, or express it with tensors."};
+}
+
 } // namespace
 
 std::vector<Finding> findingsOf(const Views &views)
@@ -249,12 +277,15 @@ std::vector<Finding> findingsOf(const Views &views)
     const bool knowsWhy = !findings.empty();
     std::ranges::move(findingsOfMemory(views, summary), std::back_inserter(findings));
     for (auto &finding : std::array{dataWait(views, summary), launches(views, summary), idle(views, summary),
+                                    compilerFinding(views, true), compilerFinding(views, false),
                                     slowLayer(views, summary), oddCopy(views, summary), hotspot(views, knowsWhy)}) {
         if (finding)
             findings.push_back(std::move(*finding));
     }
+    const bool lacksMemory = views.profile().run.outcome == Outcome::OutOfMemory;
     std::ranges::stable_sort(findings, std::ranges::greater(), [&](const Finding &finding) {
-        return std::max(percentOf(finding.gainNs, summary.rowsTimeNs), percentOf(finding.gainBytes, summary.peakBytes));
+        return lacksMemory ? std::pair(finding.gainBytes, finding.gainNs)
+                           : std::pair(finding.gainNs, finding.gainBytes);
     });
     if (auto doubt = noise(views, summary)) {
         doubt->action = summary.wasBusy ? "Measure again when it is idle." : "Measure again with more iterations.";

@@ -54,7 +54,7 @@ struct Finding
 std::string fullTextOf(const Finding &finding); // with its action
 
 // At most one of each kind, and only what the measurements support. What makes the others doubtful comes first,
-// and then the largest share of the time or of the peak that could be won.
+// and then the most time that could be won, and the most memory. After running out of memory, that goes before time.
 std::vector<Finding> findingsOf(const Views &views);
 
 } // namespace lscope

@@ -85,8 +85,7 @@ public:
                                    shareText(m_computing), m_computing.efficiencyPct(), owner()),
                        linksOf(m_computing),
                        isNarrow ? "Beyond that rate, only fewer MACs would help."
-                                : "A narrower type could raise that rate; tune tries them.",
-                       gainOf(m_computing.ns - m_computing.idealNs)};
+                                : "A narrower type could raise that rate; tune tries them."};
     }
 
     std::optional<Finding> overhead() const
@@ -142,7 +141,8 @@ public:
         const auto worst = std::ranges::max_element(
             byOperator, {}, [](const auto &entry) { return entry.second.ns - entry.second.idealNs; });
         const auto wholeNs = static_cast<double>(m_summary.rowsTimeNs.value_or(0));
-        if (worst == byOperator.end() || worst->second.ns - worst->second.idealNs < leastShare * wholeNs)
+        if (m_summary.wasBusy || worst == byOperator.end()
+            || worst->second.ns - worst->second.idealNs < leastShare * wholeNs)
             return std::nullopt;
         auto &[op, slow] = *worst;
         std::ranges::stable_sort(slow.rows, std::ranges::greater(), [&](const Row *row) { return nsOf(*row); });

@@ -90,7 +90,9 @@ std::optional<Finding> activations(const Views &views, const Summary &summary)
     Rows owners;
     Figure bytes;
     Figure heldBytes;
-    for (const Row &row : views.table(View::Owners)->rows) {
+    const Table &table = *views.table(View::Owners);
+    for (const std::int32_t id : selectRows(table, {})) {
+        const Row &row = table.rows[id];
         add(heldBytes, row.block->bytes);
         if (row.block->kind == BlockKind::Activation) {
             add(bytes, row.block->bytes);

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-// How far two runs of the same work can differ. docs/answers.md gives the reasons for the figures.
+// How far two runs of the same work can differ. docs/speed.md gives the reasons for the figures.
 namespace lscope {
 
 // One row's time in one run.
@@ -13,7 +13,8 @@ struct Timed
     double ns = 0;
     std::optional<double> spreadPct; // none with too few passes
     std::int64_t steps = 1;
-    double waitShare = 0; // of a run on a busy machine
+    double waitShare = 0;       // of a run on a busy machine
+    std::int64_t hostBytes = 0; // that it allocates
 };
 
 // What two whole runs may differ by although nothing changed, as the logarithm of a ratio.

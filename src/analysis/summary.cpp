@@ -130,6 +130,19 @@ void setGpuTimes(Summary &summary, const Views &views)
     }
 }
 
+std::optional<double> compiledOwnedPctOf(const Views &views)
+{
+    const auto isKernel = [](std::string_view name) { return name.starts_with(compiledKernelPrefix); };
+    Figure all;
+    Figure owned = 0;
+    for (const Row &step : std::ranges::any_of(views.profile().texts, isKernel) ? views.table(View::Calls)->rows
+                                                                                : std::span<const Row>()) {
+        add(all, isKernel(step.op) ? step.timeNs : Figure());
+        add(owned, isKernel(step.op) && !step.settings.empty() ? step.timeNs : Figure());
+    }
+    return percentOf(owned, all);
+}
+
 void addFactsOfOrigin(const Views &views, std::vector<Fact> &facts)
 {
     const Run &run = views.profile().run;
@@ -247,6 +260,7 @@ Summary summaryOf(const Views &views)
     summary.peakBytes = peak.bytes;
     summary.peakStep = peak.step;
     setGpuTimes(summary, views);
+    summary.compiledOwnedPct = compiledOwnedPctOf(views);
     if (profile.run.hasShapes && (summary.hasUncountedMacs || root.hasUncountedBackwardMacs)) {
         for (std::string &warning : uncountedOperatorWarnings(views))
             summary.warnings.push_back(std::move(warning));
@@ -288,8 +302,8 @@ std::string trainingText(const Views &views)
                            shown(figure(run.optimizerBytes), Unit::Bytes));
     }
     const OptimiserState state = optimiserStateOf(run);
-    return std::format("{}, gradients {}. No optimiser ran. Its state alone would add (calculated, not measured): "
-                       "plain SGD nothing, SGD with momentum {}, Adam {}.",
+    return std::format("{}, gradients {}. No optimiser ran. Its state would add {} for SGD with momentum, "
+                       "or {} for Adam (calculated, not measured).",
                        phases, gradients, shown(state.sgdMomentumBytes, Unit::Bytes),
                        shown(state.adamBytes, Unit::Bytes));
 }
@@ -379,6 +393,9 @@ std::vector<Fact> factsOf(const Views &views)
             numberFact("wait_pct", "Waiting for a processor", Unit::Percent, std::optional(loadOf(profile).waitPct)));
     addFactsOfOrigin(views, facts);
     addFactsOfLimits(views, facts);
+    if (summary.compiledOwnedPct)
+        facts.push_back(
+            numberFact("compiled_owned_pct", "Compiled time with an owner", Unit::Percent, summary.compiledOwnedPct));
     if (!summary.whyRowsDiffer.empty())
         facts.push_back(textFact("note", "Note", summary.whyRowsDiffer));
     for (const std::string &warning : summary.warnings)

@@ -22,6 +22,7 @@ struct Summary
     Figure hostTimeNs, kernelTimeNs; // on a GPU, over both phases
     Figure idleTimeNs;               // in a recording: while the GPU ran nothing
     std::optional<double> idlePct;
+    std::optional<double> compiledOwnedPct; // of the time in compiled kernels: in those whose modules are known
     bool waitsForLaunches = false;
     bool wasBusy = false;      // other work took the processor from the model
     Figure rowsTimeNs;         // what the rows' times add up to, over all phases

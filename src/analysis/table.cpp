@@ -31,7 +31,7 @@ ViewInfo infoOf(View view)
     case View::Mixed:
         break;
     }
-    return {"Mixed", "row", "Every operator within every module"};
+    return {"Ops by Layer", "row", "Every operator within every module"};
 }
 
 Table Table::withoutRows() const

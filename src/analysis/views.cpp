@@ -142,6 +142,11 @@ private:
             rows.back().hostTimeNs = m_hostTimings.moduleOwn[index].as(values);
         }
         sumForTable(table, rows, [&](StepSpan steps, const RowAt &rowAt) { sumModules(steps, rowAt); });
+        // Compiled code runs a module's kernels without calling it.
+        for (const Step &step : steps()) {
+            if (rows[step.module].calls == 0 && m_profile.text(step.op).starts_with(compiledKernelPrefix))
+                rows[step.module].calls.reset();
+        }
         for (std::int32_t step = m_steps.first; step < m_steps.end && !m_timings.moduleOwnBackward.empty(); ++step) {
             const std::int32_t module = m_profile.steps[step].module;
             rows[module].backwardTimeNs = m_timings.moduleOwnBackward[module].as(values);

@@ -8,6 +8,7 @@
 #include "engine/filetuning.h"
 #include "engine/sweeping.h"
 #include "launch/makeengine.h"
+#include "traces/rankfiles.h"
 
 #include <algorithm>
 #include <format>
@@ -143,6 +144,18 @@ void sweep(const Options &options, const Job &job, Salvage &salvage)
     salvage.deliver();
 }
 
+void showRanks(const Options &options, const Job &job)
+{
+    report(std::vector<Rank>(), options.report); // a wrong format need not wait for the files
+    const std::vector<Rank> ranks = readRanks(options.rankFiles, {{}, [&](double share) {
+                                                                      job.throwIfStopped();
+                                                                      job.report("Reading the ranks", share);
+                                                                  }});
+    deliver(report(ranks, options.report), options);
+    if (options.report.format != Format::Text)
+        printNote(conclusionOf(ranks));
+}
+
 void tuneModel(const Options &options, const Job &job, Salvage &salvage)
 {
     checkSettings(options.settings);
@@ -179,6 +192,8 @@ int runCommand(const Options &options, const Job &job, Salvage &salvage)
         return compareFiles(options, job);
     if (options.command == Command::Sweep)
         sweep(options, job, salvage);
+    else if (options.command == Command::Ranks)
+        showRanks(options, job);
     else if (options.command == Command::Tune)
         tuneModel(options, job, salvage);
     else if (options.command == Command::Inspect)

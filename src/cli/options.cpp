@@ -23,6 +23,7 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli compare before.lsprof after.lsprof --fail-above 10
   layerscope-cli compare old.pt2 new.pt2 --fail-above 5
   layerscope-cli tune model.pt
+  layerscope-cli ranks train.rank*.lsprof
   layerscope-cli sweep model.pt --input 'float32[N,3,224,224]' --vary N --fit-memory 4GiB)";
 
 // A vector option would split "[1,3]" at its comma.
@@ -262,6 +263,14 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
         addCommand(Command::Compare, "compare", "Compare two profiles, traces or model files, layer by layer");
     addComparing(compare, options);
     addOutput(compare, options, {});
+
+    CLI::App &ranks =
+        addCommand(Command::Ranks, "ranks", "Show the ranks of a distributed job side by side, and the straggler");
+    ranks.add_option("PROFILE", options.rankFiles, "Each rank's .lsprof file or trace")
+        ->required()
+        ->take_all()
+        ->type_name("");
+    addFormat(ranks, options);
 
     CLI::App &sweep = addCommand(Command::Sweep, "sweep", "Profile at several sizes, or find the largest that fits");
     addModel(sweep, options);

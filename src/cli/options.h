@@ -7,7 +7,7 @@
 
 namespace lscope {
 
-enum class Command : std::uint8_t { Inspect, Profile, Report, Compare, Sweep, Tune, Doctor, Serve };
+enum class Command : std::uint8_t { Inspect, Profile, Report, Compare, Ranks, Sweep, Tune, Doctor, Serve };
 
 inline constexpr const char *standardOutput = "/dev/stdout";
 
@@ -16,6 +16,7 @@ struct Options
     Command command = Command::Profile;
     ModelSource source; // for `report`, its file is the profile; for `compare`, the earlier one
     std::string laterFile;
+    std::vector<std::string> rankFiles;
     std::optional<double> failAbovePct;
     std::string optionForModels;         // one that was given to `compare`, and that it takes only with model files
     std::optional<double> budgetSeconds; // for `compare` and `tune`

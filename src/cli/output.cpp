@@ -21,6 +21,7 @@ std::vector<std::string> inputsOf(const Options &options)
 {
     std::vector<std::string> files = options.source.libraries;
     files.insert(files.end(), {options.source.file, options.laterFile});
+    std::ranges::copy(options.rankFiles, std::back_inserter(files));
     return files;
 }
 

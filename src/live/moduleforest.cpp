@@ -1,5 +1,6 @@
 #include "live/moduleforest.h"
 
+#include "base/strings.h"
 #include "measure/parametercensus.h"
 
 #include <algorithm>
@@ -53,6 +54,67 @@ const std::vector<std::int32_t> *ModuleForest::nodesOf(const void *instance) con
 {
     const auto found = m_nodesOf.find(instance);
     return found == m_nodesOf.end() ? nullptr : &found->second;
+}
+
+std::int32_t ModuleForest::descendantAt(std::int32_t node, std::span<const std::string_view> names) const
+{
+    for (const std::string_view name : names) {
+        if (name == "_orig_mod") // a wrapper adds nothing to a path
+            continue;
+        std::int32_t child = node + 1;
+        while (child < m_nodes[node].end && m_nodes[child].module.name != name)
+            child = m_nodes[child].end;
+        if (child == m_nodes[node].end)
+            return -1;
+        node = child;
+    }
+    return node;
+}
+
+std::vector<std::int32_t> ModuleForest::find(std::span<const std::string_view> paths, std::int32_t caller) const
+{
+    constexpr std::size_t longestPrefix = 2; // "fn", "model", "args.0"
+    std::vector<std::int32_t> starts;
+    for (std::int32_t node = caller; node >= 0; node = m_nodes[node].module.parent)
+        starts.push_back(node);
+    for (const auto &[root, tree] : m_trees) {
+        if (tree.isModel)
+            starts.push_back(root);
+    }
+    for (const std::int32_t start : starts) {
+        for (std::size_t prefix = 0; prefix <= longestPrefix; ++prefix) {
+            std::vector<std::int32_t> nodes;
+            for (const std::string_view path : paths) {
+                const std::vector<std::string_view> names = split(path, '.');
+                // A bare name would match any start, so only the caller's own wrapper may have one.
+                const bool fits = names.size() > prefix || (names.size() == prefix && path == "fn");
+                nodes.push_back(path == "." ? start
+                                : fits      ? descendantAt(start, std::span(names).subspan(prefix))
+                                            : -1);
+            }
+            std::ranges::sort(nodes);
+            nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+            if (nodes.empty() || nodes.front() >= 0)
+                return nodes;
+        }
+    }
+    return {};
+}
+
+std::int32_t ModuleForest::commonParentOf(std::span<const std::int32_t> nodes) const
+{
+    auto [parent, last] = std::ranges::minmax(nodes);
+    while (m_nodes[parent].end <= last)
+        parent = m_nodes[parent].module.parent;
+    return parent;
+}
+
+std::string ModuleForest::pathOf(std::int32_t node) const
+{
+    const std::int32_t parent = m_nodes[node].module.parent;
+    if (parent < 0)
+        return "(model)";
+    return (m_nodes[parent].module.parent < 0 ? "" : pathOf(parent) + '.') + m_nodes[node].module.name;
 }
 
 std::vector<std::int32_t> ModuleForest::layOut(Capture &capture) const

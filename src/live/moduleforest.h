@@ -38,6 +38,12 @@ public:
     void forget(const void *instance) { m_nodesOf.erase(instance); }
     const std::vector<std::int32_t> *nodesOf(const void *instance) const;
 
+    // The nodes at these paths, as Dynamo spells them: from the `self` of the compiled frame, which is the caller or a
+    // parent of it, or from a variable that holds a model. "." is that start itself. None unless all are found.
+    std::vector<std::int32_t> find(std::span<const std::string_view> paths, std::int32_t caller) const;
+    std::int32_t commonParentOf(std::span<const std::int32_t> nodes) const; // of one tree
+    std::string pathOf(std::int32_t node) const;                            // within its tree
+
     // Gives the capture its modules, and turns the nodes in its events into those. Returns each node's module.
     std::vector<std::int32_t> layOut(Capture &capture) const;
 
@@ -47,6 +53,8 @@ private:
         bool isModel = false;
         std::vector<Parameter> parameters;
     };
+
+    std::int32_t descendantAt(std::int32_t node, std::span<const std::string_view> names) const; // -1 if there is none
 
     std::vector<Node> m_nodes;
     std::map<std::int32_t, Tree> m_trees; // by root

@@ -1,7 +1,9 @@
 #include "live/recordedprofile.h"
 
 #include "base/strings.h"
+#include "live/compiledkernels.h"
 #include "live/recordedkernels.h"
+#include "measure/collectivewaits.h"
 #include "measure/profileof.h"
 
 #include <algorithm>
@@ -48,6 +50,17 @@ void warnOfDevice(const std::string &device, Capture &capture)
             "The GPU's clock could not be read, so the times are the host's: they show launches, not kernels.");
 }
 
+void addCompilerDetails(Profile &profile, const CompilerDetails &details, std::span<const std::int32_t> moduleOfNode)
+{
+    for (CompilerEvent event : details.events) {
+        event.module = event.module < 0 ? 0 : moduleOfNode.empty() ? event.module : moduleOfNode[event.module];
+        profile.run.compilerEvents.push_back(std::move(event));
+    }
+    const auto isKernel = [&](const Step &step) { return profile.text(step.op).starts_with(compiledKernelPrefix); };
+    if (!details.whyWhole.empty() && std::ranges::none_of(profile.steps, isKernel))
+        profile.run.warnings.push_back(details.whyWhole);
+}
+
 Profile finishRecording(Recorder &recorder, const Ending &ending)
 {
     Capture &capture = recorder.stop(ending.iterationEnds, ending.run.outcome == Outcome::OutOfMemory);
@@ -76,9 +89,12 @@ Profile finishRecording(Recorder &recorder, const Ending &ending)
                         "on the thread that calls the model.",
                         counted(ending.foreignCalls, "call")));
     }
+    attributeCompiledKernels(capture, recorder.forest());
+    addCollectiveWaits(capture);
     const std::vector<std::int32_t> moduleOfNode = recorder.forest().layOut(capture);
 
     Profile profile = profileOf(capture);
+    addCompilerDetails(profile, ending.compiler, moduleOfNode);
     if (requestedBytes != notMeasured)
         profile.run.failedPath = profile.modules[profile.steps.back().module].path;
     else if (ending.failedNode)

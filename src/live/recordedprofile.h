@@ -4,6 +4,15 @@
 
 namespace lscope {
 
+struct CompilerDetails
+{
+    std::vector<CompilerEvent> events; // with nodes for modules, or -1
+    std::string whyWhole;              // the warning if no kernel has a step; empty if no module is compiled
+};
+
+// Without `moduleOfNode`, the nodes are the modules.
+void addCompilerDetails(Profile &profile, const CompilerDetails &details, std::span<const std::int32_t> moduleOfNode);
+
 // What only the program's interpreter knows about how a recording went.
 struct Ending
 {
@@ -13,6 +22,7 @@ struct Ending
     std::optional<std::int32_t> failedNode;
     std::size_t foreignCalls = 0; // of known modules, on threads that were not recorded
     std::string kernelTrace;      // a file, if Kineto has followed the GPU
+    CompilerDetails compiler;
 };
 
 // Stops the recorder.

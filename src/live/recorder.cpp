@@ -1,5 +1,7 @@
 #include "live/recorder.h"
 
+#include "live/compiledkernels.h"
+
 #include <algorithm>
 #include <pthread.h>
 #include <utility>
@@ -336,7 +338,7 @@ void Recorder::nodeEnds(Place place) noexcept
 
 void Recorder::rangeBegins(const char *name, const void *handle, Place place) noexcept
 {
-    if (!m_isRecording || !m_log.isOn() || m_probe->isTracing())
+    if (!(m_isRecording || isCompilersRange(name)) || !m_log.isOn() || m_probe->isTracing())
         return;
     const auto [role, title] = roleOfRange(name);
     const std::int32_t number = m_rangeCount++;

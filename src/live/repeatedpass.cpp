@@ -3,6 +3,7 @@
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "base/strings.h"
+#include "live/compiledkernels.h"
 #include "live/recordedprofile.h"
 #include "measure/alignedtimes.h"
 #include "measure/preemptionwatch.h"
@@ -118,7 +119,8 @@ private:
         m_pass.run();
         if (detail == Detail::Everything)
             m_pass.labelAfter();
-        const Capture &capture = m_recorder.stop();
+        Capture &capture = m_recorder.stop();
+        attributeCompiledKernels(capture, m_recorder.forest());
         if (m_recorder.log().isFull()) {
             throw Error(std::format("The model runs more than {} calls, operators and backward nodes in one pass.",
                                     withThousands(EventLog::mostWork)),

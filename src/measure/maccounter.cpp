@@ -106,6 +106,8 @@ MacCounter::Count MacCounter::countAlone(const Event &begin, const Event &end) c
     MacFormula formula = m_known[begin.subject].formula;
     if (name == "aten::einsum" && isOuterProduct({inputs, outputs}))
         formula = macFormulaFor("aten::outer");
+    if (name.starts_with(compiledKernelPrefix)) // its name lists the products beside it too
+        return {};
     if (!formula)
         return {probablyMultipliesMatrices(name, inputs) ? notMeasured : 0};
     try {

@@ -194,7 +194,9 @@ private:
             const bool isCall = segment.kind == Segment::Kind::Layer || segment.kind == Segment::Kind::Operator;
             step.tensors = isCall ? m_descriptions.tensorsOf(m_events[segment.origin], m_events[m_ends[segment.origin]])
                                   : m_descriptions.tensorsOf({}, {});
-            if (segment.kind == Segment::Kind::Layer)
+            if (segment.kind == Segment::Kind::Layer && m_events[segment.origin].isCompiledKernel())
+                describeKernel(step);
+            else if (segment.kind == Segment::Kind::Layer)
                 step.settings = settingsOfLayer(step.module, segment.begin, segment.end);
             else if (segment.kind == Segment::Kind::Operator)
                 step.settings = m_descriptions.settingsOf(m_events[segment.origin]).first;
@@ -202,6 +204,17 @@ private:
                 step.settings = nodesOf(segment);
             m_profile.steps.push_back(step);
         }
+    }
+
+    // Its text has come as the step's source.
+    void describeKernel(Step &step)
+    {
+        const auto [known, isNew] = m_kernelTexts.try_emplace(std::exchange(step.source, 0));
+        if (const std::string &text = m_capture.texts[known->first]; isNew)
+            known->second = {m_texts.add(text.substr(0, text.find('\n'))),
+                             m_texts.add(text.substr(text.find('\n') + 1))};
+        std::tie(step.op, step.settings) = known->second;
+        step.tensors.inputBytes = step.tensors.outputBytes = notMeasured;
     }
 
     // An operator speaks for its layer only where it is the one that matters.
@@ -345,6 +358,7 @@ private:
     std::vector<bool> m_isSettled; // by module: an operator has given it its settings
     std::map<std::int32_t, std::int32_t> m_addedModules;
     std::map<std::vector<TextId>, TextId> m_nodeLists;
+    std::map<TextId, std::pair<TextId, TextId>> m_kernelTexts; // its name, and its modules
 };
 
 } // namespace

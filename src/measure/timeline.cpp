@@ -1,5 +1,7 @@
 #include "measure/timeline.h"
 
+#include "measure/collectivewaits.h"
+
 #include <algorithm>
 
 namespace lscope {
@@ -68,8 +70,11 @@ private:
             m_segments.back().endsIteration |= event.kind == Kind::IterationEnd;
             m_segments.back().endsRange |= isUserRangeEnd;
         }
-        if (event.kind == Kind::NodeEnd && isBeforeNode(index))
+        if (event.kind == Kind::NodeEnd && shownAfter(index).kind == Kind::NodeBegin)
             return; // autograd's own bookkeeping stays with the node before it
+        if (event.kind == Kind::CallEnd && shownAfter(index).isCompiledKernel()
+            && shownAfter(index).amount == event.amount)
+            return; // one kernel ends where the next begins
         const Segment running = runningAfter(index);
         switchTo(running, index);
         if (event.kind != Kind::NodeBegin)
@@ -81,7 +86,7 @@ private:
         } else if (event.kind == Kind::OperatorBegin) {
             thread.open.back().op = static_cast<std::int32_t>(m_timeline.operators.size());
             m_timeline.operators.push_back({index, segment});
-        } else if (event.kind == Kind::CallBegin && thread.nodes == 0) {
+        } else if (event.kind == Kind::CallBegin && thread.nodes == 0 && !event.isCompiledKernel()) {
             m_timeline.calls.push_back({index, segment, thread.open.size() == 1});
         } else if (event.kind == Kind::RangeBegin && event.role() == Event::Role::User
                    && running.kind == Segment::Kind::Gap && m_isOpen) {
@@ -113,12 +118,12 @@ private:
             m_ranges.push_back(index);
     }
 
-    bool isBeforeNode(std::int32_t index) const
+    Event shownAfter(std::int32_t index) const
     {
         do
             ++index;
         while (index < std::ssize(m_events) && !isShown(index));
-        return index < std::ssize(m_events) && m_events[index].kind == Kind::NodeBegin;
+        return index < std::ssize(m_events) ? m_events[index] : Event();
     }
 
     // A node that only stores a parameter's gradient has no number, and goes with the one that computed it.
@@ -150,10 +155,14 @@ private:
         const Segment running = workAfter(index);
         const std::vector<Frame> &open = threadAt(m_events[index].thread).open;
         const Event *top = open.empty() || !m_capture.run.isRecording ? nullptr : &m_events[open.back().begin];
-        if (top != nullptr && top->kind == Kind::OperatorBegin && m_capture.operators[top->subject].isCollective)
-            return {Segment::Kind::Operator, running.phase, communicationModule, open.back().begin,
-                    Segment::Kind::Operator};
-        return running;
+        if (top == nullptr || top->kind != Kind::OperatorBegin || !m_capture.operators[top->subject].isCollective)
+            return running;
+        // DDP waits for the gradients after autograd's last node.
+        const bool isLateWait =
+            running.phase == Phase::Other && m_capture.operators[top->subject].name == collectiveWait;
+        m_collectivePhase = isLateWait ? m_collectivePhase : running.phase;
+        return {Segment::Kind::Operator, m_collectivePhase, communicationModule, open.back().begin,
+                Segment::Kind::Operator};
     }
 
     Segment workAfter(std::int32_t index)
@@ -226,6 +235,7 @@ private:
     std::vector<Segment> &m_segments;
     Segment m_outside;
     Segment m_lastCause;
+    Phase m_collectivePhase = Phase::Other; // of the last one
     std::vector<Thread> m_threads{1};
     std::vector<std::int32_t> m_ranges; // the open ones, but for the user's
     bool m_isOpen = false;              // the last segment

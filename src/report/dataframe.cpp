@@ -82,6 +82,37 @@ DataFrame dataFrameOf(const std::vector<Finding> &findings)
             {}};
 }
 
+DataFrame dataFrameOf(std::vector<Rank> ranks)
+{
+    const auto source = std::make_shared<const std::vector<Rank>>(std::move(ranks));
+    return {{{"rank", "Rank", Unit::Number},
+             {"time_ns", "Time", Unit::Nanoseconds},
+             {"waiting_time_ns", "Waiting", Unit::Nanoseconds},
+             {"peak_bytes", "Peak", Unit::Bytes},
+             {"verdict", "Verdict"},
+             {"cause_path", "Late in"},
+             {"cause_phase", "Phase", Unit::Text, 1},
+             {"late_ns", "Late by", Unit::Nanoseconds},
+             {"outcome", "Outcome", Unit::Text, 2},
+             {"file", "File", Unit::Text, 3}},
+            source->size(),
+            [source](std::size_t row, std::size_t field) {
+                const Rank &rank = (*source)[row];
+                return std::array{toCell(rank.number),
+                                  toCell(rank.timeNs),
+                                  toCell(rank.waitingNs),
+                                  toCell(rank.peakBytes),
+                                  toCell(rank.isStraggler ? "straggler" : ""),
+                                  toCell(rank.causePath),
+                                  toCell(rank.causePhase ? nameOf(*rank.causePhase) : ""),
+                                  toCell(rank.lateNs),
+                                  toCell(nameOf(rank.outcome)),
+                                  toCell(rank.file)}
+                    .at(field);
+            },
+            {}};
+}
+
 DataFrame dataFrameOf(const Tuning &tuning)
 {
     const auto source = std::make_shared<const std::vector<TuningRow>>(rankedRows(tuning));

@@ -3,6 +3,7 @@
 #include "analysis/columns.h"
 #include "analysis/findings.h"
 #include "analysis/query.h"
+#include "analysis/ranks.h"
 #include "analysis/summary.h"
 #include "analysis/sweep.h"
 #include "analysis/tuning.h"
@@ -38,6 +39,7 @@ DataFrame dataFrameOf(std::vector<Fact> facts);
 DataFrame dataFrameOf(std::vector<Input> inputs);
 DataFrame dataFrameOf(const std::vector<Finding> &findings);
 DataFrame dataFrameOf(std::vector<SweepPoint> points);
+DataFrame dataFrameOf(std::vector<Rank> ranks);
 DataFrame dataFrameOf(const Tuning &tuning);
 inline constexpr int tuningFigureCount = 6; // its first fields, which fit into a table for people
 

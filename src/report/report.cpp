@@ -236,6 +236,15 @@ std::string report(const Sweep &sweep, const ReportOptions &options)
     return written(frame, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
 }
 
+std::string report(const std::vector<Rank> &ranks, const ReportOptions &options)
+{
+    DataFrame frame = dataFrameOf(ranks);
+    if (options.format != Format::Text)
+        return written(frame, options);
+    dropBlankFields(frame);
+    return written(frame, options) + '\n' + wrapped(conclusionOf(ranks), options.width);
+}
+
 std::string report(const Tuning &tuning, const ReportOptions &options)
 {
     DataFrame frame = dataFrameOf(tuning);

@@ -49,6 +49,7 @@ std::string report(const Views &views, const ReportOptions &options);
 
 std::string report(const Comparison &comparison, const ReportOptions &options);
 std::string report(const Sweep &sweep, const ReportOptions &options);
+std::string report(const std::vector<Rank> &ranks, const ReportOptions &options);
 std::string report(const Tuning &tuning, const ReportOptions &options);
 
 // The views `tree` and `inputs` of a model that has not run.

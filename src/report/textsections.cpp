@@ -100,6 +100,8 @@ LabelledLines headlineOf(const Views &views)
     if (std::string parts = costliestText(*views.folded().table(View::Tree), FlameMetric::Time, Naming::ByPath);
         !parts.empty())
         line("Parts", std::move(parts));
+    if (summary.compiledOwnedPct)
+        line("Compiled", std::format("{:.0f}% of the kernels' time found its modules", *summary.compiledOwnedPct));
     if (summary.idlePct) {
         line("GPU", std::format("kernels {}, idle {} ({:.0f}%)", formattedTime(summary.kernelTimeNs.value_or(0)),
                                 formattedTime(summary.idleTimeNs.value_or(0)), *summary.idlePct));

@@ -296,9 +296,9 @@ private:
         if (fields.category == Category::Launch)
             return m_trace.gpu.launches.push_back(
                 {correlation, id, startNs, threadOf(fields), textId(name), startsKernel(name)});
-        // The backends' own names for a collective repeat its operator, and may run on long after it.
+        // NCCL's own name for a collective repeats its operator, and may run on long after it.
         if (fields.category == Category::Unknown || fields.category == Category::Instant || name.empty()
-            || name.starts_with("nccl:") || name.starts_with("gloo:"))
+            || name.starts_with("nccl:"))
             return;
 
         RawTrace::Span span{startNs, startNs + durationNs, id, std::max<std::int64_t>(integerIn(fields.node, -1), -1)};

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "base/units.h"
+#include "measure/collectivewaits.h"
 #include "measure/deviceclock.h"
 #include "measure/profileof.h"
 #include "measure/ratemeasuring.h"
@@ -190,6 +191,7 @@ Profile profileOf(RawTrace trace, const std::string &device)
         if (!capture.kernels.empty())
             setDeviceClock(capture, work);
     }
+    addCollectiveWaits(capture);
     capture.run.date = dateOf(baseNs, capture);
     Profile profile = profileOf(capture);
     for (Module &module : profile.modules)

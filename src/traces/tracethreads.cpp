@@ -1,6 +1,7 @@
 #include "traces/tracethreads.h"
 
 #include "base/strings.h"
+#include "measure/collectivewaits.h"
 
 #include <algorithm>
 #include <format>
@@ -19,6 +20,7 @@ struct Census
 {
     std::array<std::size_t, 6> counts{}; // by kind
     std::int64_t firstNs = std::numeric_limits<std::int64_t>::max();
+    bool isGloos = false;
 
     bool has(SpanKind kind) const { return counts.at(static_cast<std::size_t>(kind)) > 0; }
     bool works() const
@@ -36,6 +38,7 @@ TraceThreads::TraceThreads(const RawTrace &trace, bool isOnGpu, std::vector<std:
     for (const Span &span : trace.spans) {
         ++census[span.thread].counts.at(static_cast<std::size_t>(span.kind));
         census[span.thread].firstNs = std::min(census[span.thread].firstNs, span.startNs);
+        census[span.thread].isGloos |= span.kind == SpanKind::Range && isGlooRange(trace.texts[span.name]);
     }
     std::vector<std::size_t> order(census.size());
     std::iota(order.begin(), order.end(), 0);
@@ -56,10 +59,13 @@ TraceThreads::TraceThreads(const RawTrace &trace, bool isOnGpu, std::vector<std:
         const bool isOurs = trace.threads[thread].process == trace.threads[order.front()].process;
         if (!isOurs && of.works())
             otherProcesses.insert(trace.threads[thread].process);
-        if (count > 0 && (!isOurs || !(isOnGpu ? bearsOnGpu : of.works())) && !(isOurs && of.has(SpanKind::Iteration)))
+        if (count > 0 && (!isOurs || !(isOnGpu ? bearsOnGpu : of.works() || of.isGloos))
+            && !(isOurs && of.has(SpanKind::Iteration)))
             continue;
-        besideMain +=
-            count > 0 && !of.has(SpanKind::Node) && (of.has(SpanKind::Module) || of.has(SpanKind::Operator)) ? 1 : 0;
+        besideMain += count > 0 && !of.isGloos && !of.has(SpanKind::Node)
+                              && (of.has(SpanKind::Module) || of.has(SpanKind::Operator))
+                          ? 1
+                          : 0;
         m_numbers[thread] = count++;
     }
     if (count > mostThreads)

@@ -77,6 +77,20 @@ private slots:
         QCOMPARE(change.verdict(), Verdict::Faster);
     }
 
+    void separateRunsAllowForPageFaultsOnTheHost()
+    {
+        const auto verdictOn = [](const char *device) {
+            std::array profiles{layeredProfile({80, 1000}), layeredProfile({580, 1000})};
+            for (Profile &profile : profiles) {
+                profile.run.device = device;
+                profile.steps[0].memory.layerBytes = 800'000;
+            }
+            return rowAt(*compare(viewsOf(profiles[0]), viewsOf(profiles[1])).table, "0").change->verdict;
+        };
+        QCOMPARE(verdictOn("cpu"), Verdict::Same);
+        QCOMPARE(verdictOn("cuda:0"), Verdict::Slower);
+    }
+
     void onlyProfilesOfOneRunArePaired()
     {
         Profile before = layeredProfile({1000, 1000, 8000});

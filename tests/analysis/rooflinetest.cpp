@@ -90,7 +90,7 @@ private slots:
         QCOMPARE(fullTextOf(findings[0]), "aten::max_pool2d takes 25% of the time (250 µs) in 3, where its bytes allow "
                                           "10.0 µs. Try channels-last, which has other kernels for it.");
         QCOMPARE(findings[0].gainNs, 240'000);
-        QCOMPARE(findings[1].gainNs, 150'000);
+        QCOMPARE(findings[1].gainNs, Figure()); // only trying tells
     }
 
     void decodeIsLimitedByMemory()
@@ -103,6 +103,16 @@ private slots:
         VERIFY_CONTAINS(
             findingsOf(viewsOf(profile)).at(0).text,
             "Decode is limited by memory: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
+    }
+
+    void activationsCountOnlyWithGradients()
+    {
+        Profile profile = smallProfile();
+        profile.blocks[0].kind = BlockKind::Activation;
+        QVERIFY(!kindsIn(findingsOf(viewsOf(profile))).contains("activations"));
+        profile.run.mode = Mode::Autograd;
+        const auto findings = findingsOf(viewsOf(profile));
+        QCOMPARE(findings.at(kindsIn(findings).indexOf("activations")).gainBytes, 10'200);
     }
 
     void tinyStepsAreOverhead()

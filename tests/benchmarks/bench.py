@@ -11,9 +11,12 @@ from passes import overhead, shares
 from processes import large, process, scaling
 from rig import Failure, Rig, say
 from tracefiles import traces
+from verdicts import verdicts
 from window import window
 
-GROUPS = {group.__name__: group for group in (overhead, shares, live, traces, process, scaling, large, window)}
+GROUPS = {
+    group.__name__: group for group in (overhead, shares, verdicts, live, traces, process, scaling, large, window)
+}
 
 
 def parse_arguments():

@@ -11,6 +11,8 @@ INPUTS = {
     "transformer": ("float32", (4, 32, 128)),
     "graded": ("float32", (256, 256)),
     "graded-gpu": ("float32", (4096, 4096)),
+    "stack-20": ("float32", (64, 256)),
+    "stack-21": ("float32", (64, 256)),
     "modules-10k": ROW,
     "modules-100k": ROW,
     "steps-100k": ROW,

@@ -82,6 +82,8 @@ MODELS = {
     "transformer": lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(128, 4, 512, batch_first=True), 4),
     "graded": lambda: graded(256),
     "graded-gpu": lambda: graded(4096),
+    "stack-20": lambda: nn.Sequential(*(nn.Linear(256, 256) for _ in range(20))),
+    "stack-21": lambda: nn.Sequential(*(nn.Linear(256, 256) for _ in range(21))),
     "modules-10k": lambda: many_modules(10_000),
     "modules-100k": lambda: many_modules(100_000),
     "steps-100k": lambda: Loop(100_000),

@@ -151,7 +151,7 @@ class WindowBenchmark : public QObject
     void rearrange()
     {
         measure("sort", 12, [&](int round) { m_app->clickHeader(round <= 6 ? "Time" : "Layer"); });
-        const QStringList tabs{"Calls", "Tree", "Layers", "Types", "Operators", "Mixed"};
+        const QStringList tabs{"Calls", "Tree", "Layers", "Types", "Operators", "Ops by Layer"};
         measure("view", 18, [&](int round) { m_app->clickTab(tabs[round % tabs.size()]); });
         auto &field = m_app->find<QLineEdit>("filter");
         measure("filter", 12, [&](int round) {

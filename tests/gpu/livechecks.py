@@ -22,14 +22,24 @@ def start(session, function, *launcher):
     """Returns how the process ended, and where it was to save its profile."""
     file = session.new_file(".lsprof")
     options = ["-m", "layerscope", "--save", file, *launcher] if launcher else []
-    return session.start(sys.executable, "-B", *options, Path(__file__), function.__name__, file, timeout=300), file
+    return session.start(
+        sys.executable,
+        "-B",
+        *options,
+        Path(__file__),
+        function.__name__,
+        file,
+        timeout=300,
+        GLOO_SOCKET_IFNAME="lo",
+        NCCL_SOCKET_IFNAME="lo",
+    ), file
 
 
 def finish(session, function):
     done, file = start(session, function)
     if done.returncode != 0:
         raise RuntimeError(done.stderr[-1000:])
-    return json.loads(done.stdout), Saved(session, file)
+    return json.loads(done.stdout.splitlines()[-1]), Saved(session, file)
 
 
 def training():
@@ -136,6 +146,56 @@ def live_out_of_memory(session):
     session.expect(done.returncode == 1 and summary["outcome"] == "out_of_memory", "The script runs out of memory")
     session.expect(summary["failed_path"] and summary["requested_bytes"], "The profile has the layer and the amount")
     session.quote(done.stderr[-800:])
+
+
+@job
+def compiled_training(file):
+    import layerscope
+
+    model = torch.compile(networks.resnet18().to(DEVICE).train(), backend="inductor" if HAS_GPU else "eager")
+    x = torch.rand(BATCH, 3, 64, 64, device=DEVICE)
+    with layerscope.record(model) as recording:
+        for _ in range(4):
+            model(x).square().mean().backward()
+            recording.step()
+    recording.profile.save(file)
+    return {"tells_modules": HAS_GPU and torch.__version__ >= "2.16"}
+
+
+@check
+def live_compiled(session):
+    facts, run = finish(session, compiled_training)
+    session.expect(run.summary["time_ns"] < 5e9, "Compiling is not in a typical iteration")
+    if not facts["tells_modules"]:
+        session.expect("count as a whole" in run.warnings, f"The region is one layer, and says why. {run.warnings}")
+        return
+    session.expect(run.summary["compiled_owned_pct"] > 90, f"{run.summary['compiled_owned_pct']:.0f}% has an owner")
+    conv = run.tree()["layer1.0.conv1"]
+    session.expect(conv["kernel_time_ns"] and conv["backward_kernel_time_ns"], "A layer has its own kernels")
+
+
+@job
+def one_rank(file):
+    """NCCL takes one rank for each GPU, so this tries its kernels and their names, not a straggler."""
+    import layerscope
+
+    torch.distributed.init_process_group("nccl" if HAS_GPU else "gloo", f"file://{file}.store", rank=0, world_size=1)
+    model = torch.nn.parallel.DistributedDataParallel(networks.resnet18().to(DEVICE))
+    x = torch.rand(BATCH, 3, 64, 64, device=DEVICE)
+    with layerscope.record(model) as recording:
+        for _ in range(3):
+            model(x).square().mean().backward()
+            recording.step()
+    recording.profile.save(file)
+    torch.distributed.destroy_process_group()
+    return {}
+
+
+@check
+def live_collectives(session):
+    tree = finish(session, one_rank)[1].tree()
+    session.expect(tree["fc"]["backward_time_ns"] > 0, "Under DDP the paths are the model's own")
+    session.expect(tree["(communication)"]["backward_time_ns"] > 0, "The gradients' collectives have their own row")
 
 
 if __name__ == "__main__":

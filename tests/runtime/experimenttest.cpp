@@ -104,7 +104,7 @@ private slots:
         QVERIFY(std::ranges::count(views.profile().texts, "weight.grad 64×16") == 1);
         QCOMPARE(views.table(View::Peak)->rows.back().block->content, "weight 16×64");
         VERIFY_CONTAINS(trainingText(views),
-                        "(calculated, not measured): plain SGD nothing, SGD with momentum 8.00 KiB, Adam 16.0 KiB.");
+                        "8.00 KiB for SGD with momentum, or 16.0 KiB for Adam (calculated, not measured).");
     }
 
     void trainingSwitchesModeAndLeavesNothingBehind()
@@ -170,7 +170,7 @@ private slots:
         QCOMPARE(rowAt(*followed.table(View::Tree), "fc").outputBytes, 4 * 2);
         VERIFY_CONTAINS(warningsOf(followed), "ran only with bfloat16 there too");
         settings.inputs = {"5"};
-        QVERIFY(!problemOf([&] { engine->profile(settings, {}); }).message.empty());
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(settings, {}); }).message, "cannot be multiplied");
         QCOMPARE(warningsOf(viewsOf(engine->profile(quick({"4"}), {}))), "");
     }
 
@@ -180,7 +180,7 @@ private slots:
         const Views before = measured("analyzer", settings);
         settings.channelsLast = true;
         const Comparison comparison = compare(before, measured("analyzer", settings));
-        QCOMPARE(comparison.differences, std::vector<std::string>{"memory format as saved → channels-last"});
+        QCOMPARE(comparison.differences, std::vector<std::string>{"memory format original → channels-last"});
         QCOMPARE_LT(comparison.outputError.relativePct.value_or(1), 0.01);
     }
 

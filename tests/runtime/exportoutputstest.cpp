@@ -75,6 +75,16 @@ class ExportOutputsTest : public QObject
                && at::autocast::get_autocast_dtype(at::kCPU) == at::kBFloat16;
     }
 
+    static std::string failureOf(const std::function<void()> &action)
+    {
+        try {
+            action();
+        } catch (const std::exception &error) {
+            return error.what();
+        }
+        return {};
+    }
+
 private Q_SLOTS:
     // LAYERSCOPE_EXPORTS names another folder of such files, as from another version of PyTorch.
     void outputsAreThoseOfPyTorch_data()
@@ -127,11 +137,12 @@ private Q_SLOTS:
     {
         const auto model = load("deep");
         // The second lookup, within all three wrappers, is the one that fails.
-        QVERIFY_THROWS_EXCEPTION(std::exception, run(*model, {at::full({2}, 2, at::kLong)}));
+        VERIFY_CONTAINS(failureOf([&] { run(*model, {at::full({2}, 2, at::kLong)}); }), "out of");
         QVERIFY(areSwitchesAsUsual());
         const std::stop_source stop;
         stop.request_stop();
-        QVERIFY_THROWS_EXCEPTION(std::exception, run(*model, {at::zeros({2}, at::kLong)}, stop.get_token()));
+        VERIFY_CONTAINS(failureOf([&] { run(*model, {at::zeros({2}, at::kLong)}, stop.get_token()); }),
+                        Error::cancelled().what());
         QVERIFY(areSwitchesAsUsual());
     }
 
@@ -152,7 +163,7 @@ private Q_SLOTS:
         compareOutputs(run(*model, arguments), call.toTupleRef().elements()[1]);
         QVERIFY(areSwitchesAsUsual());
         arguments.front() = at::ones({2, 5}); // fails within the region
-        QVERIFY_THROWS_EXCEPTION(std::exception, run(*model, arguments));
+        VERIFY_CONTAINS(failureOf([&] { run(*model, arguments); }), "cannot be multiplied");
         QVERIFY(areSwitchesAsUsual());
     }
 

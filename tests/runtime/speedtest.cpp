@@ -26,7 +26,7 @@ private slots:
         const Views views = measured("skips", settings);
         QCOMPARE(productTypesOf(views.profile()), std::vector<std::string_view>{"bfloat16"});
         QVERIFY(views.profile().run.peakRates.rateOf("bfloat16") && views.profile().run.peakRates.rateOf("float32"));
-        QCOMPARE(rowAt(*views.table(View::Tree), "down").movedBytes, 2 * (160 + 256 + 160));
+        QCOMPARE(rowAt(*views.table(View::Tree), "wide").movedBytes, 2 * (160 + 1024 + 640));
         QVERIFY(limitOf(views.table(View::Tree)->rows.front()));
     }
 
@@ -57,12 +57,8 @@ private slots:
     {
         const auto engine = engineOn("skips");
         const Settings settings = quick({"10x16"});
-        try {
-            engine->profileInTurn({settings, settings, ModelSource{"/no/such.pt"}}, {});
-            QFAIL("It ran");
-        } catch (const Error &error) {
-            VERIFY_CONTAINS(error.problem().message, "such.pt");
-        }
+        const InTurn request{settings, settings, ModelSource{"/no/such.pt"}};
+        VERIFY_CONTAINS(problemOf([&] { engine->profileInTurn(request, {}); }).message, "such.pt");
         QCOMPARE(engine->profile(settings, {}).run.initialBytes, 8192 + 640);
     }
 

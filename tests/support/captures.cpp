@@ -1,5 +1,6 @@
 #include "support/captures.h"
 
+#include "measure/collectivewaits.h"
 #include "measure/profileof.h"
 
 #include <algorithm>
@@ -158,6 +159,18 @@ Script trainingScript(int iterations)
         script.range("Optimizer.step#Adam.step").wait(7000).free(3).endIteration().rangeDone();
     }
     return script;
+}
+
+Profile rankProfile(std::int64_t rank, std::int64_t lateNs)
+{
+    Script script;
+    script.call(Script::Net).layer(Script::First, 1'000'000).call(Script::Block).layer(Script::Fc, 1'000'000 + lateNs);
+    script.leave().leave().node(1).product(1'000'000).op("c10d::allreduce_").done().nodeDone();
+    script.onThread(1).range("gloo:all_reduce").op("aten::copy_").wait(7'000'000 - lateNs).done().rangeDone();
+    Capture capture = script.onThread(0).endIteration().capture();
+    capture.run.rank = rank;
+    addCollectiveWaits(capture);
+    return profileOf(capture);
 }
 
 } // namespace lscope::test

@@ -53,4 +53,7 @@ private:
 // that, and Adam 7 µs. Each product has 24 MACs, and each gradient 48.
 Script trainingScript(int iterations = 2);
 
+// One iteration of 10 ms of a rank whose `block.fc` takes 1 ms and `lateNs` more. It spends the rest waiting for gloo.
+Profile rankProfile(std::int64_t rank, std::int64_t lateNs = 0);
+
 } // namespace lscope::test

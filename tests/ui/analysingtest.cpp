@@ -174,12 +174,12 @@ private slots:
         profileSkips();
         m_app->chooseInMenu({"Analyse", "What If", "Half Precision, bfloat16"});
         m_app->waitUntilIdle();
-        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "type as saved → bfloat16.");
+        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "precision original → bfloat16.");
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "The outputs moved by 0.");
         QCOMPARE(m_app->column("Memory ±").at(1), "−50.0%");
         m_app->chooseInMenu({"Analyse", "What If", "Channels-Last"});
         m_app->waitUntilIdle();
-        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "differs: memory format as saved → channels-last.");
+        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "differs: memory format original → channels-last.");
     }
 
     void aSweepFindsWhatFitsAndOpensItsPoints()

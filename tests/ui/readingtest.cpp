@@ -175,7 +175,7 @@ private slots:
         profile.modules[1].name = std::string(60, 'x');
         linkModules(profile.modules);
         show(profile);
-        m_app->clickTab("Mixed");
+        m_app->clickTab("Ops by Layer");
         m_app->window.resize(2000, 720);
         QTRY_VERIFY(m_app->table().columnWidth(0)
                     > m_app->table().fontMetrics().horizontalAdvance(qt(profile.modules[1].name)));

@@ -71,6 +71,7 @@ void addAnalyseMenu(Actions &actions, QMenu *menu)
     actions.peak = add(menu, "peak", tr("What Holds the &Memory Peak"), "Ctrl+M");
     actions.flame = add(menu, "flameGraph", tr("Flame &Graph"), "Ctrl+G");
     actions.roofline = add(menu, "rooflinePlot", tr("&Roofline"), "Ctrl+Shift+R");
+    actions.ranks = add(menu, "ranks", tr("Ran&ks Side by Side"), "Ctrl+Shift+K");
     menu->addSeparator();
     actions.tune = add(menu, "tune", tr("&Tune: Make It Faster"), "Ctrl+T");
     actions.pinBaseline = add(menu, "pinBaseline", tr("Pin as &Baseline"), "Ctrl+B");

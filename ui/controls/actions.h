@@ -20,7 +20,7 @@ struct Actions
     QAction *profile, *cancel, *addLibrary, *scriptOutput;
     QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *resetLayout;
     QAction *fold, *narrow, *widen;
-    QAction *findings, *peak, *flame, *roofline, *tune, *pinBaseline, *openBaseline, *unpinBaseline, *sweep;
+    QAction *findings, *peak, *flame, *roofline, *ranks, *tune, *pinBaseline, *openBaseline, *unpinBaseline, *sweep;
     QAction *diagnose, *about;
     QList<QAction *> exportOneChart; // by ChartKind
     QList<QAction *> views;          // by View, for the main ones

@@ -13,8 +13,9 @@ QFileDialog *makeDialog(QWidget *parent, const QString &title, const QStringList
     auto *dialog = new QFileDialog(parent->window(), title, QSettings().value("lastFolder").toString());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setNameFilters(filters);
-    QObject::connect(dialog, &QFileDialog::fileSelected, parent,
-                     [](const QString &file) { QSettings().setValue("lastFolder", QFileInfo(file).absolutePath()); });
+    QObject::connect(dialog, &QFileDialog::filesSelected, parent, [](const QStringList &files) {
+        QSettings().setValue("lastFolder", QFileInfo(files.value(0)).absolutePath());
+    });
     return dialog;
 }
 
@@ -46,6 +47,15 @@ void askToReplace(QWidget *parent, const QString &title, const QString &file, co
 }
 
 } // namespace
+
+void askForFilesToOpen(QWidget *parent, const QString &title, const QStringList &filters,
+                       const std::function<void(const QStringList &)> &chosen)
+{
+    QFileDialog *dialog = makeDialog(parent, title, filters + QStringList(QObject::tr("All files (*)")));
+    QObject::connect(dialog, &QFileDialog::filesSelected, parent, chosen);
+    dialog->setFileMode(QFileDialog::ExistingFiles);
+    dialog->open();
+}
 
 void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &filters, const FileChosen &chosen)
 {

@@ -15,6 +15,8 @@ inline constexpr const char *profilePatterns = "*.lsprof *.json *.json.gz";
 
 using FileChosen = std::function<void(const QString &file)>;
 
+void askForFilesToOpen(QWidget *parent, const QString &title, const QStringList &filters,
+                       const std::function<void(const QStringList &)> &chosen);
 void askForFileToOpen(QWidget *parent, const QString &title, const QStringList &filters, const FileChosen &chosen);
 
 // A name without an ending gets that of the chosen filter. The 01 of lr0.01 is no ending.

@@ -9,7 +9,7 @@
 #include "profile/profilefile.h"
 #include "style/filename.h"
 #include "style/text.h"
-#include "traces/tracefile.h"
+#include "traces/rankfiles.h"
 
 #include <QStringDecoder>
 
@@ -53,6 +53,7 @@ Document::Document()
         if (!isBusy)
             preferences::setRunningModel({});
     });
+    connect(this, &Document::opened, this, &Document::forgetOtherJob);
     connect(&m_watcher, &FileWatcher::savedAnew, this, &Document::fileSavedAnew);
 }
 
@@ -71,6 +72,41 @@ void Document::open(const QString &file, const Target &target)
         openScript(m_lastTriedFile, target, false);
     else
         openModel(m_lastTriedFile, target, false);
+}
+
+void Document::openAll(const QStringList &files)
+{
+    if (files.size() == 1)
+        return open(files.front());
+    std::vector<std::string> names;
+    std::error_code ignored;
+    for (const QString &file : files)
+        names.push_back(std::filesystem::absolute(nameForSystem(file), ignored).lexically_normal());
+    m_isOpening = true;
+    m_worker.start([this, names](std::unique_ptr<Engine> & /*engine*/, const Job &job) {
+        const auto onProgress = [&](double share) {
+            job.throwIfStopped();
+            job.report("Reading the ranks", share);
+        };
+        return [this, ranks = readRanks(names, {{}, onProgress})] {
+            m_ranks = ranks;
+            emit ranksChanged();
+            showRank(std::ranges::max_element(m_ranks, {}, &Rank::lateNs) - m_ranks.begin());
+        };
+    });
+}
+
+void Document::showRank(std::size_t index)
+{
+    open(nameForQt(m_ranks.at(index).file));
+}
+
+void Document::forgetOtherJob()
+{
+    if (m_ranks.empty() || std::ranges::count(m_ranks, nameForSystem(m_file), &Rank::file) > 0)
+        return;
+    m_ranks.clear();
+    emit ranksChanged();
 }
 
 void Document::setTarget(const Target &target)

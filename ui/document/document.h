@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/ranks.h"
 #include "analysis/summary.h"
 #include "analysis/sweep.h"
 #include "analysis/tuning.h"
@@ -31,6 +32,9 @@ public:
 
     // A script, a model, a saved profile or a trace. A script is not run.
     void open(const QString &file);
+    // Several are the profiles or traces of one job's ranks. The straggler's is shown, and else the first.
+    void openAll(const QStringList &files);
+    void showRank(std::size_t index);
     // Also moves the engine, and the open model with it, to the target.
     void open(const QString &file, const Target &target);
     void setTarget(const Target &target);
@@ -93,6 +97,7 @@ public:
     const Results &results() const { return m_results; }
     const Sweep &lastSweep() const { return m_sweep; }
     const Tuning &lastTuning() const { return m_tuning; }
+    const std::vector<Rank> &ranks() const { return m_ranks; } // none unless the open file is one of them
     // "N=8" while a point of a sweep is on show and another profile waits behind it.
     QString visitedPoint() const { return m_visitedPoint; }
 
@@ -111,6 +116,7 @@ signals:
     void baselineChanged(); // while the views stay
     void sweepChanged();
     void tuningChanged();
+    void ranksChanged();
     void pairShown();
     void fileSavedAnew();
     void written(const QString &file);
@@ -123,6 +129,7 @@ private:
     void refocus();
     void dropResults(std::shared_ptr<const Table> modules);
     void openSaved(const QString &file, const std::string &device);
+    void forgetOtherJob();
     void openModel(const QString &file, const Target &target, bool keepsResults);
     void startRun(Worker::Task task);
     void writeSparing(const QString &file, std::vector<std::string> inputs, std::function<std::string()> content);
@@ -151,6 +158,7 @@ private:
     Results m_results;
     Sweep m_sweep;
     Tuning m_tuning;
+    std::vector<Rank> m_ranks;
     Results m_setAside;
     QString m_visitedPoint;
     std::shared_ptr<const Profile> m_wantedPoint; // its tables are being made

@@ -8,6 +8,7 @@
 #include "results/flamepane.h"
 #include "results/headline.h"
 #include "results/outputpane.h"
+#include "results/rankspane.h"
 #include "results/rooflinepane.h"
 #include "results/sweeppane.h"
 #include "results/tablepanel.h"
@@ -41,6 +42,7 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     , m_table(new TablePanel(document))
     , m_flame(new FlamePane(document))
     , m_roofline(new RooflinePane(document))
+    , m_ranks(new RanksPane(document))
     , m_tuning(new TuningPane(document))
     , m_sweep(new SweepPane(document))
     , m_output(new OutputPane(document))
@@ -53,8 +55,8 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     , m_right(makeSplitter("tableAndCharts", Qt::Vertical, m_panes, m_charts))
     , m_across(makeSplitter("across", Qt::Horizontal, m_left, m_right))
 {
-    for (QWidget *pane :
-         std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_roofline, m_tuning, m_sweep, m_output})
+    for (QWidget *pane : std::initializer_list<QWidget *>{makePlaceholder(), m_table, m_flame, m_roofline, m_ranks,
+                                                          m_tuning, m_sweep, m_output})
         m_panes->addWidget(pane);
     auto *findings = new FindingsPanel(document);
     findings->hide();
@@ -72,7 +74,7 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
         m_chosenPane = m_table;
         refresh();
     });
-    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_roofline, m_tuning, m_sweep, m_output})
+    for (const Pane *pane : std::initializer_list<Pane *>{m_flame, m_roofline, m_ranks, m_tuning, m_sweep, m_output})
         connect(pane, &Pane::closed, this, [this] { showPane(m_table); });
     const auto showFindings = [=, &document, wanted = actions.findings] {
         findings->setVisible(wanted->isChecked() && document.views());
@@ -80,12 +82,13 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
     connect(actions.findings, &QAction::toggled, this, showFindings);
     connect(&document, &Document::resultsChanged, this, showFindings);
     connect(&document, &Document::opened, this, [this] {
-        m_chosenPane = m_chosenPane == m_flame || m_chosenPane == m_roofline
-                           ? m_chosenPane
-                           : m_table; // the others were about another file
+        const bool stays = isShowingFlame() || isShowingRoofline() || (isShowingRanks() && !m_document.ranks().empty());
+        m_chosenPane = stays ? m_chosenPane : m_table; // the others were about another file
         refresh();
     });
     connect(&document, &Document::resultsChanged, this, &ResultsPage::refresh);
+    connect(&document, &Document::ranksChanged, this,
+            [this] { m_chosenPane = m_document.ranks().empty() ? m_chosenPane : m_ranks; });
     connect(&document, &Document::pairShown, this, [this] { m_table->showView(View::Compare); });
     connect(&document, &Document::scriptStarted, this, &ResultsPage::showOutput);
     connect(&document, &Document::profiled, this, [this] {
@@ -176,6 +179,11 @@ void ResultsPage::showRoofline()
     showPane(m_roofline);
 }
 
+void ResultsPage::showRanks()
+{
+    showPane(m_ranks);
+}
+
 void ResultsPage::showTuning()
 {
     showPane(m_tuning);
@@ -199,6 +207,11 @@ bool ResultsPage::isShowingFlame() const
 bool ResultsPage::isShowingRoofline() const
 {
     return m_chosenPane == m_roofline;
+}
+
+bool ResultsPage::isShowingRanks() const
+{
+    return m_chosenPane == m_ranks;
 }
 
 bool ResultsPage::isShowingTuning() const

@@ -14,6 +14,7 @@ namespace lscope {
 class ChartPanel;
 class FlamePane;
 class OutputPane;
+class RanksPane;
 class RooflinePane;
 class SweepPane;
 class TablePanel;
@@ -38,12 +39,14 @@ public:
     // Each takes the table's place.
     void showFlame();
     void showRoofline();
+    void showRanks();
     void showTuning();
     void showSweep();
     void showOutput();
     bool isShowingSweep() const;
     bool isShowingFlame() const;
     bool isShowingRoofline() const;
+    bool isShowingRanks() const;
     bool isShowingTuning() const;
 
     void saveLayout(QSettings &settings) const;
@@ -65,6 +68,7 @@ private:
     TablePanel *m_table;
     FlamePane *m_flame;
     RooflinePane *m_roofline;
+    RanksPane *m_ranks;
     TuningPane *m_tuning;
     SweepPane *m_sweep;
     OutputPane *m_output;

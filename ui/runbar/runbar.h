@@ -29,7 +29,7 @@ public:
     void rememberInputs() const;
 
     Settings settings() const;
-    QString fault() const; // of the inputs or the limits; empty if it can run
+    QString fault() const;             // of the inputs or the limits; empty if it can run
     std::vector<Input> inputs() const; // typed or proposed, in full
     const std::optional<DynamicSizes> &dynamicSizes() const;
 

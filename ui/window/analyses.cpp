@@ -24,6 +24,8 @@ Analyses::Analyses(Document &document, const Actions &actions, RunBar &runBar, R
     connect(actions.peak, &QAction::triggered, this, [&results] { results.table().showView(View::Owners); });
     connect(actions.flame, &QAction::triggered, &results, &ResultsPage::showFlame);
     connect(actions.roofline, &QAction::triggered, &results, &ResultsPage::showRoofline);
+    connect(actions.ranks, &QAction::triggered, &results, &ResultsPage::showRanks);
+    connect(&document, &Document::ranksChanged, this, &Analyses::enableActions);
     connect(actions.tune, &QAction::triggered, this, [this, &results] {
         results.showTuning();
         if (m_document.lastTuning().rows.empty())
@@ -111,6 +113,7 @@ void Analyses::enableActions()
     m_actions.openBaseline->setEnabled(isIdle && m_document.views());
     m_actions.unpinBaseline->setEnabled(m_document.baseline() != nullptr);
     m_actions.whatIfMenu->setEnabled(isIdle && m_document.views() && m_document.model());
+    m_actions.ranks->setEnabled(!m_document.ranks().empty());
     m_actions.tune->setEnabled(m_document.model() != nullptr);
     m_actions.sweep->setEnabled(m_document.model() != nullptr);
 }

@@ -54,10 +54,12 @@ void Exporter::exportTrace()
 
 void Exporter::exportTable(DecimalMark mark)
 {
-    if (m_results.isShowingTuning() && !m_document.lastTuning().rows.empty()) {
-        return ask(tr("Export Tuning"), {tr("CSV (*.csv)")}, "-tuning", [=, this](const QString &file) {
-            m_document.write(file, [frame = dataFrameOf(m_document.lastTuning()), mark] { return toCsv(frame, mark); });
-        });
+    if (const bool isRanks = m_results.isShowingRanks();
+        isRanks || (m_results.isShowingTuning() && !m_document.lastTuning().rows.empty())) {
+        const DataFrame frame = isRanks ? dataFrameOf(m_document.ranks()) : dataFrameOf(m_document.lastTuning());
+        return ask(
+            tr("Export Table"), {tr("CSV (*.csv)")}, isRanks ? "-ranks" : "-tuning",
+            [=, this](const QString &file) { m_document.write(file, [frame, mark] { return toCsv(frame, mark); }); });
     }
     const bool isSweep = m_results.isShowingSweep() && !m_document.lastSweep().points.empty();
     ask(isSweep ? tr("Export Sweep") : tr("Export Table"), {tr("CSV (*.csv)")},

@@ -33,12 +33,15 @@
 namespace lscope {
 namespace {
 
-QString droppedFile(const QMimeData *data)
+QStringList droppedFiles(const QMimeData *data)
 {
-    // QUrl::toLocalFile() would lose the bytes of a name that is not UTF-8.
-    const QUrl url = data->urls().value(0);
-    const QByteArray name = QByteArray::fromPercentEncoding(url.path(QUrl::FullyEncoded).toLatin1());
-    return url.isLocalFile() ? nameForQt(name.toStdString()) : QString();
+    QStringList files;
+    for (const QUrl &url : data->urls()) {
+        // QUrl::toLocalFile() would lose the bytes of a name that is not UTF-8.
+        if (url.isLocalFile())
+            files << nameForQt(QByteArray::fromPercentEncoding(url.path(QUrl::FullyEncoded).toLatin1()).toStdString());
+    }
+    return files;
 }
 
 } // namespace
@@ -90,10 +93,10 @@ MainWindow::MainWindow(Document &document)
 void MainWindow::connectOpening()
 {
     connect(m_actions.open, &QAction::triggered, this, [this] {
-        askForFileToOpen(
+        askForFilesToOpen(
             this, tr("Open"),
             {tr("Scripts, models, profiles and traces (%1 %2 %3)").arg(scriptPatterns, modelPatterns, profilePatterns)},
-            [this](const QString &file) { m_document.open(file); });
+            [this](const QStringList &files) { m_document.openAll(files); });
     });
     connect(m_actions.recentMenu, &QMenu::triggered, this, [this](const QAction *action) {
         if (action != m_actions.clearRecent)
@@ -272,7 +275,7 @@ void MainWindow::closeEvent(QCloseEvent *event)
 
 void MainWindow::dragEnterEvent(QDragEnterEvent *event)
 {
-    if (droppedFile(event->mimeData()).isEmpty())
+    if (droppedFiles(event->mimeData()).isEmpty())
         return;
     event->acceptProposedAction();
     m_welcome->setDropActive(true);
@@ -288,7 +291,7 @@ void MainWindow::dropEvent(QDropEvent *event)
     m_welcome->setDropActive(false);
     event->setDropAction(Qt::CopyAction); // after a move, a file manager would delete the file
     event->accept();
-    m_document.open(droppedFile(event->mimeData()));
+    m_document.openAll(droppedFiles(event->mimeData()));
 }
 
 } // namespace lscope

@@ -37,6 +37,11 @@ Run runIn(const Json &json)
     return run;
 }
 
+CompilerDetails compilerIn(const Json &json)
+{
+    return {json.at("events"), json.at("whyWhole")};
+}
+
 PyObject *attach(PyObject *arguments)
 {
     const char *library = nullptr;
@@ -98,6 +103,18 @@ PyObject *callOwn(PyObject *arguments)
     PyObject *function = nullptr;
     parse(arguments, "O", &function);
     return watch().callOwn(function).release();
+}
+
+// Of the calling thread, and not nested.
+PyObject *setPaused(PyObject *arguments)
+{
+    thread_local std::optional<Recorder::OwnWork> pause;
+    int isPaused = 0;
+    parse(arguments, "p", &isPaused);
+    pause.reset();
+    if (isPaused != 0)
+        pause.emplace();
+    return none();
 }
 
 PyObject *optimizerStepped(PyObject *arguments)
@@ -238,9 +255,10 @@ PyObject *finish(PyObject *arguments)
     const char *kernelTrace = nullptr;
     parse(arguments, "Uy", &text, &kernelTrace);
     const Json json = parsedJson(textOf(text));
-    Profile profile = finishRecording(
-        recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
-                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(), kernelTrace});
+    Profile profile =
+        finishRecording(recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
+                                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(),
+                                     kernelTrace, compilerIn(json.at("compiler"))});
     // Measuring them would change a GPU's allocator under the user's code.
     profile.run.peakRates = publishedPeakRatesOf(profile);
     return toPython(std::move(profile));
@@ -269,6 +287,7 @@ PyObject *repeat(PyObject *arguments)
                             .warmup = json.at("warmup").get<std::optional<int>>(),
                             .iterations = json.at("iterations").get<std::optional<int>>()};
     Profile profile = profileRepeatedly(recorder(), live, settings, runIn(json.at("run")));
+    addCompilerDetails(profile, compilerIn(parsedJson(textOf(callOwnMethod("late_details").get()))), {});
     profile.run.gradientBytes =
         profile.run.mode == Mode::Training ? PyLong_AsLongLong(gradientBytes.get()) : notMeasured;
     return toPython(std::move(profile));
@@ -284,6 +303,7 @@ std::vector<PyMethodDef> recordingFunctions()
             {"close_watch", guarded<closeWatch>},
             {"listen", guarded<listen>},
             {"call_own", guarded<callOwn>},
+            {"set_paused", guarded<setPaused>},
             {"optimizer_stepped", guarded<optimizerStepped>},
             {"add_tree", guarded<addTree>},
             {"set_parameters", guarded<setParameters>},

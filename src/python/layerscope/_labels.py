@@ -4,7 +4,7 @@ import torch
 from torch.optim import Optimizer
 
 from . import _native
-from ._modules import Modules, Tree, own_buffers, own_parameters
+from ._modules import Modules, Tree, local, own_buffers, own_parameters
 
 _NO_MODULE = -1
 
@@ -18,7 +18,7 @@ class Labels:
         for node, module in tree.alive():
             for name, tensor in own_parameters(module):
                 self._owners.setdefault(id(tensor), (node, name))
-                _native.label(tensor, "weights", node, name)
+                _native.label(local(tensor), "weights", node, name)
             for name, tensor in own_buffers(module):
                 _native.label(tensor, "weights", node, name)
 
@@ -36,17 +36,17 @@ class Labels:
         for parameter, state in list(getattr(optimizer, "state", {}).items()):
             node, name = self._owner_of(parameter)
             if node == _NO_MODULE:
-                _native.label(parameter, "weights", node, name)
+                _native.label(local(parameter), "weights", node, name)
             for key, value in state.items() if isinstance(state, dict) else ():
                 for tensor in value if isinstance(value, list) else [value]:
-                    size += _native.label(tensor, "optimizer", node, f"{name}.{key}")
+                    size += _native.label(local(tensor), "optimizer", node, f"{name}.{key}")
         return size
 
     def _owner_of(self, parameter: object) -> tuple[int, str]:
         return self._owners.get(id(parameter), (_NO_MODULE, "parameter"))
 
     def _gradient(self, parameter: torch.Tensor) -> int:
-        gradient = parameter.grad if parameter.is_leaf else None
+        gradient: torch.Tensor | None = local(parameter.grad) if parameter.is_leaf else None
         if gradient is None:
             return 0
         node, name = self._owner_of(parameter)

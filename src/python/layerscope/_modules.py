@@ -39,7 +39,16 @@ def _with_wrapped(module: nn.Module) -> list[nn.Module]:
 
 
 def _type_name(module: nn.Module) -> str:
-    return str(module.original_name) if issubclass(type(module), torch.jit.ScriptModule) else type(module).__name__
+    kind = type(module)
+    if issubclass(kind, torch.jit.ScriptModule):
+        return str(module.original_name)
+    # fully_shard() gives a module a class of its own.
+    return kind.__bases__[-1].__name__ if kind.__bases__[0].__name__ == "FSDPModule" else kind.__name__
+
+
+def local(tensor: Any) -> Any:
+    """This rank's share of a sharded tensor. Any other value as it is."""
+    return tensor._local_tensor if type(tensor).__name__ == "DTensor" else tensor
 
 
 def _stated_settings(module: nn.Module) -> str:
@@ -216,7 +225,8 @@ class Modules:
         parameters = []
         for node, module in tree.alive():
             for _, tensor in own_parameters(module):
-                parameters.append((id(tensor), tensor.numel(), tensor.numel() * tensor.element_size(), node))
+                count = local(tensor).numel()
+                parameters.append((id(tensor), count, count * tensor.element_size(), node))
             if any(packed := packed_weights(module)):
                 parameters.append((id(module), *packed, node))
         _native.set_parameters(tree.root, as_json(parameters))

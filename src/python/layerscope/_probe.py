@@ -6,49 +6,26 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 
 from . import _native
+from ._importhook import ImportHook
 from ._versions import built_for_releases, minor_release
 
 _is_attached = False
 _has_unseen_tensors = True  # made before the probe watched the allocator
 
 
-class _TorchImportHook:
-    """Runs an action once PyTorch has been imported. A script may set variables for PyTorch before it imports it."""
-
-    def __init__(self, action: Callable[[bool], None]) -> None:
-        self._action = action
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != "torch":
-            return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
-        if spec is None or spec.loader is None:
-            return spec
-        execute = spec.loader.exec_module
-
-        def execute_then_act(module: ModuleType) -> None:
-            execute(module)
-            if self in sys.meta_path:
-                sys.meta_path.remove(self)
-                self._action(True)
-
-        spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
-        return spec
-
-
 def when_torch_is_imported(action: Callable[[bool], None]) -> None:
-    """The action is told whether the import has only just happened, so that there are no tensors yet."""
+    """The action is told whether the import has only just happened, so that there are no tensors yet.
+
+    A script may set variables for PyTorch before it imports it.
+    """
     if hasattr(sys.modules.get("torch"), "nn"):
         action(False)
     else:
-        sys.meta_path.insert(0, _TorchImportHook(action))
+        ImportHook("torch", lambda: action(True))
 
 
 def attach_if_built(is_fresh: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -182,6 +183,11 @@ class _Repetition(Session):
             self._snapshot.set_gradient_aside(leaf)
         self._has_found_leaves = True
         return outputs, [torch.ones((), dtype=t.dtype, device=t.device).expand(t.shape) for t in outputs]
+
+    def late_details(self) -> str:
+        """What only running has shown. A recompile falls into the passes that do not count."""
+        self.compiler.drop_through(sys.maxsize)
+        return as_json(self.compiler_details())
 
     def label_after(self) -> int:
         return self.labels.gradients(self.modules.trees[0])

@@ -19,6 +19,7 @@ from ._modules import instances_of
 from ._options import Options, say
 from ._profile import Profile
 from ._session import Session, contained, rank
+from ._termination import Termination
 
 
 class Stop(SystemExit):
@@ -37,6 +38,7 @@ class ScriptSession(Session):
         self._optimizer_count = 0
         self._has_model = False
         self._next_progress = 0.0
+        self._termination: Termination | None = None
 
     def wait_for_modules(self, is_fresh: bool) -> None:
         try:
@@ -67,6 +69,8 @@ class ScriptSession(Session):
             self.has_started = True
             self.optimizer_rounds = Rounds()
             self.start()
+            if rank() is not None and self._termination is None:
+                self._termination = Termination(lambda: self.save(KeyboardInterrupt()))
             _native.listen(not self._has_model, True)
         elif tree is not None:
             self.follow(tree)
@@ -144,6 +148,7 @@ class ScriptSession(Session):
         _native.drop_through(mark)
         self.optimizer_rounds.drop_through(mark)
         self._call_rounds.drop_through(mark)
+        self.compiler.drop_through(mark)
 
     def iterations(self) -> tuple[list[int], int]:
         rounds, options = self._rounds(), self._options
@@ -166,6 +171,10 @@ class ScriptSession(Session):
 
     def save(self, error: BaseException | None) -> None:
         """Ends the recording, and tells what it found. An earlier file stays if nothing was recorded."""
+        with contextlib.nullcontext() if self._termination is None else self._termination.put_off():
+            self._save(error)
+
+    def _save(self, error: BaseException | None) -> None:
         if not self.has_started:
             self.close()
             return
@@ -178,6 +187,14 @@ class ScriptSession(Session):
         where = self._write(profile, file)
         if self._options.for_window and file.exists():
             return
+        if number and file.exists() and not _native.outcome(profile._handle):
+            return
+        if number == 0 and file.exists():
+            files = (
+                shlex.quote(str(file.with_name(self._options.save.stem)))
+                + f".rank*{shlex.quote(file.suffix) if file.suffix else ''}"
+            )
+            where = f"Each rank saves its profile. To see them side by side: layerscope-cli ranks {files}"
         if outcome := _native.outcome(profile._handle):
             where += "\n" + "\n".join(f"layerscope: {line}" for line in _sentences(outcome))
         self.last_words = ("" if number else f"\n{profile.table(width=_width())}\n") + f"layerscope: {where}\n"

@@ -20,6 +20,7 @@ from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from . import _native, _probe
+from ._compiler import Compiler
 from ._device import Device, accelerators_of
 from ._iterations import Rounds
 from ._labels import Labels
@@ -115,6 +116,8 @@ class Session:
             watched_step = step if sys.version_info >= (3, 12) else None
             _native.open_watch(nn.Module._call_impl, watched_step, set_eval_frame, self, as_json(libraries))
             Session._current = self
+            self.compiler = Compiler(self.modules, lambda: self.device.accelerator is None)
+            self._undo.callback(self.compiler.close)
 
     def make_room(self) -> None:
         raise _native.Error("A recording is already on, and there can be only one at a time. End that first.")
@@ -236,13 +239,17 @@ class Session:
 
     def details(self) -> dict[str, Any]:
         """As a profile's run holds them."""
-        compiled = "Compiled modules count as a whole: what their children cost stands with them."
         return self.device.details() | {
             "threads": torch.get_num_threads(),
             "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             "rank": -1 if rank() is None else rank(),
-            "warnings": self.device.warnings + [compiled] * self.modules.has_compiled,
+            "warnings": list(self.device.warnings),
         }
+
+    def compiler_details(self) -> dict[str, Any]:
+        """See addCompilerDetails() in src/live/recordedprofile.h."""
+        why_whole = self.compiler.why_whole() if self.modules.has_compiled else ""
+        return {"events": self.compiler.events(), "whyWhole": why_whole}
 
     def _label_modules(self) -> int:
         """Returns the bytes of the gradients."""
@@ -268,6 +275,7 @@ class Session:
                 "optimizerBytes": sum(self._state_bytes.values()) if self._state_bytes else -1,
             }
             ending = {"run": run, "iterationEnds": ends, "firstIteration": passed_over + 1, "failedNode": failed_node}
+            ending["compiler"] = self.compiler_details()
             return Profile(_native.finish(as_json(ending), os.fsencode(kernels)))
 
     def _node_that_raised(self, error: BaseException | None) -> int | None:
