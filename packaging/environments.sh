@@ -27,7 +27,7 @@ download_micromamba() {
   case $(uname -sm) in
     "Linux x86_64") platform=linux-64 ;;
     "Linux aarch64") platform=linux-aarch64 ;;
-    *) fail "This script supports Linux on x86-64 and Arm. See docs/building.md for other systems." ;;
+    *) fail "This script supports Linux on x86-64 and Arm. See docs/dev/building.md for other systems." ;;
   esac
   url=$micromamba_releases/micromamba-$platform
   say "No micromamba, mamba or conda found. Downloading $url"

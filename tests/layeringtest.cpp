@@ -5,7 +5,7 @@
 
 namespace lscope::test {
 
-// Includes run one way; docs/architecture.md says why.
+// Includes run one way; docs/dev/architecture.md says why.
 class LayeringTest : public QObject
 {
     Q_OBJECT

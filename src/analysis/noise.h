@@ -4,7 +4,7 @@
 
 #include <vector>
 
-// How far two runs of the same work can differ. docs/speed.md gives the reasons for the figures.
+// How far two runs of the same work can differ. docs/dev/methods.md gives the reasons for the figures.
 namespace lscope {
 
 // One row's time in one run.

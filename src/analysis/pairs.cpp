@@ -53,7 +53,7 @@ Passes plainPassesOf(const Profile &profile)
 
 Verdict PairedChange::verdict() const
 {
-    return lowPct > 0 ? Verdict::Slower : highPct.value_or(0) < 0 ? Verdict::Faster : Verdict::Same;
+    return lowPct.value_or(0) > 0 ? Verdict::Slower : highPct.value_or(0) < 0 ? Verdict::Faster : Verdict::Same;
 }
 
 bool PairedChange::isTight() const

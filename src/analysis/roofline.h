@@ -2,7 +2,7 @@
 
 #include "analysis/table.h"
 
-// How fast work could be at the device's peak rates. docs/speed.md gives the rules.
+// How fast work could be at the device's peak rates. docs/dev/methods.md gives the rules.
 namespace lscope {
 
 enum class Limit : std::uint8_t { Compute, Memory, Overhead };

@@ -4,7 +4,7 @@
 #include "launch/script.h"
 #include "profile/profilejson.h"
 
-// What an engine in another process and its client say to each other; docs/remote.md describes it.
+// What an engine in another process and its client say to each other; docs/dev/protocol.md describes it.
 // Each message is one line of text, because launchers buffer by line and some are not 8-bit clean.
 namespace lscope {
 

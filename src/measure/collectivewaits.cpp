@@ -30,6 +30,27 @@ struct GlooWork
     }
 };
 
+// What the user's thread is in the middle of.
+struct OpenWork
+{
+    int operators = 0;
+    std::vector<std::int32_t> loads; // the ranges of a DataLoader
+
+    [[nodiscard]] bool isEmpty() const { return operators == 0 && loads.empty(); }
+
+    void follow(const Event &event)
+    {
+        if (event.kind == Kind::OperatorBegin)
+            ++operators;
+        else if (event.kind == Kind::OperatorEnd && operators > 0)
+            --operators;
+        else if (event.kind == Kind::RangeBegin && event.role() == Event::Role::Data)
+            loads.push_back(event.subject);
+        else if (event.kind == Kind::RangeEnd)
+            std::erase(loads, event.subject);
+    }
+};
+
 } // namespace
 
 bool isGlooRange(std::string_view name)
@@ -51,8 +72,7 @@ void addCollectiveWaits(Capture &capture)
     auto next = collectives.spans.begin();
     std::int64_t busyUntilNs = std::numeric_limits<std::int64_t>::min(); // of the collectives that have begun
     std::optional<Event> last;
-    int operators = 0;
-    std::vector<std::int32_t> loads; // the open ranges of a DataLoader
+    OpenWork open;
     for (std::size_t index = 0; index < events.size(); ++index) {
         const Event &event = events[index];
         if (!isKept(event))
@@ -61,7 +81,7 @@ void addCollectiveWaits(Capture &capture)
             for (; next != collectives.spans.end() && next->first < event.amount; ++next)
                 busyUntilNs = std::max(busyUntilNs, next->second);
             const std::int64_t endNs = busyUntilNs < event.amount - wakingNs ? busyUntilNs : event.amount;
-            const bool isIdle = last && operators == 0 && loads.empty() && capture.deviceNs.empty();
+            const bool isIdle = last && open.isEmpty() && capture.deviceNs.empty();
             if (isIdle && busyUntilNs > last->amount && endNs >= last->amount + shortestWaitNs) {
                 rewriter.add(
                     {.kind = Kind::OperatorBegin, .thread = last->thread, .subject = wait, .amount = last->amount},
@@ -69,13 +89,7 @@ void addCollectiveWaits(Capture &capture)
                 rewriter.add({.kind = Kind::OperatorEnd, .thread = last->thread, .amount = endNs}, index);
             }
             last = event;
-            operators += event.kind == Kind::OperatorBegin                  ? 1
-                         : event.kind == Kind::OperatorEnd && operators > 0 ? -1
-                                                                            : 0;
-            if (event.kind == Kind::RangeBegin && event.role() == Event::Role::Data)
-                loads.push_back(event.subject);
-            else if (event.kind == Kind::RangeEnd)
-                std::erase(loads, event.subject);
+            open.follow(event);
         }
         rewriter.keep(index);
     }

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-// The .lsprof format, which docs/profile-format.md describes. Reading one never runs anything.
+// The .lsprof format, which docs/dev/profile-format.md describes. Reading one never runs anything.
 namespace lscope {
 
 // The newest. A profile is written in the oldest version that holds it, so that older programs open what they can.

@@ -1,4 +1,4 @@
-"""Measures Layerscope beside its peers, and prints a Markdown table. docs/benchmarks.md has the method."""
+"""Measures Layerscope beside its peers, and prints a Markdown table. docs/dev/benchmarking.md has the method."""
 
 import argparse
 import sys

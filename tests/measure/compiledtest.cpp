@@ -21,6 +21,7 @@ class CompiledTest : public QObject
     {
         Capture capture = script.capture();
         std::vector<ModuleForest::Node> nodes;
+        nodes.reserve(capture.modules.size());
         for (const Module &module : capture.modules)
             nodes.push_back({module});
         ModuleForest forest;

@@ -1,4 +1,4 @@
-"""Runs each page's Python examples in order, with the names that they take for granted."""
+"""The manual's links lead somewhere, and its Python examples run, given the names that they take for granted."""
 
 import re
 import zipfile
@@ -12,7 +12,16 @@ from common import QUICK, train
 from torch import nn
 
 ROOT = Path(__file__).parents[2]
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for file, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if section else [""]
+        assert section in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], file
 
 
 class Generating(nn.Sequential):
@@ -20,7 +29,9 @@ class Generating(nn.Sequential):
         return [self(prompt), self(prompt[:1]), self(prompt[:1])]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     shown = []
     monkeypatch.chdir(tmp_path)
