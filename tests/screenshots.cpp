@@ -48,7 +48,6 @@ private slots:
     void inference()
     {
         profile();
-        m_app->clickHeader("Time");
         m_app->clickRow(1);
         take("profile");
         m_app->document.selection().select({});

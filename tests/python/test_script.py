@@ -112,9 +112,13 @@ def test_last_knows_the_owners_of_a_late_failure(run):
 
 
 def test_ctrl_c_ends_the_script_as_it_would(run):
-    source = (
-        "for number in range(99):\n step(); optimizer.step()\n if number == 20: os.kill(os.getpid(), 2); time.sleep(60)"
-    )
+    source = """
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+        for number in range(99):
+            step(); optimizer.step()
+            if number == 20: os.kill(os.getpid(), signal.SIGINT); time.sleep(60)
+    """
     profile, _ = run(TRAINING, source, "--last", code=-signal.SIGINT)
     assert summary_of(profile)["outcome"] == "interrupted" and numbers_of(profile) == [17, 18, 19, 20, 21]
 

@@ -19,7 +19,7 @@ private slots:
         const auto file = [&](int rank) { return app.folder.filePath(QString("run.rank%1.lsprof").arg(rank)); };
         for (int rank = 0; rank < 3; ++rank)
             saveProfile(rankProfile(rank, rank == 1 ? 5'000'000 : 0), file(rank).toStdString());
-        app.open(QString("\"%1\" \"%2\" \"%3\"").arg(file(2), file(0), file(1)).toStdString());
+        app.open(QString(R"("%1" "%2" "%3")").arg(file(2), file(0), file(1)).toStdString());
         app.waitFor([&] { return app.document.file() == file(1); });
         VERIFY_CONTAINS(app.textOf("ranksConclusion"), "Rank 1 is the straggler");
 
