@@ -59,17 +59,6 @@ std::vector<std::string> differencesBetween(const Run &before, const Run &after)
     return differences;
 }
 
-// By row: the steps of it and its children.
-std::vector<std::int64_t> stepCounts(const Table &tree)
-{
-    std::vector<std::int64_t> counts(tree.rows.size());
-    for (const std::int32_t row : tree.rowOfItem)
-        ++counts[row];
-    for (std::size_t row = counts.size(); row-- > 1;)
-        counts[(*tree.modules)[row].parent] += counts[row];
-    return counts;
-}
-
 double comparedTimeOf(const Row &row, bool withBackward)
 {
     return static_cast<double>((withBackward ? wholeTimeOf(row) : row.timeNs).value_or(0));
@@ -137,8 +126,8 @@ void judge(std::vector<Change> &changes, const Table &treeBefore, const Table &t
     const Profile &before = *treeBefore.profile;
     const Profile &after = *treeAfter.profile;
     const bool withBackward = before.run.mode == Mode::Training && after.run.mode == Mode::Training;
-    const auto stepsBefore = stepCounts(treeBefore);
-    const auto stepsAfter = stepCounts(treeAfter);
+    const auto stepsBefore = stepCountsOf(treeBefore);
+    const auto stepsAfter = stepCountsOf(treeAfter);
     const double busyBefore = busyShareOf(before);
     const double busyAfter = busyShareOf(after);
     for (Change &change : changes) {

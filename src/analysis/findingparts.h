@@ -4,16 +4,12 @@
 #include "analysis/summary.h"
 
 #include <cmath>
+#include <map>
 
 // What the files that make findings share.
 namespace lscope {
 
 using Rows = std::vector<const Row *>;
-
-inline double wholeNsOf(const Row &row)
-{
-    return static_cast<double>(wholeTimeOf(row).value_or(0));
-}
 
 inline Figure partOf(Figure whole, double share)
 {
@@ -32,6 +28,19 @@ Rows ranked(const Table &table, Key key)
     std::ranges::stable_sort(keyed, std::ranges::greater(), [](const auto &entry) { return entry.first; });
     Rows rows(keyed.size());
     std::ranges::transform(keyed, rows.begin(), [](const auto &entry) { return entry.second; });
+    return rows;
+}
+
+// The tree's rows of these modules, by the sum of their amounts, highest first.
+inline Rows rankedTreeRows(const Views &views, const std::map<std::int32_t, double> &amountOfModule)
+{
+    const Table &tree = *views.table(View::Tree);
+    std::map<const Row *, double> sums;
+    for (const auto &[module, amount] : amountOfModule)
+        sums[&tree.rows[tree.treeRowOf(module)]] += amount;
+    Rows rows(sums.size());
+    std::ranges::transform(sums, rows.begin(), [](const auto &entry) { return entry.first; });
+    std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return sums.at(row); });
     return rows;
 }
 

@@ -113,12 +113,15 @@ std::optional<Finding> launches(const Views &views, const Summary &summary)
         return std::nullopt;
     const Rows rows =
         ranked(layersOf(views), [](const Row &row) { return row.timeNs.value_or(0) - row.kernelTimeNs.value_or(0); });
-    return Finding{
-        FindingKind::Launches,
-        std::format("The GPU waits for launches: its {} fill only {} of a pass of {}.",
-                    counted(views.profile().kernels.size(), "kernel"), formattedTime(summary.kernelTimeNs.value_or(0)),
-                    formattedTime(summary.plainPass.median.value_or(0))),
-        linksTo(rows, 3), fewerLaunches, summary.plainPass.median.value_or(0) - summary.kernelTimeNs.value_or(0)};
+    const StepSpan steps = views.steps().value_or(views.profile().allSteps());
+    const auto kernels = std::ranges::count_if(views.profile().kernels,
+                                               [&](const Kernel &kernel) { return steps.contains(kernel.step); });
+    return Finding{FindingKind::Launches,
+                   std::format("The GPU waits for launches: its {} fill only {} of a pass of {}.",
+                               counted(kernels, "kernel"), formattedTime(summary.kernelTimeNs.value_or(0)),
+                               formattedTime(summary.plainPass.median.value_or(0))),
+                   linksTo(rows, 3), fewerLaunches,
+                   summary.plainPass.median.value_or(0) - summary.kernelTimeNs.value_or(0)};
 }
 
 std::optional<Finding> idle(const Views &views, const Summary &summary)
@@ -139,7 +142,7 @@ std::optional<Finding> idle(const Views &views, const Summary &summary)
                     formattedTime(worst.idleTimeNs.value_or(0)),
                     isOneLayer ? labelOf(worst)
                                : std::format("the {} {} layers", type.layerCount.value_or(0), type.type)),
-        linksTo(layers, 3), worst.path == "(data)" ? "Give the DataLoader more workers." : fewerLaunches,
+        linksTo(layers, 3), worst.path == dataPath ? "Give the DataLoader more workers." : fewerLaunches,
         summary.idleTimeNs};
 }
 

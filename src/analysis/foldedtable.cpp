@@ -41,7 +41,7 @@ void findOddCopy(Copies &copies, const Members &members, const Table &table, dou
     std::erase_if(ran, [](const Row *row) { return !row->timeNs; });
     if (ran.size() < fewestCopies)
         return;
-    const auto timeOf = [](const Row *row) { return static_cast<double>(wholeTimeOf(*row).value_or(0)); };
+    const auto timeOf = [](const Row *row) { return wholeNsOf(*row); };
     std::vector<double> times(ran.size());
     std::ranges::transform(ran, times.begin(), timeOf);
     const double usual = medianOf(times);

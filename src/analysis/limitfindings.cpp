@@ -1,5 +1,7 @@
 #include "analysis/findingparts.h"
+#include "analysis/ranges.h"
 #include "analysis/roofline.h"
+#include "analysis/rowsums.h"
 #include "base/strings.h"
 
 #include <format>
@@ -39,12 +41,17 @@ public:
         , m_summary(summary)
         , m_profile(views.profile())
         , m_steps(views.table(View::Calls)->rows)
+        , m_iterations(m_profile.run.isRecording && !views.steps() ? iterationsOf(m_profile) : std::vector<StepSpan>())
     {
         constexpr std::int64_t longestSmallStepNs = 100'000;
+        constexpr std::int64_t longestSmallGapNs = 1'000'000; // a longer one is Python's own work, or a wait
         for (const Row &step : m_steps) {
+            if (!counts(step))
+                continue;
             m_wholeNs += static_cast<double>(step.timeNs.value_or(0));
             const auto limit = limitOf(step);
-            const bool isBetween = step.op == betweenOperators && !step.path.starts_with('(');
+            const bool isBetween =
+                step.op == betweenOperators && !step.path.starts_with('(') && step.timeNs < longestSmallGapNs;
             if (limit == Limit::Compute)
                 m_computing.add(step);
             else if (limit == Limit::Memory && step.macs > 0)
@@ -59,15 +66,15 @@ public:
         constexpr double leastShare = 0.3;
         if (m_reading.ns < leastShare * m_wholeNs)
             return std::nullopt;
-        const auto [decoding, tokens] = decodeCalls();
+        const auto [decoding, calls, isBatched] = decode();
         const bool isDecode = decoding.ns > m_reading.ns / 2;
         const std::string evidence =
-            isDecode
-                ? std::format("Decode is limited by memory: it reads {} for each token, at {:.0f}% of {} bandwidth.",
-                              formatted(Unit::Bytes, decoding.bytes / tokens), decoding.efficiencyPct(), owner())
-                : std::format("Products are limited by memory: they move {}{}, at {:.0f}% of {} bandwidth.",
-                              formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(), m_reading.efficiencyPct(),
-                              owner());
+            isDecode ? std::format("Decode is limited by memory: it reads {} for each {}, at {:.0f}% of {} bandwidth.",
+                                   formatted(Unit::Bytes, decoding.bytes / calls),
+                                   isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
+                     : std::format("Products are limited by memory: they move {}{}, at {:.0f}% of {} bandwidth.",
+                                   formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(),
+                                   m_reading.efficiencyPct(), owner());
         const Group &group = isDecode ? decoding : m_reading;
         return Finding{FindingKind::MemoryLimit, std::format("{} That takes {}.", evidence, shareText(group)),
                        linksOf(group), "Smaller weights or a larger batch would help; faster arithmetic would not.",
@@ -109,7 +116,7 @@ public:
         const std::string reason = types.empty() ? "" : whyTypeIsSlow(rates, types.front());
         Group slowed;
         for (const Row &step : reason.empty() ? std::span<const Row>() : m_steps) {
-            if (step.computeLimitedNs > 0 && limitOf(step) == Limit::Overhead)
+            if (counts(step) && step.computeLimitedNs > 0 && limitOf(step) == Limit::Overhead)
                 slowed.add(step);
         }
         if (slowed.ns < m_wholeNs / 4)
@@ -164,6 +171,14 @@ private:
         Rows rows;
     };
 
+    // The calls of a model on one token of each sequence.
+    struct Decode
+    {
+        Group reading; // their steps that are limited by memory
+        double calls = 0;
+        bool isBatched = false;
+    };
+
     std::string actionFor(const Row &row) const
     {
         const std::string_view name = unqualified(row.op);
@@ -177,31 +192,39 @@ private:
                             : "Try torch.compile, which writes its own kernel for it.";
     }
 
-    // The steps limited by memory in the calls of a model on one token, and the number of those calls.
-    std::pair<Group, double> decodeCalls() const
+    Decode decode() const
     {
         static const std::regex oneToken("^[0-9]+×1(,|$)");
-        Group group;
-        double calls = 0;
+        const auto embeds = [&](const Operator &op) { return contains(m_profile.text(op.name), "embedding"); };
+        Decode found;
         for (const Range &range : m_profile.ranges) {
-            if (range.kind != RangeKind::Call || !m_steps[range.steps.first + 1].timeNs
-                || !m_steps[range.steps.end].timeNs
-                || !std::regex_search(std::string(m_profile.text(range.inputShapes).substr(0, 40)), oneToken))
+            if (range.kind != RangeKind::Call || range.steps.end == range.steps.first)
                 continue;
-            ++calls;
-            for (const Row &step : m_steps.subspan(range.steps.first + 1, range.steps.end - range.steps.first)) {
+            const auto steps = m_steps.subspan(range.steps.first + 1, range.steps.end - range.steps.first);
+            const std::string shapes(m_profile.text(range.inputShapes).substr(0, 40));
+            if (!steps.front().timeNs || !steps.back().timeNs || !counts(steps.front())
+                || !std::regex_search(shapes, oneToken)
+                || std::ranges::none_of(operatorsIn(m_profile.operators, range.steps), embeds))
+                continue;
+            ++found.calls;
+            found.isBatched |= !shapes.starts_with("1×");
+            for (const Row &step : steps) {
                 if (step.macs > 0 && limitOf(step) == Limit::Memory)
-                    group.add(step);
+                    found.reading.add(step);
             }
         }
-        return {calls > 1 ? group : Group(), calls};
+        return found.calls > 1 ? found : Decode();
     }
 
-    // The steps of a whole recording hold all of its iterations.
-    double passes() const
+    // As in the summary, what lies outside a recording's iterations is left out.
+    bool counts(const Row &step) const
     {
-        return m_profile.run.isRecording && !m_views.steps() ? static_cast<double>(m_profile.iterations()) : 1;
+        const auto index = static_cast<std::int32_t>(&step - m_steps.data()) - 1;
+        const auto iteration = std::ranges::upper_bound(m_iterations, index, {}, &StepSpan::end);
+        return m_iterations.empty() || (iteration != m_iterations.end() && iteration->contains(index));
     }
+
+    double passes() const { return std::max(static_cast<double>(m_iterations.size()), 1.0); }
 
     std::string eachPass() const { return passes() > 1 ? " in each iteration" : ""; }
     std::string owner() const
@@ -218,21 +241,15 @@ private:
 
     std::vector<Finding::Link> linksOf(const Group &group) const
     {
-        const Table &tree = *m_views.table(View::Tree);
-        std::map<const Row *, double> ns;
-        for (const auto &[module, time] : group.nsByModule)
-            ns[&tree.rows[tree.treeRowOf(module)]] += time;
-        Rows rows(ns.size());
-        std::ranges::transform(ns, rows.begin(), [](const auto &entry) { return entry.first; });
-        std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return ns.at(row); });
-        return linksTo(rows, 3);
+        return linksTo(rankedTreeRows(m_views, group.nsByModule), 3);
     }
 
     const Views &m_views;
     const Summary &m_summary;
     const Profile &m_profile;
     std::span<const Row> m_steps;
-    double m_wholeNs = 1; // so that no share divides by zero
+    std::vector<StepSpan> m_iterations; // of a whole recording
+    double m_wholeNs = 1;               // so that no share divides by zero
     Group m_computing, m_reading, m_small;
 };
 

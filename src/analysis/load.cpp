@@ -26,6 +26,11 @@ bool isDisturbed(std::int64_t timeNs, std::int64_t waitNs)
     return waitNs >= shortestWaitNs && percentOf(waitNs, timeNs) >= leastSharePct;
 }
 
+bool isDisturbedAt(std::size_t pass, std::span<const std::int64_t> passNs, std::span<const std::int64_t> waitNs)
+{
+    return pass < waitNs.size() && isDisturbed(passNs[pass], waitNs[pass]);
+}
+
 Statistic statisticWithout(std::span<const std::int64_t> samples, std::span<const std::size_t> disturbed)
 {
     const Statistic all = statisticOf(samples);

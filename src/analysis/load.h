@@ -10,6 +10,8 @@ namespace lscope {
 
 // Whether a wait for the processor is long enough to matter to a time.
 bool isDisturbed(std::int64_t timeNs, std::int64_t waitNs);
+// No pass is, where the waits are not known.
+bool isDisturbedAt(std::size_t pass, std::span<const std::int64_t> passNs, std::span<const std::int64_t> waitNs);
 
 // Leaves the samples at these indices out of the median, as far as others remain. The total and the spread have all.
 Statistic statisticWithout(std::span<const std::int64_t> samples, std::span<const std::size_t> disturbed);

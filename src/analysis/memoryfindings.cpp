@@ -27,21 +27,17 @@ std::optional<Finding> growth(const Views &views, const Summary & /*summary*/)
     // The first iteration makes what all will use, and the last one's results have had no time to go.
     const StepSpan makers{iterations.front().end, iterations.back().first};
     const std::int32_t last = Moment{iterations.back().end, true}.index();
-    const Table &tree = *views.table(View::Tree);
-    std::map<const Row *, std::int64_t> keptBytes;
+    std::map<std::int32_t, double> keptBytes;
     for (const Block &block : profile.blocks) {
         if (makers.contains(block.step) && block.endMoment > last)
-            keptBytes[&tree.rows[tree.treeRowOf(block.module)]] += block.bytes;
+            keptBytes[block.module] += static_cast<double>(block.bytes);
     }
     // A cache that is copied into a larger block each time leaves nothing old.
     for (const Block &block : keptBytes.empty() ? std::span(profile.blocks) : std::span<const Block>()) {
         if (iterations.back().contains(block.step) && block.endMoment > last)
-            keptBytes[&tree.rows[tree.treeRowOf(block.module)]] += block.bytes;
+            keptBytes[block.module] += static_cast<double>(block.bytes);
     }
-    Rows rows;
-    for (const auto &[row, bytes] : keptBytes)
-        rows.push_back(row);
-    std::ranges::stable_sort(rows, std::ranges::greater(), [&](const Row *row) { return keptBytes[row]; });
+    const Rows rows = rankedTreeRows(views, keptBytes);
     const std::int64_t rise =
         (liveAfter(iterations.back()) - liveAfter(iterations.front())) / (std::ssize(iterations) - 1);
     return Finding{

@@ -70,11 +70,8 @@ bool PairedChange::isTight() const
 PairedChange pairedChange(const Passes &before, const Passes &after)
 {
     constexpr std::size_t fewestCleanPairs = 8;
-    const auto waitIn = [](const Passes &side, std::size_t pass) {
-        return pass < side.waitNs.size() ? side.waitNs[pass] : 0;
-    };
-    const auto ownNs = [&](const Passes &side, std::size_t pass) {
-        const std::int64_t waitNs = waitIn(side, pass);
+    const auto ownNs = [](const Passes &side, std::size_t pass) {
+        const std::int64_t waitNs = pass < side.waitNs.size() ? side.waitNs[pass] : 0;
         return side.ns[pass] - (side.hasOneThread && waitNs > 0 && waitNs < side.ns[pass] ? waitNs : 0);
     };
     std::vector<double> all;
@@ -83,7 +80,7 @@ PairedChange pairedChange(const Passes &before, const Passes &after)
         if (before.ns[pass] <= 0 || after.ns[pass] <= 0)
             continue;
         all.push_back(logRatioOf(ownNs(before, pass), ownNs(after, pass)));
-        if (!isDisturbed(before.ns[pass], waitIn(before, pass)) && !isDisturbed(after.ns[pass], waitIn(after, pass)))
+        if (!isDisturbedAt(pass, before.ns, before.waitNs) && !isDisturbedAt(pass, after.ns, after.waitNs))
             clean.push_back(all.back());
     }
     return changeFrom(clean.size() >= std::max(fewestCleanPairs, all.size() / 10) ? clean : all, 1.96, wholePlacement);
@@ -102,30 +99,17 @@ PairedChange pairedChange(const Profile &before, const Profile &after)
 
 RowPairs::Sums::Sums(const Table &tree)
     : tree(tree)
-    , ns(tree.rows.size())
-    , steps(tree.rows.size())
+    , ns(tree.rows.size(), tree.profile->iterations())
+    , steps(stepCountsOf(tree))
 {
     const Profile &profile = *tree.profile;
-    const auto addTo = [&](std::size_t row, auto timeIn) {
-        ns[row].resize(profile.iterations());
-        for (std::size_t pass = 0; std::int64_t &sum : ns[row]) {
-            const std::int64_t time = timeIn(pass++);
-            Figure more = sum;
-            add(more, time);
-            sum = sum == notMeasured || time == notMeasured ? notMeasured : more.value_or(0);
-        }
-    };
     for (std::size_t step = tree.firstItem; const std::int32_t row : tree.rowOfItem) {
-        addTo(row, [&](std::size_t pass) { return profile.stepTimes.ns[pass * profile.steps.size() + step]; });
-        ++steps[row];
+        for (std::size_t pass = 0; pass < profile.iterations(); ++pass)
+            ns.addTo(row, pass, profile.stepTimes.ns[pass * profile.steps.size() + step]);
         ++step;
     }
-    for (std::size_t row = ns.size(); row-- > 1;) {
-        const std::int32_t parent = (*tree.modules)[row].parent;
-        steps[parent] += steps[row];
-        if (!ns[row].empty())
-            addTo(parent, [&](std::size_t pass) { return ns[row][pass]; });
-    }
+    for (std::size_t row = tree.rows.size(); row-- > 1;)
+        ns.addTo((*tree.modules)[row].parent, ns.of(row));
 }
 
 RowPairs::RowPairs(const Table &before, const Table &after)
@@ -137,8 +121,8 @@ std::optional<PairedChange> RowPairs::changeOf(const Row &before, const Row &aft
 {
     const std::size_t rowBefore = &before - m_before.tree.rows.data();
     const std::size_t rowAfter = &after - m_after.tree.rows.data();
-    const std::vector<std::int64_t> &was = m_before.ns[rowBefore];
-    const std::vector<std::int64_t> &is = m_after.ns[rowAfter];
+    const auto was = m_before.ns.of(rowBefore);
+    const auto is = m_after.ns.of(rowAfter);
     std::vector<double> logRatios;
     for (std::size_t pass = 0; pass < std::min(was.size(), is.size()); ++pass) {
         if (was[pass] > 0 && is[pass] > 0)

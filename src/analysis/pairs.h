@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/passsums.h"
 #include "analysis/table.h"
 
 // Judges passes that two sides ran in turn. Whatever slows the machine for a while slows both passes of a pair.
@@ -52,7 +53,7 @@ private:
         explicit Sums(const Table &tree);
 
         const Table &tree;
-        std::vector<std::vector<std::int64_t>> ns; // by row and pass, with the children's and backward
+        PassSums ns; // by row, with the children's and backward
         std::vector<std::int64_t> steps;
     };
 

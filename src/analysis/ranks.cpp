@@ -7,6 +7,7 @@
 #include "base/units.h"
 
 #include <format>
+#include <numeric>
 
 namespace lscope {
 namespace {
@@ -14,8 +15,8 @@ namespace {
 // Of the sorted values without one that equals `own`.
 std::int64_t medianOfOthers(const std::vector<std::int64_t> &sorted, std::int64_t own)
 {
-    const std::size_t middle = (sorted.size() - 1) / 2;
-    return sorted[middle + (sorted[middle] >= own ? 1 : 0)];
+    const auto otherAt = [&](std::size_t index) { return sorted[index + (sorted[index] >= own ? 1 : 0)]; };
+    return std::midpoint(otherAt((sorted.size() - 2) / 2), otherAt((sorted.size() - 1) / 2));
 }
 
 std::string nameOfRank(const Rank &rank)

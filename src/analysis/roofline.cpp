@@ -13,6 +13,7 @@ namespace {
 // Views, bookkeeping, and writes to a part of a tensor whose size the operands do not tell.
 constexpr std::string_view touchingNothing =
     "view view_as _unsafe_view _reshape_alias t t_ transpose transpose_ permute movedim swapaxes numpy_T mT expand "
+    "moveaxis swapdims adjoint mH matrix_H conj _conj hsplit vsplit dsplit atleast_1d atleast_2d atleast_3d meshgrid "
     "expand_as broadcast_to broadcast_tensors squeeze squeeze_ unsqueeze unsqueeze_ select slice narrow split "
     "split_with_sizes tensor_split unsafe_split chunk unsafe_chunk unbind unflatten unfold diagonal as_strided "
     "as_strided_ alias detach detach_ view_as_real view_as_complex real imag lift_fresh resolve_conj resolve_neg "
@@ -98,8 +99,7 @@ double Roofline::macsPerSecondFor(const Operator &op) const
 {
     const auto rateIn = [&](std::string_view type) {
         const ProductRate *rate = m_profile.run.peakRates.rateOf(type);
-        const bool convolves = rate != nullptr && isConvolution(m_profile.text(op.name));
-        return rate ? std::max(rate->matrixMacsPerSecond, convolves ? rate->convolutionMacsPerSecond : 0) : 0;
+        return !rate ? 0 : isConvolution(m_profile.text(op.name)) ? rate->best() : rate->matrixMacsPerSecond;
     };
     const std::string_view type = m_profile.text(op.macType);
     const double own = rateIn(type);

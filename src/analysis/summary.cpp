@@ -30,9 +30,6 @@ Fact textFact(std::string_view key, std::string_view title, std::string_view val
 void setOverhead(Summary &summary, const Profile &profile)
 {
     constexpr double partsPerPercent = 1e4;
-    const auto isDisturbedAt = [](std::size_t pass, const auto &passNs, const auto &waitNs) {
-        return pass < waitNs.size() && isDisturbed(passNs[pass], waitNs[pass]);
-    };
     std::vector<std::int64_t> ratios;
     std::vector<std::size_t> disturbed;
     for (std::size_t pass = 0; pass < profile.plainPassNs.size(); ++pass) {
@@ -172,16 +169,13 @@ void addFactsOfLimits(const Views &views, std::vector<Fact> &facts)
     const Row &root = views.table(View::Tree)->rows.front();
     const std::vector<std::string_view> types = productTypesOf(views.profile());
     const ProductRate *rate = types.empty() ? nullptr : rates.rateOf(types.front());
-    facts.insert(
-        facts.end(),
-        {numberFact("ideal_time_ns", "Ideal time", Unit::Nanoseconds, idealTimeOf(root)),
-         numberFact("efficiency_pct", "Efficiency", Unit::Percent, efficiencyPctOf(root)),
-         textFact("peak_rates", "Peak rates", sourceOf(rates)),
-         numberFact("peak_macs_per_s", "Peak product rate", Unit::MacsPerSecond,
-                    rate ? Figure(std::llround(std::max(rate->matrixMacsPerSecond, rate->convolutionMacsPerSecond)))
-                         : Figure()),
-         numberFact("peak_bytes_per_s", "Bandwidth", Unit::BytesPerSecond,
-                    Figure(std::llround(rates.bandwidths.back().bytesPerSecond)))});
+    facts.insert(facts.end(), {numberFact("ideal_time_ns", "Ideal time", Unit::Nanoseconds, idealTimeOf(root)),
+                               numberFact("efficiency_pct", "Efficiency", Unit::Percent, efficiencyPctOf(root)),
+                               textFact("peak_rates", "Peak rates", sourceOf(rates)),
+                               numberFact("peak_macs_per_s", "Peak product rate", Unit::MacsPerSecond,
+                                          rate ? Figure(std::llround(rate->best())) : Figure()),
+                               numberFact("peak_bytes_per_s", "Bandwidth", Unit::BytesPerSecond,
+                                          Figure(std::llround(rates.bandwidths.back().bytesPerSecond)))});
 }
 
 std::vector<std::string> uncountedOperatorWarnings(const Views &views)

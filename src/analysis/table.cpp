@@ -52,6 +52,16 @@ std::string pathLabelOf(const Row &row)
     return row.path.empty() ? "(model)" : std::string(row.path);
 }
 
+std::vector<std::int64_t> stepCountsOf(const Table &tree)
+{
+    std::vector<std::int64_t> counts(tree.rows.size());
+    for (const std::int32_t row : tree.rowOfItem)
+        ++counts[row];
+    for (std::size_t row = counts.size(); row-- > 1;)
+        counts[(*tree.modules)[row].parent] += counts[row];
+    return counts;
+}
+
 Figure wholeTimeOf(const Row &row)
 {
     Figure time = row.timeNs;

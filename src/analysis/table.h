@@ -114,6 +114,14 @@ struct Table
 // Forward and backward together.
 Figure wholeTimeOf(const Row &row);
 
+inline double wholeNsOf(const Row &row)
+{
+    return static_cast<double>(wholeTimeOf(row).value_or(0));
+}
+
+// By row of a tree: the steps of it and its children.
+std::vector<std::int64_t> stepCountsOf(const Table &tree);
+
 // A row's name for people: the root's path is empty, and a parent's own step needs its operator.
 std::string labelOf(const Row &row);
 std::string pathLabelOf(const Row &row);

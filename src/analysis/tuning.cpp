@@ -48,6 +48,12 @@ std::optional<std::size_t> dimensionsOf(const Input &input)
     return std::ranges::count(input.text, ',') + 1;
 }
 
+// A container of tensors, or a file of them.
+bool mayHoldFloats(const Input &input)
+{
+    return contains(input.text, "float") || contains(input.text, "@");
+}
+
 // Emulated products would use up the budget, so the device's rate answers where it can.
 std::string whyNotToTry(const Changes &changes, const Profile &original)
 {
@@ -234,8 +240,15 @@ std::string codeFor(const Changes &changes, const Run &original)
         // A name comes from the model, and must not become code.
         const bool isName =
             !input.name.empty() && std::ranges::all_of(input.name, isWordCharacter) && !isDigit(input.name.front());
-        if (const auto dimensions = dimensionsOf(input); dimensions && (isName || original.inputs.size() == 1))
-            convert(original.inputs.size() == 1 ? "x" : input.name, dimensions == (hasVolumes ? 5 : 4));
+        if (!isName && original.inputs.size() > 1)
+            continue;
+        const std::string name = original.inputs.size() == 1 ? "x" : input.name;
+        if (const auto dimensions = dimensionsOf(input))
+            convert(name, dimensions == (hasVolumes ? 5 : 4));
+        else if (half != changes.end() && mayHoldFloats(input))
+            statements.push_back(std::format("{0} = torch.utils._pytree.tree_map_only(torch.Tensor, lambda t: "
+                                             "t.to(torch.{1}) if t.is_floating_point() else t, {0})",
+                                             name, *half));
     }
     for (const std::string &change : changes) {
         if (change == "int8")

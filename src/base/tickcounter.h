@@ -1,6 +1,7 @@
 #pragma once
 
-#include <chrono>
+#include "base/hostclock.h"
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -27,7 +28,7 @@ public:
         if (m_source == Source::Processor) [[likely]]
             return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
 #endif
-        return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+        return hostNowNs();
     }
 
     std::int64_t ticksIn(std::int64_t ns) const

@@ -124,7 +124,7 @@ private:
         if (module >= 0)
             return module;
         const auto [entry, isNew] = m_addedModules.try_emplace(module, m_profile.modules.size());
-        constexpr auto names = std::to_array<std::string_view>({"(other)", "(data)", "(optimizer)", communicationPath});
+        constexpr auto names = std::to_array<std::string_view>({"(other)", dataPath, "(optimizer)", communicationPath});
         if (isNew)
             m_profile.modules.push_back({.parent = 0, .name = std::string(names.at(-module - 1))});
         if (Module &added = m_profile.modules[entry->second]; range >= 0 && added.type.empty()) {

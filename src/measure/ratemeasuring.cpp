@@ -1,10 +1,10 @@
 #include "measure/ratemeasuring.h"
 
 #include "analysis/roofline.h"
+#include "base/hostclock.h"
 #include "base/hostmemory.h"
 #include "base/strings.h"
 
-#include <chrono>
 #include <format>
 #include <map>
 #include <mutex>
@@ -16,9 +16,9 @@ namespace {
 
 double secondsTaken(const RunWorkload &run, int count)
 {
-    const auto start = std::chrono::steady_clock::now();
+    const std::int64_t startNs = hostNowNs();
     run(count);
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return secondsSince(startNs);
 }
 
 // For one run. The best of many short tries, since other work on the machine only ever adds time.
@@ -117,6 +117,28 @@ std::vector<Bandwidth> bandwidthsFor(const Profile &profile, const PrepareWorklo
     return bandwidths;
 }
 
+// PyTorch's default is TF32 for convolutions alone, so each kind of product goes by its own steps' kernels.
+Tf32Use tf32UseOf(const Profile &profile)
+{
+    std::map<TextId, bool> isTf32;
+    std::vector<bool> stepHasTf32(profile.steps.size());
+    for (const Kernel &kernel : profile.kernels) {
+        const auto [known, isNew] = isTf32.try_emplace(kernel.name);
+        if (const std::string_view name = profile.text(kernel.name); isNew)
+            known->second = containsIgnoringCase(name, "tf32") || contains(name, "tensorop_s1688gemm");
+        if (known->second)
+            stepHasTf32[kernel.step] = true;
+    }
+    Tf32Use use;
+    for (const auto *operators : {&profile.operators, &profile.backwardOperators}) {
+        for (const Operator &op : *operators) {
+            if (op.macs > 0 && stepHasTf32[op.step])
+                (isConvolution(profile.text(op.name)) ? use.inConvolutions : use.inMatrices) = true;
+        }
+    }
+    return use;
+}
+
 } // namespace
 
 PeakRates measurePeakRates(const Profile &profile, const PrepareWorkload &prepare, bool withHalfTypes)
@@ -156,13 +178,7 @@ PeakRates publishedPeakRatesOf(const Profile &profile)
 {
     if (!profile.run.hasShapes || profile.kernels.empty()) // then its times are the host's
         return {};
-    std::set<TextId> names;
-    for (const Kernel &kernel : profile.kernels)
-        names.insert(kernel.name);
-    const bool usesTf32 = std::ranges::any_of(names, [&](TextId name) {
-        return containsIgnoringCase(profile.text(name), "tf32") || contains(profile.text(name), "tensorop_s1688gemm");
-    });
-    return publishedPeakRates(profile.run.deviceName, usesTf32);
+    return publishedPeakRates(profile.run.deviceName, tf32UseOf(profile));
 }
 
 } // namespace lscope

@@ -1,26 +1,19 @@
 #include "measure/timedpasses.h"
 
 #include "base/error.h"
+#include "base/hostclock.h"
 #include "base/strings.h"
 #include "measure/passbudget.h"
 #include "profile/limits.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <format>
 
 namespace lscope {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr double warmupShare = 0.18; // of the progress
-
-double secondsSince(Clock::time_point start)
-{
-    return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 void addHookedPass(const TimedPass &pass, Profile &profile)
 {
@@ -35,7 +28,7 @@ void addHookedPass(const TimedPass &pass, Profile &profile)
 int warmUp(const RunPass &run, std::optional<int> wanted, const OnProgress &onProgress)
 {
     std::vector<std::int64_t> passNs;
-    for (const auto start = Clock::now(); wanted != 0;) {
+    for (const auto start = hostNowNs(); wanted != 0;) {
         const double done =
             wanted ? static_cast<double>(passNs.size()) / *wanted : warmupDone(passNs, secondsSince(start));
         if (done >= 1)
@@ -90,7 +83,7 @@ void timePasses(const RunPass &run, std::size_t stepCount, const Settings &setti
     checkSampleCount(stepCount, settings.iterations);
     profile.run.warmup = warmUp(run, settings.warmup, onProgress);
     std::size_t strayPairs = 0;
-    for (const auto start = Clock::now();;) {
+    for (const auto start = hostNowNs();;) {
         const double done = settings.iterations ? static_cast<double>(profile.iterations()) / *settings.iterations
                                                 : timingDone(profile.hookedPassNs, secondsSince(start), stepCount);
         if (done >= 1)
@@ -113,7 +106,7 @@ PairedChange timeInTurn(const Contestant &before, const Contestant &after, const
     };
     PairedChange change;
     std::size_t judged = 0;
-    for (const auto start = Clock::now();;) {
+    for (const auto start = hostNowNs();;) {
         takeTurn(before, 0);
         takeTurn(after, 1);
         const std::size_t pairs = ns[0].size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/hostclock.h"
 #include "probes/torch.h"
 #include "profile/machine.h"
 #include "profile/profile.h"
@@ -72,11 +73,6 @@ std::vector<int> operatorThreadIds();
 
 Machine describeMachine();
 std::string libraryVersions();
-
-inline std::int64_t hostNowNs()
-{
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 // The differences between neighbouring moments.
 std::vector<std::int64_t> intervalsOf(const std::vector<std::int64_t> &moments);

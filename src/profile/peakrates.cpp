@@ -52,7 +52,7 @@ double PeakRates::bytesPerSecondFor(std::int64_t dataBytes) const
     return (larger == bandwidths.begin() ? larger : larger - 1)->bytesPerSecond;
 }
 
-PeakRates publishedPeakRates(std::string_view deviceName, bool usesTf32)
+PeakRates publishedPeakRates(std::string_view deviceName, Tf32Use tf32)
 {
     constexpr double tera = 1e12;
     std::string name = lowered(deviceName);
@@ -63,8 +63,11 @@ PeakRates publishedPeakRates(std::string_view deviceName, bool usesTf32)
     if (sheet == dataSheets.end() || isOneOf("mig", name)) // a slice has only a part of its GPU
         return {};
     PeakRates rates{.bandwidths = {{0, sheet->bytes * tera}}, .publishedFor = std::string(sheet->name)};
+    const auto float32MacsWith = [&](bool usesTf32) {
+        return std::max(sheet->float32, usesTf32 ? sheet->tf32 : 0) * tera / 2;
+    };
+    rates.products.push_back({"float32", float32MacsWith(tf32.inMatrices), float32MacsWith(tf32.inConvolutions)});
     for (const auto &[type, operations] : {std::pair("float64", sheet->float64),
-                                           {"float32", std::max(sheet->float32, usesTf32 ? sheet->tf32 : 0)},
                                            {"float16", sheet->float16},
                                            {"bfloat16", sheet->bfloat16},
                                            {"int8", sheet->int8},

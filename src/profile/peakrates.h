@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@ struct ProductRate
     std::string type; // "bfloat16"
     double matrixMacsPerSecond = 0;
     double convolutionMacsPerSecond = 0; // 0 if the model has none
+
+    double best() const { return std::max(matrixMacsPerSecond, convolutionMacsPerSecond); }
 };
 
 // Less data comes from a faster cache.
@@ -35,7 +38,13 @@ struct PeakRates
     double bytesPerSecondFor(std::int64_t dataBytes) const;
 };
 
+struct Tf32Use
+{
+    bool inMatrices = false;
+    bool inConvolutions = false;
+};
+
 // By the name that the driver gives the GPU. Empty for one that is not listed.
-PeakRates publishedPeakRates(std::string_view deviceName, bool usesTf32);
+PeakRates publishedPeakRates(std::string_view deviceName, Tf32Use tf32 = {});
 
 } // namespace lscope

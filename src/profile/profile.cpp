@@ -65,7 +65,7 @@ bool fits(const PeakRates &rates)
 {
     const auto isRate = [](double rate) { return rate >= 1 && rate < 1e18; };
     const auto isProductRate = [&](const ProductRate &rate) {
-        return isRate(rate.matrixMacsPerSecond)
+        return !rate.type.empty() && isRate(rate.matrixMacsPerSecond)
                && (rate.convolutionMacsPerSecond == 0 || isRate(rate.convolutionMacsPerSecond));
     };
     return std::ranges::all_of(rates.products, isProductRate)

@@ -71,6 +71,9 @@ struct Step
 // Stands for an operator's name where time passes outside any: mostly in Python.
 inline constexpr std::string_view betweenOperators = "(between operators)";
 
+// The module that stands for the wait for a DataLoader.
+inline constexpr std::string_view dataPath = "(data)";
+
 // The module that stands for collectives and the waits for them, in whichever phase they happen.
 inline constexpr std::string_view communicationPath = "(communication)";
 

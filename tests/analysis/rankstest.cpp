@@ -62,6 +62,7 @@ private slots:
                  "Rank 2 is the straggler: it takes 5.00 ms longer than the others in block.fc, mostly forward.");
         QVERIFY(jobOf({0, 5'000'000}).at(1).isStraggler && !jobOf({0, 5'000'000}).at(0).isStraggler);
         VERIFY_CONTAINS(conclusionOf(jobOf({4'000'000, 0, 0, 0, 5'000'000})), "Rank 4 is the latest of 2 stragglers");
+        VERIFY_CONTAINS(conclusionOf(jobOf({0, 4'800'000, 5'000'000})), "Rank 2 is the latest of 2 stragglers");
     }
 
     void noRankIsBlamedWithoutEvidence()

@@ -52,6 +52,7 @@ private slots:
         QCOMPARE(rowOf({"aten::relu_", 10, 0, 8000}).movedBytes, 4000);
         QCOMPARE(rowOf({"aten::embedding", 10, 0, 8000}).movedBytes, 4000);
         QCOMPARE(rowOf({"aten::transpose", 10, 0, 8000}).movedBytes, 0);
+        QCOMPARE(rowOf({"aten::moveaxis", 10, 0, 8000}).movedBytes, 0);
         QCOMPARE(rowOf({"aten::contiguous", 10, 0, 8000}).movedBytes, 0);
         Profile profile = ratedProfile({{"aten::contiguous", 10, 0, 8000}});
         profile.operators[0].memory.layerBytes = 4000;
@@ -95,14 +96,22 @@ private slots:
 
     void decodeIsLimitedByMemory()
     {
-        Profile profile = ratedProfile(std::vector<RatedLayer>(4, {"aten::linear", 1234, 2'621'440, 10 << 20}));
+        const RatedLayer reading{"aten::linear", 1234, 2'621'440, 10 << 20};
+        Profile profile = ratedProfile(std::vector(4, reading));
         VERIFY_CONTAINS(findingsOf(viewsOf(profile)).at(0).text,
                         "Products are limited by memory: they move 40.0 MiB, at 85%");
-        const TextId oneToken = TextPool(profile.texts).add("2×1, 2×40");
-        profile.ranges = {{RangeKind::Call, 0, {0, 2}, oneToken}, {RangeKind::Call, 0, {2, 4}, oneToken}};
+        const auto textFor = [&](const char *firstOperator, const char *shapes) {
+            const RatedLayer first{firstOperator, 1, 0, 100};
+            profile = ratedProfile({first, reading, reading, first, reading, reading});
+            const TextId inputs = TextPool(profile.texts).add(shapes);
+            profile.ranges = {{RangeKind::Call, 0, {0, 3}, inputs}, {RangeKind::Call, 0, {3, 6}, inputs}};
+            return findingsOf(viewsOf(profile)).at(0).text;
+        };
         VERIFY_CONTAINS(
-            findingsOf(viewsOf(profile)).at(0).text,
+            textFor("aten::embedding", "1×1, 1×40"),
             "Decode is limited by memory: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
+        VERIFY_CONTAINS(textFor("aten::embedding", "8×1"), "20.0 MiB for each batch of tokens");
+        VERIFY_CONTAINS(textFor("aten::relu", "8×1"), "Products are limited"); // one feature, and no token
     }
 
     void activationsCountOnlyWithGradients()
@@ -123,6 +132,17 @@ private slots:
         VERIFY_CONTAINS(findings[0].text, "100 small steps take 100% of the time");
     }
 
+    void whatFollowsTheIterationsIsNotDividedAmongThem()
+    {
+        Profile profile = ratedProfile(std::vector<RatedLayer>(100, {"aten::linear", 2, 16, 100}));
+        profile.run.isRecording = true;
+        profile.stepTimes.ns.resize(profile.steps.size());
+        profile.hookedPassNs = {20'000, 20'000};
+        profile.plainPassNs.clear();
+        profile.ranges = {{RangeKind::Iteration, 0, {0, 10}}, {RangeKind::Iteration, 0, {10, 20}}};
+        VERIFY_CONTAINS(report(viewsOf(profile), {.view = "findings"}), "10 small steps in each iteration");
+    }
+
     void aTypeThatTheDeviceLacksIsNamed()
     {
         const auto findings =
@@ -134,13 +154,25 @@ private slots:
 
     void aGpuIsKnownByWholeWordsOfItsName()
     {
-        const auto sheetFor = [](const char *name) { return publishedPeakRates(name, false).publishedFor; };
+        const auto sheetFor = [](const char *name) { return publishedPeakRates(name).publishedFor; };
         QCOMPARE(sheetFor("NVIDIA H100 80GB HBM3"), "H100 SXM");
         QCOMPARE(sheetFor("NVIDIA H100 PCIe"), "H100 PCIe");
         QCOMPARE(sheetFor("NVIDIA A100-SXM4-40GB"), "A100 40 GB");
         for (const char *unknown : {"NVIDIA L40", "NVIDIA A10G", "NVIDIA A100-SXM4-40GB MIG 1g.5gb", ""})
             QCOMPARE(sheetFor(unknown), "");
-        QCOMPARE(publishedPeakRates("NVIDIA A100-SXM4-40GB", true).rateOf("float32")->matrixMacsPerSecond, 78e12);
+    }
+
+    void tf32CountsForTheProductsThatUsedIt()
+    {
+        Profile profile = ratedProfile({{"aten::conv2d", 10, 1000, 8000}, {"aten::linear", 10, 1000, 8000}});
+        profile.run.deviceName = "NVIDIA A100-SXM4-40GB";
+        TextPool texts(profile.texts);
+        profile.kernels = {{0, texts.add("sm80_xmma_fprop_tf32f32"), 5}, {1, texts.add("ampere_sgemm_128x64"), 5}};
+        const ProductRate rate = *publishedPeakRatesOf(profile).rateOf("float32");
+        QCOMPARE(rate.convolutionMacsPerSecond, 78e12);
+        QCOMPARE(rate.matrixMacsPerSecond, 9.75e12);
+        profile.kernels[1].name = texts.add("cutlass_80_tensorop_s1688gemm");
+        QCOMPARE(publishedPeakRatesOf(profile).rateOf("float32")->matrixMacsPerSecond, 78e12);
     }
 
     void aTraceTakesItsGpusPublishedPeaks()

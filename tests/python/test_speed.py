@@ -7,7 +7,7 @@ import layerscope
 import pytest
 import torch
 from common import QUICK, Lambda, by, mlp, same_state, summary_of, tree_of
-from layerscope import _tuning
+from layerscope import _device, _tuning
 from torch import nn
 
 
@@ -68,3 +68,27 @@ def test_the_models_own_failure_passes_through():
         layerscope.tune(Lambda(lambda self, x: 1 / 0), torch.rand(1))
     with pytest.raises(layerscope.Error, match="budget"):
         layerscope.tune(mlp(), torch.rand(8, 16), budget=0)
+
+
+def test_the_code_converts_tensors_in_containers(no_compiler):
+    model = Lambda(lambda self, x: self.fc(x["image"][x["rows"]]), fc=nn.Linear(16, 4))
+    x = {"image": torch.rand(8, 16), "rows": torch.tensor([1, 3])}
+    names = {"torch": torch, "model": model, "x": x}
+    exec(by("change", layerscope.tune(model, (x,), budget=600))["bfloat16"]["code"], names)
+    assert names["model"](names["x"]).dtype == torch.bfloat16
+
+
+def test_a_pause_in_python_is_no_overhead_of_calls():
+    model = Lambda(lambda self, x: (self.fc(x), time.sleep(0.5), self.fc(x)), fc=nn.Linear(4, 4))
+    with layerscope.record(model) as recording:
+        model(torch.rand(4))
+    assert not any("small step" in row["text"] for row in recording.profile.rows("findings"))
+
+
+@pytest.mark.parametrize(("precision", "use"), [("highest", "convolutions only"), ("high", "on")])
+def test_tf32_is_read_from_pytorch(precision, use):
+    try:
+        torch.set_float32_matmul_precision(precision)
+        assert _device._tf32_use() == use
+    finally:
+        torch.set_float32_matmul_precision("highest")

@@ -94,7 +94,7 @@ void RooflineChart::showLayers(std::shared_ptr<const Table> layers)
         if (rate->convolutionMacsPerSecond > 1.25 * rate->matrixMacsPerSecond)
             m_roofs.emplace_back(tr("%1 convolutions").arg(toQt(type)), rate->convolutionMacsPerSecond);
         else
-            m_roofs.back().second = std::max(rate->matrixMacsPerSecond, rate->convolutionMacsPerSecond);
+            m_roofs.back().second = rate->best();
     }
     for (const auto &[name, rate] : m_roofs) {
         macRates.push_back(rate);

@@ -1,6 +1,7 @@
 #include "python/extension/bindings.h"
 
 #include "analysis/blocks.h"
+#include "base/hostclock.h"
 #include "base/hostmemory.h"
 #include "measure/preemptionwatch.h"
 #include "measure/ratemeasuring.h"
@@ -44,9 +45,9 @@ Contestant contestantOf(PyObject *side)
         callMethod(side, "prepare", nullptr);
         PreemptionWatch watch({thisThreadId()});
         watch.start();
-        const auto start = std::chrono::steady_clock::now();
+        const std::int64_t startNs = hostNowNs();
         const Owned outputs = callMethod(side, "run", nullptr); // freeing them is the caller's work
-        return TimedPass{std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count(), watch.waitNs()};
+        return TimedPass{hostNowNs() - startNs, watch.waitNs()};
     };
     warmUp(runOnce, {}, [](const char *, double) {});
     const auto takeTurn = [runOnce, lastNs = std::int64_t{0}]() mutable {

@@ -11,17 +11,16 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from traceback import FrameSummary
+from traceback import FrameSummary, walk_stack
 from typing import Any
 
 import torch
 
 from . import _native
 from ._importhook import ImportHook
-from ._modules import Modules
+from ._modules import NO_MODULE, Modules
 
 _CALLBACKS = "torch._dynamo.callback"
-_NO_MODULE = -1
 # Inductor's own marks reach only torch.profiler. src/live/compiledkernels.cpp reads these.
 _BEGIN_RANGE = "torch.autograd._record_function_with_args_enter"
 _END_RANGE = "torch.autograd._record_function_with_args_exit"
@@ -168,12 +167,8 @@ class Compiler:
         self._recompiles.append(_Event(self._running_node(), reason, _native.mark()))
 
     def _running_node(self) -> int:
-        frame = inspect.currentframe()
-        while frame is not None:
-            if frame.f_code.co_name == "_call_impl" and (place := self._modules.place_of(frame.f_locals.get("self"))):
-                return place[1]
-            frame = frame.f_back
-        return _NO_MODULE
+        node = self._modules.innermost_in(walk_stack(inspect.currentframe()))
+        return NO_MODULE if node is None else node
 
     def _note_break(self, reason: str, stack: list[FrameSummary]) -> None:
         """Dynamo meets one break once in each frame around it, and last in the module that has it."""

@@ -14,11 +14,27 @@ import torch
 from . import _native
 from ._kernels import Kernels
 from ._modules import Tree, own_buffers, own_parameters
+from ._snapshot import tensors_in
+
+_HOST_TYPES = ("cpu", "meta")
 
 
 def accelerators_of(tree: Tree) -> list[torch.device]:
     tensors = (t for _, module in tree.alive() for _, t in itertools.chain(own_parameters(module), own_buffers(module)))
-    return [device for device in dict.fromkeys(t.device for t in tensors) if device.type not in ("cpu", "meta")]
+    return [device for device in dict.fromkeys(t.device for t in tensors) if device.type not in _HOST_TYPES]
+
+
+def accelerator_in(root: object) -> torch.device | None:
+    return next((t.device for t in tensors_in(root) if t.device.type not in _HOST_TYPES), None)
+
+
+def _tf32_use() -> str:
+    """In the words of a profile's run. PyTorch's older switches raise once the newer ones have been set."""
+    products = torch.backends.cuda.matmul.fp32_precision == "tf32"
+    convolutions = torch.backends.cudnn.conv.fp32_precision == "tf32"  # type: ignore[attr-defined]
+    if products == convolutions:
+        return "on" if products else "off"
+    return "matrix products only" if products else "convolutions only"
 
 
 class Device:
@@ -81,6 +97,7 @@ class Device:
         return {
             "deviceName": torch.cuda.get_device_name(self.accelerator),
             "libraries": f"{libraries}, CUDA {torch.version.cuda}",
+            "tf32": _tf32_use(),
             "cudnnBenchmark": "on" if torch.backends.cudnn.benchmark else "off",
             "reservedBytes": torch.cuda.memory_reserved(self.accelerator),
         }

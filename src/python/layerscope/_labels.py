@@ -4,9 +4,7 @@ import torch
 from torch.optim import Optimizer
 
 from . import _native
-from ._modules import Modules, Tree, local, own_buffers, own_parameters
-
-_NO_MODULE = -1
+from ._modules import NO_MODULE, Modules, Tree, local, own_buffers, own_parameters
 
 
 class Labels:
@@ -35,7 +33,7 @@ class Labels:
         size = 0
         for parameter, state in list(getattr(optimizer, "state", {}).items()):
             node, name = self._owner_of(parameter)
-            if node == _NO_MODULE:
+            if node == NO_MODULE:
                 _native.label(local(parameter), "weights", node, name)
             for key, value in state.items() if isinstance(state, dict) else ():
                 for tensor in value if isinstance(value, list) else [value]:
@@ -43,7 +41,7 @@ class Labels:
         return size
 
     def _owner_of(self, parameter: object) -> tuple[int, str]:
-        return self._owners.get(id(parameter), (_NO_MODULE, "parameter"))
+        return self._owners.get(id(parameter), (NO_MODULE, "parameter"))
 
     def _gradient(self, parameter: torch.Tensor) -> int:
         gradient: torch.Tensor | None = local(parameter.grad) if parameter.is_leaf else None

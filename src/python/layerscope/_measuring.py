@@ -34,6 +34,11 @@ def size_in_bytes(size: int | str) -> int:
     return _native.parse_size(str(size))
 
 
+def _arguments_of(args: Any, kwargs: Mapping[str, Any] | None) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """A named tuple, such as a PackedSequence, is one value."""
+    return args if type(args) is tuple else (args,), dict(kwargs or {})
+
+
 def profile(
     model: nn.Module,
     args: Any = (),
@@ -63,9 +68,7 @@ def profile(
             raise _native.Error(f"{name} must be a whole number from {least} to {most:,}, not {count!r}.")
     from ._repeating import profile_repeatedly
 
-    # A named tuple, such as a PackedSequence, is one value.
-    arguments = args if type(args) is tuple else (args,)
-    return profile_repeatedly(model, arguments, dict(kwargs or {}), mode, warmup, iterations, threads)
+    return profile_repeatedly(model, *_arguments_of(args, kwargs), mode, warmup, iterations, threads)
 
 
 def tune(model: nn.Module, args: Any = (), kwargs: Mapping[str, Any] | None = None, *, budget: float = 60) -> list[Row]:
@@ -83,7 +86,7 @@ def tune(model: nn.Module, args: Any = (), kwargs: Mapping[str, Any] | None = No
     from ._tuning import tune_copies
 
     _probe.attach()
-    return tune_copies(model, (args if type(args) is tuple else (args,), dict(kwargs or {})), budget)
+    return tune_copies(model, _arguments_of(args, kwargs), budget)
 
 
 class Recording:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import gc
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, TypeVar
 
 import torch
@@ -19,6 +20,7 @@ from ._profile import as_json
 _Kind = TypeVar("_Kind")
 _Found = tuple[int, str, list[nn.Module]]  # a module's parent, its name, and it within its wrappers
 _DEEPEST = 1000
+NO_MODULE = -1
 
 
 def instances_of(kind: type[_Kind]) -> list[_Kind]:
@@ -118,6 +120,11 @@ class Modules:
     def place_of(self, module: object) -> tuple[Tree, int] | None:
         known = self._known.get(id(module))
         return known and known[:2]
+
+    def innermost_in(self, frames: Iterable[tuple[FrameType, int]]) -> int | None:
+        """The node of the first known module that one of the frames is calling."""
+        called = (frame.f_locals.get("self") for frame, _ in frames if frame.f_code.co_name == "_call_impl")
+        return next((place[1] for module in called if (place := self.place_of(module))), None)
 
     def alive(self) -> Iterator[tuple[int, nn.Module]]:
         for tree in self.trees:

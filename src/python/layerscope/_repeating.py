@@ -14,7 +14,7 @@ from torch.nn.parameter import is_lazy
 from torch.utils._pytree import tree_map_only
 
 from . import _native
-from ._device import accelerators_of
+from ._device import accelerator_in, accelerators_of
 from ._modules import packed_weights
 from ._profile import Profile, as_json
 from ._session import Session
@@ -111,8 +111,8 @@ class _Repetition(Session):
             self._packed_bytes = [
                 (id(module), packed_weights(module)[1], node) for node, module in self.modules.alive()
             ]
-            inputs = [tensor.device for tensor in tensors_in(self._given) if tensor.device.type not in ("cpu", "meta")]
-            self.device.use(accelerators_of(self.modules.trees[0]) or inputs[:1])
+            of_inputs = accelerator_in(self._given)
+            self.device.use(accelerators_of(self.modules.trees[0]) or ([of_inputs] if of_inputs else []))
             self._snapshot = Snapshot(self._model, self._given, self.device.accelerator)
             undo.callback(self._snapshot.restore)
 

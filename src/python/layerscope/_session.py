@@ -280,10 +280,8 @@ class Session:
 
     def _node_that_raised(self, error: BaseException | None) -> int | None:
         for cause in _causes_of(error):
-            frames = [frame for frame, _ in walk_tb(cause.__traceback__) if frame.f_code.co_name == "_call_impl"]
-            for frame in reversed(frames):
-                if place := self.modules.place_of(frame.f_locals.get("self")):
-                    return place[1]
+            if (node := self.modules.innermost_in(reversed(list(walk_tb(cause.__traceback__))))) is not None:
+                return node
         return None
 
     @staticmethod

@@ -18,6 +18,7 @@ import torch
 from torch import nn
 
 from . import _native
+from ._device import accelerator_in
 from ._profile import Row
 from ._repeating import profile_repeatedly
 from ._snapshot import Snapshot, tensors_in
@@ -77,7 +78,7 @@ class _Side:
 
     def __init__(self, model: nn.Module, arguments: _Arguments, changes: list[str], switches: _Switches) -> None:
         tensors = tensors_in((model, arguments))
-        self.device = next((t.device for t in tensors if t.device.type not in ("cpu", "meta")), None)
+        self.device = accelerator_in(tensors)
         inner = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
         self._model, self._arguments = copy.deepcopy((model, arguments), inner)
         self._switches = copy.copy(switches)
@@ -173,8 +174,7 @@ class _Tuner:
 
 
 def tune_copies(model: nn.Module, arguments: _Arguments, budget: float) -> list[Row]:
-    devices = [tensor.device for tensor in tensors_in((model, arguments)) if tensor.device.type not in ("cpu", "meta")]
-    random_state = Snapshot(nn.Module(), (), devices[0] if devices else None)
+    random_state = Snapshot(nn.Module(), (), accelerator_in((model, arguments)))
     try:
         with torch.no_grad():
             return _Tuner(model, arguments, budget).run()

@@ -15,11 +15,6 @@ std::int64_t sumOf(const std::vector<std::int64_t> &laps)
     return std::accumulate(laps.begin(), laps.end(), std::int64_t{0});
 }
 
-double secondsSince(std::int64_t startNs)
-{
-    return static_cast<double>(hostNowNs() - startNs) / 1e9;
-}
-
 // The hooks of a timed pass: one clock reading at each boundary, into buffers made beforehand.
 class Stopwatch final : public Hooks
 {
