@@ -1,6 +1,7 @@
 #include "base/hostmemory.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,6 +50,13 @@ std::int64_t availableHostBytes()
             room = std::min(room, roomIn(group /= part, isVersion2));
     }
     return std::max<std::int64_t>(room, 0);
+}
+
+void providePages(void *begin, std::size_t bytes)
+{
+    constexpr int populateForWriting = 23; // MADV_POPULATE_WRITE of Linux 5.14, which older headers lack
+    const std::size_t intoPage = reinterpret_cast<std::uintptr_t>(begin) % static_cast<std::size_t>(getpagesize());
+    madvise(static_cast<char *>(begin) - intoPage, bytes + intoPage, populateForWriting);
 }
 
 int usableCores()

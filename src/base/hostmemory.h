@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace lscope {
@@ -8,6 +9,9 @@ namespace lscope {
 std::int64_t availableHostBytes();
 
 std::int64_t residentBytes();
+
+// Has the system provide these pages at once, which costs far less than a fault for each. Only a hint.
+void providePages(void *begin, std::size_t bytes);
 
 // The processors that this process may run on.
 int usableCores();

@@ -1,5 +1,6 @@
 #include "live/eventlog.h"
 
+#include "base/hostmemory.h"
 #include "live/trimming.h"
 
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace {
 using Kind = Event::Kind;
 
 constexpr std::size_t mostEvents = 32 * EventLog::mostWork;
+constexpr std::size_t spareEvents = 1024; // for those between two timed ones
 
 bool beginsWork(const Event &event)
 {
@@ -49,6 +51,7 @@ void EventLog::reset()
     const std::scoped_lock lock(m_lock);
     m_isOn = false;
     m_capture = {.operators = std::move(m_capture.operators), .hasTimes = true};
+    m_readyEvents = 0;
     m_texts.emplace(m_capture.texts);
     m_deviceName.clear();
 }
@@ -155,6 +158,19 @@ std::uint8_t EventLog::numberOf(std::uint64_t thread)
     return static_cast<std::uint8_t>(number);
 }
 
+// Off the clock, or a page fault would land in every tenth tiny step.
+void EventLog::makeRoom()
+{
+    constexpr std::size_t batch = 4 * spareEvents;
+    std::vector<Event> &events = m_capture.events;
+    const std::int64_t start = m_ticks.now();
+    m_readyEvents = events.size() + batch;
+    if (m_readyEvents > events.capacity())
+        events.reserve(2 * m_readyEvents);
+    providePages(events.data() + events.size(), batch * sizeof(Event));
+    m_ownTicks += m_deviceName.empty() && !m_pausedAt ? m_ticks.now() - start : 0;
+}
+
 void EventLog::addTimed(Event event, Place place)
 {
     std::vector<Event> &events = m_capture.events;
@@ -165,11 +181,8 @@ void EventLog::addTimed(Event event, Place place)
         m_isFull = true;
         m_isOn = false;
     }
-    if (events.size() + 1024 > events.capacity()) {
-        const std::int64_t start = m_ticks.now();
-        events.reserve(2 * events.capacity());
-        m_ownTicks += m_deviceName.empty() && !m_pausedAt ? m_ticks.now() - start : 0;
-    }
+    if (events.size() + spareEvents > m_readyEvents)
+        makeRoom();
     if (!m_deviceName.empty() && canFollowDeviceWork(event) && m_probe->markDevice()) {
         event.flags |= Event::IsMarked;
         m_deviceTimes.noteMark();

@@ -123,6 +123,7 @@ private:
 
     std::int64_t timeNow();
     Anchor anchor();
+    void makeRoom();
     void endAtRefusal(const Refusal &refusal);
 
     Maker (*m_maker)();
@@ -140,6 +141,7 @@ private:
     bool m_hasEnded = false;
     std::array<Anchor, 2> m_anchors; // from the device's first use to the end
     Capture m_capture;
+    std::size_t m_readyEvents = 0; // that fit into pages which are there
     std::optional<TextPool> m_texts;
     std::vector<std::uint64_t> m_threads;
     std::string m_deviceName; // empty for the host

@@ -37,7 +37,7 @@ std::int32_t ModuleForest::addTree(std::vector<Node> nodes, bool isModel)
     for (std::int32_t index = 0; Node &node : nodes) {
         node.module.parent += index == 0 ? 0 : root;
         node.end = root + modules[index].subtreeEnd;
-        node.hasChildren = modules[index].subtreeEnd > index + 1;
+        m_traits.push_back({node.isLibrarys, modules[index].subtreeEnd > index + 1});
         m_nodes.push_back(std::move(node));
         ++index;
     }
@@ -48,12 +48,6 @@ std::int32_t ModuleForest::addTree(std::vector<Node> nodes, bool isModel)
 void ModuleForest::setParameters(std::int32_t root, std::vector<Parameter> parameters)
 {
     m_trees.at(root).parameters = std::move(parameters);
-}
-
-const std::vector<std::int32_t> *ModuleForest::nodesOf(const void *instance) const
-{
-    const auto found = m_nodesOf.find(instance);
-    return found == m_nodesOf.end() ? nullptr : &found->second;
 }
 
 std::int32_t ModuleForest::descendantAt(std::int32_t node, std::span<const std::string_view> names) const

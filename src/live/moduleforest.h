@@ -1,8 +1,7 @@
 #pragma once
 
+#include "live/instanceindex.h"
 #include "measure/capture.h"
-
-#include <unordered_map>
 
 namespace lscope {
 
@@ -16,8 +15,14 @@ public:
         Module module;               // its parent is a node; a tree's root has none, and is named for the root of all
         bool hasOwnSettings = false; // as Capture's
         bool isLibrarys = false;     // its forward is PyTorch's own code
+        std::int32_t end = 0;        // of its subtree
+    };
+
+    // What each call needs, apart from the nodes so that it stays in the cache.
+    struct Traits
+    {
+        bool isLibrarys = false;
         bool hasChildren = false;
-        std::int32_t end = 0; // of its subtree
     };
 
     struct Parameter
@@ -32,11 +37,8 @@ public:
     std::int32_t addTree(std::vector<Node> nodes, bool isModel);
     void setParameters(std::int32_t root, std::vector<Parameter> parameters);
     const Node &operator[](std::int32_t node) const { return m_nodes[node]; }
-
-    // An object can be at several paths, and several objects at one.
-    void addInstance(const void *instance, std::int32_t node) { m_nodesOf[instance].push_back(node); }
-    void forget(const void *instance) { m_nodesOf.erase(instance); }
-    const std::vector<std::int32_t> *nodesOf(const void *instance) const;
+    Traits traitsOf(std::int32_t node) const { return m_traits[node]; }
+    InstanceIndex &instances() { return m_instances; }
 
     // The nodes at these paths, as Dynamo spells them: from the `self` of the compiled frame, which is the caller or a
     // parent of it, or from a variable that holds a model. "." is that start itself. None unless all are found.
@@ -57,8 +59,9 @@ private:
     std::int32_t descendantAt(std::int32_t node, std::span<const std::string_view> names) const; // -1 if there is none
 
     std::vector<Node> m_nodes;
+    std::vector<Traits> m_traits;
     std::map<std::int32_t, Tree> m_trees; // by root
-    std::unordered_map<const void *, std::vector<std::int32_t>> m_nodesOf;
+    InstanceIndex m_instances;
 };
 
 } // namespace lscope

@@ -141,7 +141,7 @@ EventLog::Maker Recorder::maker()
 }
 
 // A module at several paths counts under the one in the nearest caller. A caller with several takes them in turn.
-std::int32_t Recorder::pathTaken(const std::vector<std::int32_t> &nodes, Thread &thread, const ModuleForest &forest)
+std::int32_t Recorder::pathTaken(std::span<const std::int32_t> nodes, Thread &thread, const ModuleForest &forest)
 {
     for (auto frame = thread.frames.rbegin(); nodes.size() > 1 && frame != thread.frames.rend(); ++frame) {
         const auto firstAfter = [&](std::int32_t node) {
@@ -168,14 +168,14 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
         m_probe->showOperators(areWanted);
 }
 
-bool Recorder::callBegins(const std::vector<std::int32_t> &nodes, std::span<void *const> tensors)
+bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors)
 {
     Thread &thread = thisThread();
     const std::int32_t node = nodes.size() == 1 ? nodes.front() : pathTaken(nodes, thread, m_forest);
     // A wrapper has the path of the module in it.
     if ((!thread.frames.empty() && thread.frames.back().node == node) || m_probe->isTracing())
         return false;
-    const ModuleForest::Node &info = m_forest[node];
+    const ModuleForest::Traits info = m_forest.traitsOf(node);
     const bool isOutermost = thread.frames.empty();
     Thread::Frame frame{
         .node = node, .hasChildren = info.hasChildren || (!m_isRecording && node == 0), .isLibrarys = info.isLibrarys};

@@ -48,7 +48,7 @@ public:
     bool isInOutermostOptimizerStep() const;
 
     // False if it is no call of its own, and then needs no end.
-    bool callBegins(const std::vector<std::int32_t> &nodes, std::span<void *const> tensors);
+    bool callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors);
     void callEnds(std::span<void *const> tensors);
 
     // Tells what a tensor's block holds, if it is on the recorded device. Returns its bytes there.
@@ -71,7 +71,7 @@ private:
     Recorder();
     static Thread &thisThread();
     static EventLog::Maker maker();
-    static std::int32_t pathTaken(const std::vector<std::int32_t> &nodes, Thread &thread, const ModuleForest &forest);
+    static std::int32_t pathTaken(std::span<const std::int32_t> nodes, Thread &thread, const ModuleForest &forest);
     void showOperatorsIf(bool areWanted, bool wereWanted);
 
     OperatorTraits define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept override;

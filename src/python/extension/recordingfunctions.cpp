@@ -154,7 +154,7 @@ PyObject *addInstance(PyObject *arguments)
     PyObject *module = nullptr;
     int node = 0;
     parse(arguments, "Oi", &module, &node);
-    recorder().forest().addInstance(module, node);
+    recorder().forest().instances().add(module, node);
     return none();
 }
 
@@ -162,7 +162,7 @@ PyObject *forgetInstance(PyObject *arguments)
 {
     long long address = 0;
     parse(arguments, "L", &address);
-    recorder().forest().forget(pointerAt(address));
+    recorder().forest().instances().forget(pointerAt(address));
     return none();
 }
 

@@ -119,8 +119,9 @@ PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std:
     if (!watch || all.empty())
         return callOriginal();
     PyObject *module = all.front();
+    InstanceIndex &instances = recorder.forest().instances();
     Standing standing = recorder.standing();
-    const bool isUnknown = standing == Standing::AtTop && recorder.forest().nodesOf(module) == nullptr;
+    const bool isUnknown = standing == Standing::AtTop && instances.nodesOf(module).empty();
     if ((isUnknown || watch->m_isWaiting) && !recorder.probe().isTracing()) {
         if (!watch->tell("module_found", module))
             return nullptr;
@@ -129,10 +130,9 @@ PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std:
     const bool isReported = standing == Standing::AtTop && watch->m_reportsCalls && !recorder.probe().isTracing();
     if (isReported && !watch->tell("call_began", module))
         return nullptr;
-    const std::vector<std::int32_t> *nodes =
-        standing == Standing::Ignored ? nullptr : recorder.forest().nodesOf(module);
-    watch->m_foreignCalls += nodes != nullptr && standing == Standing::Foreign ? 1 : 0;
-    if (!nodes || standing == Standing::Foreign || !recorder.callBegins(*nodes, watch->tensorsIn(all.subspan(1))))
+    const auto nodes = standing == Standing::Ignored ? std::span<const std::int32_t>() : instances.nodesOf(module);
+    watch->m_foreignCalls += !nodes.empty() && standing == Standing::Foreign ? 1 : 0;
+    if (nodes.empty() || standing == Standing::Foreign || !recorder.callBegins(nodes, watch->tensorsIn(all.subspan(1))))
         return callOriginal();
 
     Owned result(callOriginal());
