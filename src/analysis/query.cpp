@@ -29,6 +29,17 @@ std::string naturalKey(std::string_view text)
     return lowered(key);
 }
 
+// Few rows fit on a page, and the processor does not look ahead across pages.
+const Row &rowInScan(const Table &table, std::int32_t id)
+{
+    constexpr std::size_t rowsAhead = 24;
+    const Row &later = table.rows[std::min(id + rowsAhead, table.rows.size() - 1)];
+    __builtin_prefetch(&later.subject);
+    __builtin_prefetch(&later.op);
+    __builtin_prefetch(&later.timeNs);
+    return table.rows[id];
+}
+
 using Keyed = std::vector<std::pair<std::uint64_t, std::int32_t>>;
 
 // A stable radix sort: comparisons would take a million rows over a tenth of a second.
@@ -96,7 +107,7 @@ void sortRows(RowIds &ids, const Table &table, const Query &query)
     RowIds blanks;
     TextKeys texts;
     for (const std::int32_t id : ids) {
-        const Row &row = table.rows[id];
+        const Row &row = rowInScan(table, id);
         const Cell cell = column.read(row);
         const auto backwardNs = static_cast<double>(query.addsBackward ? row.backwardTimeNs.value_or(0) : 0);
         if (isBlank(cell))
@@ -114,16 +125,18 @@ void sortRows(RowIds &ids, const Table &table, const Query &query)
     std::ranges::copy(blanks, std::ranges::transform(keyed, ids.begin(), &Keyed::value_type::second).out);
 }
 
-// In the tree a parent already includes its children.
-RowIds withoutNestedRows(const Table &table, RowIds ids)
+// In the tree a parent already includes its children. They come in the table's order, which is quickest to read.
+RowIds withoutNestedRows(const Table &table, const RowIds &ids)
 {
-    if (table.view != View::Tree)
-        return ids;
-    std::ranges::sort(ids);
+    Mask isListed(table.rows.size());
+    for (const std::int32_t id : ids)
+        isListed[id] = true;
     RowIds outermost;
-    for (const std::int32_t id : ids) {
-        if (outermost.empty() || id >= (*table.modules)[outermost.back()].subtreeEnd)
+    outermost.reserve(ids.size());
+    for (std::int32_t id = 0; id < std::ssize(isListed);) {
+        if (isListed[id])
             outermost.push_back(id);
+        id = isListed[id] && table.view == View::Tree ? (*table.modules)[id].subtreeEnd : id + 1;
     }
     return outermost;
 }
@@ -149,7 +162,7 @@ RowIds selectRows(const Table &table, const Query &query)
     const Filter filter(query.filter, table);
     RowIds ids;
     for (std::int32_t id = 0; std::cmp_less(id, listedRowCount(table)); ++id) {
-        const Row &row = table.rows[id];
+        const Row &row = rowInScan(table, id);
         if (table.view == View::Calls && table.steps && !table.steps->contains(id - 1))
             continue;
         if ((!query.depth || row.depth.value_or(0) <= *query.depth) && filter.accepts(row))
@@ -183,7 +196,7 @@ std::string footerOf(const Table &table, const RowIds &shown)
     Row sum;
     double share = 0;
     for (const std::int32_t id : withoutNestedRows(table, shown)) {
-        const Row &row = table.rows[id];
+        const Row &row = rowInScan(table, id);
         share += row.timePct.value_or(0);
         for (const auto figure : {&Row::timeNs, &Row::backwardTimeNs, &Row::layerBytes, &Row::macs})
             add(sum.*figure, row.*figure);

@@ -2,8 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace lscope {
+namespace {
+
+// Plain numbers in its loop, which a repaint runs for each of a million steps.
+Bucket bucketOf(std::span<const Figure> values, const Mask &marked, std::int32_t first, std::int32_t last)
+{
+    constexpr std::int64_t none = std::numeric_limits<std::int64_t>::min();
+    std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
+    std::int64_t highest = none;
+    std::int64_t highestMarked = none;
+    std::int32_t tallest = 0;
+    const bool marksAll = marked.empty();
+    for (std::int32_t number = first; number <= last; ++number) {
+        const std::int64_t value = values[number].value_or(none);
+        if (value == none)
+            continue;
+        lowest = std::min(lowest, value);
+        if (value > highest) {
+            highest = value;
+            tallest = number;
+        }
+        if (value > highestMarked && (marksAll || (number > 0 && marked[number - 1])))
+            highestMarked = value;
+    }
+    if (highest == none)
+        return {first, last};
+    return {first, last, lowest, highest, highestMarked == none ? Figure() : highestMarked, tallest};
+}
+
+} // namespace
 
 std::vector<Bucket> thinned(std::span<const Figure> values, const Mask &marked, StepRange range, int mostBuckets)
 {
@@ -12,23 +42,11 @@ std::vector<Bucket> thinned(std::span<const Figure> values, const Mask &marked, 
     const auto last = std::min(static_cast<std::int32_t>(std::ceil(range.to - 0.5)), count - 1);
     const auto width = std::max(static_cast<std::int32_t>(std::ceil(range.length() / std::max(mostBuckets, 1))), 1);
     std::vector<Bucket> buckets;
-    for (std::int32_t number = first; number <= last; ++number) {
+    for (std::int32_t from = first; from <= last; from = buckets.back().last + 1) {
         // Edges at multiples of the width keep the picture still while it pans. What is left over at either
         // end joins its neighbour, because a spike in a sliver would be too faint to see.
-        if (buckets.empty() || (number % width == 0 && number - first >= width && last - number + 1 >= width))
-            buckets.push_back({.first = number});
-        Bucket &bucket = buckets.back();
-        bucket.last = number;
-        const Figure value = values[number];
-        if (!value)
-            continue;
-        bucket.lowest = std::min(bucket.lowest.value_or(*value), *value);
-        if (value > bucket.highest) {
-            bucket.highest = value;
-            bucket.tallest = number;
-        }
-        if (marked.empty() || (number > 0 && marked[number - 1]))
-            raise(bucket.highestMarked, value);
+        const std::int32_t edge = (from + 2 * width - 1) / width * width;
+        buckets.push_back(bucketOf(values, marked, from, edge + width - 1 <= last ? edge - 1 : last));
     }
     return buckets;
 }
