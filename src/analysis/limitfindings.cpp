@@ -174,7 +174,7 @@ private:
     // The calls of a model on one token of each sequence.
     struct Decode
     {
-        Group reading; // their steps that are limited by memory
+        Group reading; // their products whose bytes take longer than their MACs, however far from that they are
         double calls = 0;
         bool isBatched = false;
     };
@@ -209,7 +209,7 @@ private:
             ++found.calls;
             found.isBatched |= !shapes.starts_with("1×");
             for (const Row &step : steps) {
-                if (step.macs > 0 && limitOf(step) == Limit::Memory)
+                if (step.macs > 0 && step.memoryLimitedNs > step.computeLimitedNs)
                     found.reading.add(step);
             }
         }

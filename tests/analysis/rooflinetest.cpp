@@ -100,9 +100,10 @@ private slots:
         Profile profile = ratedProfile(std::vector(4, reading));
         VERIFY_CONTAINS(findingsOf(viewsOf(profile)).at(0).text,
                         "Products are limited by memory: they move 40.0 MiB, at 85%");
+        RatedLayer second = reading;
         const auto textFor = [&](const char *firstOperator, const char *shapes) {
             const RatedLayer first{firstOperator, 1, 0, 100};
-            profile = ratedProfile({first, reading, reading, first, reading, reading});
+            profile = ratedProfile({first, reading, second, first, reading, second});
             const TextId inputs = TextPool(profile.texts).add(shapes);
             profile.ranges = {{RangeKind::Call, 0, {0, 3}, inputs}, {RangeKind::Call, 0, {3, 6}, inputs}};
             return findingsOf(viewsOf(profile)).at(0).text;
@@ -112,6 +113,8 @@ private slots:
             "Decode is limited by memory: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
         VERIFY_CONTAINS(textFor("aten::embedding", "8×1"), "20.0 MiB for each batch of tokens");
         VERIFY_CONTAINS(textFor("aten::relu", "8×1"), "Products are limited"); // one feature, and no token
+        second = {"aten::linear", 1234, 262'144, 1 << 20}; // far from the limit, but read all the same
+        VERIFY_CONTAINS(textFor("aten::embedding", "1×1"), "it reads 11.0 MiB for each token, at 47%");
     }
 
     void activationsCountOnlyWithGradients()
