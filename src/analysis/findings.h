@@ -23,16 +23,17 @@ enum class FindingKind : std::uint8_t {
     SlowType,
     Activations,
     Recompile,
-    GraphBreak
+    GraphBreak,
+    Prefill
 };
 
 template<>
 struct Names<FindingKind>
 {
-    static constexpr std::array all{"noise",         "data_wait",  "growth",        "launches",  "idle",
-                                    "hotspot",       "slow_layer", "odd_copy",      "scratch",   "memory_limit",
-                                    "compute_limit", "overhead",   "slow_operator", "slow_type", "activations",
-                                    "recompile",     "graph_break"};
+    static constexpr std::array all{"noise",         "data_wait",   "growth",        "launches",  "idle",
+                                    "hotspot",       "slow_layer",  "odd_copy",      "scratch",   "memory_limit",
+                                    "compute_limit", "overhead",    "slow_operator", "slow_type", "activations",
+                                    "recompile",     "graph_break", "prefill"};
 };
 
 // Something worth a look, with the figures that show it.

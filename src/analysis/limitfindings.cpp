@@ -59,19 +59,22 @@ public:
             else if (isBetween || (limit == Limit::Overhead && step.timeNs < longestSmallStepNs))
                 m_small.add(step);
         }
+        m_decode = decode();
     }
 
     std::optional<Finding> memoryLimit() const
     {
         constexpr double leastShare = 0.3;
-        if (m_reading.ns < leastShare * m_wholeNs)
+        constexpr double leastDecodePct = 15; // products with a vector reach less of the bandwidth than a copy does
+        const Group &decoding = m_decode.reading;
+        const bool isDecode = decoding.ns > m_reading.ns / 2 && decoding.ns >= leastShare * m_wholeNs
+                              && decoding.efficiencyPct() >= leastDecodePct;
+        if (!isDecode && m_reading.ns < leastShare * m_wholeNs)
             return std::nullopt;
-        const auto [decoding, calls, isBatched] = decode();
-        const bool isDecode = decoding.ns > m_reading.ns / 2;
         const std::string evidence =
             isDecode ? std::format("Decode is limited by memory: it reads {} for each {}, at {:.0f}% of {} bandwidth.",
-                                   formatted(Unit::Bytes, decoding.bytes / calls),
-                                   isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
+                                   formatted(Unit::Bytes, decoding.bytes / m_decode.calls),
+                                   m_decode.isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
                      : std::format("Products are limited by memory: they move {}{}, at {:.0f}% of {} bandwidth.",
                                    formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(),
                                    m_reading.efficiencyPct(), owner());
@@ -79,6 +82,43 @@ public:
         return Finding{FindingKind::MemoryLimit, std::format("{} That takes {}.", evidence, shareText(group)),
                        linksOf(group), "Smaller weights or a larger batch would help; faster arithmetic would not.",
                        gainOf(group.ns / 2)}; // with weights of half the size
+    }
+
+    // Prefill is one call among many, so the typical iteration says nothing of it.
+    std::optional<Finding> prefill() const
+    {
+        if (m_decode.calls == 0)
+            return std::nullopt;
+        if (m_decode.prefill == nullptr) {
+            if (m_profile.run.warmup <= 0 || m_views.steps())
+                return std::nullopt;
+            return Finding{FindingKind::Prefill,
+                           "These calls are all decode: the prefill fell into the warm-up.",
+                           {},
+                           "To see it, record with no warm-up (--warmup 0)."};
+        }
+        Group whole;
+        Group computing;
+        for (const Row &step : stepsIn(*m_decode.prefill)) {
+            whole.add(step);
+            if (step.computeLimitedNs > step.memoryLimitedNs)
+                computing.add(step);
+        }
+        const bool computes = computing.ns > whole.ns / 2;
+        const std::string_view shapes = m_profile.text(m_decode.prefill->inputShapes);
+        return Finding{
+            FindingKind::Prefill,
+            std::format(
+                "Prefill of {} tokens takes {}, against {} for a call of decode.{}", shapes.substr(0, shapes.find(',')),
+                formatted(Unit::Nanoseconds, whole.ns), formatted(Unit::Nanoseconds, m_decode.ns / m_decode.calls),
+                computes
+                    ? std::format(" Products limited by arithmetic take {:.0f}% of it, at {:.0f}% of {} peak rate.",
+                                  100 * computing.ns / whole.ns, computing.efficiencyPct(), owner())
+                    : ""),
+            linksOf(whole),
+            computes ? "A shorter prompt or a narrower type would help."
+                     : std::format("Choose its steps, {}..{}, to see where that goes.",
+                                   m_decode.prefill->steps.first + 1, m_decode.prefill->steps.end)};
     }
 
     std::optional<Finding> computeLimit() const
@@ -176,7 +216,9 @@ private:
     {
         Group reading; // their products whose bytes take longer than their MACs, however far from that they are
         double calls = 0;
+        double ns = 0;
         bool isBatched = false;
+        const Range *prefill = nullptr; // the last call on longer sequences before them
     };
 
     std::string actionFor(const Row &row) const
@@ -192,23 +234,34 @@ private:
                             : "Try torch.compile, which writes its own kernel for it.";
     }
 
+    std::span<const Row> stepsIn(const Range &range) const
+    {
+        return m_steps.subspan(range.steps.first + 1, range.steps.end - range.steps.first);
+    }
+
     Decode decode() const
     {
-        static const std::regex oneToken("^[0-9]+×1(,|$)");
+        static const std::regex tokens("^[0-9]+×([0-9]+)(,|$)");
         const auto embeds = [&](const Operator &op) { return contains(m_profile.text(op.name), "embedding"); };
         Decode found;
         for (const Range &range : m_profile.ranges) {
             if (range.kind != RangeKind::Call || range.steps.end == range.steps.first)
                 continue;
-            const auto steps = m_steps.subspan(range.steps.first + 1, range.steps.end - range.steps.first);
+            const auto steps = stepsIn(range);
             const std::string shapes(m_profile.text(range.inputShapes).substr(0, 40));
+            std::smatch sizes;
             if (!steps.front().timeNs || !steps.back().timeNs || !counts(steps.front())
-                || !std::regex_search(shapes, oneToken)
+                || !std::regex_search(shapes, sizes, tokens)
                 || std::ranges::none_of(operatorsIn(m_profile.operators, range.steps), embeds))
                 continue;
+            if (sizes[1] != "1") {
+                found.prefill = found.calls == 0 ? &range : found.prefill;
+                continue;
+            }
             ++found.calls;
             found.isBatched |= !shapes.starts_with("1×");
             for (const Row &step : steps) {
+                found.ns += static_cast<double>(step.timeNs.value_or(0));
                 if (step.macs > 0 && step.memoryLimitedNs > step.computeLimitedNs)
                     found.reading.add(step);
             }
@@ -251,6 +304,7 @@ private:
     std::vector<StepSpan> m_iterations; // of a whole recording
     double m_wholeNs = 1;               // so that no share divides by zero
     Group m_computing, m_reading, m_small;
+    Decode m_decode;
 };
 
 } // namespace
@@ -261,8 +315,9 @@ std::vector<Finding> findingsOfLimits(const Views &views, const Summary &summary
         return {};
     const LimitFinder finder(views, summary);
     const std::optional<Finding> slowType = finder.slowType();
+    const std::optional<Finding> memoryLimit = finder.memoryLimit();
     std::vector<Finding> findings;
-    for (const auto &finding : {slowType, finder.slowOperator(slowType.has_value()), finder.memoryLimit(),
+    for (const auto &finding : {slowType, finder.slowOperator(slowType || memoryLimit), memoryLimit, finder.prefill(),
                                 finder.computeLimit(), finder.overhead()}) {
         if (finding)
             findings.push_back(*finding);

@@ -2,8 +2,10 @@
 #include "analysis/findingparts.h"
 #include "analysis/ranges.h"
 
+#include <charconv>
 #include <format>
 #include <map>
+#include <set>
 
 namespace lscope {
 namespace {
@@ -24,26 +26,28 @@ std::optional<Finding> growth(const Views &views, const Summary & /*summary*/)
     if (std::ranges::adjacent_find(iterations, staysLevel) != iterations.end())
         return std::nullopt;
 
-    // The first iteration makes what all will use, and the last one's results have had no time to go.
-    const StepSpan makers{iterations.front().end, iterations.back().first};
-    const std::int32_t last = Moment{iterations.back().end, true}.index();
+    // Net, since a cache that is copied into a larger block each time leaves nothing old. The first iteration has
+    // no results of an earlier one to hold, so it is no measure.
     std::map<std::int32_t, double> keptBytes;
     for (const Block &block : profile.blocks) {
-        if (makers.contains(block.step) && block.endMoment > last)
-            keptBytes[block.module] += static_cast<double>(block.bytes);
+        const auto bytesAfter = [&](StepSpan steps) {
+            const std::int32_t moment = Moment{steps.end, true}.index();
+            return block.firstMoment <= moment && moment < block.endMoment ? block.bytes : 0;
+        };
+        keptBytes[block.module] += static_cast<double>(bytesAfter(iterations.back()) - bytesAfter(iterations[1]));
     }
-    // A cache that is copied into a larger block each time leaves nothing old.
-    for (const Block &block : keptBytes.empty() ? std::span(profile.blocks) : std::span<const Block>()) {
-        if (iterations.back().contains(block.step) && block.endMoment > last)
-            keptBytes[block.module] += static_cast<double>(block.bytes);
-    }
-    const Rows rows = rankedTreeRows(views, keptBytes);
+    std::erase_if(keptBytes, [](const auto &entry) { return entry.second <= 0; });
     const std::int64_t rise =
         (liveAfter(iterations.back()) - liveAfter(iterations.front())) / (std::ssize(iterations) - 1);
+    // Unless one module has most of it, the copies of a block count together, as for a transformer's cache.
+    const auto hasMost = [&](const auto &entry) {
+        return 2 * entry.second > static_cast<double>(liveAfter(iterations.back()) - liveAfter(iterations[1]));
+    };
+    const Rows rows = rankedTreeRows(std::ranges::any_of(keptBytes, hasMost) ? views : views.folded(), keptBytes);
     return Finding{
         FindingKind::Growth,
         std::format("Live memory rises with each iteration, by {} on average{}.", formattedBytes(rise),
-                    rows.empty() ? "" : ", most of it made by " + labelOf(*rows.front())),
+                    rows.empty() ? "" : ", the largest part made by " + labelOf(*rows.front())),
         linksTo(rows, 3),
         "Unless that is a cache, find what keeps tensors of earlier iterations, such as a loss without item().",
         {},
@@ -77,6 +81,21 @@ std::optional<Finding> scratch(const Views &views, const Summary &summary)
                    std::min(scratchBytes, peak - mostLive)};
 }
 
+// The first size of the first input, if every call of the model has the same. 0 otherwise.
+std::int64_t batchOf(const Profile &profile)
+{
+    std::set<std::int64_t> sizes;
+    for (const Range &range : profile.ranges) {
+        if (range.kind != RangeKind::Call)
+            continue;
+        const std::string_view shapes = profile.text(range.inputShapes);
+        std::int64_t size = 0;
+        std::from_chars(shapes.data(), shapes.data() + shapes.size(), size);
+        sizes.insert(size);
+    }
+    return sizes.size() == 1 ? *sizes.begin() : 0;
+}
+
 // What forward keeps for backward.
 std::optional<Finding> activations(const Views &views, const Summary &summary)
 {
@@ -99,14 +118,23 @@ std::optional<Finding> activations(const Views &views, const Summary &summary)
     if (sharePct < leastSharePct || !summary.peakBytes)
         return std::nullopt;
     std::ranges::stable_sort(owners, std::ranges::greater(), [](const Row *row) { return row->block->bytes; });
+    // A forward pass that broke off has made only some of them.
+    const bool isWhole = views.profile().run.outcome != Outcome::OutOfMemory;
+    const std::int64_t batch = isWhole ? batchOf(views.profile()) : 0;
+    const std::string each = batch > 1 ? std::format(" That is {} for each of the input's {} rows.",
+                                                     formattedBytes(bytes.value_or(0) / batch), batch)
+                                       : "";
+    const char *action =
+        views.profile().run.mode != Mode::Training ? "If no backward pass follows, run it under torch.no_grad()."
+        : isWhole
+            ? "They grow with the batch: lower it, or checkpoint the blocks."
+            : "Lower the batch, or checkpoint the blocks. A run that fits shows what each row of the batch takes.";
     return Finding{FindingKind::Activations,
-                   std::format("Activations hold {:.0f}% of the memory ({}), and {} makes the largest part ({}).",
+                   std::format("Activations hold {:.0f}% of the memory ({}), and {} makes the largest part ({}).{}",
                                sharePct, formattedBytes(bytes.value_or(0)), labelOf(*owners.front()),
-                               formattedBytes(owners.front()->block->bytes)),
+                               formattedBytes(owners.front()->block->bytes), each),
                    linksTo(owners, 3),
-                   views.profile().run.mode == Mode::Training
-                       ? "They grow with the batch: lower it, or checkpoint the blocks."
-                       : "If no backward pass follows, run it under torch.no_grad().",
+                   action,
                    {},
                    bytes};
 }

@@ -168,6 +168,8 @@ ReportOptions overviewOptions(const Views &views, ReportOptions options)
         options.query.sort = "time_ns";
         options.query.addsBackward = profile.run.isRecording;
     }
+    // Or ten rows of a transformer would be ten copies of one layer. A model file's overview folds only on request.
+    options.fold |= profile.run.origin != Origin::File && options.query.filter.empty();
     // A frozen model is one layer, and so is a trace without stacks. Their steps and operators say more.
     const auto isBracketed = [](const Module &module) { return module.name.starts_with('('); };
     const bool lacksModules =
@@ -200,7 +202,8 @@ std::string report(const Views &views, const ReportOptions &options)
         return toTrace(views);
     if (options.view.empty() && options.format == Format::Text) {
         const ReportOptions costliest = overviewOptions(views, options);
-        return headlineText(views, options.width) + '\n' + tableReport(tableFor(views, costliest), costliest);
+        return headlineText(views, options.width) + '\n'
+               + tableReport(tableFor(views.folded(costliest.fold || views.isFolded()), costliest), costliest);
     }
     if (options.view == "findings" && options.format == Format::Text)
         return findingsText(findingsOf(views), options.width);

@@ -128,7 +128,19 @@ private slots:
             script.call(Script::Fc).wait(500).allocate(iteration, 2048).leave().endIteration();
         }
         VERIFY_CONTAINS(findingOf(script, FindingKind::DataWait), "75%");
-        VERIFY_CONTAINS(findingOf(script, FindingKind::Growth), "2.00 KiB on average, most of it made by block.fc");
+        VERIFY_CONTAINS(findingOf(script, FindingKind::Growth),
+                        "2.00 KiB on average, the largest part made by block.fc");
+    }
+
+    void aGrowingCacheOutweighsSmallThingsThatAreKept()
+    {
+        Script script;
+        for (std::int64_t iteration = 1; iteration <= 4; ++iteration) {
+            script.call(Script::First).wait(500).allocate(iteration, 8).leave();
+            script.call(Script::Fc).wait(500).allocate(100 + iteration, 4096 * iteration).free(99 + iteration);
+            script.leave().endIteration();
+        }
+        VERIFY_CONTAINS(findingOf(script, FindingKind::Growth), "made by block.fc");
     }
 
     void runningOutOfMemoryShowsThatMomentRatherThanThePeak()

@@ -117,6 +117,26 @@ private slots:
         VERIFY_CONTAINS(textFor("aten::embedding", "1×1"), "it reads 11.0 MiB for each token, at 47%");
     }
 
+    void prefillIsToldFromDecode()
+    {
+        const RatedLayer embedding{"aten::embedding", 100, 0, 100};
+        const RatedLayer reading{"aten::linear", 900, 1000, 8'000'000};
+        Profile profile = ratedProfile(
+            {embedding, {"aten::linear", 3900, 195'000'000, 8'000'000}, embedding, reading, embedding, reading});
+        TextPool texts(profile.texts);
+        profile.ranges = {{RangeKind::Call, 0, {0, 2}, texts.add("1×40, 1×40")},
+                          {RangeKind::Call, 0, {2, 4}, texts.add("1×1, 1×41")},
+                          {RangeKind::Call, 0, {4, 6}, texts.add("1×1, 1×42")}};
+        const auto text = [&] { return report(viewsOf(profile), {.view = "findings"}); };
+        VERIFY_CONTAINS(text(), "Prefill of 1×40 tokens takes 4.00 ms, against 1.00 ms for a call of decode. Products "
+                                "limited by arithmetic take 98% of it, at 50% of");
+        profile.ranges.erase(profile.ranges.begin());
+        profile.run.warmup = 2;
+        VERIFY_CONTAINS(text(), "the prefill fell into the warm-up");
+        profile.run.warmup = 0;
+        QVERIFY(text().find("refill") == std::string::npos);
+    }
+
     void activationsCountOnlyWithGradients()
     {
         Profile profile = smallProfile();
@@ -125,6 +145,8 @@ private slots:
         profile.run.mode = Mode::Autograd;
         const auto findings = findingsOf(viewsOf(profile));
         QCOMPARE(findings.at(kindsIn(findings).indexOf("activations")).gainBytes, 10'200);
+        profile.ranges = {{RangeKind::Call, 0, {0, 1}, TextPool(profile.texts).add("20×7, 3")}};
+        VERIFY_CONTAINS(report(viewsOf(profile), {.view = "findings"}), "510 B for each of the input's 20 rows");
     }
 
     void tinyStepsAreOverhead()
