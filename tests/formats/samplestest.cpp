@@ -55,10 +55,11 @@ private slots:
     {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("view");
-        for (const char *name : {"version-1", "version-1-training"}) {
+        for (const char *name : {"version-1", "version-1-training", "version-2"}) {
             for (const char *view : {"calls", "tree", "ops", "peak", "summary"})
                 QTest::addRow("%s %s", name, view) << name << view;
         }
+        QTest::addRow("version-2 ranges") << "version-2" << "ranges";
     }
 
     // Later releases may add columns, and rows to the summary.

@@ -85,7 +85,9 @@ QSize CostDelegate::sizeHint(const QStyleOptionViewItem &option, const QModelInd
                       + (index.data(BarMarkRole).isValid() ? spanAllowance
                          : index.data(BarRole).isValid()   ? barAllowance
                                                            : 0);
-    return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2 + extra,
+    QFont font = option.font;
+    font.setWeight(index.data(IsBoldRole).toBool() ? QFont::DemiBold : font.weight());
+    return {QFontMetrics(font).horizontalAdvance(index.data().toString()) + 2 * padding + 2 + extra,
             rowHeight(option.fontMetrics)};
 }
 
