@@ -46,17 +46,27 @@ Times timesOf(const Timeline &timeline, std::int64_t Segment::*time)
     return times;
 }
 
-// By column, of rows that have this many.
-Times mediansOf(const Times &rows, std::size_t columns)
+// By column, of rows that have this many. `pick` gets a column's measured times, of which there is at least one.
+Times byColumn(const Times &rows, std::size_t columns, std::int64_t (*pick)(Times &))
 {
-    Times medians;
-    Times samples(rows.size() / std::max<std::size_t>(columns, 1));
+    Times picked;
+    Times samples;
     for (std::size_t column = 0; column < columns; ++column) {
-        for (std::size_t row = 0; row < samples.size(); ++row)
-            samples[row] = rows[row * columns + column];
-        medians.push_back(statisticOf(samples).median.value_or(notMeasured));
+        samples.clear();
+        for (std::size_t at = column; at < rows.size(); at += columns) {
+            if (rows[at] != notMeasured)
+                samples.push_back(rows[at]);
+        }
+        picked.push_back(samples.empty() ? notMeasured : pick(samples));
     }
-    return medians;
+    return picked;
+}
+
+std::int64_t lowerQuartileOf(Times &samples)
+{
+    const auto quartile = samples.begin() + std::ssize(samples) / 4;
+    std::ranges::nth_element(samples, quartile);
+    return *quartile;
 }
 
 class Repetition
@@ -80,12 +90,14 @@ public:
         m_recorder.forest().layOut(described);
         Timeline timeline(described);
 
-        // The columns of its times are the segments, since only their medians tell which gaps are steps.
+        // The columns of its times are the segments, since only those tell which gaps are steps. That goes by the
+        // quicker passes, so that other work on the machine adds no step.
         Profile timed{.run = described.run};
         timeSegments(described, timeline, settings, timed);
         const std::size_t count = timeline.segments.size();
-        const Times deviceNs = mediansOf(timed.stepTimes.ns, count);
-        const Times hostNs = timed.hostTimes.ns.empty() ? deviceNs : mediansOf(timed.hostTimes.ns, count);
+        const Times deviceNs = byColumn(timed.stepTimes.ns, count, lowerQuartileOf);
+        const Times hostNs =
+            timed.hostTimes.ns.empty() ? deviceNs : byColumn(timed.hostTimes.ns, count, lowerQuartileOf);
         for (std::size_t index = 0; Segment &segment : timeline.segments) {
             segment.timeNs = deviceNs[index];
             segment.hostNs = hostNs[index++];
@@ -181,7 +193,8 @@ private:
                               std::back_inserter(rows));
             spentNs += capture.events.back().amount;
         }
-        const Times medians = mediansOf(rows, timeline.operators.size());
+        const Times medians =
+            byColumn(rows, timeline.operators.size(), [](Times &samples) { return medianOf(samples); });
         auto forward = profile.operators.begin();
         auto backward = profile.backwardOperators.begin();
         for (std::size_t index = 0; const Timeline::Item &op : timeline.operators)

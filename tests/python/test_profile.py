@@ -256,3 +256,20 @@ def test_show_starts_the_window_on_the_profile(monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", exporting)
     profile.show()
     assert shown == [0]
+
+
+def test_a_pause_in_one_pass_adds_no_step():
+    calls = []
+
+    def forward(self, x):
+        calls.append(None)
+        x = self.first(x)
+        if len(calls) == pausing:
+            time.sleep(0.05)
+        return self.second(x)
+
+    model = Lambda(forward, first=nn.Tanh(), second=nn.Tanh())
+    for pausing in range(3, 8):  # noqa: B007 (whichever of these are the hooked passes)
+        calls.clear()
+        steps = layerscope.profile(model, torch.rand(1), warmup=0, iterations=2).rows("calls")
+        assert all(step["time_ns"] < 20e6 for step in steps if step["path"] == "" and step["time_ns"])
