@@ -128,6 +128,6 @@ check_git() {
   "$venv/bin/pip" install --quiet "git+file://$clone"
   cp "$clone"/tests/formats/version-1.lsprof run.lsprof
   rm -rf "$clone"
-  expect "a report" 'Conv2d' "$(in_venv layerscope-cli report run.lsprof --view tree)"
-  expect "the same in Python" 'Conv2d' "$(in_venv python -c 'import layerscope; print(layerscope.load("run.lsprof").table("tree"))')"
+  expect "a report" 'EncoderLayer' "$(in_venv layerscope-cli report run.lsprof --view tree)"
+  expect "the same in Python" 'EncoderLayer' "$(in_venv python -c 'import layerscope; print(layerscope.load("run.lsprof").table("tree"))')"
 }
