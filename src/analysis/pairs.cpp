@@ -64,7 +64,7 @@ bool PairedChange::isTight() const
         return false;
     const double size = std::abs(std::log1p(pct / 100));
     const double halfWidth = (std::log1p(*highPct / 100) - std::log1p(*lowPct / 100)) / 2 - wholePlacement;
-    return pairCount >= (size > largeChange ? 8 : 20) && halfWidth <= std::max(tightHalfWidth, size / 20);
+    return pairCount >= (size > largeChange ? 8U : 20U) && halfWidth <= std::max(tightHalfWidth, size / 20);
 }
 
 PairedChange pairedChange(const Passes &before, const Passes &after)
