@@ -34,6 +34,8 @@ JOB = """
         model(torch.rand(8, 64)).sum().backward()
         optimizer.step()
     torch.distributed.destroy_process_group()
+    # A gloo thread that frees its last work while Python shuts down aborts the process, with or without a recording.
+    os._exit(0)
 """
 WEIGHT_BYTES = 3 * 64 * 64 * 4
 
