@@ -17,11 +17,12 @@ public:
         , m_covered(views.steps().value_or(m_profile.allSteps()))
         , m_starts{0}
     {
-        // In 1024ths of a microsecond, so that a start plus a duration is exact and spans nest.
+        // In 4096ths of a microsecond, so that spans nest: a start plus a duration is exact as a double, and each
+        // of the two rounds to its true nanoseconds, as Perfetto takes them.
         double reachedNs = 0;
         for (const Row &step : std::span(m_steps).subspan(1)) {
             reachedNs += static_cast<double>(step.timeNs.value_or(0));
-            m_starts.push_back(std::round(reachedNs * 1.024) / 1024);
+            m_starts.push_back(std::round(reachedNs * 4.096) / 4096);
         }
     }
 

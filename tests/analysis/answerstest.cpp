@@ -162,6 +162,30 @@ private slots:
                  "Net@0+100 stem@0+10 block@10+65 block.fc@10+40 block.fc@55+20 =head@75+25 aten::add_@50+5");
         QCOMPARE(live, (QList<std::int64_t>{10'000, 11'000, 11'200, 10'200, 10'200, 10'040}));
     }
+
+    // Perfetto rounds a start and a duration apart, and drops a span that then juts out of its parent.
+    void theTracesSpansMeetAfterRounding()
+    {
+        constexpr std::int32_t steps = 2000;
+        Profile profile = longProfile(steps);
+        std::vector<std::int64_t> expectedEnds;
+        for (std::int64_t step = 0, endNs = 0; step < steps; ++step) {
+            profile.stepTimes.ns[step] = 1000 + step;
+            expectedEnds.push_back(endNs += 1000 + step);
+        }
+        std::vector<std::int64_t> ends;
+        double reached = 0;
+        const Json trace = Json::parse(toTrace(viewsOf(profile)));
+        for (const Json &event : trace.at("traceEvents")) {
+            if (event.at("ph") != "X" || event.at("name") == profile.modules.front().type)
+                continue;
+            const double start = event.at("ts");
+            const double duration = event.at("dur");
+            QVERIFY(start == std::exchange(reached, start + duration)); // exactly, for viewers that add doubles
+            ends.push_back(std::llround(start * 1000) + std::llround(duration * 1000));
+        }
+        QVERIFY(ends == expectedEnds);
+    }
 };
 
 REGISTER_TEST(AnswersTest)
