@@ -221,6 +221,9 @@ PhaseTimes phaseTimesOf(const Views &views)
         if (*time)
             add(times.forwardNs, -time->value_or(0));
     }
+    // A script's first batch is loaded before its recording starts.
+    if (times.dataNs == 0)
+        times.dataNs = {};
     if (const auto row = std::ranges::find(tree, communicationPath, &Row::path); row != tree.end()) {
         times.communicationNs = wholeTimeOf(*row);
         add(times.forwardNs, -row->timeNs.value_or(0));

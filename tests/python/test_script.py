@@ -85,6 +85,12 @@ def test_a_failure_shows_the_scripts_own_traceback(run, tmp_path):
     assert "warmed up" in warnings_of(profile)
 
 
+def test_a_batch_that_was_loaded_before_the_recording_has_no_time(run):
+    profile, done = run(TRAINING, "for _ in torch.utils.data.DataLoader([0]): step(); optimizer.step()")
+    assert summary_of(profile)["data_time_ns"] in (None, "") and "data 0" not in done.stderr
+    assert "first batch" in warnings_of(profile)
+
+
 def test_a_slow_loader_and_a_leak_are_named(run):
     source = """
         kept = []

@@ -165,7 +165,8 @@ class ScriptSession(Session):
         }  # its arguments can hold secrets
         if self._count() <= self._options.warmup > 0:
             details["warnings"].append(
-                "The script ended before it had warmed up, so the times include what runs only once."
+                "The script ended before it had warmed up, so the times include what runs only once, "
+                "but not the loading of the first batch."
             )
         return details
 
