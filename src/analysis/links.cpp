@@ -67,9 +67,12 @@ std::vector<StepSpan> stepsOf(const Table &table, const Subject &subject)
         }
         return spans;
     }
-    for (std::int32_t step = 0; step < std::ssize(moduleOfStep); ++step) {
-        if (isMember[moduleOfStep[step]] != 0)
-            addStep(spans, step);
+    const auto isOwn = [members = isMember.data()](std::int32_t module) { return members[module] != 0; };
+    const auto stepAt = [&](auto position) { return static_cast<std::int32_t>(position - moduleOfStep.begin()); };
+    for (auto first = std::ranges::find_if(moduleOfStep, isOwn); first != moduleOfStep.end();) {
+        const auto end = std::find_if_not(first, moduleOfStep.end(), isOwn);
+        spans.push_back({stepAt(first), stepAt(end)});
+        first = std::find_if(end, moduleOfStep.end(), isOwn);
     }
     return spans;
 }

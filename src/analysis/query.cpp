@@ -160,12 +160,15 @@ std::string verdictsText(const Table &table, const RowIds &shown)
 RowIds selectRows(const Table &table, const Query &query)
 {
     const Filter filter(query.filter, table);
+    const auto accepts = [&](const Row &row) {
+        return (!query.depth || row.depth.value_or(0) <= *query.depth) && filter.accepts(row);
+    };
+    const bool acceptsAll = filter.isEmpty() && !query.depth; // then no row has to be fetched
     RowIds ids;
     for (std::int32_t id = 0; std::cmp_less(id, listedRowCount(table)); ++id) {
-        const Row &row = rowInScan(table, id);
         if (table.view == View::Calls && table.steps && !table.steps->contains(id - 1))
             continue;
-        if ((!query.depth || row.depth.value_or(0) <= *query.depth) && filter.accepts(row))
+        if (acceptsAll || accepts(rowInScan(table, id)))
             ids.push_back(id);
     }
     if (!query.sort.empty())

@@ -1,6 +1,6 @@
 #include "analysis/tablestatistics.h"
 
-#include "analysis/query.h"
+#include "analysis/costliest.h"
 
 #include <algorithm>
 #include <mutex>
@@ -21,6 +21,12 @@ TableStatistics gathered(const Table &table)
     for (const Row &row : table.rows) {
         for (const auto &[column, highest] : bars)
             *highest = std::max(*highest, numberIn(column->read(row)).value_or(0));
+    }
+    if (table.view == View::Tree && table.profile) {
+        statistics.costliestPath = costliestPath(table, FlameMetric::Time);
+        statistics.costliestParts = costliestParts(table, FlameMetric::Time);
+        statistics.costliestInTime = costliestText(table, FlameMetric::Time, Naming::ByName);
+        statistics.costliestInMemory = costliestText(table, FlameMetric::Memory, Naming::ByName);
     }
     return statistics;
 }

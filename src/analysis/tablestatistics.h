@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/columns.h"
+#include "analysis/query.h"
 
 #include <map>
 #include <set>
@@ -13,6 +14,10 @@ struct TableStatistics
     std::map<const Column *, double> highest; // 0 for a column without bars
     std::set<const Column *> silent;          // those with nothing to say
     std::string footer;                       // with every row shown
+
+    // In a profile's tree view. analysis/costliest.h defines them.
+    RowIds costliestPath, costliestParts; // in time
+    std::string costliestInTime, costliestInMemory;
 };
 
 // It takes a look at every row, so it is remembered for as long as the table lives: a worker can ask first.

@@ -1,7 +1,7 @@
 #include "charts/chartdata.h"
 
 #include "analysis/cell.h"
-#include "analysis/costliest.h"
+#include "analysis/tablestatistics.h"
 #include "style/text.h"
 
 namespace lscope {
@@ -10,12 +10,12 @@ ChartData::ChartData(ChartKind kind, const Results &results)
     : series(results.series.get())
     , chosenSteps(results.focus.steps)
 {
-    const Table &tree = *results.shown->views.table(View::Tree);
+    const auto tree = tableStatisticsOf(results.shown->views.table(View::Tree));
     std::vector<Figure> StepFigures::*figure = &StepFigures::layerBytes;
     switch (kind) {
     case ChartKind::LayerMemory:
         title = QObject::tr("Layer memory");
-        costliest = toQt(costliestText(tree, FlameMetric::Memory, Naming::ByName));
+        costliest = toQt(tree->costliestInMemory);
         break;
     case ChartKind::CumulativeMemory:
         title = QObject::tr("Cumulative memory");
@@ -27,7 +27,7 @@ ChartData::ChartData(ChartKind kind, const Results &results)
         break;
     case ChartKind::Time:
         title = QObject::tr("Execution time");
-        costliest = toQt(costliestText(tree, FlameMetric::Time, Naming::ByName));
+        costliest = toQt(tree->costliestInTime);
         unit = Unit::Nanoseconds;
         color = &Colors::time;
         figure = &StepFigures::timeNs;

@@ -3,6 +3,7 @@
 #include "analysis/cell.h"
 #include "analysis/costliest.h"
 #include "analysis/foldedtable.h"
+#include "analysis/tablestatistics.h"
 #include "models/roles.h"
 #include "style/text.h"
 #include "style/theme.h"
@@ -11,7 +12,7 @@ namespace lscope {
 
 void TreeModel::show(std::shared_ptr<const Table> table)
 {
-    m_costliest = table && table->profile ? costliestParts(*table, FlameMetric::Time) : RowIds();
+    m_costliest = table && table->profile ? tableStatisticsOf(table)->costliestParts : RowIds();
     if (table && m_table && std::ranges::equal(*table->modules, *m_table->modules, {}, &Module::path, &Module::path)) {
         emit layoutAboutToBeChanged();
         m_table = std::move(table);

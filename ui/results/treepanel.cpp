@@ -1,7 +1,7 @@
 #include "results/treepanel.h"
 
-#include "analysis/costliest.h"
 #include "analysis/folding.h"
+#include "analysis/tablestatistics.h"
 #include "controls/costdelegate.h"
 #include "controls/parts.h"
 
@@ -46,7 +46,7 @@ void TreePanel::showModules(const std::shared_ptr<const Table> &table)
     m_foldLink->setVisible(table && table->folding->foldsAnything());
     m_foldLink->setText(table && table->isFolded ? tr("Unfold") : tr("Fold"));
     placeFoldLink();
-    for (const std::int32_t row : table && table->profile ? costliestPath(*table, FlameMetric::Time) : RowIds())
+    for (const std::int32_t row : table && table->profile ? tableStatisticsOf(table)->costliestPath : RowIds())
         expand(m_model.indexOf(row));
     followSelection();
 }
