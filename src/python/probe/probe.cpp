@@ -90,11 +90,23 @@ Result orElse(Result ifFailed, const auto &action) noexcept
     }
 }
 
-at::Tensor tensorAt(void *impl)
+// It adds no reference: a tensor's second one goes through Python and its lock.
+class BorrowedTensor
 {
-    return at::Tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(
-        static_cast<c10::TensorImpl *>(impl)));
-}
+public:
+    explicit BorrowedTensor(void *impl)
+        : m_tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim(
+              static_cast<c10::TensorImpl *>(impl)))
+    {}
+    BorrowedTensor(const BorrowedTensor &) = delete;
+    BorrowedTensor &operator=(const BorrowedTensor &) = delete;
+    ~BorrowedTensor() { m_tensor.unsafeReleaseTensorImpl(); }
+
+    const at::Tensor &get() const { return m_tensor; }
+
+private:
+    at::Tensor m_tensor;
+};
 
 c10::StorageImpl *storageOf(void *impl)
 {
@@ -137,7 +149,7 @@ public:
         pause(true);
         const RawOperands operands = orElse(RawOperands(), [&] {
             for (std::size_t index = 0; index < count; ++index)
-                writer.add(tensorAt(tensors[index]));
+                writer.add(BorrowedTensor(tensors[index]).get());
             return writer.operands();
         });
         pause(false);
