@@ -2,11 +2,13 @@
 
 #include "base/strings.h"
 #include "traces/arguments.h"
+#include "traces/jsonfields.h"
 #include "traces/jsonstream.h"
 #include "traces/resultshapes.h"
 
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <format>
 #include <unordered_map>
 
@@ -21,11 +23,27 @@ constexpr std::size_t longestName = 1000;
 constexpr std::string_view modulePrefix = "nn.Module: ";
 constexpr std::string_view nodePrefix = "autograd::engine::evaluate_function: ";
 
-// A value as it is written, without any quotation marks: some writers put numbers in them.
-std::string_view tokenOf(json::value value)
+// The compiler makes a call of ==, and there are some thirty for each event.
+template<std::size_t size>
+[[gnu::always_inline]] inline bool is(std::string_view text, const char (&literal)[size]) // NOLINT(*-avoid-c-arrays)
 {
-    const std::string_view token = trimmed(value.raw_json_token());
+    return text.size() == size - 1 && std::memcmp(text.data(), literal, size - 1) == 0;
+}
+
+// A value as it is written, without any quotation marks: some writers put numbers in them.
+[[gnu::always_inline]] inline std::string_view tokenOf(json::value &value)
+{
+    std::string_view token = value.raw_json_token();
+    while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ')
+        token.remove_suffix(1);
     return token.size() >= 2 && token.starts_with('"') ? token.substr(1, token.size() - 2) : token;
+}
+
+// Most have no escapes, and need no copy.
+std::string_view textOf(json::value &value)
+{
+    const std::string_view token = tokenOf(value);
+    return token.find('\\') == std::string_view::npos ? token : value.get_string(true).value();
 }
 
 std::int64_t integerIn(std::string_view token, std::int64_t otherwise)
@@ -45,9 +63,31 @@ std::int64_t bytesIn(std::string_view token, std::int64_t otherwise)
     return std::clamp(integerIn(token, otherwise), -most, most);
 }
 
+// From microseconds as Kineto writes them: whole, or with three decimals. Only for speed.
+std::optional<std::int64_t> usualNanosecondsIn(std::string_view token)
+{
+    constexpr std::size_t mostWholeDigits = 15;
+    const bool hasDecimals = token.size() > 4 && token[token.size() - 4] == '.';
+    const std::size_t wholeDigits = token.size() - (hasDecimals ? 4 : 0);
+    if (token.empty() || wholeDigits > mostWholeDigits)
+        return std::nullopt;
+    std::int64_t digits = 0;
+    for (const std::string_view part :
+         {token.substr(0, wholeDigits), token.substr(wholeDigits + (hasDecimals ? 1 : 0))}) {
+        for (const char digit : part) {
+            if (digit < '0' || digit > '9')
+                return std::nullopt;
+            digits = 10 * digits + (digit - '0');
+        }
+    }
+    return hasDecimals ? digits : 1000 * digits;
+}
+
 // From microseconds. A double does not hold all digits of a time since 1970, so the fraction is read apart.
 std::optional<std::int64_t> nanosecondsIn(std::string_view token)
 {
+    if (const std::optional<std::int64_t> ns = usualNanosecondsIn(token))
+        return ns;
     constexpr double most = 4e15;
     const std::size_t point = token.find_first_of("eE") == std::string_view::npos ? token.find('.') : token.size();
     const std::string_view start = token.substr(0, point);
@@ -64,17 +104,18 @@ enum class Category : std::uint8_t { Unknown, Useless, Operator, Range, Python, 
 
 Category categoryOf(std::string_view name)
 {
-    if (name == "python_function")
+    if (is(name, "python_function"))
         return Category::Python;
-    if (name == "cpu_op" || name == "Operator")
+    if (is(name, "cpu_op") || is(name, "Operator"))
         return Category::Operator;
-    if (name == "cpu_instant_event")
+    if (is(name, "cpu_instant_event"))
         return Category::Instant;
-    if (name == "user_annotation")
+    if (is(name, "user_annotation"))
         return Category::Range;
-    if (name.ends_with("_runtime") || name.ends_with("_driver") || name == "Runtime")
+    if (name.ends_with("_runtime") || name.ends_with("_driver") || is(name, "Runtime"))
         return Category::Launch;
-    const bool isWork = name == "kernel" || name.starts_with("gpu_mem") || name == "Kernel" || name.starts_with("Mem");
+    const bool isWork =
+        is(name, "kernel") || name.starts_with("gpu_mem") || is(name, "Kernel") || name.starts_with("Mem");
     return isWork ? Category::Work : Category::Useless;
 }
 
@@ -98,53 +139,56 @@ struct Fields
     {
         const std::string_view key = field.escaped_key();
         json::value &value = field.value();
-        if (key == "ph")
+        if (is(key, "ph"))
             phase = tokenOf(value);
-        else if (key == "cat")
+        else if (is(key, "cat"))
             category = categoryOf(tokenOf(value));
-        else if (key == "name" && value.is_string())
-            name = value.get_string(true).value();
-        else if (key == "pid")
+        else if (is(key, "name") && value.is_string())
+            name = textOf(value);
+        else if (is(key, "pid"))
             process = tokenOf(value);
-        else if (key == "tid")
+        else if (is(key, "tid"))
             thread = tokenOf(value);
-        else if (key == "ts")
+        else if (is(key, "ts"))
             start = tokenOf(value);
-        else if (key == "dur")
+        else if (is(key, "dur"))
             duration = tokenOf(value);
-        else if (key == "args" && value.raw_json_token().starts_with('{'))
+        else if (is(key, "args") && value.raw_json_token().starts_with('{'))
             readArguments(value.get_object());
+    }
+
+    std::string_view *numberAt(std::string_view key)
+    {
+        return is(key, "Ev Idx")                                  ? &order
+               : is(key, "External id") || is(key, "external id") ? &externalId
+               : is(key, "correlation")                           ? &correlation
+               : is(key, "Sequence number")                       ? &node
+               : is(key, "Fwd thread id")                         ? &nodeThread
+               : is(key, "device") || is(key, "Device Id")        ? &device
+               : is(key, "Device Type")                           ? &deviceType
+               : is(key, "Addr")                                  ? &address
+               : is(key, "Bytes")                                 ? &bytes
+               : is(key, "Total Allocated")                       ? &total
+               : is(key, "Total Reserved")                        ? &reserved
+                                                                  : nullptr;
     }
 
     void readArguments(json::object object)
     {
-        using Place = std::pair<std::string_view, std::string_view Fields::*>;
-        static constexpr auto numbers = std::to_array<Place>({{"External id", &Fields::externalId},
-                                                              {"external id", &Fields::externalId},
-                                                              {"Ev Idx", &Fields::order},
-                                                              {"correlation", &Fields::correlation},
-                                                              {"Sequence number", &Fields::node},
-                                                              {"Fwd thread id", &Fields::nodeThread},
-                                                              {"device", &Fields::device},
-                                                              {"Device Id", &Fields::device},
-                                                              {"Device Type", &Fields::deviceType},
-                                                              {"Addr", &Fields::address},
-                                                              {"Bytes", &Fields::bytes},
-                                                              {"Total Allocated", &Fields::total},
-                                                              {"Total Reserved", &Fields::reserved}});
-        for (json::field field : object) {
+        forEachField(object, [&](json::field &field) {
             const std::string_view key = field.escaped_key();
-            if (const auto *number = std::ranges::find(numbers, key, &Place::first); number != numbers.end())
-                this->*number->second = tokenOf(field.value());
-            else if (key == "Input Dims" || key == "Input dims")
+            if (std::string_view *number = numberAt(key))
+                *number = tokenOf(field.value());
+            else if (is(key, "Input Dims") || is(key, "Input dims"))
                 arguments.sizes = field.value().raw_json();
-            else if (key == "Input type")
+            else if (is(key, "Input type"))
                 arguments.types = field.value().raw_json();
-            else if (key == "Input Strides")
+            else if (is(key, "Input Strides"))
                 arguments.strides = field.value().raw_json();
-            else if (key == "Concrete Inputs")
+            else if (is(key, "Concrete Inputs"))
                 arguments.scalars = field.value().raw_json();
-        }
+            return true;
+        });
     }
 };
 
@@ -197,11 +241,12 @@ public:
     bool readEvent(json::object event) override
     {
         Fields fields;
-        for (json::field field : event) {
+        forEachField(event, [&](json::field &field) {
             fields.read(field);
-            if (fields.isUseless())
-                return false;
-        }
+            return !fields.isUseless();
+        });
+        if (fields.isUseless())
+            return false;
         const std::optional<std::int64_t> startNs = nanosecondsIn(fields.start);
         if (startNs && fields.name == "[memory]")
             addAllocation(fields, *startNs);
@@ -248,8 +293,11 @@ private:
 
     std::int32_t threadOf(const Fields &fields)
     {
+        if (const auto &threads = m_trace.threads; !threads.empty() && threads[m_lastThread].id == fields.thread
+                                                   && threads[m_lastThread].process == fields.process)
+            return m_lastThread;
         m_key.assign(fields.process).append(1, '"').append(fields.thread);
-        return m_threads.numberOf(m_key, [&] {
+        return m_lastThread = m_threads.numberOf(m_key, [&] {
             m_trace.threads.push_back({std::string(fields.process), std::string(fields.thread)});
             return m_trace.threads.size() - 1;
         });
@@ -329,6 +377,7 @@ private:
     Numbering m_threads;
     Numbering m_arguments;
     std::string m_key;
+    std::int32_t m_lastThread = 0;
     std::size_t m_eventCount = 0;
 };
 

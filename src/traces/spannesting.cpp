@@ -181,7 +181,7 @@ private:
 
 void sortSpans(RawTrace &trace)
 {
-    std::ranges::sort(trace.spans, [&](const Span &one, const Span &other) {
+    const auto isEarlier = [&](const Span &one, const Span &other) {
         if (one.startNs != other.startNs)
             return one.startNs < other.startNs;
         const auto orderOf = [&](const Span &span) {
@@ -189,7 +189,19 @@ void sortSpans(RawTrace &trace)
                               std::string_view(trace.texts[span.name]));
         };
         return orderOf(one) < orderOf(other);
-    });
+    };
+    // Operators are the most, and usually come in order. Among the others they would be quicksort's worst case.
+    const auto isOther = [](const Span &span) {
+        return span.kind != SpanKind::Operator && span.kind != SpanKind::Node;
+    };
+    std::deque<Span> &spans = trace.spans;
+    std::vector<Span> others;
+    std::ranges::copy_if(spans, std::back_inserter(others), isOther);
+    std::erase_if(spans, isOther);
+    if (!std::ranges::is_sorted(spans, isEarlier))
+        std::ranges::sort(spans, isEarlier);
+    std::ranges::stable_sort(others, isEarlier);
+    std::ranges::inplace_merge(spans, spans.insert(spans.end(), others.begin(), others.end()), isEarlier);
 }
 
 std::vector<SpanRole> nestSpans(RawTrace &trace, const std::function<bool(std::int32_t)> &launchesCollective,

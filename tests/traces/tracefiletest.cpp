@@ -44,6 +44,20 @@ private slots:
         }
     }
 
+    void timesAndNamesCanBeSpelledInAnyWay()
+    {
+        const auto trace = [](std::string_view name, std::string_view start, std::string_view duration) {
+            return std::format(
+                R"([{{}}, {{"ph":"X","cat":"cpu_op","name":"a","ts":1700000000000000,"dur":1,"args":{{}}}},
+                                  {{"ph":"X","cat":"cpu_op","name":"{}","ts":{},"dur":{} }}])",
+                name, start, duration);
+        };
+        const std::string expected = figuresOf(trace("mul", "1700000000000001.000", "12.250"));
+        VERIFY_CONTAINS(expected, ",12250,");
+        for (const char *duration : {"12.25", "12.2500", "1.225e1", "0.1225E+2", "\"12.250\""})
+            QCOMPARE(figuresOf(trace("m\\u0075l", "1700000000000001", duration)), expected);
+    }
+
     // The reader's window is 256 KiB. Its edge falls on every part of the events, and in texts that look like JSON.
     void theWindowsEdgeCanFallAnywhere()
     {
