@@ -30,9 +30,10 @@ std::string naturalKey(std::string_view text)
 }
 
 // Few rows fit on a page, and the processor does not look ahead across pages.
+constexpr std::size_t rowsAhead = 24;
+
 const Row &rowInScan(const Table &table, std::int32_t id)
 {
-    constexpr std::size_t rowsAhead = 24;
     const Row &later = table.rows[std::min(id + rowsAhead, table.rows.size() - 1)];
     __builtin_prefetch(&later.subject);
     __builtin_prefetch(&later.op);
@@ -196,12 +197,19 @@ std::string footerOf(const Table &table, const RowIds &shown)
     if (table.view == View::Ranges) // they overlap
         return text;
 
+    constexpr std::array summed{&Row::timeNs, &Row::backwardTimeNs, &Row::layerBytes, &Row::macs};
     Row sum;
     double share = 0;
-    for (const std::int32_t id : withoutNestedRows(table, shown)) {
-        const Row &row = rowInScan(table, id);
+    const RowIds ids = withoutNestedRows(table, shown);
+    for (std::size_t at = 0; at < ids.size(); ++at) {
+        const Row &later = table.rows[ids[std::min(at + rowsAhead, ids.size() - 1)]];
+        for (const auto figure : summed)
+            __builtin_prefetch(&(later.*figure));
+        __builtin_prefetch(&later.timePct);
+        __builtin_prefetch(&later.hasUncountedMacs);
+        const Row &row = table.rows[ids[at]];
         share += row.timePct.value_or(0);
-        for (const auto figure : {&Row::timeNs, &Row::backwardTimeNs, &Row::layerBytes, &Row::macs})
+        for (const auto figure : summed)
             add(sum.*figure, row.*figure);
         sum.hasUncountedMacs |= row.hasUncountedMacs;
     }
