@@ -89,7 +89,7 @@ double remembered(const Run &run, const std::string &what, const std::function<d
     return rate = rate > 0 ? rate : measure();
 }
 
-// Up to the model's own largest, so that measuring takes no more memory than the model did.
+// Up to the model's largest working set. The buffer comes on top of the model, so it must leave the host room.
 std::vector<Bandwidth> bandwidthsFor(const Profile &profile, const PrepareWorkload &prepare)
 {
     constexpr std::int64_t fewestBytes = 64 << 10;

@@ -35,6 +35,7 @@ class _Workloads:
 
     def _operator(self, kind: str, dtype: str, first: list[int], second: list[int]) -> Callable[[], object]:
         if kind in ("product", "convolution"):
+            self._buffer = torch.empty(0, device=self._device)  # the bandwidths come first
             layout = torch.contiguous_format if kind == "product" else torch.channels_last
             left, right = (
                 torch.empty(shape, dtype=getattr(torch, dtype), device=self._device, memory_format=layout).fill_(1)

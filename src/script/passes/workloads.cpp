@@ -10,6 +10,7 @@ std::function<void()> operatorFor(const Workload &workload, c10::Device device, 
     using enum Workload::Kind;
     const at::TensorOptions options = at::TensorOptions(device).dtype(dtypeNamed(workload.type));
     if (workload.kind == Product || workload.kind == Convolution) {
+        buffer.reset(); // the bandwidths come first
         const auto format = workload.kind == Product ? at::MemoryFormat::Contiguous : at::MemoryFormat::ChannelsLast;
         const at::Tensor first = at::empty(workload.first, options, format).fill_(1);
         const at::Tensor second = at::empty(workload.second, options, format).fill_(1);
