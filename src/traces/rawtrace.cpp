@@ -27,7 +27,7 @@ constexpr std::string_view nodePrefix = "autograd::engine::evaluate_function: ";
 template<std::size_t size>
 [[gnu::always_inline]] inline bool is(std::string_view text, const char (&literal)[size]) // NOLINT(*-avoid-c-arrays)
 {
-    return text.size() == size - 1 && std::memcmp(text.data(), literal, size - 1) == 0;
+    return text.size() == size - 1 && std::memcmp(text.data(), literal, text.size()) == 0;
 }
 
 // A value as it is written, without any quotation marks: some writers put numbers in them.
@@ -159,18 +159,29 @@ struct Fields
 
     std::string_view *numberAt(std::string_view key)
     {
-        return is(key, "Ev Idx")                                  ? &order
-               : is(key, "External id") || is(key, "external id") ? &externalId
-               : is(key, "correlation")                           ? &correlation
-               : is(key, "Sequence number")                       ? &node
-               : is(key, "Fwd thread id")                         ? &nodeThread
-               : is(key, "device") || is(key, "Device Id")        ? &device
-               : is(key, "Device Type")                           ? &deviceType
-               : is(key, "Addr")                                  ? &address
-               : is(key, "Bytes")                                 ? &bytes
-               : is(key, "Total Allocated")                       ? &total
-               : is(key, "Total Reserved")                        ? &reserved
-                                                                  : nullptr;
+        if (is(key, "Ev Idx"))
+            return &order;
+        if (is(key, "External id") || is(key, "external id"))
+            return &externalId;
+        if (is(key, "correlation"))
+            return &correlation;
+        if (is(key, "Sequence number"))
+            return &node;
+        if (is(key, "Fwd thread id"))
+            return &nodeThread;
+        if (is(key, "device") || is(key, "Device Id"))
+            return &device;
+        if (is(key, "Device Type"))
+            return &deviceType;
+        if (is(key, "Addr"))
+            return &address;
+        if (is(key, "Bytes"))
+            return &bytes;
+        if (is(key, "Total Allocated"))
+            return &total;
+        if (is(key, "Total Reserved"))
+            return &reserved;
+        return nullptr;
     }
 
     void readArguments(json::object object)
