@@ -9,6 +9,7 @@
 #include "analysis/rowsums.h"
 #include "analysis/timings.h"
 #include "base/error.h"
+#include "base/hostmemory.h"
 
 #include <algorithm>
 #include <cmath>
@@ -28,6 +29,13 @@ Row treeRow(const std::vector<Module> &modules, std::int32_t index)
     row.params = figure(modules[index].params);
     row.paramBytes = figure(modules[index].paramBytes);
     return row;
+}
+
+void deleteGradually(Table *table)
+{
+    table->rows.clear();
+    releasePages(table->rows.data(), table->rows.capacity() * sizeof(Row));
+    delete table;
 }
 
 } // namespace
@@ -372,7 +380,7 @@ std::shared_ptr<const Table> Views::table(View view, Values values) const
     if (const std::scoped_lock lock(m_shared->mutex); m_shared->tables.contains(key))
         return m_shared->tables.at(key);
     // Without the lock, so that several tables can be made side by side.
-    auto made = std::make_shared<const Table>(build(view, values));
+    std::shared_ptr<const Table> made(new Table(build(view, values)), deleteGradually);
     const std::scoped_lock lock(m_shared->mutex);
     return m_shared->tables.try_emplace(key, std::move(made)).first->second;
 }

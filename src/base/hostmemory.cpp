@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -57,6 +58,15 @@ void providePages(void *begin, std::size_t bytes)
     constexpr int populateForWriting = 23; // MADV_POPULATE_WRITE of Linux 5.14, which older headers lack
     const std::size_t intoPage = reinterpret_cast<std::uintptr_t>(begin) % static_cast<std::size_t>(getpagesize());
     madvise(static_cast<char *>(begin) - intoPage, bytes + intoPage, populateForWriting);
+}
+
+void releasePages(void *begin, std::size_t bytes)
+{
+    constexpr std::size_t pieceBytes = std::size_t{8} << 20;
+    for (; std::align(static_cast<std::size_t>(getpagesize()), pieceBytes, begin, bytes); bytes -= pieceBytes) {
+        madvise(begin, pieceBytes, MADV_DONTNEED);
+        begin = static_cast<char *>(begin) + pieceBytes;
+    }
 }
 
 int usableCores()

@@ -1,3 +1,4 @@
+#include "base/hostmemory.h"
 #include "base/tickcounter.h"
 #include "engine/inputsearch.h"
 #include "launch/childprocess.h"
@@ -33,6 +34,17 @@ private slots:
         QVERIFY(timingDone(Times{100, 150, 100, 150, 100, 150}, 1.2, 50) < 1);
         QVERIFY(timingDone(Times{100, 100}, 600, 50) < 1);
         QCOMPARE(timingDone(Times{100, 150, 100}, 600, 50), 1.0);
+    }
+
+    void releasingPagesSparesWhatLiesBeside()
+    {
+        constexpr std::size_t beside = 5000;
+        for (const std::size_t bytes : {std::size_t{100}, std::size_t{16} << 20, (std::size_t{17} << 20) + 1}) {
+            std::string memory(beside + bytes + beside, 'x');
+            releasePages(memory.data() + beside, bytes);
+            QCOMPARE(memory.substr(0, beside) + memory.substr(beside + bytes), std::string(2 * beside, 'x'));
+            QCOMPARE(memory[beside + bytes / 3], bytes == 100 ? 'x' : '\0');
+        }
     }
 
     void theSearchLearnsFromTheMessage()
