@@ -5,6 +5,8 @@
 #include "analysis/ranges.h"
 
 #include <algorithm>
+#include <future>
+#include <numeric>
 #include <utility>
 
 namespace lscope {
@@ -53,6 +55,32 @@ Timings timingsOfRecording(const Profile &profile, const Samples &samples)
     return timings;
 }
 
+// Of one step, in each pass.
+void gatherTimes(const Samples &samples, std::size_t stepCount, std::int32_t step, std::span<std::int64_t> times)
+{
+    for (std::size_t pass = 0; pass < times.size(); ++pass)
+        times[pass] = samples.ns[pass * stepCount + step];
+}
+
+// A long profile's medians take a tenth of a second, so a second thread takes half.
+void fillStepStatistics(std::span<Statistic> statistics, const Samples &samples, StepSpan steps)
+{
+    constexpr std::size_t manySamples = 100'000;
+    const auto fill = [&](std::int32_t first, std::int32_t end) {
+        std::vector<std::int64_t> times(samples.ns.size() / statistics.size());
+        for (std::int32_t step = first; step < end; ++step) {
+            gatherTimes(samples, statistics.size(), step, times);
+            statistics[step] = statisticOf(times);
+        }
+    };
+    if (samples.ns.size() < manySamples)
+        return fill(steps.first, steps.end);
+    const std::int32_t middle = std::midpoint(steps.first, steps.end);
+    std::future<void> secondHalf = std::async(fill, middle, steps.end);
+    fill(steps.first, middle);
+    secondHalf.get();
+}
+
 Timings timingsOfAll(const Profile &profile, const Samples &samples, StepSpan steps)
 {
     const std::size_t stepCount = profile.steps.size();
@@ -68,10 +96,9 @@ Timings timingsOfAll(const Profile &profile, const Samples &samples, StepSpan st
     PassSums backwardSums(isTraining ? moduleCount : 0, passes);
     std::vector<std::int64_t> times(passes);
     std::vector<bool> hasSeveralSteps(moduleCount); // most have one step and no children, and need no new medians
+    fillStepStatistics(timings.steps, samples, steps);
     for (std::int32_t step = steps.first; step < steps.end; ++step) {
-        for (std::size_t pass = 0; pass < passes; ++pass)
-            times[pass] = samples.ns[pass * stepCount + step];
-        timings.steps[step] = statisticOf(times);
+        gatherTimes(samples, stepCount, step, times);
         if (const std::int32_t module = profile.steps[step].module; profile.steps[step].phase != Phase::Backward) {
             hasSeveralSteps[module] = !sums.of(module).empty();
             timings.moduleOwn[module] = timings.steps[step];
@@ -110,8 +137,7 @@ Timings timingsOf(const Profile &profile, const Samples &samples, std::optional<
     Samples mended = samples;
     std::vector<std::int64_t> times(profile.iterations());
     for (const auto &[step, disturbed] : disturbedPassesOf(profile)) {
-        for (std::size_t pass = 0; pass < times.size(); ++pass)
-            times[pass] = samples.ns[pass * stepCount + step];
+        gatherTimes(samples, stepCount, static_cast<std::int32_t>(step), times);
         timings.steps[step] = statisticWithout(times, disturbed);
         for (const std::size_t pass :
              disturbed.size() < times.size() ? std::span(disturbed) : std::span<const std::size_t>())

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <format>
 #include <fstream>
+#include <future>
 
 namespace lscope {
 namespace {
@@ -252,18 +253,25 @@ int oldestVersionThatHolds(const Profile &profile)
                : 2;
 }
 
-Profile readArchive(const ZipReader &archive, const Json &header)
+void readArrays(const ZipReader &archive, Profile &profile)
 {
-    Profile profile;
-    header.at("run").get_to(profile.run);
-    header.at("texts").get_to(profile.texts);
-    visitTables(profile, [&](std::string_view table, auto &records, auto visitFields) {
-        readTable(archive, table, records, visitFields, profile);
-    });
     visitArrays(profile, [&]<typename Number>(const char *name, std::vector<Number> &numbers) {
         if (archive.has(name))
             numbers = toNumbers<Number>(archive.read(name));
     });
+}
+
+// The passes take as long to unpack as the tables, so they get a thread, which needs a reader of its own.
+Profile readArchive(const ZipReader &archive, const ZipReader &forArrays, const Json &header)
+{
+    Profile profile;
+    header.at("run").get_to(profile.run);
+    header.at("texts").get_to(profile.texts);
+    std::future<void> arrays = std::async([&] { readArrays(forArrays, profile); });
+    visitTables(profile, [&](std::string_view table, auto &records, auto visitFields) {
+        readTable(archive, table, records, visitFields, profile);
+    });
+    arrays.get();
     checkDepth(profile.modules);
     if (!isConsistent(profile) || !linkModules(profile.modules)
         || header.at("version") < oldestVersionThatHolds(profile))
@@ -331,7 +339,7 @@ Profile decodeProfile(std::string_view bytes, std::string_view name)
                                     inQuotes(name), version, profileFormatVersion),
                         "Update Layerscope to open it.");
         }
-        return readArchive(archive, header);
+        return readArchive(archive, ZipReader::fromMemory(bytes, name), header);
     } catch (const ZipError &error) {
         throw damaged(printable(error.what()), error);
     } catch (const Json::exception &error) {

@@ -105,6 +105,26 @@ private slots:
         QCOMPARE(views.table(View::Calls)->rows[1].timeNs, 100);
     }
 
+    void everyStepOfALongProfileHasItsOwnMedian()
+    {
+        constexpr std::int32_t steps = 2001;
+        constexpr int passes = 51;
+        Profile profile = longProfile(steps);
+        profile.stepTimes.ns.clear();
+        for (int pass = 0; pass < passes; ++pass) {
+            for (std::int32_t step = 0; step < steps; ++step)
+                profile.stepTimes.ns.push_back(100 * step + pass);
+        }
+        profile.hookedPassNs.resize(passes, profile.hookedPassNs.front());
+        const Views views = viewsOf(profile);
+        const auto all = views.table(View::Calls);
+        const auto lastHundred = views.between(steps - 99, steps).table(View::Calls);
+        for (std::int32_t step = 0; step < steps; ++step) {
+            QCOMPARE(all->rows[step + 1].timeNs, 100 * step + 25);
+            QCOMPARE(lastHundred->rows[step + 1].timeNs, step < steps - 100 ? Figure() : Figure(100 * step + 25));
+        }
+    }
+
     void theSummaryNamesThePeakAndTheOverhead()
     {
         const Summary summary = summaryOf(m_views);
