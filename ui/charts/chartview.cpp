@@ -140,13 +140,17 @@ void ChartView::paintSelection(QPainter &painter) const
         painter.fillRect(QRectF(left, plot.top() - 3, right - left, 3), Theme::colors().accent);
     };
     double paintedTo = plot.left() - 1;
-    for (const StepRange &span : m_state.selected()) {
-        if (span.to <= current.range.from || span.from >= current.range.to)
-            continue;
-        const double left = std::floor(std::max(current.xOf(span.from), plot.left()));
-        const double right = std::ceil(std::min(current.xOf(span.to), plot.right()));
-        if (right > paintedTo)
-            shade(left, paintedTo = std::max(right, left + 2));
+    const auto rightOf = [&](const StepRange &span) { return std::ceil(std::min(current.xOf(span.to), plot.right())); };
+    const auto addsNothing = [&](const StepRange &span) {
+        return span.to <= current.range.from || rightOf(span) <= paintedTo;
+    };
+    // They are in order, and hundreds can share a pixel.
+    const std::vector<StepRange> &spans = m_state.selected();
+    for (auto span = std::ranges::partition_point(spans, addsNothing);
+         span != spans.end() && span->from < current.range.to;
+         span = std::partition_point(span + 1, spans.end(), addsNothing)) {
+        const double left = std::floor(std::max(current.xOf(span->from), plot.left()));
+        shade(left, paintedTo = std::max(rightOf(*span), left + 2));
     }
     if (m_isDragging && m_isMarkingRange && m_pressX && m_pointer) {
         const QRectF marked(QPointF(*m_pressX, plot.top()), QPointF(m_pointer->x(), plot.bottom()));

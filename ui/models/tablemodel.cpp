@@ -128,7 +128,8 @@ void TableModel::setRelated(const Subject &subject)
 
 int TableModel::rowFor(const Subject &subject) const
 {
-    const auto found = std::ranges::find(m_rowIds, m_table ? rowOf(*m_table, subject) : -1);
+    const std::int32_t id = m_table ? rowOf(*m_table, subject) : -1;
+    const auto found = id < 0 ? m_rowIds.end() : std::ranges::find(m_rowIds, id);
     return found == m_rowIds.end() ? -1 : static_cast<int>(found - m_rowIds.begin());
 }
 

@@ -144,7 +144,7 @@ DetailsPane::DetailsPane(Document &document)
 
 void DetailsPane::refresh()
 {
-    constexpr std::int64_t mostStepsAtOnce = 20'000; // that can be gone through between two frames
+    constexpr std::int64_t mostStepsAtOnce = 5000; // that can be gone through between two frames
     const Subject subject = m_document.selection().subject();
     const std::shared_ptr<const Shown> shown = m_document.shown();
     const auto table =
