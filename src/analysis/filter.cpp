@@ -132,7 +132,12 @@ bool Filter::isInName(const Term &term, const Row &row)
     std::optional<bool> &matches = isKept ? term.matchesModule[row.subject.module] : unknown;
     if (!matches)
         matches = matchesPattern(row.path, term.text, false) || matchesPattern(row.type, term.text, false);
-    return matches.value_or(false) || (!row.op.empty() && matchesPattern(row.op, term.text, false));
+    if (matches.value_or(false) || row.op.empty())
+        return matches.value_or(false);
+    const auto [matchesOp, isNew] = term.matchesOp.try_emplace(row.op.data());
+    if (isNew)
+        matchesOp->second = matchesPattern(row.op, term.text, false);
+    return matchesOp->second;
 }
 
 bool Filter::holds(const Term &term, const Row &row)

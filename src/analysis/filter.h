@@ -3,6 +3,7 @@
 #include "analysis/columns.h"
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace lscope {
@@ -24,7 +25,8 @@ private:
         std::string_view relation = ":";
         std::string text; // in lower case
         double number = 0;
-        mutable std::vector<std::optional<bool>> matchesModule; // in the calls view, where a module has many rows
+        mutable std::vector<std::optional<bool>> matchesModule;   // in the calls view, where a module has many rows
+        mutable std::unordered_map<const char *, bool> matchesOp; // by where its name lies in the table's source
     };
 
     static Term readTerm(std::string_view &rest, const Table &table);
