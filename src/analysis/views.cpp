@@ -234,8 +234,9 @@ private:
         std::vector<std::int32_t> rowOfModule(own.size(), -1);
         for (const Step &step : steps())
             rowOfModule[step.module] = 0;
-        if (table.view == View::Layers)
-            table.rows.reserve(std::ranges::count(rowOfModule, 0));
+        std::vector<Figure> ownTimes(own.size());
+        std::ranges::transform(own, ownTimes.begin(), &Row::timeNs);
+        std::int32_t layerCount = 0; // these move to the front of `own`, since a second list takes long to fill
         std::map<std::string_view, std::int32_t> rowOfType;
         for (std::size_t index = 0; index < own.size(); ++index) {
             if (rowOfModule[index] < 0)
@@ -244,12 +245,12 @@ private:
             layer.subject.kind = Kind::Layer;
             layer.params = figure(m_profile.modules[index].ownParams);
             layer.paramBytes = figure(m_profile.modules[index].ownParamBytes);
-            rowOfModule[index] = static_cast<std::int32_t>(table.rows.size());
             if (table.view == View::Layers) {
-                table.rows.push_back(layer);
+                rowOfModule[index] = layerCount;
+                own[layerCount++] = layer;
                 continue;
             }
-            const auto [entry, isNew] = rowOfType.try_emplace(layer.type, rowOfModule[index]);
+            const auto [entry, isNew] = rowOfType.try_emplace(layer.type, static_cast<std::int32_t>(table.rows.size()));
             if (isNew)
                 table.rows.push_back({.subject = {Kind::Type, layer.subject.module}, .type = layer.type});
             rowOfModule[index] = entry->second;
@@ -259,18 +260,23 @@ private:
                 add(group.*sum, layer.*sum);
             addCosts(group, layer);
         }
+        if (table.view == View::Layers) {
+            own.resize(layerCount);
+            table.rows = std::move(own);
+        }
         for (const Step &step : steps())
             table.rowOfItem.push_back(rowOfModule[step.module]);
-        addChildrensShares(table, own, rowOfModule);
+        addChildrensShares(table, ownTimes, rowOfModule);
     }
 
     // A parent's own time is a sliver of what its name suggests.
-    void addChildrensShares(Table &table, const std::vector<Row> &own, std::span<const std::int32_t> rowOfModule) const
+    void addChildrensShares(Table &table, std::span<const Figure> ownTimes,
+                            std::span<const std::int32_t> rowOfModule) const
     {
         const std::vector<Module> &modules = m_profile.modules;
-        std::vector<Figure> withChildren(own.size());
-        for (std::size_t index = own.size(); index-- > 0;) {
-            add(withChildren[index], own[index].timeNs);
+        std::vector<Figure> withChildren(ownTimes.size());
+        for (std::size_t index = ownTimes.size(); index-- > 0;) {
+            add(withChildren[index], ownTimes[index]);
             if (index > 0)
                 add(withChildren[modules[index].parent], withChildren[index]);
         }
