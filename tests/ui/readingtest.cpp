@@ -91,6 +91,26 @@ private slots:
         QCOMPARE(qRound(100 * flame.rectOf(5).width() / flame.rectOf(0).width()), 45);
     }
 
+    void theChartsMarkEverySelectedCopyAndNoOther()
+    {
+        for (const std::int32_t iterations : {1, 100}) { // with many, several copies share a pixel
+            show(transformerProfile(iterations));
+            m_app->clickRow(0);
+            ChartView &chart = m_app->chart(ChartKind::Time);
+            const QImage image = chart.grab().toImage();
+            const ChartLayout &layout = chart.chartLayout();
+            const auto isMarked = [&](double step) {
+                const QPointF at(std::floor(layout.xOf(step)), layout.plot.top() - 2);
+                return image.pixelColor((at * image.devicePixelRatio()).toPoint()) == Theme::colors().accent;
+            };
+            QCOMPARE(std::ssize(m_app->charts().selected()), 30 * iterations);
+            for (const StepRange &span : m_app->charts().selected()) {
+                QVERIFY(isMarked((span.from + span.to) / 2));
+                QVERIFY(iterations > 1 || !isMarked(span.from - 2.5));
+            }
+        }
+    }
+
     void anOddCopyStandsOut()
     {
         Profile profile = transformerProfile();
