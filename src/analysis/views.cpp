@@ -386,9 +386,9 @@ std::shared_ptr<const Table> Views::table(View view, Values values) const
     if (const std::scoped_lock lock(m_shared->mutex); m_shared->tables.contains(key))
         return m_shared->tables.at(key);
     // Without the lock, so that several tables can be made side by side.
-    std::shared_ptr<const Table> made(new Table(build(view, values)), deleteGradually);
+    const std::shared_ptr<const Table> made(new Table(build(view, values)), deleteGradually);
     const std::scoped_lock lock(m_shared->mutex);
-    return m_shared->tables.try_emplace(key, std::move(made)).first->second;
+    return m_shared->tables.try_emplace(key, made).first->second;
 }
 
 std::shared_ptr<const Table> Views::ownersAt(Moment moment) const
