@@ -295,8 +295,10 @@ void EventLog::unlockAfterFork(bool isChild)
     m_lock.unlock();
 }
 
-bool EventLog::Listener::allocated(const void *address, std::int64_t bytes, bool isShared) noexcept
+bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
 {
+    // Before the lock: OpenMP may take one of its own, which fork() takes too.
+    const bool isShared = !m_isHost || (m_log.isOn() && m_log.m_probe->isInParallelRegion());
     const std::scoped_lock lock(m_log.m_lock);
     if (m_isHost) {
         if (m_log.m_hostLimit != notMeasured

@@ -92,7 +92,7 @@ private:
             , m_isHost(isHost)
         {}
 
-        bool allocated(const void *address, std::int64_t bytes, bool isShared) noexcept override;
+        bool allocated(const void *address, std::int64_t bytes) noexcept override;
         void freed(const void *address) noexcept override;
         void refused(std::int64_t bytes) noexcept override;
 

@@ -111,8 +111,8 @@ protected:
 class AllocationListener
 {
 public:
-    // On the host, false makes the allocation fail. `isShared`: the thread does a part of another's operator.
-    virtual bool allocated(const void *address, std::int64_t bytes, bool isShared) noexcept = 0;
+    // On the host, false makes the allocation fail.
+    virtual bool allocated(const void *address, std::int64_t bytes) noexcept = 0;
     virtual void freed(const void *address) noexcept = 0;
     virtual void refused(std::int64_t /*bytes*/) noexcept {}
 

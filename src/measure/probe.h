@@ -25,6 +25,8 @@ public:
     virtual void pause(bool isPaused) noexcept = 0;
     virtual Place place() noexcept = 0;
     virtual bool isTracing() noexcept = 0;
+    // Whether it does a part of another thread's operator.
+    virtual bool isInParallelRegion() noexcept = 0;
 
     // Valid until the thread's next call.
     virtual RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept = 0;

@@ -73,7 +73,7 @@ public:
         , m_reports(device, *this)
     {}
 
-    bool allocated(const void *address, std::int64_t bytes, bool /*isShared*/) noexcept override
+    bool allocated(const void *address, std::int64_t bytes) noexcept override
     {
         m_listener({address, bytes});
         return true;

@@ -30,10 +30,7 @@ public:
         m_isListening = m_listener != nullptr;
     }
 
-    bool allocated(const void *address, std::int64_t bytes, bool /*isShared*/) noexcept override
-    {
-        return report({address, bytes});
-    }
+    bool allocated(const void *address, std::int64_t bytes) noexcept override { return report({address, bytes}); }
     void freed(const void *address) noexcept override { report({address, 0}); }
 
 private:

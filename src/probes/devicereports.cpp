@@ -26,7 +26,7 @@ public:
         if (m_listener == nullptr || device != m_device)
             return;
         if (change > 0)
-            m_listener->allocated(address, change, true);
+            m_listener->allocated(address, change);
         else if (change < 0)
             m_listener->freed(address);
     }

@@ -1,6 +1,5 @@
 #include "probes/hostallocator.h"
 
-#include <ATen/Parallel.h>
 #include <c10/core/CPUAllocator.h>
 
 #include <limits>
@@ -32,7 +31,7 @@ void HostAllocator::adopt(c10::StorageImpl &storage)
     c10::DataPtr &block = storage._mutable_data_ptr_no_checks();
     if (block.get() != nullptr && block.get() == block.get_context()
         && block.compare_exchange_deleter(m_innerRelease, &release))
-        m_listener.load()->allocated(block.get(), static_cast<std::int64_t>(storage.nbytes()), false);
+        m_listener.load()->allocated(block.get(), static_cast<std::int64_t>(storage.nbytes()));
 }
 
 // oneDNN uses the raw interface, so the data pointer must equal the context pointer.
@@ -48,8 +47,7 @@ c10::DataPtr HostAllocator::allocate(std::size_t bytes)
         throw;
     }
     // The block has not been touched yet, so it costs nothing so far.
-    if (listener != nullptr && data != nullptr
-        && !listener->allocated(data, static_cast<std::int64_t>(bytes), at::in_parallel_region())) {
+    if (listener != nullptr && data != nullptr && !listener->allocated(data, static_cast<std::int64_t>(bytes))) {
         m_innerRelease(data);
         m_refuse(static_cast<std::int64_t>(bytes));
     }

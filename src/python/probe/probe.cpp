@@ -5,6 +5,7 @@
 #include "probes/hostallocator.h"
 #include "probes/operatorobserver.h"
 
+#include <ATen/Parallel.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
@@ -141,6 +142,7 @@ public:
     void pause(bool isPaused) noexcept override { OperatorObserver::pause(isPaused); }
     Place place() noexcept override { return OperatorObserver::place(); }
     bool isTracing() noexcept override { return OperatorObserver::isTracing(); }
+    bool isInParallelRegion() noexcept override { return at::in_parallel_region(); }
 
     RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept override
     {
