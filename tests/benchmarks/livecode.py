@@ -46,8 +46,7 @@ def results(rig):
 def live(rig):
     yield from overheads(rig)
     yield from results(rig)
-    runs = repeated(rig, "idle", "tiny", 150, count=7)
-    changes = [statistics.median(found["after"]) / statistics.median(found["before"]) for found in runs]
+    changes = [ratio for found in repeated(rig, "idle", "tiny", 150, count=7) for ratio in found]
     yield at_most(f"Imported and idle ÷ plain, {TITLES['tiny']}", changes, 1.01, 3)
     with tempfile.TemporaryDirectory() as folder:
         launcher = ("-m", "layerscope", "--last", "--save", f"{folder}/run.lsprof")

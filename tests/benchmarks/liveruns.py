@@ -1,6 +1,7 @@
 """Live code with and without instruments: liveruns.py DEVICE JOB [ARGUMENTS]. It prints JSON."""
 
 import contextlib
+import ctypes
 import json
 import sys
 import tempfile
@@ -46,23 +47,49 @@ def torch_profiler():
     return torch.profiler.profile(with_stack=True, record_shapes=True, profile_memory=True)
 
 
+def import_with_switch():
+    """Imports Layerscope. Within the context that it returns, PyTorch has its own allocator back, as if it had not."""
+    c10 = ctypes.CDLL(str(Path(torch.__file__).parent / "lib" / "libc10.so"))
+    get_allocator, set_allocator = c10._ZN3c1015GetCPUAllocatorEv, c10._ZN3c1015SetCPUAllocatorEPNS_9AllocatorEh
+    get_allocator.restype, set_allocator.argtypes = ctypes.c_void_p, [ctypes.c_void_p, ctypes.c_uint8]
+    highest_priority = 255
+    pytorchs = get_allocator()
+    __import__("layerscope")
+    ours = get_allocator()
+    assert ours != pytorchs
+
+    @contextlib.contextmanager
+    def without_layerscope(instrument=contextlib.nullcontext):
+        set_allocator(pytorchs, highest_priority)
+        with instrument():
+            yield
+        set_allocator(ours, highest_priority)
+
+    return without_layerscope
+
+
+def paired_ratios(work, instrument, plain, rounds):
+    ratios = []
+    for index in range(rounds):
+        times = {}
+        for around in (instrument, plain)[:: -1 if index % 2 else 1]:
+            with around():
+                times[around] = work.timed()
+        ratios.append(times[instrument] / times[plain])
+    return ratios
+
+
 def overhead(name, rounds):
+    plain = import_with_switch()
     import layerscope
 
     work = Workload(name)
-    instruments = {
-        "record": (lambda: layerscope.record(work.model), 1),
-        "profiler": (torch_profiler, 5),
-        "hooks": (lambda: python_hooks(work.model), 5),
+    few = max(int(rounds) // 5, 2)
+    ratios = {
+        "record": paired_ratios(work, lambda: layerscope.record(work.model), plain, int(rounds)),
+        "profiler": paired_ratios(work, lambda: plain(torch_profiler), plain, few),
+        "hooks": paired_ratios(work, lambda: plain(lambda: python_hooks(work.model)), plain, few),
     }
-    ratios = {kind: [] for kind in instruments}
-    for kind, (instrument, rarity) in instruments.items():
-        for index in range(max(int(rounds) // rarity, 2)):
-            times = {}
-            for around in (instrument, contextlib.nullcontext)[:: -1 if index % 2 else 1]:
-                with around():
-                    times[around] = work.timed()
-            ratios[kind].append(times[instrument] / times[contextlib.nullcontext])
     mode = "training" if work.trains else "inference"
     summary = layerscope.profile(work.model, work.x, mode=mode, warmup=3, iterations=2 * int(rounds)).rows("summary")
     return ratios | {"profile": [1 + row["value"] / 100 for row in summary if row["key"] == "overhead_pct"]}
@@ -93,17 +120,8 @@ def to_table(name, iterations):
 
 
 def idle(name, rounds):
-    """The import cannot be undone, so the passes before and after it are each held against work without PyTorch."""
-    work = Workload(name)
-
-    def yardstick():
-        start = time.perf_counter_ns()
-        sorted(str(number) for number in range(30_000))
-        return time.perf_counter_ns() - start
-
-    before = [work.timed() / yardstick() for _ in range(int(rounds))]
-    __import__("layerscope")
-    return {"before": before, "after": [work.timed() / yardstick() for _ in range(int(rounds))]}
+    plain = import_with_switch()
+    return paired_ratios(Workload(name), contextlib.nullcontext, plain, int(rounds))
 
 
 def train(iterations):
