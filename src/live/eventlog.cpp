@@ -1,10 +1,10 @@
 #include "live/eventlog.h"
 
-#include "base/hostmemory.h"
 #include "live/trimming.h"
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace lscope {
@@ -13,7 +13,7 @@ namespace {
 using Kind = Event::Kind;
 
 constexpr std::size_t mostEvents = 32 * EventLog::mostWork;
-constexpr std::size_t spareEvents = 1024; // for those between two timed ones
+constexpr std::size_t mostUnpacked = 128; // 4 KiB
 
 bool beginsWork(const Event &event)
 {
@@ -41,7 +41,7 @@ void EventLog::setHostLimit(std::int64_t bytes)
 void EventLog::noteHostBlock(const TensorBlock &block)
 {
     const std::scoped_lock lock(m_lock);
-    if (m_hostLimit != notMeasured && m_hostBlocks.find(addressOf(block.address)) == nullptr)
+    if (m_hostLimit != notMeasured && !m_hostBlocks.contains(addressOf(block.address)))
         m_mappedBlocks.add({addressOf(block.address), block.bytes});
 }
 
@@ -51,23 +51,23 @@ void EventLog::reset()
     const std::scoped_lock lock(m_lock);
     m_isOn = false;
     m_capture = {.operators = std::move(m_capture.operators), .hasTimes = true};
-    m_readyEvents = 0;
+    m_packed = {};
+    m_nodeNames = std::vector<NodeName>();
     m_texts.emplace(m_capture.texts);
     m_deviceName.clear();
 }
 
 void EventLog::start(bool hasMemory, bool holdsEarlier)
 {
-    // Untouched pages cost nothing, whereas growing would take time from some step.
-    constexpr std::size_t reservedEvents = 1 << 21;
     const Place place = m_probe->place();
     if (!m_deviceName.empty()) {
         m_probe->useDevice(m_deviceName.c_str());
         hasMemory = hasMemory && m_probe->watchDevice(true);
     }
     const std::scoped_lock lock(m_lock);
+    unpack(); // of a stretch that was never stopped
     m_capture.events.clear();
-    m_capture.events.reserve(reservedEvents);
+    m_capture.events.reserve(2 * mostUnpacked);
     m_capture.hasMemory = hasMemory;
     m_threads = {place.thread};
     m_deviceTimes = {};
@@ -98,6 +98,7 @@ void EventLog::useDevice(const std::string &device)
     m_anchors[0] = anchor();
     if (!isOn())
         return;
+    unpack();
     std::erase_if(m_capture.events, [](const Event &event) { return !event.isTimed(); });
     m_capture.hasMemory = isWatched;
     m_refusal.reset();
@@ -158,17 +159,39 @@ std::uint8_t EventLog::numberOf(std::uint64_t thread)
     return static_cast<std::uint8_t>(number);
 }
 
-// Off the clock, or a page fault would land in every tenth tiny step.
-void EventLog::makeRoom()
+// Off the clock, or it would land in every tenth tiny step.
+void EventLog::pack()
 {
-    constexpr std::size_t batch = 4 * spareEvents;
-    std::vector<Event> &events = m_capture.events;
     const std::int64_t start = m_ticks.now();
-    m_readyEvents = events.size() + batch;
-    if (m_readyEvents > events.capacity())
-        events.reserve(2 * m_readyEvents);
-    providePages(events.data() + events.size(), batch * sizeof(Event));
+    m_packed.append(m_capture.events);
+    m_capture.events.clear();
     m_ownTicks += m_deviceName.empty() && !m_pausedAt ? m_ticks.now() - start : 0;
+}
+
+void EventLog::unpack()
+{
+    m_packed.moveInFrontOf(m_capture.events);
+    for (const NodeName &name : m_nodeNames) {
+        auto earlier = std::span(m_capture.events).first(name.position) | std::views::reverse;
+        const auto begin = std::ranges::find_if(
+            earlier, [&](const Event &event) { return event.kind == Kind::NodeBegin && event.thread == name.thread; });
+        if (begin == earlier.end())
+            continue;
+        begin->text = name.text;
+        begin->key = name.number;
+        begin->subject = name.maker;
+    }
+    m_nodeNames.clear();
+}
+
+void EventLog::nameNode(std::uint64_t thread, TextId name, Place whereMade)
+{
+    const bool hasNumber = whereMade.nextNode >= 0;
+    m_nodeNames.push_back({.position = eventCount(),
+                           .number = hasNumber ? whereMade.nextNode : -1,
+                           .text = name,
+                           .thread = numberOf(thread),
+                           .maker = hasNumber ? numberOf(whereMade.thread) : std::uint8_t{0}});
 }
 
 void EventLog::addTimed(Event event, Place place)
@@ -176,13 +199,13 @@ void EventLog::addTimed(Event event, Place place)
     std::vector<Event> &events = m_capture.events;
     if (m_hasEnded)
         return;
-    if ((beginsWork(event) && ++m_work > mostWork) || events.size() >= mostEvents) {
+    if ((beginsWork(event) && ++m_work > mostWork) || eventCount() >= mostEvents) {
         event = {};
         m_isFull = true;
         m_isOn = false;
     }
-    if (events.size() + spareEvents > m_readyEvents)
-        makeRoom();
+    if (events.size() >= mostUnpacked)
+        pack();
     if (!m_deviceName.empty() && canFollowDeviceWork(event) && m_probe->markDevice()) {
         event.flags |= Event::IsMarked;
         m_deviceTimes.noteMark();
@@ -220,6 +243,7 @@ std::int32_t EventLog::mark()
 void EventLog::dropThrough(std::int32_t mark)
 {
     const std::scoped_lock lock(m_lock);
+    unpack();
     std::vector<Event> &events = m_capture.events;
     const auto found = std::ranges::find_if(
         events, [&](const Event &event) { return event.kind == Kind::IterationEnd && event.subject == mark; });
@@ -231,6 +255,7 @@ void EventLog::dropThrough(std::int32_t mark)
     m_work = std::ranges::count_if(events, beginsWork);
     if (m_refusal)
         m_refusal->position -= count - events.size();
+    pack(); // or the next step would wait for it on a GPU
 }
 
 // Labels stay, since they come last and tell what the blocks hold.
@@ -264,6 +289,7 @@ Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOut
     {
         const std::scoped_lock lock(m_lock);
         m_isOn = false;
+        unpack();
     }
     m_probe->watchDevice(false);
     if (ranOutOfMemory && m_refusal)
@@ -297,8 +323,9 @@ void EventLog::unlockAfterFork(bool isChild)
 
 bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
 {
+    const Maker maker = m_log.isOn() ? m_log.m_maker() : Maker();
     // Before the lock: OpenMP may take one of its own, which fork() takes too.
-    const bool isShared = !m_isHost || (m_log.isOn() && m_log.m_probe->isInParallelRegion());
+    const bool isForeign = m_isHost && !maker.isRecorded && !(m_log.isOn() && m_log.m_probe->isInParallelRegion());
     const std::scoped_lock lock(m_log.m_lock);
     if (m_isHost) {
         if (m_log.m_hostLimit != notMeasured
@@ -309,9 +336,8 @@ bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noex
         m_log.m_hostBlocks.add({addressOf(address), bytes});
     }
     if (isRecorded()) {
-        const Maker maker = m_log.m_maker();
         m_log.m_capture.events.push_back({.kind = Kind::Allocation,
-                                          .flags = Event::flagIf(!maker.isRecorded && !isShared, Event::IsForeign),
+                                          .flags = Event::flagIf(isForeign, Event::IsForeign),
                                           .detail = static_cast<std::uint8_t>(maker.kind),
                                           .subject = maker.module,
                                           .amount = bytes,
@@ -338,7 +364,7 @@ void EventLog::Listener::refused(std::int64_t bytes) noexcept
 void EventLog::Listener::noteRefusal(std::int64_t bytes)
 {
     if (isRecorded())
-        m_log.m_refusal = {m_log.m_capture.events.size(), bytes, m_log.timeNow()};
+        m_log.m_refusal = {m_log.eventCount(), bytes, m_log.timeNow()};
 }
 
 } // namespace lscope

@@ -2,6 +2,8 @@
 
 #include "base/tickcounter.h"
 #include "live/devicetimes.h"
+#include "live/hostblocks.h"
+#include "live/packedevents.h"
 #include "live/spinlock.h"
 
 #include <mutex>
@@ -48,7 +50,7 @@ public:
     bool isFull() const { return m_isFull; }
     double fullness() const { return m_isFull ? 1 : static_cast<double>(m_work) / (mostWork + 1); }
 
-    // Runs the action under the lock, unless the log is off.
+    // Runs the action under the lock, unless the log is off. The capture has only its latest events until stop().
     void write(const auto &action)
     {
         const std::scoped_lock lock(m_lock);
@@ -58,7 +60,7 @@ public:
 
     // These two only within write().
     void addTimed(Event event, Place place);
-    std::uint8_t numberOf(std::uint64_t thread);
+    void nameNode(std::uint64_t thread, TextId name, Place whereMade); // the last that began on the thread
 
     TextId textId(const std::string &text);
     OperatorTraits define(const char *name, const char *argumentNames, const RawOperands &defaults);
@@ -114,6 +116,16 @@ private:
         std::int64_t ticks = 0;
     };
 
+    // It is told after its NodeBegin, which may be packed by then.
+    struct NodeName
+    {
+        std::size_t position = 0;
+        std::int64_t number = -1;
+        TextId text = 0;
+        std::uint8_t thread = 0;
+        std::uint8_t maker = 0;
+    };
+
     // One moment on both clocks.
     struct Anchor
     {
@@ -123,7 +135,10 @@ private:
 
     std::int64_t timeNow();
     Anchor anchor();
-    void makeRoom();
+    std::uint8_t numberOf(std::uint64_t thread);
+    std::size_t eventCount() const { return m_packed.size() + m_capture.events.size(); }
+    void pack();
+    void unpack();
     void endAtRefusal(const Refusal &refusal);
 
     Maker (*m_maker)();
@@ -133,7 +148,7 @@ private:
     TickCounter m_ticks;
 
     SpinLock m_lock; // for all below
-    LiveBlocks<std::monostate> m_hostBlocks;
+    HostBlocks m_hostBlocks;
     LiveBlocks<std::monostate> m_mappedBlocks;
     std::int64_t m_hostLimit = notMeasured;
     std::atomic<bool> m_isOn = false;
@@ -141,7 +156,8 @@ private:
     bool m_hasEnded = false;
     std::array<Anchor, 2> m_anchors; // from the device's first use to the end
     Capture m_capture;
-    std::size_t m_readyEvents = 0; // that fit into pages which are there
+    PackedEvents m_packed; // those before the capture's
+    std::vector<NodeName> m_nodeNames;
     std::optional<TextPool> m_texts;
     std::vector<std::uint64_t> m_threads;
     std::string m_deviceName; // empty for the host

@@ -36,6 +36,7 @@ std::span<const std::int32_t> InstanceIndex::nodesOf(const void *object)
     }
     m_last = follower;
     const Entry &entry = m_entries[m_last];
+    __builtin_prefetch(&m_entries[entry.follower]);
     return entry.node == several ? std::span<const std::int32_t>(m_severalOf.at(object)) : std::span(&entry.node, 1);
 }
 

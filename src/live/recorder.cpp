@@ -1,6 +1,7 @@
 #include "live/recorder.h"
 
 #include "live/compiledkernels.h"
+#include "measure/perthread.h"
 
 #include <algorithm>
 #include <pthread.h>
@@ -62,7 +63,7 @@ Recorder &Recorder::instance()
 
 Recorder::Thread &Recorder::thisThread()
 {
-    thread_local Thread thread;
+    auto &thread = perThread<Thread>();
     if (const std::uint64_t startCount = instance().m_startCount; thread.startCount != startCount) [[unlikely]]
         thread = {.startCount = startCount, .ownWork = thread.ownWork};
     return thread;
@@ -312,17 +313,7 @@ void Recorder::nodeIs(const char *name, Place whereMade) noexcept
         return;
     const TextId text = wantsOperands() ? m_log.textId(name) : 0;
     const std::uint64_t thread = m_probe->place().thread;
-    m_log.write([&](Capture &capture) {
-        const auto begin = std::ranges::find_if(capture.events.rbegin(), capture.events.rend(),
-                                                [&, own = m_log.numberOf(thread)](const Event &event) {
-                                                    return event.kind == Kind::NodeBegin && event.thread == own;
-                                                });
-        if (begin == capture.events.rend())
-            return;
-        begin->text = text;
-        begin->key = std::max<std::int64_t>(whereMade.nextNode, -1);
-        begin->subject = begin->key < 0 ? 0 : m_log.numberOf(whereMade.thread);
-    });
+    m_log.write([&](Capture &) { m_log.nameNode(thread, text, whereMade); });
 }
 
 void Recorder::nodeEnds(Place place) noexcept

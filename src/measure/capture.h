@@ -33,6 +33,7 @@ struct Event
         Result, // it holds the tensor number `subject` of the `operands`
         Label,  // as Held, of any block that is alive. An unknown one was there before, unless it has no bytes
     };
+    static constexpr std::size_t kindCount = static_cast<std::size_t>(Kind::Label) + 1;
 
     enum Flag : std::uint8_t {
         IsParent = 1,    // CallBegin: its operators are steps, even if it calls nothing this time

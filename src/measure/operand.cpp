@@ -208,7 +208,8 @@ OperandsId &OperandPool::slotFor(std::span<const std::int64_t> words)
         hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
     for (std::size_t at = hash >> 32U;; ++at) {
         OperandsId &slot = m_slots[at & (m_slots.size() - 1)];
-        if (slot == 0 || std::ranges::equal(wordsOf(slot), words))
+        // With a predicate, since the lists are too short for a call of memcmp to pay.
+        if (slot == 0 || std::ranges::equal(wordsOf(slot), words, std::equal_to()))
             return slot;
     }
 }

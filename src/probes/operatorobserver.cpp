@@ -1,5 +1,7 @@
 #include "probes/operatorobserver.h"
 
+#include "measure/perthread.h"
+
 #include <ATen/SequenceNumber.h>
 #include <ATen/core/function_schema.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
@@ -43,6 +45,7 @@ struct OperatorObserver::Thread
         int exceptions = 0;
     };
 
+    std::uint64_t id = at::RecordFunction::currentThreadId();
     std::vector<Open> open;
     int operators = 0;
     int pauses = 0;
@@ -50,6 +53,8 @@ struct OperatorObserver::Thread
     std::uint64_t knownTo = 0; // an observer's serial
     // By the address of the name, which lies in the overload's schema.
     std::unordered_map<const char *, Known> known;
+
+    Place place() const { return {id, static_cast<std::int64_t>(at::sequence_number::peek())}; }
 };
 
 OperatorObserver::OperatorObserver(OperatorListener &listener, PackedWeights &packed)
@@ -60,8 +65,7 @@ OperatorObserver::OperatorObserver(OperatorListener &listener, PackedWeights &pa
 
 OperatorObserver::Thread &OperatorObserver::thisThread()
 {
-    thread_local Thread thread;
-    return thread;
+    return perThread<Thread>();
 }
 
 void OperatorObserver::start(Detail detail, bool mayWait)
@@ -107,7 +111,7 @@ void OperatorObserver::pause(bool isPaused)
 
 Place OperatorObserver::place()
 {
-    return {at::RecordFunction::currentThreadId(), static_cast<std::int64_t>(at::sequence_number::peek())};
+    return thisThread().place();
 }
 
 bool OperatorObserver::isTracing()
@@ -153,7 +157,7 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::
                && std::string_view(function.name()).starts_with("autograd::engine::evaluate")) {
         // This is around the node, and also holds the sums of gradients and the frees that follow it.
         thread.open.back() = {.isNode = true, .isUnnamed = true};
-        observer->m_listener.nodeBegins(place());
+        observer->m_listener.nodeBegins(thread.place());
     }
     return nullptr;
 }
@@ -187,7 +191,7 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, const K
     if (open.hidesInner)
         showOperators(false);
     if (open.isReported)
-        m_listener.operatorBegins(known.traits.id, inputs, place());
+        m_listener.operatorBegins(known.traits.id, inputs, thread.place());
     --thread.pauses;
     thread.open.back() = open;
 }
@@ -204,7 +208,7 @@ void OperatorObserver::functionEnds(const at::RecordFunction &function, at::Obse
     if (observer == nullptr)
         return;
     if (open.isNode)
-        observer->m_listener.nodeEnds(place());
+        observer->m_listener.nodeEnds(thread.place());
     if (open.isReported)
         observer->endOperator(function, std::uncaught_exceptions() > open.exceptions, thread);
     if (open.hidesInner)
@@ -221,7 +225,7 @@ void OperatorObserver::endOperator(const at::RecordFunction &function, bool hasT
     } catch (const std::exception &) {
         thread.writer.begin();
     }
-    m_listener.operatorEnds(thread.writer.operands(), hasThrown, place());
+    m_listener.operatorEnds(thread.writer.operands(), hasThrown, thread.place());
     --thread.pauses;
 }
 

@@ -70,6 +70,24 @@ def test_a_custom_function_is_charged_to_its_caller():
     assert (layers["0"]["macs"], layers["0"]["backward_macs"], layers["0.relu"]["backward_macs"]) == (64, 64, 0)
 
 
+def test_a_long_hook_before_a_node_leaves_it_with_its_layer():
+    def inspect(gradient):
+        for _ in range(500):
+            gradient.abs()
+
+    def hooked(self, x):
+        for layer in (self.wide, self.narrow):
+            x = layer(x)
+            x.register_hook(inspect)
+        return x
+
+    model = Lambda(hooked, wide=nn.Linear(4, 32), narrow=nn.Linear(32, 2))
+    with layerscope.record(model) as recording:
+        model(torch.rand(8, 4)).sum().backward()
+    tree = tree_of(recording.profile)
+    assert (tree["wide"]["backward_macs"], tree["narrow"]["backward_macs"]) == (8 * 4 * 32, 2 * 8 * 32 * 2)
+
+
 def test_a_closure_is_forward_and_backward():
     model = nn.Linear(4, 4)
     optimizer = torch.optim.SGD(model.parameters())

@@ -1,6 +1,7 @@
 // The only code of the Python package that depends on PyTorch's version. With the files of probes/ that the
 // build lists for it, it compiles in seconds, and with any C++20 compiler.
 #include "measure/probe.h"
+#include "measure/perthread.h"
 #include "probes/devicereports.h"
 #include "probes/hostallocator.h"
 #include "probes/operatorobserver.h"
@@ -146,7 +147,7 @@ public:
 
     RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept override
     {
-        thread_local OperandWriter writer;
+        auto &writer = perThread<OperandWriter>();
         writer.begin();
         pause(true);
         const RawOperands operands = orElse(RawOperands(), [&] {
