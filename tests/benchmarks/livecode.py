@@ -10,7 +10,7 @@ from figures import at_least, at_most, megabytes, ratios, spread
 from rig import HERE, run
 
 # The model, the targets of profile() and of record(), and the rounds in each process.
-OVERHEADS = [("tiny", 1.05, 1.25, 30), ("transformer", 1.03, 1.12, 20), ("resnet", 1.02, 1.03, 12)]
+OVERHEADS = [("tiny", 1.05, 1.25, 30), ("transformer", 1.03, 1.12, 40), ("resnet", 1.02, 1.03, 40)]
 OVERHEADS = [row for row in OVERHEADS if importlib.util.find_spec(PACKAGES.get(row[0], "torch"))]
 PROCESSES = 4
 

@@ -13,6 +13,8 @@ import models
 import torch
 from peers import DEVICE, python_hooks, synchronize
 
+PEER_ROUNDS = 4  # torch.profiler takes seconds to end
+
 
 class Workload:
     """One pass of a model, or the transformer's whole training step."""
@@ -84,11 +86,10 @@ def overhead(name, rounds):
     import layerscope
 
     work = Workload(name)
-    few = max(int(rounds) // 5, 2)
     ratios = {
         "record": paired_ratios(work, lambda: layerscope.record(work.model), plain, int(rounds)),
-        "profiler": paired_ratios(work, lambda: plain(torch_profiler), plain, few),
-        "hooks": paired_ratios(work, lambda: plain(lambda: python_hooks(work.model)), plain, few),
+        "profiler": paired_ratios(work, lambda: plain(torch_profiler), plain, PEER_ROUNDS),
+        "hooks": paired_ratios(work, lambda: plain(lambda: python_hooks(work.model)), plain, PEER_ROUNDS),
     }
     mode = "training" if work.trains else "inference"
     summary = layerscope.profile(work.model, work.x, mode=mode, warmup=3, iterations=2 * int(rounds)).rows("summary")
