@@ -323,6 +323,19 @@ void EventLog::unlockAfterFork(bool isChild)
 
 bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
 {
+    if (m_isHost && !m_log.isOn()) {
+        const std::scoped_lock lock(m_log.m_lock);
+        if (!m_log.isOn() && m_log.m_hostLimit == notMeasured) [[likely]] {
+            m_log.m_hostBlocks.add({addressOf(address), bytes});
+            return true;
+        }
+    }
+    return allocatedWhileWatched(address, bytes);
+}
+
+// Apart, so that a program which only imports the package runs as little as can be.
+[[gnu::noinline]] bool EventLog::Listener::allocatedWhileWatched(const void *address, std::int64_t bytes)
+{
     const Maker maker = m_log.isOn() ? m_log.m_maker() : Maker();
     // Before the lock: OpenMP may take one of its own, which fork() takes too.
     const bool isForeign = m_isHost && !maker.isRecorded && !(m_log.isOn() && m_log.m_probe->isInParallelRegion());

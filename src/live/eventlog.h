@@ -103,6 +103,7 @@ private:
         {
             return m_log.isOn() && m_log.m_capture.hasMemory && m_isHost == m_log.m_deviceName.empty();
         }
+        bool allocatedWhileWatched(const void *address, std::int64_t bytes);
         void noteRefusal(std::int64_t bytes);
 
         EventLog &m_log;

@@ -2,8 +2,8 @@
 
 #include "measure/liveblocks.h"
 
-#include <algorithm>
 #include <array>
+#include <bit>
 #include <variant>
 
 namespace lscope {
@@ -22,27 +22,23 @@ public:
     // It must not be there yet.
     void add(Block block)
     {
-        auto *place = std::ranges::find(m_newest, 0, &Block::address);
-        if (place == m_newest.end()) {
-            place = &m_newest[m_moves++ % m_newest.size()];
-            m_older.add({place->address, place->bytes});
+        std::size_t place = placeOf(0);
+        if (place == newestCount) [[unlikely]] {
+            place = m_moves++ % newestCount;
+            m_older.add({m_newest[place].address, m_newest[place].bytes});
         }
-        *place = block;
+        m_newest[place] = block;
     }
 
     void remove(std::int64_t address)
     {
-        if (auto *place = std::ranges::find(m_newest, address, &Block::address); place != m_newest.end())
-            *place = {};
+        if (const std::size_t place = placeOf(address); place != newestCount) [[likely]]
+            m_newest[place] = {};
         else
             m_older.remove(address);
     }
 
-    bool contains(std::int64_t address)
-    {
-        return std::ranges::find(m_newest, address, &Block::address) != m_newest.end()
-               || m_older.find(address) != nullptr;
-    }
+    bool contains(std::int64_t address) { return placeOf(address) != newestCount || m_older.find(address) != nullptr; }
 
     std::int64_t bytes() const
     {
@@ -62,7 +58,19 @@ public:
     }
 
 private:
-    std::array<Block, 8> m_newest{};
+    static constexpr std::size_t newestCount = 4;
+
+    // Or newestCount. It takes no branch, since none could be predicted.
+    std::size_t placeOf(std::int64_t address) const
+    {
+        unsigned matches = 1U << newestCount;
+#pragma GCC unroll 4
+        for (std::size_t place = 0; place < newestCount; ++place)
+            matches |= static_cast<unsigned>(m_newest[place].address == address) << place;
+        return std::countr_zero(matches);
+    }
+
+    std::array<Block, newestCount> m_newest{};
     std::size_t m_moves = 0;
     LiveBlocks<std::monostate> m_older;
 };

@@ -473,7 +473,7 @@ OperatorTraits traitsOf(std::string_view operatorName)
         "unbind "
         "contiguous clone detach to _to_copy copy_ cat stack item zeros_like ones_like zeros ones zero_ fill_ where "
         "masked_fill index lerp_ addcmul_ addcdiv_ threshold_backward native_layer_norm_backward "
-        "native_batch_norm_backward";
+        "native_batch_norm_backward select_backward slice_backward";
     const std::string_view name = unqualified(operatorName);
     const bool hasFormula = macFormulaFor(operatorName) != nullptr;
     return {.mayMultiply = hasFormula || name == "einsum" || !isPyTorchs(operatorName)

@@ -108,7 +108,7 @@ private slots:
     void theHostsBlocksAgreeWithAMap()
     {
         // From fewer blocks than count as new to many more.
-        for (const std::uint64_t addresses : {4, 16, 500}) {
+        for (const std::uint64_t addresses : {3, 12, 500}) {
             HostBlocks blocks;
             std::map<std::int64_t, std::int64_t> expected;
             std::int64_t bytes = 0;
