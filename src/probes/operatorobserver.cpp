@@ -3,11 +3,12 @@
 #include "measure/perthread.h"
 
 #include <ATen/SequenceNumber.h>
-#include <ATen/core/function_schema.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
+#include <c10/util/SmallVector.h>
+#include <c10/util/flat_hash_map.h>
 
 #include <atomic>
-#include <unordered_map>
 
 namespace lscope {
 namespace {
@@ -15,6 +16,22 @@ namespace {
 // The callbacks are plain functions.
 std::atomic<const OperatorObserver *> activeObserver = nullptr;
 std::atomic<std::uint64_t> observersMade = 0;
+std::atomic<std::uint64_t> operatorsRemoved = 0;
+
+// A notebook's cell that runs again defines its operator anew: at the same address, maybe with other arguments.
+class RemovalCounter final : public c10::OpRegistrationListener
+{
+public:
+    // For good, since operators are also removed while the process ends.
+    static void install()
+    {
+        [[maybe_unused]] static auto *const handle = new c10::RegistrationHandleRAII(
+            c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<RemovalCounter>()));
+    }
+
+    void onOperatorRegistered(const c10::OperatorHandle & /*handle*/) override {}
+    void onOperatorDeregistered(const c10::OperatorHandle & /*handle*/) override { ++operatorsRemoved; }
+};
 
 // For a call from the interpreter, a callback is shown its whole stack, loop counters and all.
 IValues topOf(IValues stack, std::size_t count)
@@ -24,12 +41,12 @@ IValues topOf(IValues stack, std::size_t count)
 
 } // namespace
 
+// In one piece, since each operator looks it up with a cold cache.
 struct OperatorObserver::Known
 {
-    std::string name;
     OperatorTraits traits;
-    std::vector<bool> isWritten; // by argument
     bool isWork = true;
+    c10::SmallVector<bool, 16> isWritten; // by argument
 };
 
 struct OperatorObserver::Thread
@@ -50,9 +67,9 @@ struct OperatorObserver::Thread
     int operators = 0;
     int pauses = 0;
     OperandWriter writer;
-    std::uint64_t knownTo = 0; // an observer's serial
+    std::pair<std::uint64_t, std::uint64_t> knownFor; // an observer's serial, and operatorsRemoved
     // By the address of the name, which lies in the overload's schema.
-    std::unordered_map<const char *, Known> known;
+    ska::flat_hash_map<const char *, Known> known;
 
     Place place() const { return {id, static_cast<std::int64_t>(at::sequence_number::peek())}; }
 };
@@ -61,7 +78,9 @@ OperatorObserver::OperatorObserver(OperatorListener &listener, PackedWeights &pa
     : m_listener(listener)
     , m_packed(packed)
     , m_serial(++observersMade)
-{}
+{
+    RemovalCounter::install();
+}
 
 OperatorObserver::Thread &OperatorObserver::thisThread()
 {
@@ -122,16 +141,19 @@ bool OperatorObserver::isTracing()
 
 const OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &function, Thread &thread) const
 {
-    if (std::exchange(thread.knownTo, m_serial) != m_serial)
+    if (const std::pair now(m_serial, operatorsRemoved.load()); std::exchange(thread.knownFor, now) != now)
         thread.known.clear();
+    const auto found = thread.known.find(function.name());
+    return found != thread.known.end() ? &found->second : define(function, thread);
+}
+
+const OperatorObserver::Known *OperatorObserver::define(const at::RecordFunction &function, Thread &thread) const
+{
     const char *name = function.name();
-    if (const auto found = thread.known.find(name); found != thread.known.end() && found->second.name == name)
-        return &found->second;
     const std::optional<c10::FunctionSchema> schema = function.operator_schema();
     if (!schema)
         return nullptr;
-    Known known{.name = name};
-    known.isWork = !known.name.starts_with("profiler::"); // record_function itself
+    Known known{.isWork = !std::string_view(name).starts_with("profiler::")}; // record_function itself
     std::string argumentNames;
     thread.writer.begin();
     for (const c10::Argument &argument : schema->arguments()) {

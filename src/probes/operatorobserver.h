@@ -10,7 +10,8 @@ namespace lscope {
 class OperatorObserver
 {
 public:
-    // An operator is defined to the listener once for each thread, however often the observer starts.
+    // An operator is defined to the listener once for each thread, however often the observer starts, and again
+    // after any operator has been removed.
     OperatorObserver(OperatorListener &listener, PackedWeights &packed);
     OperatorObserver(const OperatorObserver &) = delete;
     OperatorObserver &operator=(const OperatorObserver &) = delete;
@@ -40,6 +41,7 @@ private:
     static void scopeEnds(const at::RecordFunction &scope, at::ObserverContext *context);
 
     const Known *find(const at::RecordFunction &function, Thread &thread) const;
+    const Known *define(const at::RecordFunction &function, Thread &thread) const;
     void beginOperator(const at::RecordFunction &function, const Known &known, Thread &thread) const;
     void endOperator(const at::RecordFunction &function, bool hasThrown, Thread &thread) const;
 

@@ -70,6 +70,18 @@ def test_a_custom_function_is_charged_to_its_caller():
     assert (layers["0"]["macs"], layers["0"]["backward_macs"], layers["0.relu"]["backward_macs"]) == (64, 64, 0)
 
 
+def test_an_operator_that_is_defined_anew_has_its_new_arguments():
+    model = Lambda(lambda self, *tensors: torch.ops.notebook.cell(*map(self.same, tensors)), same=nn.Identity())
+    for count in (1, 2, 1, 3):
+        library = torch.library.Library("notebook", "FRAGMENT")
+        library.define(f"cell({', '.join(f'Tensor x{index}' for index in range(count))}) -> Tensor")
+        library.impl("cell", lambda first, *_: first + 1, "CPU")
+        with layerscope.record(model) as recording:
+            model(*[torch.rand(3, 4)] * count)
+        library._destroy()
+        assert recording.profile.rows("calls")[-1]["input_shapes"] == ", ".join(["3×4"] * count)
+
+
 def test_a_long_hook_before_a_node_leaves_it_with_its_layer():
     def inspect(gradient):
         for _ in range(500):
