@@ -9,8 +9,9 @@ from catalog import PACKAGES, TITLES
 from figures import at_least, at_most, megabytes, ratios, spread
 from rig import HERE, run
 
-# The model, the targets of profile() and of record(), and the rounds in each process.
-OVERHEADS = [("tiny", 1.05, 1.25, 30), ("transformer", 1.03, 1.12, 40), ("resnet", 1.02, 1.03, 40)]
+# The model, the targets of profile() and of record(), and record()'s rounds in each process.
+# On a shared machine, two passes differ by several percent: a tight target takes many rounds to judge.
+OVERHEADS = [("tiny", 1.05, 1.25, 30), ("transformer", 1.03, 1.12, 100), ("resnet", 1.02, 1.03, 160)]
 OVERHEADS = [row for row in OVERHEADS if importlib.util.find_spec(PACKAGES.get(row[0], "torch"))]
 PROCESSES = 4
 

@@ -14,6 +14,7 @@ import torch
 from peers import DEVICE, python_hooks, synchronize
 
 PEER_ROUNDS = 4  # torch.profiler takes seconds to end
+PROFILED_PASSES = 80
 
 
 class Workload:
@@ -92,7 +93,7 @@ def overhead(name, rounds):
         "hooks": paired_ratios(work, lambda: plain(lambda: python_hooks(work.model)), plain, PEER_ROUNDS),
     }
     mode = "training" if work.trains else "inference"
-    summary = layerscope.profile(work.model, work.x, mode=mode, warmup=3, iterations=2 * int(rounds)).rows("summary")
+    summary = layerscope.profile(work.model, work.x, mode=mode, warmup=3, iterations=PROFILED_PASSES).rows("summary")
     return ratios | {"profile": [1 + row["value"] / 100 for row in summary if row["key"] == "overhead_pct"]}
 
 
