@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import layerscope
+import numpy as np
 import pytest
 import torch
 from common import CLI, QUICK, Lambda, by, bytes_by_kind, mlp, python, same_state, summary_of, tree_of, warnings_of
@@ -157,6 +158,64 @@ def test_everything_is_left_as_it_was():
     assert [layer.training for layer in model.body] == [True, True, False, True]
     assert torch.equal(states[0], torch.get_rng_state()) and states[1] == random.getstate()
     assert torch.get_num_threads() == threads
+
+
+def test_generators_and_arrays_are_left_as_they_were():
+    def make_generators():
+        return torch.Generator().manual_seed(1), random.Random(1), np.random.default_rng(1), np.random.RandomState(1)
+
+    def draw(torchs, *others):
+        return torch.rand(1, generator=torchs).item(), *(generator.random() for generator in others)
+
+    def forward(self, array, generator):
+        draws.add(draw(generator, *self.generators))
+        return torch.from_numpy(array).mul_(2)
+
+    (generator, *others), array, draws = make_generators(), np.ones(4), set()
+    profiled(Lambda(forward, generators=others, system=random.SystemRandom()), array, generator)
+    assert draws == {draw(generator, *others)} == {draw(*make_generators())}
+    assert array.tolist() == [1] * 4
+
+
+@pytest.mark.parametrize("place", ["save_data", "restore"])
+def test_ctrl_c_while_saving_or_restoring_loses_no_gradient(monkeypatch, place):
+    from layerscope._snapshot import _SavedTensor
+
+    def interrupt_once(_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    def forward(self, x):
+        monkeypatch.setattr(_SavedTensor, place, interrupt_once)
+        raise ValueError
+
+    model = Lambda(forward, scale=nn.Parameter(torch.ones(1)))
+    gradient = model.scale.grad = torch.ones(1)
+    if place == "save_data":
+        monkeypatch.setattr(_SavedTensor, place, interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        profiled(model, torch.ones(1))
+    assert model.scale.grad is gradient
+
+
+def test_arguments_that_share_a_block_are_all_put_back():
+    array, block = np.ones(4), torch.ones(4, 4)
+    arguments = torch.from_numpy(array), torch.from_numpy(array[:1]), block[1:, 1], block[0]
+    profiled(Lambda(lambda _, *tensors: [tensor.mul_(2) for tensor in tensors]), *arguments)
+    assert array.tolist() == [1] * 4 and torch.equal(block, torch.ones(4, 4))
+
+
+def test_a_batch_can_be_a_slice_of_a_read_only_file_that_is_larger_than_memory(tmp_path):
+    source = """
+        import numpy, torch, layerscope
+        numpy.memmap("rows", "float32", "w+", shape=(2**30, 16))  # 64 GiB, none of it on the disk
+        rows = torch.from_numpy(numpy.memmap("rows", "float32", "r", shape=(2**30, 16)))
+        print(layerscope.profile(torch.nn.Linear(16, 4), rows[8:16], iterations=2).rows("tree")[0]["macs"])
+    """
+    try:
+        assert python(tmp_path, "run.py", source=source).stdout == "512\n"
+    finally:
+        (tmp_path / "rows").unlink(missing_ok=True)
 
 
 def test_an_arguments_own_graph_survives():

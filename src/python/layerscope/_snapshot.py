@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import random
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from . import _native
 
 _DEEPEST = 8  # objects and containers within a module
 _MOST_ITEMS = 100_000
+_CONTAINERS = (dict, list, set, deque)
 
 
 def _items_of(container: Any) -> list[Any]:
@@ -23,7 +25,13 @@ def _items_of(container: Any) -> list[Any]:
 
 
 def reachable(root: object) -> Iterator[Any]:
-    """Its tensors and containers, and those of its objects, such as a cache's. Python's own objects are left alone."""
+    """Its tensors, arrays, generators and containers, and those of its objects, such as a cache's.
+
+    Python's own objects are left alone.
+    """
+    leaves: tuple[type, ...] = (torch.Tensor, torch.Generator, random.Random)
+    if numpy := sys.modules.get("numpy"):
+        leaves += (numpy.ndarray, numpy.random.Generator, numpy.random.RandomState)
     seen = set()
     waiting: list[tuple[Any, int]] = [(root, 0)]
     while waiting:
@@ -32,9 +40,9 @@ def reachable(root: object) -> Iterator[Any]:
         if id(value) in seen or depth > _DEEPEST:
             continue
         seen.add(id(value))
-        if issubclass(kind, torch.Tensor):
+        if issubclass(kind, leaves):
             yield value
-        elif issubclass(kind, (dict, list, set, deque, tuple)):
+        elif issubclass(kind, (*_CONTAINERS, tuple)):
             if len(value) <= _MOST_ITEMS:
                 yield value
                 waiting += ((item, depth + 1) for item in reversed(_items_of(value)))
@@ -53,6 +61,31 @@ def _is_users(kind: type) -> bool:
 
 def tensors_in(root: object) -> list[torch.Tensor]:
     return [value for value in reachable(root) if isinstance(value, torch.Tensor)]
+
+
+def _way_back_for(generator: Any) -> Callable[[], object] | None:
+    """Puts a random generator back into the state that it has now. None for anything else."""
+    numpy = sys.modules.get("numpy")
+    if isinstance(generator, torch.Generator) or (numpy and isinstance(generator, numpy.random.RandomState)):
+        return functools.partial(generator.set_state, generator.get_state())
+    if isinstance(generator, random.Random) and not isinstance(generator, random.SystemRandom):
+        return functools.partial(generator.setstate, generator.getstate())
+    if numpy and isinstance(generator, numpy.random.Generator):
+        return functools.partial(setattr, generator.bit_generator, "state", generator.bit_generator.state)
+    return None
+
+
+class _SavedArray:
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self._data = array.copy()
+
+    def restore(self) -> bool:
+        """Returns whether it had changed."""
+        if self._array.tobytes() == self._data.tobytes():
+            return False
+        self._array[...] = self._data
+        return True
 
 
 class _SavedContainer:
@@ -86,19 +119,27 @@ class _SavedTensor:
 
     def save_data(self) -> None:
         if self._data is None:
-            self._data = self._whole_block().clone()
+            self._data = self._span().clone()
 
-    def _whole_block(self) -> torch.Tensor:
-        """Writing to it is no change that autograd counts."""
-        count = self._view.untyped_storage().nbytes() // self._view.element_size()
-        return self._view.data.as_strided((count,), (1,), 0)
+    def _span(self) -> torch.Tensor:
+        """All from its first element to its last: the rest of its block can be a whole data set.
+
+        Writing to it is no change that autograd counts.
+        """
+        view = self._view
+        count = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.stride(), strict=True))
+        start = int(view.storage_offset())
+        stored = view.untyped_storage().nbytes() // view.element_size() - start  # FSDP empties its blocks
+        return view.data.as_strided((max(0, min(count, stored)) if view.numel() else 0,), (1,), start)
 
     def restore(self) -> bool:
         """Returns whether it may have changed."""
         tensor, view = self.tensor, self._view
-        has_changed = self._data is not None
-        if self._data is not None:
-            self._whole_block()[: len(self._data)].copy_(self._data)
+        has_changed = False
+        # The host's memory can be a file that is mapped for reading alone.
+        if self._data is not None and not (view.is_cpu and torch.equal(_bytes_of(self._span()), _bytes_of(self._data))):
+            self._span().copy_(self._data)
+            has_changed = True
         if self._is_leaf and not tensor.is_leaf and tensor._base is None:
             tensor.detach_()
         if tensor.is_leaf and tensor.requires_grad != self._requires_grad:
@@ -108,6 +149,11 @@ class _SavedTensor:
             tensor.data = view
             has_changed = True
         return has_changed
+
+
+def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    """As numbers, NaN differs from itself, and -0 equals 0."""
+    return tensor.resolve_conj().resolve_neg().view(torch.uint8)
 
 
 def _geometry_of(tensor: torch.Tensor) -> object:
@@ -121,30 +167,36 @@ def _is_plain(tensor: torch.Tensor) -> bool:
 
 
 class Snapshot:
+    """Making one changes nothing."""
+
     def __init__(self, model: nn.Module, arguments: object, device: torch.device | None) -> None:
         values = list(reachable((model, arguments)))
         tensors = [value for value in values if isinstance(value, torch.Tensor)]
         saved_tensors = [_SavedTensor(tensor) for tensor in tensors if _is_plain(tensor)]
-        containers = [_SavedContainer(value) for value in values if not isinstance(value, (torch.Tensor, tuple))]
-        self._all: list[_SavedContainer | _SavedTensor] = [*containers, *saved_tensors]
+        containers = [_SavedContainer(value) for value in values if isinstance(value, _CONTAINERS)]
+        numpy = sys.modules.get("numpy")
+        arrays = (value for value in reachable(arguments) if numpy and type(value) is numpy.ndarray)
+        saved_arrays = [_SavedArray(array) for array in arrays if array.flags.writeable]
+        self._all: list[_SavedContainer | _SavedArray | _SavedTensor] = [*containers, *saved_arrays, *saved_tensors]
         self._changing = self._all
         self._passes = 0
-        self._at_address = {_native.block_address(saved.tensor): saved for saved in saved_tensors}
-        self._gradients: dict[int, tuple[torch.Tensor, torch.Tensor | None]] = {}
-        for tensor in tensors:
-            self.set_gradient_aside(tensor)
+        self._at_address: dict[int, list[_SavedTensor]] = {}
+        for saved in saved_tensors:
+            self._at_address.setdefault(_native.block_address(saved.tensor), []).append(saved)
+        self._gradients = {id(t): (t, t.grad) for t in tensors if t.is_leaf and t.requires_grad}
         # Compiled code writes with no operator, and batch norm without saying so.
         for tensor in [*model.buffers(), *tensors_in(arguments)]:
             self.save_block(_native.block_address(tensor))
 
-        self._generators = [(torch.set_rng_state, torch.get_rng_state()), (random.setstate, random.getstate())]
-        if numpy := sys.modules.get("numpy"):
-            self._generators.append((numpy.random.set_state, numpy.random.get_state()))
+        self._ways_back = [way for way in map(_way_back_for, [torch.default_generator, *values]) if way]
+        self._ways_back.append(functools.partial(random.setstate, random.getstate()))
+        if numpy:
+            self._ways_back.append(functools.partial(numpy.random.set_state, numpy.random.get_state()))
         if device is not None and hasattr(backend := getattr(torch, device.type, None), "get_rng_state"):
-            self._generators.append((lambda state: backend.set_rng_state(state, device), backend.get_rng_state(device)))  # type: ignore[union-attr]
+            self._ways_back.append(functools.partial(backend.set_rng_state, backend.get_rng_state(device), device))  # type: ignore[union-attr]
 
     def save_block(self, address: int) -> None:
-        if saved := self._at_address.get(address):
+        for saved in self._at_address.get(address, ()):
             saved.save_data()
 
     def set_gradient_aside(self, tensor: torch.Tensor) -> None:
@@ -161,6 +213,13 @@ class Snapshot:
         self._reset(with_gradients=False)
 
     def restore(self) -> None:
+        try:
+            self._restore_all()
+        except KeyboardInterrupt:
+            self._restore_all()
+            raise
+
+    def _restore_all(self) -> None:
         for saved in self._all:
             saved.restore()
         self._reset(with_gradients=True)
@@ -168,5 +227,5 @@ class Snapshot:
     def _reset(self, with_gradients: bool) -> None:
         for tensor, gradient in self._gradients.values():
             tensor.grad = gradient if with_gradients else None
-        for set_state, state in self._generators:
-            set_state(state)  # type: ignore[operator]
+        for go_back in self._ways_back:
+            go_back()
