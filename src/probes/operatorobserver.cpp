@@ -15,6 +15,7 @@ namespace {
 
 // The callbacks are plain functions.
 std::atomic<const OperatorObserver *> activeObserver = nullptr;
+std::atomic<std::uint64_t> observedThread = 0;
 std::atomic<std::uint64_t> observersMade = 0;
 std::atomic<std::uint64_t> operatorsRemoved = 0;
 
@@ -63,6 +64,8 @@ struct OperatorObserver::Thread
     };
 
     std::uint64_t id = at::RecordFunction::currentThreadId();
+    // Those that it has added itself. Only it can remove them, so they can outlast their observer.
+    std::vector<at::CallbackHandle> callbacks;
     std::vector<Open> open;
     int operators = 0;
     int pauses = 0;
@@ -72,6 +75,18 @@ struct OperatorObserver::Thread
     ska::flat_hash_map<const char *, Known> known;
 
     Place place() const { return {id, static_cast<std::int64_t>(at::sequence_number::peek())}; }
+
+    // Autograd's threads only inherit the observed one's callbacks.
+    const OperatorObserver *observer() const
+    {
+        return callbacks.empty() || id == observedThread ? activeObserver.load() : nullptr;
+    }
+
+    void removeCallbacks()
+    {
+        for (const at::CallbackHandle handle : std::exchange(callbacks, {}))
+            at::removeCallback(handle);
+    }
 };
 
 OperatorObserver::OperatorObserver(OperatorListener &listener, PackedWeights &packed)
@@ -92,7 +107,8 @@ void OperatorObserver::start(Detail detail, bool mayWait)
     stop();
     m_detail = detail;
     m_mayWait = mayWait;
-    m_thread = at::RecordFunction::currentThreadId();
+    Thread &thread = thisThread();
+    thread.removeCallbacks();
     const bool needsOperands = detail != Detail::Boundaries;
     m_functions = at::addThreadLocalCallback(at::RecordFunctionCallback(functionStarts, functionEnds)
                                                  .needsInputs(needsOperands)
@@ -101,6 +117,8 @@ void OperatorObserver::start(Detail detail, bool mayWait)
     m_scopes =
         at::addThreadLocalCallback(at::RecordFunctionCallback(scopeStarts, scopeEnds)
                                        .scopes({at::RecordScope::BACKWARD_FUNCTION, at::RecordScope::USER_SCOPE}));
+    thread.callbacks = {m_functions, m_scopes};
+    observedThread = thread.id;
     activeObserver = this;
     if (detail == Detail::Boundaries)
         showOperators(false);
@@ -111,10 +129,7 @@ void OperatorObserver::stop()
     if (activeObserver != this)
         return;
     activeObserver = nullptr;
-    if (m_thread == at::RecordFunction::currentThreadId()) {
-        at::removeCallback(m_functions);
-        at::removeCallback(m_scopes);
-    }
+    thisThread().removeCallbacks();
 }
 
 // Only our own callback is switched, so that torch.profiler still sees everything.
@@ -169,7 +184,7 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::
 {
     Thread &thread = thisThread();
     thread.open.emplace_back();
-    const OperatorObserver *observer = activeObserver;
+    const OperatorObserver *observer = thread.observer();
     if (observer == nullptr || thread.pauses > 0)
         return nullptr;
     if (const Known *known = observer->find(function, thread)) {
@@ -226,7 +241,7 @@ void OperatorObserver::functionEnds(const at::RecordFunction &function, at::Obse
     const Thread::Open open = thread.open.back();
     thread.open.pop_back();
     thread.operators -= open.isOperator ? 1 : 0;
-    const OperatorObserver *observer = activeObserver;
+    const OperatorObserver *observer = thread.observer();
     if (observer == nullptr)
         return;
     if (open.isNode)
@@ -253,8 +268,8 @@ void OperatorObserver::endOperator(const at::RecordFunction &function, bool hasT
 
 std::unique_ptr<at::ObserverContext> OperatorObserver::scopeStarts(const at::RecordFunction &scope)
 {
-    const OperatorObserver *observer = activeObserver;
     Thread &thread = thisThread();
+    const OperatorObserver *observer = thread.observer();
     if (observer == nullptr || thread.pauses > 0)
         return nullptr;
     if (scope.scope() == at::RecordScope::USER_SCOPE) {
@@ -271,7 +286,7 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::scopeStarts(const at::Rec
 
 void OperatorObserver::scopeEnds(const at::RecordFunction &scope, at::ObserverContext * /*context*/)
 {
-    const OperatorObserver *observer = activeObserver;
+    const OperatorObserver *observer = thisThread().observer();
     if (observer == nullptr)
         return;
     if (scope.scope() == at::RecordScope::USER_SCOPE)

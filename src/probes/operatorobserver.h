@@ -19,7 +19,8 @@ public:
 
     // On the calling thread. `mayWait`: for a GPU, where a formula needs numbers from it.
     void start(Detail detail, bool mayWait);
-    // On any thread. Elsewhere than where it started, the callbacks stay but do nothing.
+    // On any thread. Elsewhere than where it started, the callbacks stay, doing nothing, until that thread starts
+    // again.
     void stop();
     // Of the calling thread. With Detail::Boundaries, they start hidden.
     void showOperators(bool areShown) const;
@@ -50,7 +51,6 @@ private:
     std::uint64_t m_serial;
     Detail m_detail = Detail::Everything;
     bool m_mayWait = false;
-    std::uint64_t m_thread = 0;
     at::CallbackHandle m_functions = 0;
     at::CallbackHandle m_scopes = 0;
 };
