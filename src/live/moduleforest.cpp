@@ -45,6 +45,14 @@ std::int32_t ModuleForest::addTree(std::vector<Node> nodes, bool isModel)
     return root;
 }
 
+void ModuleForest::describeAnew(std::int32_t node, const Node &description)
+{
+    Node &known = m_nodes.at(node);
+    known.module.type = description.module.type;
+    known.module.settings = description.module.settings;
+    known.hasOwnSettings = description.hasOwnSettings;
+}
+
 void ModuleForest::setParameters(std::int32_t root, std::vector<Parameter> parameters)
 {
     m_trees.at(root).parameters = std::move(parameters);

@@ -35,6 +35,8 @@ public:
 
     // The nodes are depth first, with parents counted from the first. Returns the number of that.
     std::int32_t addTree(std::vector<Node> nodes, bool isModel);
+    // For a lazy module, whose type and settings are known only once it has run.
+    void describeAnew(std::int32_t node, const Node &description);
     void setParameters(std::int32_t root, std::vector<Parameter> parameters);
     const Node &operator[](std::int32_t node) const { return m_nodes[node]; }
     Traits traitsOf(std::int32_t node) const { return m_traits[node]; }

@@ -124,6 +124,12 @@ PyObject *optimizerStepped(PyObject *arguments)
     return Watch::current() == nullptr || watch().optimizerStepped(optimizer) ? none() : nullptr;
 }
 
+ModuleForest::Node nodeIn(const Json &json)
+{
+    return {
+        {json.at(0), json.at(1), json.at(2), shortened(json.at(3).get<std::string>(), 200)}, json.at(4), json.at(5)};
+}
+
 PyObject *addTree(PyObject *arguments)
 {
     PyObject *text = nullptr;
@@ -131,10 +137,17 @@ PyObject *addTree(PyObject *arguments)
     parse(arguments, "Up", &text, &isModel);
     std::vector<ModuleForest::Node> nodes;
     for (const Json &node : parsedJson(textOf(text)))
-        nodes.push_back({{node.at(0), node.at(1), node.at(2), shortened(node.at(3).get<std::string>(), 200)},
-                         node.at(4),
-                         node.at(5)});
+        nodes.push_back(nodeIn(node));
     return PyLong_FromLong(recorder().forest().addTree(std::move(nodes), isModel != 0));
+}
+
+PyObject *describeAnew(PyObject *arguments)
+{
+    int node = 0;
+    PyObject *text = nullptr;
+    parse(arguments, "iU", &node, &text);
+    recorder().forest().describeAnew(node, nodeIn(parsedJson(textOf(text))));
+    return none();
 }
 
 PyObject *setParameters(PyObject *arguments)
@@ -306,6 +319,7 @@ std::vector<PyMethodDef> recordingFunctions()
             {"set_paused", guarded<setPaused>},
             {"optimizer_stepped", guarded<optimizerStepped>},
             {"add_tree", guarded<addTree>},
+            {"describe_anew", guarded<describeAnew>},
             {"set_parameters", guarded<setParameters>},
             {"add_instance", guarded<addInstance>},
             {"forget_instance", guarded<forgetInstance>},

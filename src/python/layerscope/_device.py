@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from . import _native
+from ._inspection import own_buffers, own_parameters
 from ._kernels import Kernels
-from ._modules import Tree, own_buffers, own_parameters
+from ._modules import Tree
 from ._snapshot import tensors_in
 
 _HOST_TYPES = ("cpu", "meta")

@@ -1,10 +1,13 @@
 """Tells the recorder which blocks are weights, gradients and an optimiser's state, and whose."""
 
+import itertools
+
 import torch
 from torch.optim import Optimizer
 
 from . import _native
-from ._modules import NO_MODULE, Modules, Tree, local, own_buffers, own_parameters
+from ._inspection import children_of, local, own_buffers, own_parameters, with_wrapped
+from ._modules import NO_MODULE, Modules, Tree
 
 
 class Labels:
@@ -20,13 +23,29 @@ class Labels:
             for name, tensor in own_buffers(module):
                 _native.label(tensor, "weights", node, name)
 
+    def weights_of_newcomers(self, tree: Tree) -> None:
+        """Modules that were added during the recording have no node, so these go to the nearest that has."""
+        for node, module in tree.alive():
+            for name, child in children_of(module):
+                if self._modules.place_of(with_wrapped(child)[-1]) is None:
+                    for path, inner in child.named_modules(prefix=name):
+                        for own_name, tensor in itertools.chain(own_parameters(inner), own_buffers(inner)):
+                            if self._modules.place_of(inner) is None:
+                                self._owners[id(tensor)] = (node, f"{path}.{own_name}")
+                                _native.label(local(tensor), "weights", *self._owners[id(tensor)])
+
     def gradients(self, tree: Tree) -> int:
         """Returns their bytes."""
         parameters = {id(tensor): tensor for _, module in tree.alive() for _, tensor in own_parameters(module)}
         return sum(map(self._gradient, parameters.values()))
 
-    def gradients_for(self, optimizer: Optimizer) -> int:
-        return sum(self._gradient(tensor) for group in optimizer.param_groups for tensor in group["params"])
+    def gradients_for(self, optimizer: Optimizer) -> dict[int, int]:
+        """Returns their bytes, by a parameter's id."""
+        return {id(tensor): self._gradient(tensor) for group in optimizer.param_groups for tensor in group["params"]}
+
+    def knows_parameters_of(self, optimizer: Optimizer) -> bool:
+        groups = getattr(optimizer, "param_groups", ())
+        return any(id(tensor) in self._owners for group in groups for tensor in group["params"])
 
     def state(self, optimizer: Optimizer) -> int:
         """Returns its bytes."""

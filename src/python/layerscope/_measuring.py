@@ -102,16 +102,22 @@ class Recording:
     def __enter__(self) -> Recording:
         from ._session import Session
 
-        self._session = Session(self._memory_limit)
-        self._session.record(dict(self._models))
+        session = Session(self._memory_limit)
+        session.record(dict(self._models))
+        self._session = session
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         session, self._session = self._session, None
-        self._models = weakref.WeakValueDictionary(self._models)  # a recording that is kept must not hold their memory
-        if session is not None:
+        if session is None:
+            return
+        try:
+            # A recording that is kept must not hold their memory.
+            self._models = weakref.WeakValueDictionary(self._models)
             self._profile = session.finish(error)
             self._why_no_profile = session.failure
+        finally:
+            session.close()  # Ctrl+C can come before finish() has begun
 
     def step(self) -> None:
         """Ends an iteration. Without such calls, iterations end after the optimisers' steps."""

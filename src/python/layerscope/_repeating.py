@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_map_only
 
 from . import _native
 from ._device import accelerator_in, accelerators_of
-from ._modules import packed_weights
+from ._inspection import packed_weights
 from ._profile import Profile, as_json
 from ._session import Session
 from ._snapshot import Snapshot, tensors_in
@@ -103,8 +103,8 @@ class _Repetition(Session):
 
     def _repeat(self, warmup: int | None, iterations: int | None) -> _native._Profile:
         with contextlib.ExitStack() as undo:
-            self.open()
             undo.callback(self.close)
+            self.open()
             undo.enter_context(_training(self._model, self._mode == "training"))
             undo.enter_context(torch.set_grad_enabled(self._mode != "inference"))
             self.modules.add_given({None: self._model})

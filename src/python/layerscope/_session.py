@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 import warnings
-import weakref
 from collections.abc import Callable, Iterator
 from traceback import walk_tb
 from typing import Any, ClassVar, TypeVar
@@ -24,7 +23,8 @@ from ._compiler import Compiler
 from ._device import Device, accelerators_of
 from ._iterations import Rounds
 from ._labels import Labels
-from ._modules import Modules, Tree, instances_of
+from ._modules import Modules, Tree
+from ._optimizers import Optimizers
 from ._profile import Profile, as_json
 from ._workloads import with_peak_rates
 
@@ -93,9 +93,7 @@ class Session:
         self.keeps_limit = False  # once the profile is made
         self.explicit_ends: list[int] = []
         self.optimizer_rounds = Rounds()
-        self._optimizers: weakref.WeakSet[Optimizer] = weakref.WeakSet()
-        self._gradient_bytes: dict[int, int] = {}  # by an optimiser's id
-        self._state_bytes: dict[int, int] = {}
+        self._optimizers = Optimizers(self.labels)
         self._undo = contextlib.ExitStack()
 
     @property
@@ -103,10 +101,12 @@ class Session:
         return Session._current is self
 
     def open(self, is_fresh: bool = False) -> None:
+        """The caller closes it, also if this raises."""
         with Session._opening:
             if Session._current is not None:
                 Session._current.make_room()
             _probe.attach(is_fresh)
+            Session._current = self
             step = Optimizer._optimizer_step_code
             if sys.version_info < (3, 12):  # which inlines that call, whatever the function says
                 hook = register_optimizer_step_post_hook(_after_optimizer_step)
@@ -115,8 +115,8 @@ class Session:
             set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
             watched_step = step if sys.version_info >= (3, 12) else None
             _native.open_watch(nn.Module._call_impl, watched_step, set_eval_frame, self, as_json(libraries))
-            Session._current = self
-            self.compiler = Compiler(self.modules, lambda: self.device.accelerator is None)
+            device = self.device  # a cycle through `self` would keep a model and its copies until the collector runs
+            self.compiler = Compiler(self.modules, lambda: device.accelerator is None)
             self._undo.callback(self.compiler.close)
 
     def make_room(self) -> None:
@@ -140,8 +140,8 @@ class Session:
             warnings.warn(text, RuntimeWarning, stacklevel=4)
 
     def record(self, models: dict[str | None, nn.Module]) -> None:
-        self.open()
         try:
+            self.open()
             _native.call_own(lambda: self._start_with(models))
         except BaseException:
             self.close()
@@ -200,12 +200,9 @@ class Session:
 
     def note_step(self, optimizer: Optimizer, of_how_many: int | None = None) -> int:
         """Returns the step's mark."""
-        self._gradient_bytes[id(optimizer)] = self.labels.gradients_for(optimizer)
-        if optimizer not in self._optimizers:
-            self._optimizers.add(optimizer)
-            self._state_bytes[id(optimizer)] = self.labels.state(optimizer)
+        seat = self._optimizers.note_step(optimizer)
         mark = _native.mark()
-        self.optimizer_rounds.add_turn(id(optimizer), mark, of_how_many)
+        self.optimizer_rounds.add_turn(seat, mark, of_how_many)
         return mark
 
     def finish(self, error: BaseException | None) -> Profile | None:
@@ -257,14 +254,24 @@ class Session:
             self.labels.weights(tree)
         return sum(map(self.labels.gradients, self.modules.trees))
 
+    def _note_changes(self) -> None:
+        for tree in self.modules.trees:
+            if paths := self.modules.changes_in(tree):
+                self.labels.weights_of_newcomers(tree)
+                places = ", ".join(paths[:5]) + (f" and {len(paths) - 5:,} more" if len(paths) > 5 else "")
+                self.device.warnings.append(
+                    f"{tree.name} changed during the recording, at: {places}. Its rows, parameters and settings are "
+                    "those from before, and a new module's work counts in its caller. Record after the change."
+                )
+
     def _profile(self, error: BaseException | None) -> Profile:
         outcome = outcome_of(error)
         with torch._C.DisableTorchFunction():
-            self.modules.recount_lazy_parameters()
-            gradient_bytes = max(self._label_modules(), sum(self._gradient_bytes.values()))
-            # Memory can run out before an optimiser's first step in the recording.
-            for optimizer in instances_of(Optimizer) if outcome == "out_of_memory" else self._optimizers:
-                self._state_bytes[id(optimizer)] = self.labels.state(optimizer)
+            self.modules.describe_lazy_ones_anew()
+            self._note_changes()
+            gradient_bytes = max(self._label_modules(), self._optimizers.gradient_bytes())
+            self._optimizers.label_state(of_all=outcome == "out_of_memory")
+        state_bytes = self._optimizers.state_bytes()
         ends, passed_over = self.iterations()
         failed_node = None if outcome == "done" else self._node_that_raised(error)
         with self.device.kernels.trace(self.device.accelerator) as kernels:
@@ -272,7 +279,7 @@ class Session:
                 "outcome": outcome,
                 "warmup": passed_over,
                 "gradientBytes": gradient_bytes or -1,
-                "optimizerBytes": sum(self._state_bytes.values()) if self._state_bytes else -1,
+                "optimizerBytes": -1 if state_bytes is None else state_bytes,
             }
             ending = {"run": run, "iterationEnds": ends, "firstIteration": passed_over + 1, "failedNode": failed_node}
             ending["compiler"] = self.compiler_details()
