@@ -1,11 +1,14 @@
 """layerscope.profile(): one pass of a live module, repeated."""
 
+import collections
 import copy
+import dataclasses
 import json
 import pickle
 import random
 import subprocess
 import time
+import types
 
 import layerscope
 import numpy as np
@@ -196,6 +199,34 @@ def test_ctrl_c_while_saving_or_restoring_loses_no_gradient(monkeypatch, place):
     with pytest.raises(KeyboardInterrupt):
         profiled(model, torch.ones(1))
     assert model.scale.grad is gradient
+
+
+def test_plain_holders_of_state_are_left_as_they_were():
+    @dataclasses.dataclass(slots=True)
+    class Cache:
+        total: torch.Tensor
+        length: int = 0
+        last: object = dataclasses.field(init=False)
+
+    def forward(self, cache, batch):
+        self.counts += 1
+        self.options.calls += 1
+        cache.length += 1
+        cache.last = batch.pop("x")
+        return cache.total.add_(cache.last)
+
+    model = Lambda(forward, counts=np.zeros(1), options=types.SimpleNamespace(calls=0))
+    cache, batch = Cache(torch.zeros(1)), collections.UserDict(x=torch.ones(1))
+    profiled(model, cache, batch)
+    assert (model.counts[0], model.options.calls, cache.length, cache.total.item(), list(batch)) == (0, 0, 0, 0, ["x"])
+    assert not hasattr(cache, "last")
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_frozen_script_has_no_mode_to_set():
+    frozen = torch.jit.freeze(torch.jit.script(nn.Linear(16, 4).eval()))
+    assert summary_of(profiled(frozen, torch.rand(8, 16)))["macs"] == 512
+    assert not hasattr(frozen, "training")
 
 
 def test_arguments_that_share_a_block_are_all_put_back():

@@ -15,7 +15,7 @@ from . import _native
 from ._inspection import own_buffers, own_parameters
 from ._kernels import Kernels
 from ._modules import Tree
-from ._snapshot import tensors_in
+from ._reachable import tensors_in
 
 _HOST_TYPES = ("cpu", "meta")
 

@@ -17,8 +17,9 @@ from . import _native
 from ._device import accelerator_in, accelerators_of
 from ._inspection import packed_weights
 from ._profile import Profile, as_json
+from ._reachable import tensors_in
 from ._session import Session
-from ._snapshot import Snapshot, tensors_in
+from ._snapshot import Snapshot
 from ._workloads import with_peak_rates
 
 
@@ -47,16 +48,19 @@ def profile_repeatedly(
 
 @contextlib.contextmanager
 def _training(model: nn.Module, is_training: bool) -> Iterator[None]:
-    flags = [(module, module.training) for module in model.modules()]
+    flags = [(module, getattr(module, "training", None)) for module in model.modules()]  # a frozen script has none
     try:
         with contextlib.suppress(NotImplementedError):  # an exported module has its mode built in
             model.train(is_training)
         yield
     finally:
         with contextlib.suppress(NotImplementedError):
-            model.train(flags[0][1])
+            model.train(bool(flags[0][1]))
         for module, flag in flags:
-            module.training = flag
+            if flag is None:
+                vars(module).pop("training", None)
+            else:
+                module.training = flag
 
 
 def _text_of(value: object) -> str:

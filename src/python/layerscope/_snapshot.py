@@ -6,61 +6,14 @@ import functools
 import operator
 import random
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import torch
 from torch import nn
 
 from . import _native
-
-_DEEPEST = 8  # objects and containers within a module
-_MOST_ITEMS = 100_000
-_CONTAINERS = (dict, list, set, deque)
-
-
-def _items_of(container: Any) -> list[Any]:
-    return [*container.keys(), *container.values()] if isinstance(container, dict) else list(container)
-
-
-def reachable(root: object) -> Iterator[Any]:
-    """Its tensors, arrays, generators and containers, and those of its objects, such as a cache's.
-
-    Python's own objects are left alone.
-    """
-    leaves: tuple[type, ...] = (torch.Tensor, torch.Generator, random.Random)
-    if numpy := sys.modules.get("numpy"):
-        leaves += (numpy.ndarray, numpy.random.Generator, numpy.random.RandomState)
-    seen = set()
-    waiting: list[tuple[Any, int]] = [(root, 0)]
-    while waiting:
-        value, depth = waiting.pop()
-        kind = type(value)
-        if id(value) in seen or depth > _DEEPEST:
-            continue
-        seen.add(id(value))
-        if issubclass(kind, leaves):
-            yield value
-        elif issubclass(kind, (*_CONTAINERS, tuple)):
-            if len(value) <= _MOST_ITEMS:
-                yield value
-                waiting += ((item, depth + 1) for item in reversed(_items_of(value)))
-        elif issubclass(kind, nn.Module):
-            waiting.append((vars(value), 0))
-            if issubclass(kind, torch.jit.ScriptModule):
-                waiting += ((tensor, 0) for tensor in value.state_dict(keep_vars=True).values())
-        elif hasattr(kind, "__weakref__") and not callable(value) and _is_users(kind):
-            waiting.append((getattr(value, "__dict__", None), depth + 1))
-
-
-def _is_users(kind: type) -> bool:
-    package = str(kind.__module__).partition(".")[0]
-    return package != "torch" and (package == "__main__" or package not in sys.stdlib_module_names)
-
-
-def tensors_in(root: object) -> list[torch.Tensor]:
-    return [value for value in reachable(root) if isinstance(value, torch.Tensor)]
+from ._reachable import CONTAINERS, items_of, reachable, slot_values_of, slots_of, tensors_in
 
 
 def _way_back_for(generator: Any) -> Callable[[], object] | None:
@@ -75,27 +28,46 @@ def _way_back_for(generator: Any) -> Callable[[], object] | None:
     return None
 
 
+class _Saved(Protocol):
+    def restore(self) -> bool:
+        """Returns whether it had changed."""
+
+
 class _SavedArray:
     def __init__(self, array: Any) -> None:
         self._array = array
         self._data = array.copy()
 
     def restore(self) -> bool:
-        """Returns whether it had changed."""
         if self._array.tobytes() == self._data.tobytes():
             return False
         self._array[...] = self._data
         return True
 
 
+class _SavedSlots:
+    def __init__(self, holder: object) -> None:
+        self._holder = holder
+        self._values = slot_values_of(holder)
+
+    def restore(self) -> bool:
+        now = slot_values_of(self._holder)
+        if now.keys() == self._values.keys() and all(map(operator.is_, now.values(), self._values.values())):
+            return False
+        for slot in now.keys() - self._values.keys():
+            slot.__delete__(self._holder)
+        for slot, value in self._values.items():
+            slot.__set__(self._holder, value)
+        return True
+
+
 class _SavedContainer:
     def __init__(self, container: Any) -> None:
         self._container = container
-        self._items = _items_of(container)
+        self._items = items_of(container)
 
     def restore(self) -> bool:
-        """Returns whether it had changed."""
-        container, items, now = self._container, self._items, _items_of(self._container)
+        container, items, now = self._container, self._items, items_of(self._container)
         if len(now) == len(items) and all(map(operator.is_, now, items)):
             return False
         container.clear()
@@ -133,7 +105,6 @@ class _SavedTensor:
         return view.data.as_strided((max(0, min(count, stored)) if view.numel() else 0,), (1,), start)
 
     def restore(self) -> bool:
-        """Returns whether it may have changed."""
         tensor, view = self.tensor, self._view
         has_changed = False
         # The host's memory can be a file that is mapped for reading alone.
@@ -173,11 +144,12 @@ class Snapshot:
         values = list(reachable((model, arguments)))
         tensors = [value for value in values if isinstance(value, torch.Tensor)]
         saved_tensors = [_SavedTensor(tensor) for tensor in tensors if _is_plain(tensor)]
-        containers = [_SavedContainer(value) for value in values if isinstance(value, _CONTAINERS)]
+        containers = [_SavedContainer(value) for value in values if isinstance(value, CONTAINERS)]
         numpy = sys.modules.get("numpy")
-        arrays = (value for value in reachable(arguments) if numpy and type(value) is numpy.ndarray)
+        arrays = (value for value in values if numpy and type(value) is numpy.ndarray)
         saved_arrays = [_SavedArray(array) for array in arrays if array.flags.writeable]
-        self._all: list[_SavedContainer | _SavedArray | _SavedTensor] = [*containers, *saved_arrays, *saved_tensors]
+        slots = [_SavedSlots(value) for value in values if hasattr(type(value), "__slots__") and slots_of(type(value))]
+        self._all: list[_Saved] = [*containers, *slots, *saved_arrays, *saved_tensors]
         self._changing = self._all
         self._passes = 0
         self._at_address: dict[int, list[_SavedTensor]] = {}

@@ -20,8 +20,9 @@ from torch import nn
 from . import _native
 from ._device import accelerator_in
 from ._profile import Row
+from ._reachable import tensors_in
 from ._repeating import profile_repeatedly
-from ._snapshot import Snapshot, tensors_in
+from ._snapshot import Snapshot
 from ._workloads import with_peak_rates
 
 _Arguments = tuple[tuple[Any, ...], dict[str, Any]]
