@@ -23,6 +23,13 @@ std::string takeFreeName(const std::string &wanted, bool isInBrackets, std::set<
     }
 }
 
+bool isAboutNode(const Event &event)
+{
+    using Kind = Event::Kind;
+    return (event.kind == Kind::CallBegin || event.kind == Kind::Held || event.kind == Kind::Label)
+           && event.subject >= 0;
+}
+
 } // namespace
 
 std::int32_t ModuleForest::addTree(std::vector<Node> nodes, bool isModel)
@@ -119,6 +126,19 @@ std::string ModuleForest::pathOf(std::int32_t node) const
     return (m_nodes[parent].module.parent < 0 ? "" : pathOf(parent) + '.') + m_nodes[node].module.name;
 }
 
+void ModuleForest::dropIfUnseen(std::span<const std::int32_t> roots, std::span<const Event> events)
+{
+    if (roots.empty())
+        return;
+    std::vector<bool> isSeen(m_nodes.size());
+    for (const Event &event : events | std::views::filter(isAboutNode))
+        isSeen[event.subject] = true;
+    for (const std::int32_t root : roots) {
+        if (std::none_of(isSeen.begin() + root, isSeen.begin() + m_nodes.at(root).end, std::identity()))
+            m_trees.erase(root);
+    }
+}
+
 std::vector<std::int32_t> ModuleForest::layOut(Capture &capture) const
 {
     const auto keys = std::views::keys(m_trees);
@@ -151,10 +171,8 @@ std::vector<std::int32_t> ModuleForest::layOut(Capture &capture) const
     linkModules(capture.modules);
     census.settle(capture.modules);
 
-    using Kind = Event::Kind;
     for (Event &event : capture.events) {
-        if ((event.kind == Kind::CallBegin || event.kind == Kind::Held || event.kind == Kind::Label)
-            && event.subject >= 0)
+        if (isAboutNode(event))
             event.subject = moduleOf[event.subject];
     }
     return moduleOf;

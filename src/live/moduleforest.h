@@ -48,6 +48,8 @@ public:
     std::int32_t commonParentOf(std::span<const std::int32_t> nodes) const; // of one tree
     std::string pathOf(std::int32_t node) const;                            // within its tree
 
+    // For models that the program has deleted: those that none of the events is about then get no modules.
+    void dropIfUnseen(std::span<const std::int32_t> roots, std::span<const Event> events);
     // Gives the capture its modules, and turns the nodes in its events into those. Returns each node's module.
     std::vector<std::int32_t> layOut(Capture &capture) const;
 

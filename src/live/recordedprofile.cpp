@@ -91,6 +91,7 @@ Profile finishRecording(Recorder &recorder, const Ending &ending)
     }
     attributeCompiledKernels(capture, recorder.forest());
     addCollectiveWaits(capture);
+    recorder.forest().dropIfUnseen(ending.deletedRoots, capture.events);
     const std::vector<std::int32_t> moduleOfNode = recorder.forest().layOut(capture);
 
     Profile profile = profileOf(capture);

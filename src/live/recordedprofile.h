@@ -23,6 +23,7 @@ struct Ending
     std::size_t foreignCalls = 0; // of known modules, on threads that were not recorded
     std::string kernelTrace;      // a file, if Kineto has followed the GPU
     CompilerDetails compiler;
+    std::vector<std::int32_t> deletedRoots; // nodes
 };
 
 // Stops the recorder.

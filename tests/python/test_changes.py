@@ -1,6 +1,7 @@
 """Models, optimisers and threads that come, change and go, as in a notebook or a sweep."""
 
 import contextlib
+import copy
 import gc
 import threading
 import weakref
@@ -10,6 +11,7 @@ import pytest
 import torch
 from common import QUICK, by, bytes_by_kind, mlp, summary_of, train, tree_of, warnings_of
 from torch import nn
+from torch.nn.utils import prune
 
 
 @contextlib.contextmanager
@@ -46,6 +48,62 @@ def test_an_optimiser_that_is_made_anew_takes_the_old_ones_place(epochs, steps):
     summary = summary_of(recording.profile)
     assert (summary["iterations"], summary["macs"]) == (epochs * steps, 512)
     assert (summary["gradient_bytes"], summary["optimizer_bytes"]) == (68 * 4, 2 * 68 * 4 + 2 * 4)
+
+
+def test_optimisers_that_follow_each_other_do_not_add_up():
+    def train_together(*models):
+        optimizers = [torch.optim.SGD(model.parameters(), momentum=0.9) for model in models]
+        for model, optimizer in zip(models, optimizers, strict=True):
+            train(model, optimizer, 1)
+
+    first, second, third = (nn.Linear(16, width, bias=False) for width in (1, 2, 10))
+    torch.optim.SGD(first.parameters())  # the first one's imports hold its caller's frame
+    for stages in ([(first, second), (third,)], [(third,), (first, second)]):
+        with layerscope.record(first=first, second=second, third=third) as recording:
+            for models in stages:
+                train_together(*models)
+        assert summary_of(recording.profile)["optimizer_bytes"] == 16 * 10 * 4
+
+
+@pytest.mark.parametrize(("critic_steps", "is_uneven"), [(1, False), (3, True)])
+def test_optimisers_that_step_at_different_rates_are_pointed_out(critic_steps, is_uneven):
+    critic, generator = nn.Linear(16, 1), nn.Linear(16, 16)
+    optimizers = [torch.optim.SGD(model.parameters()) for model in (critic, generator)]
+    with layerscope.record() as recording:
+        for _ in range(4):
+            train(critic, optimizers[0], critic_steps)
+            train(generator, optimizers[1], 1)
+    assert ("The iterations are not alike" in warnings_of(recording.profile)) == is_uneven
+
+
+def test_a_gradient_counts_once_for_two_models():
+    shared = nn.Linear(16, 16)
+    one, other, x = nn.Sequential(shared), nn.Sequential(shared, nn.Linear(16, 4)), torch.rand(8, 16)
+    with layerscope.record(one=one, other=other) as recording:
+        (one(x).sum() + other(x).sum()).backward()
+    assert summary_of(recording.profile)["gradient_bytes"] == (17 * 16 + 68) * 4
+
+
+def test_folds_with_a_copy_each_keep_their_two_rows():
+    def fold():
+        model = two_layers()
+        model(torch.rand(8, 16))
+        copy.deepcopy(model)(torch.rand(8, 16))
+
+    with layerscope.record() as recording:
+        for _ in range(6):
+            fold()
+    rows = [row for row in recording.profile.rows("tree") if row["type"] == "Sequential"]
+    assert [row["calls"] for row in rows] == [6, 6]
+
+
+def test_a_parameter_at_a_deleted_ones_address_is_not_shared_with_it():
+    with layerscope.record() as recording:
+        for number in range(20):
+            layer = nn.Linear(16, 4)
+            nn.Sequential(layer, nn.Dropout(number / 100))(torch.rand(8, 16))
+            del layer
+    assert summary_of(recording.profile)["params"] == 20 * 68
 
 
 def test_a_gradient_counts_once_for_two_optimisers():
@@ -98,11 +156,12 @@ def test_a_new_modules_weights_are_weights():
     assert (block["kind"], block["bytes"]) == ("weights", 16_000)
 
 
-def test_training_and_compiling_are_no_change():
+def test_training_pruning_and_compiling_are_no_change():
     model = mlp()
     with layerscope.record(model) as recording:
         model[0] = torch.compile(model[0], backend="eager")
         model[2].p = 0.1
+        prune.remove(prune.l1_unstructured(model[3], "weight", 0.5), "weight")
         train(model)
     assert "changed" not in warnings_of(recording.profile)
 

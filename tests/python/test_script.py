@@ -158,3 +158,21 @@ def test_a_script_may_use_layerscope_itself(run):
 def test_wrong_options_stop_before_the_script_runs(tmp_path, words, code, message):
     done = python(tmp_path, "-m", "layerscope", *words, source="print('ran')", code=code)
     assert done.stdout == "" and message in done.stderr and len(done.stderr.splitlines()) <= 5
+
+
+def test_deleted_models_and_optimisers_from_before_the_kept_iterations_do_not_count(run):
+    source = """
+        def train(*models):
+            optimizers = [torch.optim.Adam(model.parameters()) for model in models]
+            for _ in range(20):
+                for model, optimizer in zip(models, optimizers):
+                    model(torch.rand(8, 16)).sum().backward()
+                    optimizer.step()
+        torch.optim.Adam([torch.ones(1)])  # the first one's imports hold its caller's frame
+        train(torch.nn.Linear(16, 100), torch.nn.Linear(16, 200))
+        train(torch.nn.Sequential(torch.nn.Linear(16, 4)))
+    """
+    profile, _ = run("import torch\n", source, "--last")
+    summary = summary_of(profile)
+    assert (summary["params"], summary["gradient_bytes"], summary["optimizer_bytes"]) == (68, 272, 2 * 272 + 8)
+    assert set(tree_of(profile)) == {"", "0", "(optimizer)", "(other)"}

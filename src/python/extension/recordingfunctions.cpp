@@ -271,7 +271,7 @@ PyObject *finish(PyObject *arguments)
     Profile profile =
         finishRecording(recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
                                      json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(),
-                                     kernelTrace, compilerIn(json.at("compiler"))});
+                                     kernelTrace, compilerIn(json.at("compiler")), json.at("deletedRoots")});
     // Measuring them would change a GPU's allocator under the user's code.
     profile.run.peakRates = publishedPeakRatesOf(profile);
     return toPython(std::move(profile));

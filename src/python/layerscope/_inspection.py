@@ -37,8 +37,8 @@ def has_lazy_parameters(module: nn.Module) -> bool:
     return any(tensor is not None and is_lazy(tensor) for tensor in module._parameters.values())
 
 
-def parameter_layout(module: nn.Module) -> tuple[object, ...]:
-    return tuple((name, tensor.shape, tensor.dtype) for name, tensor in own_parameters(module))
+def parameter_layout(module: nn.Module) -> frozenset[object]:
+    return frozenset((name, tensor.shape, tensor.dtype) for name, tensor in own_parameters(module))
 
 
 def children_of(module: nn.Module) -> list[tuple[str, nn.Module]]:

@@ -3,6 +3,7 @@
 import itertools
 
 import torch
+from torch import nn
 from torch.optim import Optimizer
 
 from . import _native
@@ -13,12 +14,11 @@ from ._modules import NO_MODULE, Modules, Tree
 class Labels:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
-        self._owners: dict[int, tuple[int, str]] = {}  # by a parameter's id: its node and name
 
     def weights(self, tree: Tree) -> None:
         for node, module in tree.alive():
             for name, tensor in own_parameters(module):
-                self._owners.setdefault(id(tensor), (node, name))
+                self._modules.owners.claim(tensor, module, node, name)
                 _native.label(local(tensor), "weights", node, name)
             for name, tensor in own_buffers(module):
                 _native.label(tensor, "weights", node, name)
@@ -29,14 +29,18 @@ class Labels:
             for name, child in children_of(module):
                 if self._modules.place_of(with_wrapped(child)[-1]) is None:
                     for path, inner in child.named_modules(prefix=name):
-                        for own_name, tensor in itertools.chain(own_parameters(inner), own_buffers(inner)):
-                            if self._modules.place_of(inner) is None:
-                                self._owners[id(tensor)] = (node, f"{path}.{own_name}")
-                                _native.label(local(tensor), "weights", *self._owners[id(tensor)])
+                        self._weights_of_newcomer(inner, node, path)
 
-    def gradients(self, tree: Tree) -> int:
+    def _weights_of_newcomer(self, module: nn.Module, node: int, path: str) -> None:
+        if self._modules.place_of(module) is None:
+            for name, tensor in itertools.chain(own_parameters(module), own_buffers(module)):
+                self._modules.owners.claim(tensor, module, node, f"{path}.{name}")
+                _native.label(local(tensor), "weights", node, f"{path}.{name}")
+
+    def gradients(self, *trees: Tree) -> int:
         """Returns their bytes."""
-        parameters = {id(tensor): tensor for _, module in tree.alive() for _, tensor in own_parameters(module)}
+        modules = (module for tree in trees for _, module in tree.alive())
+        parameters = {id(tensor): tensor for module in modules for _, tensor in own_parameters(module)}
         return sum(map(self._gradient, parameters.values()))
 
     def gradients_for(self, optimizer: Optimizer) -> dict[int, int]:
@@ -45,7 +49,7 @@ class Labels:
 
     def knows_parameters_of(self, optimizer: Optimizer) -> bool:
         groups = getattr(optimizer, "param_groups", ())
-        return any(id(tensor) in self._owners for group in groups for tensor in group["params"])
+        return any(self._modules.owners.of(tensor) for group in groups for tensor in group["params"])
 
     def state(self, optimizer: Optimizer) -> int:
         """Returns its bytes."""
@@ -60,7 +64,8 @@ class Labels:
         return size
 
     def _owner_of(self, parameter: object) -> tuple[int, str]:
-        return self._owners.get(id(parameter), (NO_MODULE, "parameter"))
+        owner = self._modules.owners.of(parameter)
+        return (NO_MODULE, "parameter") if owner is None else (owner.node, owner.name)
 
     def _gradient(self, parameter: torch.Tensor) -> int:
         gradient: torch.Tensor | None = local(parameter.grad) if parameter.is_leaf else None

@@ -26,6 +26,7 @@ from ._inspection import (
     type_name,
     with_wrapped,
 )
+from ._owners import Owners
 from ._profile import as_json
 
 _Kind = TypeVar("_Kind")
@@ -63,15 +64,20 @@ class Tree:
             if (module := reference()) is not None:
                 yield node, module
 
+    @property
+    def is_deleted(self) -> bool:
+        return self.modules[0]() is None
+
 
 class Modules:
     """The modules that the recorder knows."""
 
     def __init__(self) -> None:
         self.trees: list[Tree] = []
+        self.owners = Owners()
         self.has_compiled = False
         self._known: dict[int, tuple[Tree, int, weakref.ref[nn.Module]]] = {}  # by id; with its first node
-        self._tree_of_variant: dict[object, Tree] = {}
+        self._trees_of_variant: dict[object, list[Tree]] = {}
         self._variant_counts: Counter[object] = Counter()  # by structure
         self._searches_left = 20
 
@@ -135,14 +141,16 @@ class Modules:
         nodes[0] = nodes[0]._replace(name=name)
         structure = (is_model, *((node.parent, node.name, node.type) for node in nodes))
         variant: object = (is_model, *nodes, *(parameter_layout(chain[-1]) for _, _, chain in found))
-        if variant not in self._tree_of_variant:
+        if variant not in self._trees_of_variant:
             self._variant_counts[structure] += 1
             if self._variant_counts[structure] > _MOST_VARIANTS:
                 variant = structure
                 nodes = [node._replace(settings="", has_own_settings=True) for node in nodes]
-        tree = self._tree_of_variant.get(variant)
-        if tree is None or (is_model and tree.modules[0]() is not None):
-            tree = self._tree_of_variant[variant] = Tree(_native.add_tree(as_json(nodes), is_model), is_model, name)
+        alike = self._trees_of_variant.setdefault(variant, [])
+        tree = next((tree for tree in alike if tree.is_deleted or not is_model), None)
+        if tree is None:
+            tree = Tree(_native.add_tree(as_json(nodes), is_model), is_model, name)
+            alike.append(tree)
             self.trees.append(tree)
         return tree
 
@@ -156,7 +164,7 @@ class Modules:
             lazy = [entry for entry in tree.alive() if tree.outlines[entry[0] - tree.root].parameters is None]
             for node, module in lazy:
                 _native.describe_anew(node, as_json(describe(NO_MODULE, "", module)))
-            if lazy and tree.modules[0]() is not None:
+            if lazy and not tree.is_deleted:
                 self._count_parameters(tree)
 
     def changes_in(self, tree: Tree) -> list[str]:
@@ -207,15 +215,15 @@ class Modules:
         self.has_compiled = self.has_compiled or is_compiled(module)
         _native.add_instance(module, node)
 
-    @staticmethod
-    def _count_parameters(tree: Tree) -> None:
+    def _count_parameters(self, tree: Tree) -> None:
         parameters = []
         for node, module in tree.alive():
-            for _, tensor in own_parameters(module):
+            for name, tensor in own_parameters(module):
+                number = self.owners.claim(tensor, module, node, name).number
                 count = local(tensor).numel()
-                parameters.append((id(tensor), count, count * tensor.element_size(), node))
+                parameters.append((number, count, count * tensor.element_size(), node))
             if any(packed := packed_weights(module)):
-                parameters.append((id(module), *packed, node))
+                parameters.append((self.owners.claim(module, module, node, "").number, *packed, node))
         _native.set_parameters(tree.root, as_json(parameters))
 
     def _outermost_around(self, module: nn.Module) -> nn.Module:

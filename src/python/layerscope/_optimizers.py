@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import weakref
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from torch.optim import Optimizer
 
+from . import _native
 from ._labels import Labels
 from ._modules import instances_of
 
@@ -14,25 +16,47 @@ from ._modules import instances_of
 @dataclass
 class _Seat:
     optimizer: weakref.ref[Optimizer]
-    state_bytes: int
+    state_bytes: int = 0
     gradient_bytes: dict[int, int] = field(default_factory=dict)  # by a parameter's id
+    last_mark: int = -1
+
+
+class _Stage(NamedTuple):
+    """Optimisers that were there together."""
+
+    gradient_bytes: int
+    state_bytes: int
+    last_mark: int
 
 
 class Optimizers:
-    """One that is made anew, as for each epoch or fold, takes the seat of one that is gone."""
+    """One that is made anew, as for each epoch or fold, takes the seat of one that is gone.
+
+    The figures are those of the largest stage.
+    """
 
     def __init__(self, labels: Labels) -> None:
         self._labels = labels
         self._seats: list[_Seat] = []
         self._seat_numbers: weakref.WeakKeyDictionary[Optimizer, int] = weakref.WeakKeyDictionary()
+        self._earlier_stages: list[_Stage] = []
 
-    def note_step(self, optimizer: Optimizer) -> int:
-        """Returns the number of its seat."""
+    def note_step(self, optimizer: Optimizer) -> tuple[int, int]:
+        """Returns the number of its seat, and the step's mark."""
         number = self._seat_numbers.get(optimizer)
         if number is None:
             number = self._seat(optimizer)
-        self._seats[number].gradient_bytes = self._labels.gradients_for(optimizer)
-        return number
+        seat = self._seats[number]
+        seat.gradient_bytes = self._labels.gradients_for(optimizer)
+        seat.last_mark = _native.mark()
+        return number, seat.last_mark
+
+    def drop_through(self, mark: int) -> None:
+        self._earlier_stages = [stage for stage in self._earlier_stages if stage.last_mark > mark]
+        for seat in self._seats:
+            if seat.last_mark <= mark:
+                seat.gradient_bytes = {}
+                seat.state_bytes = 0 if seat.optimizer() is None else seat.state_bytes
 
     def label_state(self, of_all: bool) -> None:
         """`of_all`: also of those that have not stepped, as when memory has run out before that."""
@@ -44,13 +68,22 @@ class Optimizers:
                 self._seat(optimizer)
 
     def gradient_bytes(self) -> int:
-        return sum({key: size for seat in self._seats for key, size in seat.gradient_bytes.items() if size}.values())
+        return max(stage.gradient_bytes for stage in (*self._earlier_stages, self._stage()))
 
     def state_bytes(self) -> int | None:
-        return sum(seat.state_bytes for seat in self._seats) if self._seats else None
+        return max(stage.state_bytes for stage in (*self._earlier_stages, self._stage())) if self._seats else None
+
+    def _stage(self) -> _Stage:
+        gradients = {key: size for seat in self._seats for key, size in seat.gradient_bytes.items() if size}
+        last_mark = max((seat.last_mark for seat in self._seats), default=-1)
+        return _Stage(sum(gradients.values()), sum(seat.state_bytes for seat in self._seats), last_mark)
 
     def _seat(self, optimizer: Optimizer) -> int:
-        free = (number for number, seat in enumerate(self._seats) if seat.optimizer() is None)
-        number = self._seat_numbers[optimizer] = next(free, len(self._seats))
+        free = [number for number, seat in enumerate(self._seats) if seat.optimizer() is None]
+        if free:
+            self._earlier_stages.append(self._stage())
+        for number in free:
+            self._seats[number] = _Seat(self._seats[number].optimizer)
+        number = self._seat_numbers[optimizer] = free[0] if free else len(self._seats)
         self._seats[number : number + 1] = [_Seat(weakref.ref(optimizer), self._labels.state(optimizer))]
         return number

@@ -148,6 +148,7 @@ class ScriptSession(Session):
         _native.drop_through(mark)
         self.optimizer_rounds.drop_through(mark)
         self._call_rounds.drop_through(mark)
+        self._optimizers.drop_through(mark)
         self.compiler.drop_through(mark)
 
     def iterations(self) -> tuple[list[int], int]:
@@ -157,6 +158,7 @@ class ScriptSession(Session):
         passed_over = max(len(rounds) - options.iterations, options.warmup if len(rounds) > options.warmup else 0)
         if passed_over > rounds.dropped:
             self._drop_through(rounds.ends[passed_over - rounds.dropped - 1])
+        self.warn_if_uneven(rounds)
         return rounds.ends, rounds.dropped
 
     def details(self) -> dict[str, Any]:

@@ -200,8 +200,7 @@ class Session:
 
     def note_step(self, optimizer: Optimizer, of_how_many: int | None = None) -> int:
         """Returns the step's mark."""
-        seat = self._optimizers.note_step(optimizer)
-        mark = _native.mark()
+        seat, mark = self._optimizers.note_step(optimizer)
         self.optimizer_rounds.add_turn(seat, mark, of_how_many)
         return mark
 
@@ -232,7 +231,17 @@ class Session:
     def iterations(self) -> tuple[list[int], int]:
         """Their ends, and how many came before the first."""
         self.optimizer_rounds.close()
+        if not self.explicit_ends:
+            self.warn_if_uneven(self.optimizer_rounds)
         return self.explicit_ends or self.optimizer_rounds.ends, 0
+
+    def warn_if_uneven(self, rounds: Rounds) -> None:
+        if rounds.is_uneven():
+            what = "optimiser steps" if rounds is self.optimizer_rounds else "model is called"
+            self.device.warnings.append(
+                f"The iterations are not alike: not every {what} in each, so their median can leave work out. "
+                "Look at the totals, or use record() and end each iteration with step()."
+            )
 
     def details(self) -> dict[str, Any]:
         """As a profile's run holds them."""
@@ -252,7 +261,7 @@ class Session:
         """Returns the bytes of the gradients."""
         for tree in self.modules.trees:
             self.labels.weights(tree)
-        return sum(map(self.labels.gradients, self.modules.trees))
+        return self.labels.gradients(*self.modules.trees)
 
     def _note_changes(self) -> None:
         for tree in self.modules.trees:
@@ -266,13 +275,13 @@ class Session:
 
     def _profile(self, error: BaseException | None) -> Profile:
         outcome = outcome_of(error)
+        ends, passed_over = self.iterations()
         with torch._C.DisableTorchFunction():
             self.modules.describe_lazy_ones_anew()
             self._note_changes()
             gradient_bytes = max(self._label_modules(), self._optimizers.gradient_bytes())
             self._optimizers.label_state(of_all=outcome == "out_of_memory")
         state_bytes = self._optimizers.state_bytes()
-        ends, passed_over = self.iterations()
         failed_node = None if outcome == "done" else self._node_that_raised(error)
         with self.device.kernels.trace(self.device.accelerator) as kernels:
             run = self.details() | {
@@ -283,6 +292,7 @@ class Session:
             }
             ending = {"run": run, "iterationEnds": ends, "firstIteration": passed_over + 1, "failedNode": failed_node}
             ending["compiler"] = self.compiler_details()
+            ending["deletedRoots"] = [tree.root for tree in self.modules.trees if tree.is_deleted]
             return Profile(_native.finish(as_json(ending), os.fsencode(kernels)))
 
     def _node_that_raised(self, error: BaseException | None) -> int | None:
