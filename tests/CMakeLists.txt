@@ -62,7 +62,7 @@ add_test_program(layerscope_tests
     analysis/loadtest.cpp formats/samplestest.cpp runtime/trainingtest.cpp
     ui/analysingtest.cpp ui/keyboardtest.cpp screenshots.cpp
     analysis/rooflinetest.cpp analysis/pairstest.cpp analysis/tuningtest.cpp runtime/speedtest.cpp ui/speedingtest.cpp
-    measure/compiledtest.cpp measure/instanceindextest.cpp measure/eventlogtest.cpp
+    measure/compiledtest.cpp measure/instanceindextest.cpp measure/eventlogtest.cpp measure/sideheaptest.cpp
     analysis/rankstest.cpp ui/rankspanetest.cpp
     analysis/foldingtest.cpp ui/readingtest.cpp ${script_tests}
     ui/keepingtest.cpp support/captures.cpp measure/capturetest.cpp analysis/recordingtest.cpp

@@ -1,5 +1,6 @@
 #include "live/eventlog.h"
 
+#include "live/sideheap.h"
 #include "live/trimming.h"
 
 #include <algorithm>
@@ -50,6 +51,7 @@ void EventLog::reset()
     m_probe->useDevice(nullptr);
     const std::scoped_lock lock(m_lock);
     m_isOn = false;
+    sideheap::setOpen(false);
     m_capture = {.operators = std::move(m_capture.operators), .hasTimes = true};
     m_packed = {};
     m_nodeNames = std::vector<NodeName>();
@@ -66,6 +68,7 @@ void EventLog::start(bool hasMemory, bool holdsEarlier)
     }
     const std::scoped_lock lock(m_lock);
     unpack(); // of a stretch that was never stopped
+    sideheap::setOpen(true);
     m_capture.events.clear();
     m_capture.events.reserve(2 * mostUnpacked);
     m_capture.hasMemory = hasMemory;
@@ -289,6 +292,7 @@ Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOut
     {
         const std::scoped_lock lock(m_lock);
         m_isOn = false;
+        sideheap::setOpen(false);
         unpack();
     }
     m_probe->watchDevice(false);
@@ -312,8 +316,15 @@ Capture &EventLog::stop(std::span<const std::int32_t> iterationEnds, bool ranOut
     return m_capture;
 }
 
+void EventLog::lockForFork()
+{
+    m_lock.lock();
+    sideheap::lock();
+}
+
 void EventLog::unlockAfterFork(bool isChild)
 {
+    sideheap::unlock();
     if (isChild) {
         m_isOn = false;
         m_hostLimit = notMeasured;

@@ -82,7 +82,7 @@ public:
     Capture &stop(std::span<const std::int32_t> iterationEnds, bool ranOutOfMemory);
 
     // Around fork(). The child records nothing.
-    void lockForFork() { m_lock.lock(); }
+    void lockForFork();
     void unlockAfterFork(bool isChild);
 
 private:

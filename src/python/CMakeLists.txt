@@ -6,8 +6,9 @@ file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.cpp)
 add_library(layerscope_extension MODULE ${extension_sources})
 target_include_directories(layerscope_extension SYSTEM PRIVATE ${LAYERSCOPE_PYTHON_HEADERS})
 target_link_libraries(layerscope_extension PRIVATE layerscope_core)
-target_link_options(layerscope_extension PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
-set_target_properties(layerscope_extension PROPERTIES
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
+target_link_options(layerscope_extension PRIVATE -static-libstdc++ LINKER:--version-script,${exports})
+set_target_properties(layerscope_extension PROPERTIES LINK_DEPENDS ${exports}
     PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 compile_by_folder(layerscope_extension)
 
