@@ -332,20 +332,30 @@ void EventLog::unlockAfterFork(bool isChild)
     m_lock.unlock();
 }
 
-bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
+// All that a program which only imports the package runs for most blocks. It calls nothing, to stay short.
+bool EventLog::Listener::ifIdle(const auto &change)
 {
-    if (m_isHost && !m_log.isOn()) {
-        const std::scoped_lock lock(m_log.m_lock);
-        if (!m_log.isOn() && m_log.m_hostLimit == notMeasured) [[likely]] {
-            m_log.m_hostBlocks.add({addressOf(address), bytes});
-            return true;
-        }
-    }
-    return allocatedWhileWatched(address, bytes);
+    if (!m_isHost || m_log.isOn() || !m_log.m_lock.tryLock()) [[unlikely]]
+        return false;
+    const bool isDone = !m_log.isOn() && m_log.m_hostLimit == notMeasured && change(m_log.m_hostBlocks);
+    m_log.m_lock.unlock();
+    return isDone;
 }
 
-// Apart, so that a program which only imports the package runs as little as can be.
-[[gnu::noinline]] bool EventLog::Listener::allocatedWhileWatched(const void *address, std::int64_t bytes)
+bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
+{
+    if (ifIdle([&](HostBlocks &blocks) { return blocks.addAsNewest({addressOf(address), bytes}); })) [[likely]]
+        return true;
+    return noteAllocation(address, bytes);
+}
+
+void EventLog::Listener::freed(const void *address) noexcept
+{
+    if (!ifIdle([&](HostBlocks &blocks) { return blocks.removeIfNewest(addressOf(address)); })) [[unlikely]]
+        noteFree(address);
+}
+
+[[gnu::noinline]] bool EventLog::Listener::noteAllocation(const void *address, std::int64_t bytes) noexcept
 {
     const Maker maker = m_log.isOn() ? m_log.m_maker() : Maker();
     // Before the lock: OpenMP may take one of its own, which fork() takes too.
@@ -370,7 +380,7 @@ bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noex
     return true;
 }
 
-void EventLog::Listener::freed(const void *address) noexcept
+[[gnu::noinline]] void EventLog::Listener::noteFree(const void *address) noexcept
 {
     const std::scoped_lock lock(m_log.m_lock);
     if (m_isHost)

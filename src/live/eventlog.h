@@ -103,7 +103,9 @@ private:
         {
             return m_log.isOn() && m_log.m_capture.hasMemory && m_isHost == m_log.m_deviceName.empty();
         }
-        bool allocatedWhileWatched(const void *address, std::int64_t bytes);
+        bool ifIdle(const auto &change);
+        bool noteAllocation(const void *address, std::int64_t bytes) noexcept;
+        void noteFree(const void *address) noexcept;
         void noteRefusal(std::int64_t bytes);
 
         EventLog &m_log;
@@ -144,15 +146,15 @@ private:
 
     Maker (*m_maker)();
     Probe *m_probe = nullptr;
-    Listener m_host{*this, true};
-    Listener m_device{*this, false};
     TickCounter m_ticks;
+    Listener m_device{*this, false};
+    Listener m_host{*this, true}; // beside what it reads at each allocation
 
     SpinLock m_lock; // for all below
+    std::atomic<bool> m_isOn = false;
+    std::int64_t m_hostLimit = notMeasured;
     HostBlocks m_hostBlocks;
     LiveBlocks<std::monostate> m_mappedBlocks;
-    std::int64_t m_hostLimit = notMeasured;
-    std::atomic<bool> m_isOn = false;
     bool m_isFull = false;
     bool m_hasEnded = false;
     std::array<Anchor, 2> m_anchors; // from the device's first use to the end

@@ -19,11 +19,15 @@ public:
         std::int64_t bytes = 0;
     };
 
+    // As add() and remove(), but they give up where those would need the table.
+    bool addAsNewest(Block block) { return replace(0, block); }
+    bool removeIfNewest(std::int64_t address) { return replace(address, {}); }
+
     // It must not be there yet.
     void add(Block block)
     {
         std::size_t place = placeOf(0);
-        if (place == newestCount) [[unlikely]] {
+        if (place == newestCount) {
             place = m_moves++ % newestCount;
             m_older.add({m_newest[place].address, m_newest[place].bytes});
         }
@@ -32,9 +36,7 @@ public:
 
     void remove(std::int64_t address)
     {
-        if (const std::size_t place = placeOf(address); place != newestCount) [[likely]]
-            m_newest[place] = {};
-        else
+        if (!removeIfNewest(address))
             m_older.remove(address);
     }
 
@@ -59,6 +61,15 @@ public:
 
 private:
     static constexpr std::size_t newestCount = 4;
+
+    bool replace(std::int64_t address, Block block)
+    {
+        const std::size_t place = placeOf(address);
+        if (place == newestCount) [[unlikely]]
+            return false;
+        m_newest[place] = block;
+        return true;
+    }
 
     // Or newestCount. It takes no branch, since none could be predicted.
     std::size_t placeOf(std::int64_t address) const

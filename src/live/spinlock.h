@@ -11,9 +11,11 @@ class SpinLock
 public:
     void lock()
     {
-        while (m_isTaken.exchange(true, std::memory_order_acquire))
+        while (!tryLock()) [[unlikely]]
             std::this_thread::yield();
     }
+
+    bool tryLock() { return !m_isTaken.exchange(true, std::memory_order_acquire); }
 
     void unlock() { m_isTaken.store(false, std::memory_order_release); }
 

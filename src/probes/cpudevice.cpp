@@ -36,7 +36,7 @@ public:
 private:
     HostListener()
     {
-        HostAllocator::instance().listen(*this,
+        HostAllocator::listen(*this,
                                          [](std::int64_t) { std::rethrow_exception(std::exchange(refusal, {})); });
     }
 

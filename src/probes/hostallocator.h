@@ -5,8 +5,6 @@
 #include <c10/core/Allocator.h>
 #include <c10/core/StorageImpl.h>
 
-#include <atomic>
-
 namespace lscope {
 
 // Passes everything on to libtorch's own allocator. It sees tensors and oneDNN's buffers on every
@@ -16,13 +14,11 @@ class HostAllocator final : public c10::Allocator
 public:
     using Refuse = void (*)(std::int64_t bytes); // throws
 
-    // Installed at the first call, and never destroyed: tensors that outlive a run still free through it.
-    static HostAllocator &instance();
-
-    // The listener must outlive every tensor too.
-    void listen(AllocationListener &listener, Refuse refuse);
-    // Takes over a block that libtorch's allocator gave out earlier, so that its free is seen.
-    void adopt(c10::StorageImpl &storage);
+    // The first call installs it for good: tensors that outlive a run still free through it. The listener must
+    // outlive every tensor too.
+    static void listen(AllocationListener &listener, Refuse refuse);
+    // Takes over a block that libtorch's allocator gave out earlier, so that its free is seen. After listen().
+    static void adopt(c10::StorageImpl &storage);
 
     c10::DataPtr allocate(std::size_t bytes) override;
     c10::DeleterFnPtr raw_deleter() const override { return &release; }
@@ -31,11 +27,6 @@ public:
 private:
     HostAllocator();
     static void release(void *data);
-
-    c10::Allocator *m_inner;
-    c10::DeleterFnPtr m_innerRelease;
-    std::atomic<AllocationListener *> m_listener = nullptr;
-    Refuse m_refuse = nullptr;
 };
 
 } // namespace lscope

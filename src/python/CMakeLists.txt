@@ -50,6 +50,7 @@ function(add_probe target version libtorch)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(${target} PRIVATE ${libtorch})
     target_compile_definitions(${target} PRIVATE NDEBUG) # a release of PyTorch lacks the fields that asserts read
+    target_compile_options(${target} PRIVATE -fno-plt) # saves a jump in each call to PyTorch
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _probe-${version} UNITY_BUILD ON
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/layerscope)
     add_dependencies(layerscope_python ${target})

@@ -55,7 +55,7 @@ def _compile(output: Path) -> None:
     print(f"layerscope: compiling a probe for PyTorch {torch.__version__}, once (under a minute)", file=sys.stderr)
     unit = "".join(f'#include "{file.relative_to(_SOURCES)}"\n' for file in sorted(_SOURCES.rglob("*.cpp")))
     # A release of PyTorch lacks the fields that asserts read.
-    flags = ["-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
+    flags = ["-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-plt"]
     libraries = (_TORCH / "lib" / "libc10.so").resolve().parent  # conda's are links into its environment
     folders = [f"-I{_SOURCES}", f"-isystem{libraries.parent / 'include'}", f"-L{libraries}"]
     command = [*compiler, *flags, *folders, "-xc++", "-", "-o", str(output), "-ltorch_cpu", "-lc10"]

@@ -128,7 +128,7 @@ public:
         : m_observer(operators, m_packed)
         , m_deviceListener(device)
     {
-        HostAllocator::instance().listen(host, refuse);
+        HostAllocator::listen(host, refuse);
     }
 
     void observe(Detail detail, bool mayWait) noexcept override { m_observer.start(detail, mayWait); }
@@ -173,7 +173,7 @@ public:
     void adopt(void *tensor) noexcept override
     {
         if (blockOf(tensor).isOnHost)
-            HostAllocator::instance().adopt(*storageOf(tensor));
+            HostAllocator::adopt(*storageOf(tensor));
     }
 
     void useDevice(const char *device) noexcept override
