@@ -155,6 +155,8 @@ void EventLog::resumeClock()
 
 std::uint8_t EventLog::numberOf(std::uint64_t thread)
 {
+    if (thread == m_threads.front()) [[likely]]
+        return 0;
     constexpr std::size_t mostThreads = 255;
     const std::size_t number = std::ranges::find(m_threads, thread) - m_threads.begin();
     if (number == m_threads.size() && number < mostThreads)
@@ -163,7 +165,7 @@ std::uint8_t EventLog::numberOf(std::uint64_t thread)
 }
 
 // Off the clock, or it would land in every tenth tiny step.
-void EventLog::pack()
+[[gnu::noinline]] void EventLog::pack()
 {
     const std::int64_t start = m_ticks.now();
     m_packed.append(m_capture.events);
@@ -187,36 +189,43 @@ void EventLog::unpack()
     m_nodeNames.clear();
 }
 
-void EventLog::nameNode(std::uint64_t thread, TextId name, Place whereMade)
+void EventLog::nameNode(std::uint64_t thread, std::string_view name, Place whereMade)
 {
     const bool hasNumber = whereMade.nextNode >= 0;
     m_nodeNames.push_back({.position = eventCount(),
                            .number = hasNumber ? whereMade.nextNode : -1,
-                           .text = name,
+                           .text = m_texts->add(name),
                            .thread = numberOf(thread),
                            .maker = hasNumber ? numberOf(whereMade.thread) : std::uint8_t{0}});
 }
 
-void EventLog::addTimed(Event event, Place place)
+[[gnu::noinline]] void EventLog::markDevice(Event &event)
+{
+    if (canFollowDeviceWork(event) && m_probe->markDevice()) {
+        event.flags |= Event::IsMarked;
+        m_deviceTimes.noteMark();
+    }
+}
+
+void EventLog::addTimed(const Event &event, Place place)
 {
     std::vector<Event> &events = m_capture.events;
     if (m_hasEnded)
         return;
-    if ((beginsWork(event) && ++m_work > mostWork) || eventCount() >= mostEvents) {
-        event = {};
+    if (events.size() >= mostUnpacked) [[unlikely]]
+        pack();
+    const bool isPastLimit = (beginsWork(event) && ++m_work > mostWork) || eventCount() >= mostEvents;
+    Event &added = events.emplace_back(event);
+    if (isPastLimit) [[unlikely]] {
+        added = {};
         m_isFull = true;
         m_isOn = false;
     }
-    if (events.size() >= mostUnpacked)
-        pack();
-    if (!m_deviceName.empty() && canFollowDeviceWork(event) && m_probe->markDevice()) {
-        event.flags |= Event::IsMarked;
-        m_deviceTimes.noteMark();
-    }
-    event.thread = numberOf(place.thread);
-    event.key = place.nextNode;
-    event.amount = timeNow();
-    events.push_back(event);
+    if (!m_deviceName.empty())
+        markDevice(added);
+    added.thread = numberOf(place.thread);
+    added.key = place.nextNode;
+    added.amount = timeNow();
 }
 
 TextId EventLog::textId(const std::string &text)

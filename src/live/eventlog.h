@@ -59,8 +59,8 @@ public:
     }
 
     // These two only within write().
-    void addTimed(Event event, Place place);
-    void nameNode(std::uint64_t thread, TextId name, Place whereMade); // the last that began on the thread
+    void addTimed(const Event &event, Place place);
+    void nameNode(std::uint64_t thread, std::string_view name, Place whereMade); // the last that began on the thread
 
     TextId textId(const std::string &text);
     OperatorTraits define(const char *name, const char *argumentNames, const RawOperands &defaults);
@@ -140,6 +140,7 @@ private:
     Anchor anchor();
     std::uint8_t numberOf(std::uint64_t thread);
     std::size_t eventCount() const { return m_packed.size() + m_capture.events.size(); }
+    void markDevice(Event &event);
     void pack();
     void unpack();
     void endAtRefusal(const Refusal &refusal);

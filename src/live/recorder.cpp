@@ -169,7 +169,7 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
         m_probe->showOperators(areWanted);
 }
 
-bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors)
+[[gnu::flatten]] bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors)
 {
     Thread &thread = thisThread();
     const std::int32_t node = nodes.size() == 1 ? nodes.front() : pathTaken(nodes, thread, m_forest);
@@ -207,7 +207,7 @@ bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *c
     return true;
 }
 
-void Recorder::callEnds(std::span<void *const> tensors)
+[[gnu::flatten]] void Recorder::callEnds(std::span<void *const> tensors)
 {
     Thread &thread = thisThread();
     if (thread.frames.empty()) // it began before the last start
@@ -251,7 +251,7 @@ OperatorTraits Recorder::define(const char *name, const char *argumentNames, con
     return m_log.define(name, argumentNames, defaults);
 }
 
-void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept
+[[gnu::flatten]] void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept
 {
     Thread &thread = thisThread();
     TextId source = 0;
@@ -280,7 +280,7 @@ void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place 
     });
 }
 
-void Recorder::operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept
+[[gnu::flatten]] void Recorder::operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept
 {
     Thread &thread = thisThread();
     if (thread.operators == 0)
@@ -307,13 +307,11 @@ void Recorder::nodeBegins(Place place) noexcept
     m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::NodeBegin}, {place.thread}); });
 }
 
-void Recorder::nodeIs(const char *name, Place whereMade) noexcept
+void Recorder::nodeIs(const char *name, Place whereMade, std::uint64_t thread) noexcept
 {
     if (m_probe->isTracing())
         return;
-    const TextId text = wantsOperands() ? m_log.textId(name) : 0;
-    const std::uint64_t thread = m_probe->place().thread;
-    m_log.write([&](Capture &) { m_log.nameNode(thread, text, whereMade); });
+    m_log.write([&](Capture &) { m_log.nameNode(thread, wantsOperands() ? name : "", whereMade); });
 }
 
 void Recorder::nodeEnds(Place place) noexcept

@@ -78,7 +78,7 @@ private:
     void operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept override;
     void operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept override;
     void nodeBegins(Place place) noexcept override;
-    void nodeIs(const char *name, Place whereMade) noexcept override;
+    void nodeIs(const char *name, Place whereMade, std::uint64_t thread) noexcept override;
     void nodeEnds(Place place) noexcept override;
     void rangeBegins(const char *name, const void *handle, Place place) noexcept override;
     void rangeEnds(const void *handle, Place place) noexcept override;

@@ -96,7 +96,7 @@ public:
 
     // Autograd begins work on a node. Which one is told later, if at all.
     virtual void nodeBegins(Place /*place*/) noexcept {}
-    virtual void nodeIs(const char * /*name*/, Place /*whereMade*/) noexcept {}
+    virtual void nodeIs(const char * /*name*/, Place /*whereMade*/, std::uint64_t /*thread*/) noexcept {}
     virtual void nodeEnds(Place /*place*/) noexcept {}
 
     // Of record_function. These need not nest.

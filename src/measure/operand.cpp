@@ -214,13 +214,16 @@ OperandsId &OperandPool::slotFor(std::span<const std::int64_t> words)
     }
 }
 
-OperandsId OperandPool::add(std::span<const std::int64_t> words)
+[[gnu::flatten]] OperandsId OperandPool::add(std::span<const std::int64_t> words)
 {
     if (words.empty())
         return 0;
     OperandsId &slot = slotFor(words);
-    if (slot != 0)
-        return slot;
+    return slot != 0 ? slot : addNew(words, slot);
+}
+
+[[gnu::noinline]] OperandsId OperandPool::addNew(std::span<const std::int64_t> words, OperandsId &slot)
+{
     const OperandsId added = slot = static_cast<OperandsId>(m_ends.size());
     m_words.insert(m_words.end(), words.begin(), words.end());
     m_ends.push_back(m_words.size());

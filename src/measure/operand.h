@@ -70,6 +70,7 @@ public:
 
 private:
     OperandsId &slotFor(std::span<const std::int64_t> words);
+    OperandsId addNew(std::span<const std::int64_t> words, OperandsId &slot);
 
     std::vector<std::int64_t> m_words;
     std::vector<std::size_t> m_ends{0};

@@ -36,8 +36,7 @@ public:
 private:
     HostListener()
     {
-        HostAllocator::listen(*this,
-                                         [](std::int64_t) { std::rethrow_exception(std::exchange(refusal, {})); });
+        HostAllocator::listen(*this, [](std::int64_t) { std::rethrow_exception(std::exchange(refusal, {})); });
     }
 
     bool report(const AllocatorEvent &event) noexcept

@@ -9,7 +9,7 @@
 namespace lscope {
 namespace {
 
-NumberKind kindOf(at::ScalarType dtype)
+[[gnu::noinline]] NumberKind kindOf(at::ScalarType dtype)
 {
     switch (dtype) {
     case at::kDouble:
@@ -62,7 +62,10 @@ void OperandWriter::begin(PackedWeights *packed, Contents contents)
 void OperandWriter::add(const IValue &value, bool isWritten)
 {
     m_isWritten = isWritten;
-    addValue(value, 0);
+    if (value.isTensor() && value.toTensor().defined())
+        addTensor(value.toTensor());
+    else
+        addValue(value, 0);
 }
 
 void OperandWriter::add(const at::Tensor &tensor, bool isWritten)
@@ -125,7 +128,25 @@ void OperandWriter::addList(IValues items, int depth)
         addValue(item, depth + 1);
 }
 
-void OperandWriter::addTensor(const at::Tensor &tensor)
+[[gnu::flatten, gnu::noinline]] void OperandWriter::addTensor(const at::Tensor &tensor)
+{
+    using Key = c10::DispatchKey;
+    constexpr c10::DispatchKeySet unusual(
+        {Key::Python, Key::FuncTorchBatched, Key::Batched, Key::NestedTensor, Key::Sparse, Key::SparseCsr});
+    const c10::TensorImpl &impl = *tensor.unsafeGetTensorImpl();
+    m_isFake = m_isFake || (impl.unsafe_storage() && impl.unsafe_storage().device_type() == c10::kMeta);
+    BlockUse &block = m_blocks.emplace_back();
+    block.address = blockAddressOf(tensor);
+    block.tensor = m_tensorCount++;
+    block.isWritten = m_isWritten;
+    if (impl.key_set().has_any(unusual) || impl.has_symbolic_sizes_strides() || m_contents != Contents::None)
+        [[unlikely]]
+        addUnusual(tensor);
+    else
+        addSizes(impl.sizes_default(), tensor.scalar_type());
+}
+
+[[gnu::noinline]] void OperandWriter::addUnusual(const at::Tensor &tensor)
 {
     using Key = c10::DispatchKey;
     const c10::TensorImpl &impl = *tensor.unsafeGetTensorImpl();
@@ -133,9 +154,6 @@ void OperandWriter::addTensor(const at::Tensor &tensor)
     // Under vmap an operator is shown one item of the batch, and then runs others on all of it.
     m_hasSubclass =
         m_hasSubclass || isPythons || impl.key_set().has(Key::FuncTorchBatched) || impl.key_set().has(Key::Batched);
-    m_isFake = m_isFake || (impl.unsafe_storage() && impl.unsafe_storage().device_type() == c10::kMeta);
-    m_blocks.push_back({blockAddressOf(tensor), m_tensorCount++, m_isWritten});
-
     if (impl.has_symbolic_sizes_strides() || (isPythons && impl.is_nested()))
         return m_words.push_back(operandWord(OperandTag::Shapeless));
     if (impl.is_nested())
@@ -150,7 +168,11 @@ void OperandWriter::addTensor(const at::Tensor &tensor)
 
 void OperandWriter::addSizes(c10::IntArrayRef sizes, at::ScalarType dtype)
 {
-    m_words.push_back(operandWord(OperandTag::Tensor, sizes.size(), kindOf(dtype), c10::elementSize(dtype)));
+    if (dtype != m_lastDtype) [[unlikely]] {
+        m_dtypeWord = operandWord(OperandTag::Tensor, 0, kindOf(dtype), c10::elementSize(dtype));
+        m_lastDtype = dtype;
+    }
+    m_words.push_back(m_dtypeWord | operandWord(OperandTag::None, sizes.size()));
     for (const std::int64_t size : sizes)
         m_words.push_back(size);
 }

@@ -21,6 +21,7 @@ private:
     void addValue(const IValue &value, int depth);
     void addList(IValues items, int depth);
     void addTensor(const at::Tensor &tensor);
+    void addUnusual(const at::Tensor &tensor);
     void addSizes(c10::IntArrayRef sizes, at::ScalarType dtype);
     void addNested(const at::Tensor &tensor);
     void addContents(const at::Tensor &tensor);
@@ -31,6 +32,8 @@ private:
     std::vector<std::int64_t> m_words;
     std::vector<BlockUse> m_blocks;
     std::int32_t m_tensorCount = 0;
+    std::optional<at::ScalarType> m_lastDtype;
+    std::int64_t m_dtypeWord = 0; // for that, without a length
     bool m_isWritten = false;
     bool m_isFake = false;
     bool m_hasSubclass = false;

@@ -34,6 +34,24 @@ public:
     void onOperatorDeregistered(const c10::OperatorHandle & /*handle*/) override { ++operatorsRemoved; }
 };
 
+// It adds no reference: a tensor's second one goes through Python and its lock.
+class BorrowedTensor
+{
+public:
+    explicit BorrowedTensor(void *impl)
+        : m_tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim(
+              static_cast<c10::TensorImpl *>(impl)))
+    {}
+    BorrowedTensor(const BorrowedTensor &) = delete;
+    BorrowedTensor &operator=(const BorrowedTensor &) = delete;
+    ~BorrowedTensor() { m_tensor.unsafeReleaseTensorImpl(); }
+
+    const at::Tensor &get() const { return m_tensor; }
+
+private:
+    at::Tensor m_tensor;
+};
+
 // For a call from the interpreter, a callback is shown its whole stack, loop counters and all.
 IValues topOf(IValues stack, std::size_t count)
 {
@@ -47,6 +65,8 @@ struct OperatorObserver::Known
 {
     OperatorTraits traits;
     bool isWork = true;
+    bool callsOthers = false; // so far
+    std::size_t outputCount = 0;
     c10::SmallVector<bool, 16> isWritten; // by argument
 };
 
@@ -60,7 +80,9 @@ struct OperatorObserver::Thread
         bool isNode = false;
         bool isUnnamed = false;
         bool hidesInner = false;
+        bool ignoresInner = false;
         int exceptions = 0;
+        std::size_t outputCount = 0;
     };
 
     std::uint64_t id = at::RecordFunction::currentThreadId();
@@ -69,7 +91,9 @@ struct OperatorObserver::Thread
     std::vector<Open> open;
     int operators = 0;
     int pauses = 0;
+    Known *ignoring = nullptr; // the running operator, if those within it are shown but do not matter
     OperandWriter writer;
+    OperandWriter tensorWriter;
     std::pair<std::uint64_t, std::uint64_t> knownFor; // an observer's serial, and operatorsRemoved
     // By the address of the name, which lies in the overload's schema.
     ska::flat_hash_map<const char *, Known> known;
@@ -143,6 +167,22 @@ void OperatorObserver::pause(bool isPaused)
     thisThread().pauses += isPaused ? 1 : -1;
 }
 
+RawOperands OperatorObserver::operandsOf(void *const *tensors, std::size_t count)
+{
+    Thread &thread = thisThread();
+    OperandWriter &writer = thread.tensorWriter;
+    writer.begin();
+    ++thread.pauses;
+    try {
+        for (std::size_t index = 0; index < count; ++index)
+            writer.add(BorrowedTensor(tensors[index]).get());
+    } catch (const std::exception &) {
+        writer.begin();
+    }
+    --thread.pauses;
+    return writer.operands();
+}
+
 Place OperatorObserver::place()
 {
     return thisThread().place();
@@ -154,7 +194,7 @@ bool OperatorObserver::isTracing()
     return Modes::get_mode(c10::impl::TorchDispatchModeKey::FAKE).has_value();
 }
 
-const OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &function, Thread &thread) const
+OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &function, Thread &thread) const
 {
     if (const std::pair now(m_serial, operatorsRemoved.load()); std::exchange(thread.knownFor, now) != now)
         thread.known.clear();
@@ -162,13 +202,15 @@ const OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &
     return found != thread.known.end() ? &found->second : define(function, thread);
 }
 
-const OperatorObserver::Known *OperatorObserver::define(const at::RecordFunction &function, Thread &thread) const
+[[gnu::cold]] OperatorObserver::Known *OperatorObserver::define(const at::RecordFunction &function,
+                                                                Thread &thread) const
 {
     const char *name = function.name();
     const std::optional<c10::FunctionSchema> schema = function.operator_schema();
     if (!schema)
         return nullptr;
-    Known known{.isWork = !std::string_view(name).starts_with("profiler::")}; // record_function itself
+    Known known{.isWork = !std::string_view(name).starts_with("profiler::"), // record_function itself
+                .outputCount = function.num_outputs()};
     std::string argumentNames;
     thread.writer.begin();
     for (const c10::Argument &argument : schema->arguments()) {
@@ -187,7 +229,9 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::
     const OperatorObserver *observer = thread.observer();
     if (observer == nullptr || thread.pauses > 0)
         return nullptr;
-    if (const Known *known = observer->find(function, thread)) {
+    if (thread.ignoring) {
+        thread.ignoring->callsOthers = true;
+    } else if (Known *known = observer->find(function, thread)) {
         if (known->isWork)
             observer->beginOperator(function, *known, thread);
     } else if (observer->m_detail == Detail::Everything
@@ -199,12 +243,13 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::
     return nullptr;
 }
 
-void OperatorObserver::beginOperator(const at::RecordFunction &function, const Known &known, Thread &thread) const
+void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &known, Thread &thread) const
 {
     const bool isOutermost = thread.operators++ == 0 && m_detail != Detail::Products;
     Thread::Open open{.isOperator = true,
                       .isReported = isOutermost || known.traits.mayMultiply,
-                      .exceptions = std::uncaught_exceptions()};
+                      .exceptions = std::uncaught_exceptions(),
+                      .outputCount = known.outputCount};
     using Contents = OperandWriter::Contents;
     thread.writer.begin(&m_packed, !known.traits.readsContents ? Contents::None
                                    : m_mayWait                 ? Contents::Anywhere
@@ -222,9 +267,12 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, const K
     const RawOperands inputs = thread.writer.operands();
     const bool isFake = open.isReported && (inputs.isFake || isTracing());
     open.isReported = open.isReported && !isFake;
-    // Only for speed: the operators within cost more to observe than the switch does.
-    open.hidesInner =
-        isFake || m_detail == Detail::Boundaries || (open.isReported && known.traits.isOpaque && !inputs.hasSubclass);
+    // Only for speed: the operators within cost more to observe than the switch does, if there are any.
+    const bool isOpaque = open.isReported && known.traits.isOpaque && !inputs.hasSubclass;
+    open.ignoresInner = isOpaque && !known.callsOthers && !known.traits.mayMultiply;
+    open.hidesInner = !open.ignoresInner && (isFake || m_detail == Detail::Boundaries || isOpaque);
+    if (open.ignoresInner)
+        thread.ignoring = &known;
     if (open.hidesInner)
         showOperators(false);
     if (open.isReported)
@@ -241,23 +289,27 @@ void OperatorObserver::functionEnds(const at::RecordFunction &function, at::Obse
     const Thread::Open open = thread.open.back();
     thread.open.pop_back();
     thread.operators -= open.isOperator ? 1 : 0;
+    if (open.ignoresInner)
+        thread.ignoring = nullptr;
     const OperatorObserver *observer = thread.observer();
     if (observer == nullptr)
         return;
     if (open.isNode)
         observer->m_listener.nodeEnds(thread.place());
-    if (open.isReported)
-        observer->endOperator(function, std::uncaught_exceptions() > open.exceptions, thread);
+    if (open.isReported) {
+        observer->endOperator(topOf(function.outputs(), open.outputCount), std::uncaught_exceptions() > open.exceptions,
+                              thread);
+    }
     if (open.hidesInner)
         observer->showOperators(true);
 }
 
-void OperatorObserver::endOperator(const at::RecordFunction &function, bool hasThrown, Thread &thread) const
+void OperatorObserver::endOperator(IValues outputs, bool hasThrown, Thread &thread) const
 {
     thread.writer.begin();
     ++thread.pauses;
     try {
-        for (const IValue &output : topOf(function.outputs(), function.num_outputs()))
+        for (const IValue &output : outputs)
             thread.writer.add(output);
     } catch (const std::exception &) {
         thread.writer.begin();
@@ -280,7 +332,7 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::scopeStarts(const at::Rec
         observer->m_listener.nodeBegins(place());
     else if (thread.open.empty() || !std::exchange(thread.open.back().isUnnamed, false))
         return nullptr; // one node calls another
-    observer->m_listener.nodeIs(scope.name(), {scope.forwardThreadId(), scope.seqNr()});
+    observer->m_listener.nodeIs(scope.name(), {scope.forwardThreadId(), scope.seqNr()}, thread.id);
     return nullptr;
 }
 

@@ -27,6 +27,8 @@ public:
 
     // The calling thread's work is our own until it resumes. Pauses nest.
     static void pause(bool isPaused);
+    // Of TensorImpls. Valid until the thread's next call.
+    static RawOperands operandsOf(void *const *tensors, std::size_t count);
     static Place place();
     // Whether the calling thread only traces, as torch.compile does.
     static bool isTracing();
@@ -41,10 +43,10 @@ private:
     static std::unique_ptr<at::ObserverContext> scopeStarts(const at::RecordFunction &scope);
     static void scopeEnds(const at::RecordFunction &scope, at::ObserverContext *context);
 
-    const Known *find(const at::RecordFunction &function, Thread &thread) const;
-    const Known *define(const at::RecordFunction &function, Thread &thread) const;
-    void beginOperator(const at::RecordFunction &function, const Known &known, Thread &thread) const;
-    void endOperator(const at::RecordFunction &function, bool hasThrown, Thread &thread) const;
+    Known *find(const at::RecordFunction &function, Thread &thread) const;
+    Known *define(const at::RecordFunction &function, Thread &thread) const;
+    void beginOperator(const at::RecordFunction &function, Known &known, Thread &thread) const;
+    void endOperator(IValues outputs, bool hasThrown, Thread &thread) const;
 
     OperatorListener &m_listener;
     PackedWeights &m_packed;

@@ -177,12 +177,13 @@ TextPool::TextPool(std::vector<std::string> &texts)
         m_ids.emplace(texts[id], static_cast<TextId>(id));
 }
 
-TextId TextPool::add(const std::string &text)
+TextId TextPool::add(std::string_view text)
 {
-    const auto [entry, isNew] = m_ids.try_emplace(text, static_cast<TextId>(m_texts.size()));
-    if (isNew)
-        m_texts.push_back(text);
-    return entry->second;
+    if (const auto known = m_ids.find(text); known != m_ids.end())
+        return known->second;
+    const auto id = static_cast<TextId>(m_texts.size());
+    m_ids.emplace(m_texts.emplace_back(text), id);
+    return id;
 }
 
 } // namespace lscope

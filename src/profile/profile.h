@@ -279,11 +279,16 @@ class TextPool
 {
 public:
     explicit TextPool(std::vector<std::string> &texts);
-    TextId add(const std::string &text);
+    TextId add(std::string_view text);
 
 private:
+    struct Hash : std::hash<std::string_view>
+    {
+        using is_transparent = void; // NOLINT(readability-identifier-naming)
+    };
+
     std::vector<std::string> &m_texts;
-    std::unordered_map<std::string, TextId> m_ids;
+    std::unordered_map<std::string, TextId, Hash, std::equal_to<>> m_ids;
 };
 
 } // namespace lscope

@@ -148,7 +148,13 @@ def test_torch_profiler_sees_what_it_always_has():
             train(model)
         return {event.key: event.count for event in profiler.key_averages() if event.key.startswith("aten::")}
 
+    def memory(around):
+        with torch.profiler.profile(profile_memory=True) as profiler, around:
+            torch.empty(25)
+        return [event.nbytes() for event in profiler.profiler.kineto_results.events() if event.name() == "[memory]"]
+
     model = mlp()
+    assert memory(layerscope.record()) == memory(torch.enable_grad()) == [100, -100]
     recording = layerscope.record(model)
     assert operators(recording) == operators(torch.enable_grad())
     assert tree_of(recording.profile)[""]["macs"] == 5120

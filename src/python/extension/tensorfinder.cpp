@@ -13,11 +13,13 @@ void TensorFinder::calibrate(PyObject *tensorType, PyObject *sample, void *impl)
         throw Error("This PyTorch lays its tensors out in a way that Layerscope does not know.",
                     "Use a newer Layerscope.");
     m_type = reinterpret_cast<PyTypeObject *>(shared(tensorType).release());
+    m_usualType = reinterpret_cast<PyTypeObject *>(PyObject_Type(sample));
 }
 
 void *TensorFinder::implOf(PyObject *value) const
 {
-    return PyType_IsSubtype(Py_TYPE(value), m_type) != 0 ? reinterpret_cast<void *const *>(value)[m_word] : nullptr;
+    const bool isTensor = Py_TYPE(value) == m_usualType || PyType_IsSubtype(Py_TYPE(value), m_type) != 0;
+    return isTensor ? reinterpret_cast<void *const *>(value)[m_word] : nullptr;
 }
 
 void TensorFinder::collect(PyObject *value, std::vector<void *> &impls, int depth) const

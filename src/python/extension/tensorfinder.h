@@ -20,6 +20,7 @@ public:
 
 private:
     PyTypeObject *m_type = nullptr;
+    PyTypeObject *m_usualType = nullptr; // the sample's, which is quicker to check
     std::size_t m_word = 0;
 };
 

@@ -11,14 +11,12 @@ struct State
     FunctionHook moduleHook;
     FunctionHook optimizerHook;
     TensorFinder tensors;
-    std::shared_ptr<Watch> watch;
+    Watch *watch = nullptr;
+    // Whenever Python runs, it can close the watch, so a hook holds this meanwhile. Python's count needs no atomics.
+    Owned watchOwner;
 };
 
-State &state()
-{
-    static auto *const instance = new State;
-    return *instance;
-}
+State &state = *new State; // NOLINT(bugprone-throwing-static-initialization): a guard would cost each call
 
 // Operators run without Python's lock.
 template<typename Action>
@@ -53,28 +51,33 @@ void Watch::open(const Setup &setup)
         });
     };
     Recorder::instance().reset({sourceLine, beforeWrite});
-    state().moduleHook.install(setup.moduleCall, moduleCall);
+    state.moduleHook.install(setup.moduleCall, moduleCall);
     if (setup.optimizerStep != Py_None)
-        state().optimizerHook.install(setup.optimizerStep, optimizerStep);
-    state().watch = std::make_shared<Watch>(setup);
+        state.optimizerHook.install(setup.optimizerStep, optimizerStep);
+    auto watch = std::make_unique<Watch>(setup);
+    const auto destroy = [](PyObject *owner) { delete static_cast<Watch *>(PyCapsule_GetPointer(owner, nullptr)); };
+    Owned owner = owned(PyCapsule_New(watch.get(), nullptr, destroy));
+    state.watch = watch.release();
+    state.watchOwner = std::move(owner);
 }
 
 void Watch::close()
 {
-    state().moduleHook.remove();
-    state().optimizerHook.remove();
-    state().watch.reset();
+    state.moduleHook.remove();
+    state.optimizerHook.remove();
+    state.watch = nullptr;
+    state.watchOwner.reset();
     Recorder::instance().reset();
 }
 
 Watch *Watch::current()
 {
-    return state().watch.get();
+    return state.watch;
 }
 
 TensorFinder &Watch::tensors()
 {
-    return state().tensors;
+    return state.tensors;
 }
 
 Owned Watch::callOwn(PyObject *function, PyObject *argument) const
@@ -112,10 +115,10 @@ PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std:
 {
     using Standing = Recorder::Standing;
     Recorder &recorder = Recorder::instance();
-    const auto callOriginal = [&] { return state().moduleHook.original()(function, arguments, count, keywords); };
+    const auto callOriginal = [&] { return state.moduleHook.original()(function, arguments, count, keywords); };
     const std::span<PyObject *const> all = allArguments(arguments, count, keywords);
-    // Whenever Python runs, it can close the watch.
-    const std::shared_ptr<Watch> watch = state().watch;
+    const Owned owner = shared(state.watchOwner.get());
+    Watch *watch = state.watch;
     if (!watch || all.empty())
         return callOriginal();
     PyObject *module = all.front();
@@ -136,7 +139,7 @@ PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std:
         return callOriginal();
 
     Owned result(callOriginal());
-    if (watch != state().watch)
+    if (watch != state.watch)
         return result.release();
     PyObject *output = result.get();
     recorder.callEnds(watch->tensorsIn({&output, result ? 1U : 0U}));
@@ -150,10 +153,11 @@ bool Watch::optimizerStepped(PyObject *optimizer) const
 
 PyObject *Watch::optimizerStep(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords)
 {
-    const std::shared_ptr<Watch> watch = state().watch;
+    const Owned owner = shared(state.watchOwner.get());
+    const Watch *watch = state.watch;
     if (watch && !allArguments(arguments, count, keywords).empty() && !watch->optimizerStepped(*arguments))
         return nullptr;
-    return state().optimizerHook.original()(function, arguments, count, keywords);
+    return state.optimizerHook.original()(function, arguments, count, keywords);
 }
 
 } // namespace lscope

@@ -1,7 +1,6 @@
 // The only code of the Python package that depends on PyTorch's version. With the files of probes/ that the
 // build lists for it, it compiles in seconds, and with any C++20 compiler.
 #include "measure/probe.h"
-#include "measure/perthread.h"
 #include "probes/devicereports.h"
 #include "probes/hostallocator.h"
 #include "probes/operatorobserver.h"
@@ -92,24 +91,6 @@ Result orElse(Result ifFailed, const auto &action) noexcept
     }
 }
 
-// It adds no reference: a tensor's second one goes through Python and its lock.
-class BorrowedTensor
-{
-public:
-    explicit BorrowedTensor(void *impl)
-        : m_tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim(
-              static_cast<c10::TensorImpl *>(impl)))
-    {}
-    BorrowedTensor(const BorrowedTensor &) = delete;
-    BorrowedTensor &operator=(const BorrowedTensor &) = delete;
-    ~BorrowedTensor() { m_tensor.unsafeReleaseTensorImpl(); }
-
-    const at::Tensor &get() const { return m_tensor; }
-
-private:
-    at::Tensor m_tensor;
-};
-
 c10::StorageImpl *storageOf(void *impl)
 {
     return static_cast<c10::TensorImpl *>(impl)->unsafe_storage().unsafeGetStorageImpl();
@@ -147,16 +128,7 @@ public:
 
     RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept override
     {
-        auto &writer = perThread<OperandWriter>();
-        writer.begin();
-        pause(true);
-        const RawOperands operands = orElse(RawOperands(), [&] {
-            for (std::size_t index = 0; index < count; ++index)
-                writer.add(BorrowedTensor(tensors[index]).get());
-            return writer.operands();
-        });
-        pause(false);
-        return operands;
+        return OperatorObserver::operandsOf(tensors, count);
     }
 
     TensorBlock blockOf(void *tensor) noexcept override
