@@ -194,7 +194,7 @@ void EventLog::nameNode(std::uint64_t thread, std::string_view name, Place where
     const bool hasNumber = whereMade.nextNode >= 0;
     m_nodeNames.push_back({.position = eventCount(),
                            .number = hasNumber ? whereMade.nextNode : -1,
-                           .text = m_texts->add(name),
+                           .text = m_texts ? m_texts->add(name) : 0,
                            .thread = numberOf(thread),
                            .maker = hasNumber ? numberOf(whereMade.thread) : std::uint8_t{0}});
 }

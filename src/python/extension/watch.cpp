@@ -155,7 +155,7 @@ PyObject *Watch::optimizerStep(PyObject *function, PyObject *const *arguments, s
 {
     const Owned owner = shared(state.watchOwner.get());
     const Watch *watch = state.watch;
-    if (watch && !allArguments(arguments, count, keywords).empty() && !watch->optimizerStepped(*arguments))
+    if (owner && !allArguments(arguments, count, keywords).empty() && !watch->optimizerStepped(*arguments))
         return nullptr;
     return state.optimizerHook.original()(function, arguments, count, keywords);
 }
