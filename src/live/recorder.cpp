@@ -47,7 +47,7 @@ struct Recorder::Thread
     bool showsOperators() const { return !frames.empty() && frames.back().showsOperators; }
 };
 
-Recorder::Recorder()
+[[gnu::noinline]] Recorder::Recorder()
     : m_log(maker)
 {
     // Another thread may hold the lock just when a DataLoader forks.
@@ -55,15 +55,9 @@ Recorder::Recorder()
                    [] { instance().m_log.unlockAfterFork(true); });
 }
 
-Recorder &Recorder::instance()
-{
-    static auto *const recorder = new Recorder;
-    return *recorder;
-}
-
 Recorder::Thread &Recorder::thisThread()
 {
-    auto &thread = perThread<Thread>();
+    auto &thread = PerThread<Thread>::get();
     if (const std::uint64_t startCount = instance().m_startCount; thread.startCount != startCount) [[unlikely]]
         thread = {.startCount = startCount, .ownWork = thread.ownWork};
     return thread;
@@ -107,7 +101,7 @@ Capture &Recorder::stop(std::span<const std::int32_t> iterationEnds, bool ranOut
     return capture;
 }
 
-Recorder::Standing Recorder::standing() const
+[[gnu::flatten]] Recorder::Standing Recorder::standing() const
 {
     if (!m_log.isOn() || !m_detail)
         return Standing::Ignored;
@@ -178,20 +172,24 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
         return false;
     const ModuleForest::Traits info = m_forest.traitsOf(node);
     const bool isOutermost = thread.frames.empty();
-    Thread::Frame frame{
-        .node = node, .hasChildren = info.hasChildren || (!m_isRecording && node == 0), .isLibrarys = info.isLibrarys};
+    TextId source = 0;
+    bool showsOperators = false;
     RawOperands inputs;
     if (wantsOperands()) {
         if (!isOutermost && thread.frames.back().isLibrarys)
-            frame.source = thread.frames.back().source;
+            source = thread.frames.back().source;
         else if (m_interpreter.sourceLine)
-            frame.source = m_interpreter.sourceLine();
+            source = m_interpreter.sourceLine();
         inputs = m_probe->operandsOf(tensors.data(), tensors.size());
     } else {
-        frame.showsOperators = m_areOperatorsWanted[node];
-        showOperatorsIf(frame.showsOperators, thread.showsOperators());
+        showsOperators = m_areOperatorsWanted[node];
+        showOperatorsIf(showsOperators, thread.showsOperators());
     }
-    thread.frames.push_back(frame);
+    thread.frames.emplace_back() = {.node = node,
+                                    .source = source,
+                                    .showsOperators = showsOperators,
+                                    .hasChildren = info.hasChildren || (!m_isRecording && node == 0),
+                                    .isLibrarys = info.isLibrarys};
     const Place place = m_probe->place();
     // The model of a repeated pass always counts as a parent, as a file's root does.
     m_log.write([&](Capture &capture) {
@@ -201,7 +199,7 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
                         .flags = Event::flagIf(!m_isRecording && node == 0, Event::IsParent),
                         .subject = node,
                         .operands = capture.operands.add(inputs),
-                        .text = frame.source},
+                        .text = source},
                        place);
     });
     return true;

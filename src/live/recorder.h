@@ -19,7 +19,11 @@ public:
         std::function<void(const void *block)> beforeWrite;
     };
 
-    static Recorder &instance();
+    static Recorder &instance()
+    {
+        static auto *const recorder = new Recorder;
+        return *recorder;
+    }
 
     // False if the probe refuses.
     bool attach(MakeProbe makeProbe);

@@ -63,7 +63,10 @@ class OperandPool
 {
 public:
     OperandsId add(std::span<const std::int64_t> words);
-    OperandsId add(const RawOperands &operands) { return add(std::span(operands.words, operands.wordCount)); }
+    OperandsId add(const RawOperands &operands)
+    {
+        return operands.wordCount == 0 ? 0 : add(std::span(operands.words, operands.wordCount));
+    }
     std::span<const std::int64_t> wordsOf(OperandsId id) const;
     Operands operator[](OperandsId id) const { return decodeOperands(wordsOf(id)); }
     std::size_t size() const { return m_ends.size(); }

@@ -123,7 +123,7 @@ OperatorObserver::OperatorObserver(OperatorListener &listener, PackedWeights &pa
 
 OperatorObserver::Thread &OperatorObserver::thisThread()
 {
-    return perThread<Thread>();
+    return PerThread<Thread>::get();
 }
 
 void OperatorObserver::start(Detail detail, bool mayWait)

@@ -106,7 +106,7 @@ bool Watch::tell(const char *method, PyObject *argument) const
 std::span<void *const> Watch::tensorsIn(std::span<PyObject *const> values)
 {
     m_tensors.clear();
-    for (PyObject *value : Recorder::instance().wantsOperands() ? values : values.first(0))
+    for (PyObject *value : values)
         tensors().collect(value, m_tensors);
     return m_tensors;
 }
@@ -115,7 +115,10 @@ PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std:
 {
     using Standing = Recorder::Standing;
     Recorder &recorder = Recorder::instance();
-    const auto callOriginal = [&] { return state.moduleHook.original()(function, arguments, count, keywords); };
+    // In line: each further frame under a module makes a return in it be mispredicted.
+    const auto callOriginal = [&]() __attribute__((always_inline)) {
+        return state.moduleHook.original()(function, arguments, count, keywords);
+    };
     const std::span<PyObject *const> all = allArguments(arguments, count, keywords);
     const Owned owner = shared(state.watchOwner.get());
     Watch *watch = state.watch;
@@ -135,14 +138,17 @@ PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std:
         return nullptr;
     const auto nodes = standing == Standing::Ignored ? std::span<const std::int32_t>() : instances.nodesOf(module);
     watch->m_foreignCalls += !nodes.empty() && standing == Standing::Foreign ? 1 : 0;
-    if (nodes.empty() || standing == Standing::Foreign || !recorder.callBegins(nodes, watch->tensorsIn(all.subspan(1))))
+    const auto tensorsIn = [&](std::span<PyObject *const> values) {
+        return recorder.wantsOperands() ? watch->tensorsIn(values) : std::span<void *const>();
+    };
+    if (nodes.empty() || standing == Standing::Foreign || !recorder.callBegins(nodes, tensorsIn(all.subspan(1))))
         return callOriginal();
 
     Owned result(callOriginal());
     if (watch != state.watch)
         return result.release();
     PyObject *output = result.get();
-    recorder.callEnds(watch->tensorsIn({&output, result ? 1U : 0U}));
+    recorder.callEnds(tensorsIn({&output, result ? 1U : 0U}));
     return result && isReported && !watch->tell("call_ended", module) ? nullptr : result.release();
 }
 
