@@ -32,20 +32,6 @@ EventLog::EventLog(Maker (*maker)())
     : m_maker(maker)
 {}
 
-void EventLog::setHostLimit(std::int64_t bytes)
-{
-    const std::scoped_lock lock(m_lock);
-    m_hostLimit = bytes;
-    m_mappedBlocks = {};
-}
-
-void EventLog::noteHostBlock(const TensorBlock &block)
-{
-    const std::scoped_lock lock(m_lock);
-    if (m_hostLimit != notMeasured && !m_hostBlocks.contains(addressOf(block.address)))
-        m_mappedBlocks.add({addressOf(block.address), block.bytes});
-}
-
 void EventLog::reset()
 {
     m_probe->useDevice(nullptr);
@@ -270,21 +256,6 @@ void EventLog::dropThrough(std::int32_t mark)
     pack(); // or the next step would wait for it on a GPU
 }
 
-// Labels stay, since they come last and tell what the blocks hold.
-void EventLog::endAtRefusal(const Refusal &refusal)
-{
-    std::vector<Event> &events = m_capture.events;
-    const auto later =
-        std::ranges::remove_if(events.begin() + static_cast<std::ptrdiff_t>(refusal.position), events.end(),
-                               [](const Event &event) { return event.kind != Kind::Label || event.text == 0; });
-    events.erase(later.begin(), later.end());
-    // A block from after that moment must not count as one from before the recording.
-    for (Event &label : std::span(events).subspan(refusal.position))
-        label.amount = 0;
-    events.push_back({.amount = refusal.ticks});
-    m_capture.run.requestedBytes = refusal.bytes;
-}
-
 void EventLog::endTimeline()
 {
     const Place place = m_probe->place();
@@ -339,75 +310,6 @@ void EventLog::unlockAfterFork(bool isChild)
         m_hostLimit = notMeasured;
     }
     m_lock.unlock();
-}
-
-// All that a program which only imports the package runs for most blocks. It calls nothing, to stay short.
-bool EventLog::Listener::ifIdle(const auto &change)
-{
-    if (!m_isHost || m_log.isOn() || !m_log.m_lock.tryLock()) [[unlikely]]
-        return false;
-    const bool isDone = !m_log.isOn() && m_log.m_hostLimit == notMeasured && change(m_log.m_hostBlocks);
-    m_log.m_lock.unlock();
-    return isDone;
-}
-
-bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
-{
-    if (ifIdle([&](HostBlocks &blocks) { return blocks.addAsNewest({addressOf(address), bytes}); })) [[likely]]
-        return true;
-    return noteAllocation(address, bytes);
-}
-
-void EventLog::Listener::freed(const void *address) noexcept
-{
-    if (!ifIdle([&](HostBlocks &blocks) { return blocks.removeIfNewest(addressOf(address)); })) [[unlikely]]
-        noteFree(address);
-}
-
-[[gnu::noinline]] bool EventLog::Listener::noteAllocation(const void *address, std::int64_t bytes) noexcept
-{
-    const Maker maker = m_log.isOn() ? m_log.m_maker() : Maker();
-    // Before the lock: OpenMP may take one of its own, which fork() takes too.
-    const bool isForeign = m_isHost && !maker.isRecorded && !(m_log.isOn() && m_log.m_probe->isInParallelRegion());
-    const std::scoped_lock lock(m_log.m_lock);
-    if (m_isHost) {
-        if (m_log.m_hostLimit != notMeasured
-            && bytes > m_log.m_hostLimit - m_log.m_hostBlocks.bytes() - m_log.m_mappedBlocks.bytes()) {
-            noteRefusal(bytes);
-            return false;
-        }
-        m_log.m_hostBlocks.add({addressOf(address), bytes});
-    }
-    if (isRecorded()) {
-        m_log.m_capture.events.push_back({.kind = Kind::Allocation,
-                                          .flags = Event::flagIf(isForeign, Event::IsForeign),
-                                          .detail = static_cast<std::uint8_t>(maker.kind),
-                                          .subject = maker.module,
-                                          .amount = bytes,
-                                          .key = addressOf(address)});
-    }
-    return true;
-}
-
-[[gnu::noinline]] void EventLog::Listener::noteFree(const void *address) noexcept
-{
-    const std::scoped_lock lock(m_log.m_lock);
-    if (m_isHost)
-        m_log.m_hostBlocks.remove(addressOf(address));
-    if (isRecorded())
-        m_log.m_capture.events.push_back({.kind = Kind::Free, .key = addressOf(address)});
-}
-
-void EventLog::Listener::refused(std::int64_t bytes) noexcept
-{
-    const std::scoped_lock lock(m_log.m_lock);
-    noteRefusal(bytes);
-}
-
-void EventLog::Listener::noteRefusal(std::int64_t bytes)
-{
-    if (isRecorded())
-        m_log.m_refusal = {m_log.eventCount(), bytes, m_log.timeNow()};
 }
 
 } // namespace lscope

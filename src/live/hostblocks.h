@@ -26,12 +26,10 @@ public:
     // It must not be there yet.
     void add(Block block)
     {
-        std::size_t place = placeOf(0);
-        if (place == newestCount) {
-            place = m_moves++ % newestCount;
-            m_older.add({m_newest[place].address, m_newest[place].bytes});
-        }
-        m_newest[place] = block;
+        if (addAsNewest(block))
+            return;
+        const Block moved = std::exchange(m_newest[m_moves++ % newestCount], block);
+        m_older.add({moved.address, moved.bytes});
     }
 
     void remove(std::int64_t address)
