@@ -246,9 +246,11 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::
 void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &known, Thread &thread) const
 {
     const bool isOutermost = thread.operators++ == 0 && m_detail != Detail::Products;
+    // Where outputs are shown, only a throw leaves them out, and so the exceptions need no count.
+    const bool showsOutputs = known.outputCount > 0 && m_detail != Detail::Boundaries;
     Thread::Open open{.isOperator = true,
                       .isReported = isOutermost || known.traits.mayMultiply,
-                      .exceptions = std::uncaught_exceptions(),
+                      .exceptions = showsOutputs ? 0 : std::uncaught_exceptions(),
                       .outputCount = known.outputCount};
     using Contents = OperandWriter::Contents;
     thread.writer.begin(&m_packed, !known.traits.readsContents ? Contents::None
@@ -297,8 +299,8 @@ void OperatorObserver::functionEnds(const at::RecordFunction &function, at::Obse
     if (open.isNode)
         observer->m_listener.nodeEnds(thread.place());
     if (open.isReported) {
-        observer->endOperator(topOf(function.outputs(), open.outputCount), std::uncaught_exceptions() > open.exceptions,
-                              thread);
+        const IValues outputs = topOf(function.outputs(), open.outputCount);
+        observer->endOperator(outputs, outputs.empty() && std::uncaught_exceptions() > open.exceptions, thread);
     }
     if (open.hidesInner)
         observer->showOperators(true);

@@ -70,6 +70,18 @@ def test_a_custom_function_is_charged_to_its_caller():
     assert (layers["0"]["macs"], layers["0"]["backward_macs"], layers["0.relu"]["backward_macs"]) == (64, 64, 0)
 
 
+def test_a_product_that_throws_has_no_macs():
+    def tries_both(self, x):
+        with pytest.raises(RuntimeError, match="dtype"):
+            torch.mm(x, x.double())
+        return torch.mm(x, x)
+
+    model = Lambda(tries_both)
+    with layerscope.record(model) as recording:
+        model(torch.rand(4, 4))
+    assert summary_of(recording.profile)["macs"] == 64
+
+
 def test_an_operator_that_is_defined_anew_has_its_new_arguments():
     model = Lambda(lambda self, *tensors: torch.ops.notebook.cell(*map(self.same, tensors)), same=nn.Identity())
     for count in (1, 2, 1, 3):
