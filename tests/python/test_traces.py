@@ -29,6 +29,14 @@ def cli(*words, code=0):
     return done
 
 
+def test_a_trace_can_be_read_during_a_recording(tmp_path):
+    """The parser's library and the extension then allocate from different heaps."""
+    trace = trace_of(tmp_path, lambda: train(mlp()), **EVERYTHING)
+    with layerscope.record():
+        within = layerscope.load(trace)
+    assert within.rows("tree") == layerscope.load(trace).rows("tree") != []
+
+
 MODELS = {
     "grouped": lambda: (nn.Conv2d(4, 8, (3, 2), stride=(2, 1), padding=1, dilation=2, groups=2), (2, 4, 11, 9)),
     "unbatched": lambda: (nn.Conv1d(4, 6, 3, stride=2), (4, 17)),
