@@ -220,7 +220,7 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
     showOperatorsIf(thread.showsOperators(), wereShown);
 }
 
-std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, const std::string &name)
+std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, TextId name)
 {
     const TensorBlock block = m_probe->blockOf(tensor);
     if (block.address == nullptr || !(m_log.device().empty() ? block.isOnHost : block.isOnDevice))
@@ -229,7 +229,7 @@ std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, co
         m_probe->adopt(tensor);
         m_log.noteHostBlock(block);
     }
-    Event event = Event::ofBlock(Kind::Label, block.address, block.bytes, kind, node, m_log.textId(name));
+    Event event = Event::ofBlock(Kind::Label, block.address, block.bytes, kind, node, name);
     const RawOperands shape = m_probe->operandsOf(&tensor, 1);
     m_log.write([&](Capture &capture) {
         event.operands = capture.operands.add(shape);

@@ -56,7 +56,7 @@ public:
     void callEnds(std::span<void *const> tensors);
 
     // Tells what a tensor's block holds, if it is on the recorded device. Returns its bytes there.
-    std::int64_t label(void *tensor, BlockKind kind, std::int32_t node, const std::string &name);
+    std::int64_t label(void *tensor, BlockKind kind, std::int32_t node, TextId name);
     void hold(const void *address, std::int64_t bytes, BlockKind kind, std::int32_t node);
 
     // Whatever the calling thread does meanwhile is not the program's work, nor its time.

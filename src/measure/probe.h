@@ -31,6 +31,10 @@ public:
     // Valid until the thread's next call.
     virtual RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept = 0;
     virtual TensorBlock blockOf(void *tensor) noexcept = 0;
+    // Of its elements, which can be fewer than its block's.
+    virtual std::int64_t bytesOf(void *tensor) noexcept = 0;
+    // Null if it has none.
+    virtual void *gradientOf(void *tensor) noexcept = 0;
     // Of a tensor from before the probe was loaded, so that its free is seen.
     virtual void adopt(void *tensor) noexcept = 0;
 

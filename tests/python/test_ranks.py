@@ -58,6 +58,7 @@ def test_the_straggler_and_each_ranks_share(tmp_path, how, share):
     assert first["waiting_time_ns"] > 2 * sum(tree[path]["time_ns"] + tree[path]["backward_time_ns"] for path in "012")
     assert (tree["1"]["type"], tree["1"]["macs"], tree["1"]["backward_macs"]) == ("Slow", 8 * 64 * 64, 2 * 8 * 64 * 64)
     assert tree[""]["param_bytes"] == bytes_by_kind(profile)["weights"] == WEIGHT_BYTES // share
+    assert summary_of(profile)["gradient_bytes"] == WEIGHT_BYTES // share
     assert bytes_by_kind(profile)["optimizer"] == pytest.approx(2 * WEIGHT_BYTES // share, abs=64)
 
 

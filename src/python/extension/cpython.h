@@ -30,6 +30,12 @@ std::string textOf(PyObject *text);
 PyObject *toPython(std::string_view text);
 PyObject *none();
 
+// From a number that Python has, such as an object's id.
+inline const void *pointerAt(long long address)
+{
+    return reinterpret_cast<const void *>(address); // NOLINT(performance-no-int-to-ptr)
+}
+
 template<typename... Targets>
 void parse(PyObject *arguments, const char *format, Targets *...targets)
 {

@@ -17,18 +17,6 @@ Recorder &recorder()
     return Recorder::instance();
 }
 
-Watch &watch()
-{
-    if (!Watch::current())
-        throw Error("No recording is on.", "");
-    return *Watch::current();
-}
-
-const void *pointerAt(long long address)
-{
-    return reinterpret_cast<const void *>(address); // NOLINT(performance-no-int-to-ptr)
-}
-
 Run runIn(const Json &json)
 {
     Run run = json.get<Run>();
@@ -61,17 +49,6 @@ PyObject *attach(PyObject *arguments)
     return none();
 }
 
-PyObject *adopt(PyObject *arguments)
-{
-    PyObject *objects = nullptr;
-    parse(arguments, "O!", &PyList_Type, &objects);
-    for (Py_ssize_t index = 0; index < PyList_Size(objects); ++index) {
-        if (void *tensor = Watch::tensors().implOf(PyList_GetItem(objects, index)))
-            recorder().probe().adopt(tensor);
-    }
-    return none();
-}
-
 PyObject *openWatch(PyObject *arguments)
 {
     Watch::Setup setup;
@@ -93,8 +70,8 @@ PyObject *listen(PyObject *arguments)
     int isWaiting = 0;
     int reportsCalls = 0;
     parse(arguments, "pp", &isWaiting, &reportsCalls);
-    watch().setWaiting(isWaiting != 0);
-    watch().setReportsCalls(reportsCalls != 0);
+    Watch::required().setWaiting(isWaiting != 0);
+    Watch::required().setReportsCalls(reportsCalls != 0);
     return none();
 }
 
@@ -102,7 +79,7 @@ PyObject *callOwn(PyObject *arguments)
 {
     PyObject *function = nullptr;
     parse(arguments, "O", &function);
-    return watch().callOwn(function).release();
+    return Watch::required().callOwn(function).release();
 }
 
 // Of the calling thread, and not nested.
@@ -121,7 +98,7 @@ PyObject *optimizerStepped(PyObject *arguments)
 {
     PyObject *optimizer = nullptr;
     parse(arguments, "O", &optimizer);
-    return Watch::current() == nullptr || watch().optimizerStepped(optimizer) ? none() : nullptr;
+    return Watch::current() == nullptr || Watch::required().optimizerStepped(optimizer) ? none() : nullptr;
 }
 
 ModuleForest::Node nodeIn(const Json &json)
@@ -179,45 +156,6 @@ PyObject *forgetInstance(PyObject *arguments)
     return none();
 }
 
-PyObject *label(PyObject *arguments)
-{
-    PyObject *tensor = nullptr;
-    const char *kind = nullptr;
-    int node = 0;
-    PyObject *name = nullptr;
-    parse(arguments, "OsiU", &tensor, &kind, &node, &name);
-    void *impl = Watch::tensors().implOf(tensor);
-    return PyLong_FromLongLong(
-        impl ? recorder().label(impl, fromName<BlockKind>(kind).value_or(BlockKind::Other), node, textOf(name)) : 0);
-}
-
-PyObject *blockAddress(PyObject *arguments)
-{
-    PyObject *tensor = nullptr;
-    parse(arguments, "O", &tensor);
-    void *impl = Watch::tensors().implOf(tensor);
-    return PyLong_FromLongLong(impl ? addressOf(recorder().probe().blockOf(impl).address) : 0);
-}
-
-PyObject *hold(PyObject *arguments)
-{
-    long long address = 0;
-    long long bytes = 0;
-    int node = 0;
-    const char *kind = nullptr;
-    parse(arguments, "LLsi", &address, &bytes, &kind, &node);
-    recorder().hold(pointerAt(address), bytes, fromName<BlockKind>(kind).value_or(BlockKind::Other), node);
-    return none();
-}
-
-PyObject *setHostLimit(PyObject *arguments)
-{
-    long long bytes = 0;
-    parse(arguments, "L", &bytes);
-    recorder().log().setHostLimit(bytes);
-    return none();
-}
-
 PyObject *useDevice(PyObject *arguments)
 {
     const char *device = nullptr;
@@ -268,10 +206,10 @@ PyObject *finish(PyObject *arguments)
     const char *kernelTrace = nullptr;
     parse(arguments, "Uy", &text, &kernelTrace);
     const Json json = parsedJson(textOf(text));
-    Profile profile =
-        finishRecording(recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
-                                     json.at("failedNode").get<std::optional<std::int32_t>>(), watch().foreignCalls(),
-                                     kernelTrace, compilerIn(json.at("compiler")), json.at("deletedRoots")});
+    Profile profile = finishRecording(
+        recorder(), {runIn(json.at("run")), json.at("iterationEnds"), json.at("firstIteration"),
+                     json.at("failedNode").get<std::optional<std::int32_t>>(), Watch::required().foreignCalls(),
+                     kernelTrace, compilerIn(json.at("compiler")), json.at("deletedRoots")});
     // Measuring them would change a GPU's allocator under the user's code.
     profile.run.peakRates = publishedPeakRatesOf(profile);
     return toPython(std::move(profile));
@@ -287,7 +225,7 @@ PyObject *repeat(PyObject *arguments)
     Owned outputs; // freeing them is the caller's work, not the model's
     Owned gradientBytes;
     const auto callOwnMethod = [&](const char *name) {
-        return owned(watch().callOwn(owned(PyObject_GetAttrString(pass, name)).get()).release());
+        return owned(Watch::required().callOwn(owned(PyObject_GetAttrString(pass, name)).get()).release());
     };
     const LivePass live{[&] {
                             outputs.reset();
@@ -311,7 +249,6 @@ PyObject *repeat(PyObject *arguments)
 std::vector<PyMethodDef> recordingFunctions()
 {
     return {{"attach", guarded<attach>},
-            {"adopt", guarded<adopt>},
             {"open_watch", guarded<openWatch>},
             {"close_watch", guarded<closeWatch>},
             {"listen", guarded<listen>},
@@ -323,10 +260,6 @@ std::vector<PyMethodDef> recordingFunctions()
             {"set_parameters", guarded<setParameters>},
             {"add_instance", guarded<addInstance>},
             {"forget_instance", guarded<forgetInstance>},
-            {"label", guarded<label>},
-            {"block_address", guarded<blockAddress>},
-            {"hold", guarded<hold>},
-            {"set_host_limit", guarded<setHostLimit>},
             {"use_device", guarded<useDevice>},
             {"stop_watching_device", guarded<stopWatchingDevice>},
             {"start", guarded<start>},

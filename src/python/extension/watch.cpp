@@ -75,6 +75,13 @@ Watch *Watch::current()
     return state.watch;
 }
 
+Watch &Watch::required()
+{
+    if (!state.watch)
+        throw Error("No recording is on.", "");
+    return *state.watch;
+}
+
 TensorFinder &Watch::tensors()
 {
     return state.tensors;

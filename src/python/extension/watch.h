@@ -1,6 +1,7 @@
 #pragma once
 
 #include "live/recorder.h"
+#include "python/extension/gradientlabels.h"
 #include "python/extension/sourcelines.h"
 #include "python/extension/tensorfinder.h"
 
@@ -25,6 +26,7 @@ public:
     static void open(const Setup &setup);
     static void close();
     static Watch *current();
+    static Watch &required(); // throws if there is none
     static TensorFinder &tensors();
 
     explicit Watch(const Setup &setup);
@@ -32,6 +34,7 @@ public:
     // Until a recording starts, any thread's call of any module is a find.
     void setWaiting(bool isWaiting) { m_isWaiting = isWaiting; }
     void setReportsCalls(bool reports) { m_reportsCalls = reports; }
+    GradientLabels &gradientLabels() { return m_gradientLabels; }
     std::size_t foreignCalls() const { return m_foreignCalls; }
 
     // Calls a function as our own work. Null if it has raised.
@@ -48,6 +51,7 @@ private:
     Owned m_setEvalFrame;
     Owned m_listener;
     SourceLines m_lines;
+    GradientLabels m_gradientLabels;
     std::vector<void *> m_tensors;
     bool m_isWaiting = false;
     bool m_reportsCalls = false; // the outermost ones

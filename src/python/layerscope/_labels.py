@@ -40,24 +40,23 @@ class Labels:
     def gradients(self, *trees: Tree) -> int:
         """Returns their bytes."""
         modules = (module for tree in trees for _, module in tree.alive())
-        parameters = {id(tensor): tensor for module in modules for _, tensor in own_parameters(module)}
-        return sum(map(self._gradient, parameters.values()))
+        parameters = [tensor for module in modules for _, tensor in own_parameters(module)]
+        return sum(_native.label_gradients(parameters, _local_gradient_of).values())
 
     def gradients_for(self, optimizer: Optimizer) -> dict[int, int]:
         """Returns their bytes, by a parameter's id."""
-        return {id(tensor): self._gradient(tensor) for group in optimizer.param_groups for tensor in group["params"]}
+        return _native.label_gradients(_parameters_of(optimizer), _local_gradient_of)
 
     def knows_parameters_of(self, optimizer: Optimizer) -> bool:
-        groups = getattr(optimizer, "param_groups", ())
-        return any(self._modules.owners.of(tensor) for group in groups for tensor in group["params"])
+        return any(map(self._modules.owners.of, _parameters_of(optimizer)))
 
     def state(self, optimizer: Optimizer) -> int:
         """Returns its bytes."""
+        for parameter in itertools.filterfalse(self._modules.owners.of, _parameters_of(optimizer)):
+            _native.label(local(parameter), "weights", *self._owner_of(parameter))
         size = 0
         for parameter, state in list(getattr(optimizer, "state", {}).items()):
             node, name = self._owner_of(parameter)
-            if node == NO_MODULE:
-                _native.label(local(parameter), "weights", node, name)
             for key, value in state.items() if isinstance(state, dict) else ():
                 for tensor in value if isinstance(value, list) else [value]:
                     size += _native.label(local(tensor), "optimizer", node, f"{name}.{key}")
@@ -67,12 +66,13 @@ class Labels:
         owner = self._modules.owners.of(parameter)
         return (NO_MODULE, "parameter") if owner is None else (owner.node, owner.name)
 
-    def _gradient(self, parameter: torch.Tensor) -> int:
-        gradient: torch.Tensor | None = local(parameter.grad) if parameter.is_leaf else None
-        if gradient is None:
-            return 0
-        node, name = self._owner_of(parameter)
-        # Several can lie in one block, as in DDP's buckets.
-        return min(
-            _native.label(gradient, "gradient", node, f"{name}.grad"), gradient.numel() * gradient.element_size()
-        )
+
+def _parameters_of(optimizer: Optimizer) -> list[torch.Tensor]:
+    parameters: list[torch.Tensor] = []
+    for group in getattr(optimizer, "param_groups", ()):
+        parameters.extend(group["params"])
+    return parameters
+
+
+def _local_gradient_of(parameter: torch.Tensor) -> object:
+    return local(parameter.grad)

@@ -74,7 +74,7 @@ class Optimizers:
         return max(stage.state_bytes for stage in (*self._earlier_stages, self._stage())) if self._seats else None
 
     def _stage(self) -> _Stage:
-        gradients = {key: size for seat in self._seats for key, size in seat.gradient_bytes.items() if size}
+        gradients = {key: size for seat in self._seats for key, size in seat.gradient_bytes.items()}
         last_mark = max((seat.last_mark for seat in self._seats), default=-1)
         return _Stage(sum(gradients.values()), sum(seat.state_bytes for seat in self._seats), last_mark)
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from torch import nn
 
+from . import _native
+
 
 class Owner(NamedTuple):
     node: int
@@ -33,6 +35,7 @@ class Owners:
             or not any(held is weights for held in (holder, *holder._parameters.values()))
         ):
             owner = self._by_id[id(weights)] = Owner(node, name, next(self._numbers), weakref.ref(module))
+            _native.set_owner(weights, node, name)
         return owner
 
     def of(self, weights: object) -> Owner | None:

@@ -142,6 +142,18 @@ public:
                 m_marks && storage->device() == m_marks->device()};
     }
 
+    std::int64_t bytesOf(void *tensor) noexcept override
+    {
+        const auto *impl = static_cast<c10::TensorImpl *>(tensor);
+        return orElse(std::int64_t{0}, [&] { return impl->numel() * static_cast<std::int64_t>(impl->itemsize()); });
+    }
+
+    void *gradientOf(void *tensor) noexcept override
+    {
+        const at::Tensor &gradient = static_cast<c10::TensorImpl *>(tensor)->grad();
+        return gradient.defined() ? gradient.unsafeGetTensorImpl() : nullptr;
+    }
+
     void adopt(void *tensor) noexcept override
     {
         if (blockOf(tensor).isOnHost)
