@@ -79,7 +79,7 @@ def test_a_product_that_throws_has_no_macs():
     model = Lambda(tries_both)
     with layerscope.record(model) as recording:
         model(torch.rand(4, 4))
-    assert summary_of(recording.profile)["macs"] == 64
+    assert (summary_of(recording.profile)["macs"], warnings_of(recording.profile)) == (64, "")
 
 
 def test_an_operator_that_is_defined_anew_has_its_new_arguments():
