@@ -15,6 +15,8 @@ from peers import DEVICE, python_hooks, synchronize
 
 PEER_ROUNDS = 4  # torch.profiler takes seconds to end
 PROFILED_PASSES = 80
+# A virtual machine is slow for some tens of milliseconds after a thread has waited, as it does at a recording's end.
+WARMING_SECONDS = 0.1
 
 
 class Workload:
@@ -38,8 +40,10 @@ class Workload:
             self.model(self.x)
 
     def timed(self):
-        self.run()  # warms the caches, and the instrument
-        synchronize()
+        warm_until = time.perf_counter() + WARMING_SECONDS
+        while time.perf_counter() < warm_until:
+            self.run()
+            synchronize()
         start = time.perf_counter_ns()
         self.run()
         synchronize()
