@@ -1,6 +1,7 @@
 #include "probes/operatorobserver.h"
 
 #include "measure/perthread.h"
+#include "probes/activecallbacks.h"
 
 #include <ATen/SequenceNumber.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -65,7 +66,6 @@ struct OperatorObserver::Known
 {
     OperatorTraits traits;
     bool isWork = true;
-    bool callsOthers = false; // so far
     std::size_t outputCount = 0;
     c10::SmallVector<bool, 16> isWritten; // by argument
 };
@@ -79,8 +79,8 @@ struct OperatorObserver::Thread
         bool isReported = false;
         bool isNode = false;
         bool isUnnamed = false;
-        bool hidesInner = false;
-        bool ignoresInner = false;
+        bool hidesInner = false;    // by libtorch's switch
+        bool suspendsInner = false; // by ActiveCallbacks
         int exceptions = 0;
         std::size_t outputCount = 0;
     };
@@ -91,7 +91,8 @@ struct OperatorObserver::Thread
     std::vector<Open> open;
     int operators = 0;
     int pauses = 0;
-    Known *ignoring = nullptr; // the running operator, if those within it are shown but do not matter
+    ActiveCallbacks active;
+    bool isSuspended = false; // libtorch may show operators all the same
     OperandWriter writer;
     OperandWriter tensorWriter;
     std::pair<std::uint64_t, std::uint64_t> knownFor; // an observer's serial, and operatorsRemoved
@@ -227,11 +228,9 @@ std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::
     Thread &thread = thisThread();
     thread.open.emplace_back();
     const OperatorObserver *observer = thread.observer();
-    if (observer == nullptr || thread.pauses > 0)
+    if (observer == nullptr || thread.pauses > 0 || thread.isSuspended)
         return nullptr;
-    if (thread.ignoring) {
-        thread.ignoring->callsOthers = true;
-    } else if (Known *known = observer->find(function, thread)) {
+    if (Known *known = observer->find(function, thread)) {
         if (known->isWork)
             observer->beginOperator(function, *known, thread);
     } else if (observer->m_detail == Detail::Everything
@@ -269,12 +268,10 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &
     const RawOperands inputs = thread.writer.operands();
     const bool isFake = open.isReported && (inputs.isFake || isTracing());
     open.isReported = open.isReported && !isFake;
-    // Only for speed: the operators within cost more to observe than the switch does, if there are any.
+    // Only for speed: the operators within cost more to observe than the switch does.
     const bool isOpaque = open.isReported && known.traits.isOpaque && !inputs.hasSubclass;
-    open.ignoresInner = isOpaque && !known.callsOthers && !known.traits.mayMultiply;
-    open.hidesInner = !open.ignoresInner && (isFake || m_detail == Detail::Boundaries || isOpaque);
-    if (open.ignoresInner)
-        thread.ignoring = &known;
+    thread.isSuspended = open.suspendsInner = isOpaque && thread.active.suspend(functionStarts);
+    open.hidesInner = !open.suspendsInner && (isFake || m_detail == Detail::Boundaries || isOpaque);
     if (open.hidesInner)
         showOperators(false);
     if (open.isReported)
@@ -291,8 +288,10 @@ void OperatorObserver::functionEnds(const at::RecordFunction &function, at::Obse
     const Thread::Open open = thread.open.back();
     thread.open.pop_back();
     thread.operators -= open.isOperator ? 1 : 0;
-    if (open.ignoresInner)
-        thread.ignoring = nullptr;
+    if (open.suspendsInner) {
+        thread.active.resume();
+        thread.isSuspended = false;
+    }
     const OperatorObserver *observer = thread.observer();
     if (observer == nullptr)
         return;
