@@ -14,7 +14,7 @@ namespace {
 using Kind = Event::Kind;
 
 constexpr std::size_t mostEvents = 32 * EventLog::mostWork;
-constexpr std::size_t mostUnpacked = 128; // 4 KiB
+constexpr std::size_t roomForBlocks = 16; // among the recent events, so that they are mostly packed off the clock
 
 bool beginsWork(const Event &event)
 {
@@ -40,6 +40,7 @@ void EventLog::reset()
     sideheap::setOpen(false);
     m_capture = {.operators = std::move(m_capture.operators), .hasTimes = true};
     m_packed = {};
+    m_recentCount = 0;
     m_nodeNames = std::vector<NodeName>();
     m_texts.emplace(m_capture.texts);
     m_deviceName.clear();
@@ -56,9 +57,9 @@ void EventLog::start(bool hasMemory, bool holdsEarlier)
     unpack(); // of a stretch that was never stopped
     sideheap::setOpen(true);
     m_capture.events.clear();
-    m_capture.events.reserve(2 * mostUnpacked);
     m_capture.hasMemory = hasMemory;
-    m_threads = {place.thread};
+    m_firstThread = place.thread;
+    m_otherThreads.clear();
     m_deviceTimes = {};
     m_isFull = m_hasEnded = false;
     m_anchors[0] = anchor();
@@ -66,7 +67,7 @@ void EventLog::start(bool hasMemory, bool holdsEarlier)
     m_refusal.reset();
     if (holdsEarlier && m_deviceName.empty()) {
         m_hostBlocks.forEach([&](const auto &block) {
-            m_capture.events.push_back({.kind = Kind::Held,
+            add({.kind = Kind::Held,
                                         .detail = static_cast<std::uint8_t>(BlockKind::Other),
                                         .subject = otherModule,
                                         .amount = block.bytes,
@@ -89,6 +90,7 @@ void EventLog::useDevice(const std::string &device)
         return;
     unpack();
     std::erase_if(m_capture.events, [](const Event &event) { return !event.isTimed(); });
+    repack();
     m_capture.hasMemory = isWatched;
     m_refusal.reset();
     addTimed({}, place); // the first operator needs a mark before it
@@ -141,26 +143,40 @@ void EventLog::resumeClock()
 
 std::uint8_t EventLog::numberOf(std::uint64_t thread)
 {
-    if (thread == m_threads.front()) [[likely]]
-        return 0;
-    constexpr std::size_t mostThreads = 255;
-    const std::size_t number = std::ranges::find(m_threads, thread) - m_threads.begin();
-    if (number == m_threads.size() && number < mostThreads)
-        m_threads.push_back(thread);
-    return static_cast<std::uint8_t>(number);
+    return thread == m_firstThread ? 0 : numberOfOther(thread);
 }
 
-// Off the clock, or it would land in every tenth tiny step.
-[[gnu::noinline]] void EventLog::pack()
+[[gnu::noinline, gnu::cold]] std::uint8_t EventLog::numberOfOther(std::uint64_t thread)
+{
+    constexpr std::size_t mostThreads = 254;
+    const std::size_t index = std::ranges::find(m_otherThreads, thread) - m_otherThreads.begin();
+    if (index == m_otherThreads.size() && index < mostThreads)
+        m_otherThreads.push_back(thread);
+    return static_cast<std::uint8_t>(index + 1);
+}
+
+[[gnu::noinline]] void EventLog::packRecent()
+{
+    m_packed.append(std::span(m_recent).first(std::exchange(m_recentCount, 0)));
+}
+
+// Or it would land in every tenth tiny step.
+[[gnu::noinline]] void EventLog::packOffTheClock()
 {
     const std::int64_t start = m_ticks.now();
+    packRecent();
+    m_ownTicks += m_deviceName.empty() && !m_pausedAt ? m_ticks.now() - start : 0;
+}
+
+void EventLog::repack()
+{
     m_packed.append(m_capture.events);
     m_capture.events.clear();
-    m_ownTicks += m_deviceName.empty() && !m_pausedAt ? m_ticks.now() - start : 0;
 }
 
 void EventLog::unpack()
 {
+    std::copy_n(m_recent.begin(), std::exchange(m_recentCount, 0), std::back_inserter(m_capture.events));
     m_packed.moveInFrontOf(m_capture.events);
     for (const NodeName &name : m_nodeNames) {
         auto earlier = std::span(m_capture.events).first(name.position) | std::views::reverse;
@@ -195,19 +211,18 @@ void EventLog::nameNode(std::uint64_t thread, std::string_view name, Place where
 
 void EventLog::addTimed(const Event &event, Place place)
 {
-    std::vector<Event> &events = m_capture.events;
-    if (m_hasEnded)
+    if (m_hasEnded) [[unlikely]]
         return;
-    if (events.size() >= mostUnpacked) [[unlikely]]
-        pack();
+    if (m_recentCount + roomForBlocks >= m_recent.size()) [[unlikely]]
+        packOffTheClock();
     const bool isPastLimit = (beginsWork(event) && ++m_work > mostWork) || eventCount() >= mostEvents;
-    Event &added = events.emplace_back(event);
+    Event &added = m_recent[m_recentCount++] = event;
     if (isPastLimit) [[unlikely]] {
         added = {};
         m_isFull = true;
         m_isOn = false;
     }
-    if (!m_deviceName.empty())
+    if (!m_deviceName.empty()) [[unlikely]]
         markDevice(added);
     added.thread = numberOf(place.thread);
     added.key = place.nextNode;
@@ -246,14 +261,14 @@ void EventLog::dropThrough(std::int32_t mark)
     const auto found = std::ranges::find_if(
         events, [&](const Event &event) { return event.kind == Kind::IterationEnd && event.subject == mark; });
     if (found == events.end())
-        return;
+        return repack();
     found->kind = Kind::Tick;
     const std::size_t count = events.size();
     m_deviceTimes.drop(dropEventsBefore(m_capture, found - events.begin()));
     m_work = std::ranges::count_if(events, beginsWork);
     if (m_refusal)
         m_refusal->position -= count - events.size();
-    pack(); // or the next step would wait for it on a GPU
+    repack();
 }
 
 void EventLog::endTimeline()

@@ -50,15 +50,22 @@ public:
     bool isFull() const { return m_isFull; }
     double fullness() const { return m_isFull ? 1 : static_cast<double>(m_work) / (mostWork + 1); }
 
-    // Runs the action under the lock, unless the log is off. The capture has only its latest events until stop().
+    // Runs the action under the lock, unless the log is off.
     void write(const auto &action)
     {
         const std::scoped_lock lock(m_lock);
-        if (isOn())
-            action(m_capture);
+        if (isOn()) [[likely]]
+            action();
     }
 
-    // These two only within write().
+    // These four only within write().
+    OperandsId idOf(const RawOperands &operands) { return m_capture.operands.add(operands); }
+    void add(const Event &event)
+    {
+        if (m_recentCount == m_recent.size()) [[unlikely]]
+            packRecent();
+        m_recent[m_recentCount++] = event;
+    }
     void addTimed(const Event &event, Place place);
     void nameNode(std::uint64_t thread, std::string_view name, Place whereMade); // the last that began on the thread
 
@@ -139,10 +146,14 @@ private:
     std::int64_t timeNow();
     Anchor anchor();
     std::uint8_t numberOf(std::uint64_t thread);
-    std::size_t eventCount() const { return m_packed.size() + m_capture.events.size(); }
+    std::size_t eventCount() const { return m_packed.size() + m_recentCount; }
     void markDevice(Event &event);
-    void pack();
+    std::uint8_t numberOfOther(std::uint64_t thread);
+    void packRecent();
+    void packOffTheClock();
+    // Until the log stops, the capture has its events only from one of these to the other.
     void unpack();
+    void repack();
     void endAtRefusal(const Refusal &refusal);
 
     Maker (*m_maker)();
@@ -158,19 +169,22 @@ private:
     LiveBlocks<std::monostate> m_mappedBlocks;
     bool m_isFull = false;
     bool m_hasEnded = false;
-    std::array<Anchor, 2> m_anchors; // from the device's first use to the end
-    Capture m_capture;
-    PackedEvents m_packed; // those before the capture's
-    std::vector<NodeName> m_nodeNames;
-    std::optional<TextPool> m_texts;
-    std::vector<std::uint64_t> m_threads;
-    std::string m_deviceName; // empty for the host
-    DeviceTimes m_deviceTimes;
     int m_pauses = 0;
     std::optional<std::int64_t> m_pausedAt;
     std::int64_t m_ownTicks = 0;
     std::int64_t m_lastTicks = 0;
     std::size_t m_work = 0;
+    std::uint64_t m_firstThread = 0;
+    std::string m_deviceName; // empty for the host
+    std::size_t m_recentCount = 0;
+    std::array<Event, 128> m_recent; // 4 KiB
+    std::array<Anchor, 2> m_anchors; // from the device's first use to the end
+    Capture m_capture;
+    PackedEvents m_packed; // those before the recent ones
+    std::vector<NodeName> m_nodeNames;
+    std::optional<TextPool> m_texts;
+    std::vector<std::uint64_t> m_otherThreads;
+    DeviceTimes m_deviceTimes;
     std::int32_t m_markCount = 0;
     std::optional<Refusal> m_refusal;
 };

@@ -44,20 +44,20 @@ bool EventLog::Listener::ifIdle(const auto &change)
     return isDone;
 }
 
-bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
+[[gnu::hot]] bool EventLog::Listener::allocated(const void *address, std::int64_t bytes) noexcept
 {
     if (ifIdle([&](HostBlocks &blocks) { return blocks.addAsNewest({addressOf(address), bytes}); })) [[likely]]
         return true;
     return noteAllocation(address, bytes);
 }
 
-void EventLog::Listener::freed(const void *address) noexcept
+[[gnu::hot]] void EventLog::Listener::freed(const void *address) noexcept
 {
     if (!ifIdle([&](HostBlocks &blocks) { return blocks.removeIfNewest(addressOf(address)); })) [[unlikely]]
         noteFree(address);
 }
 
-[[gnu::noinline]] bool EventLog::Listener::noteAllocation(const void *address, std::int64_t bytes) noexcept
+[[gnu::hot, gnu::noinline]] bool EventLog::Listener::noteAllocation(const void *address, std::int64_t bytes) noexcept
 {
     const Maker maker = m_log.isOn() ? m_log.m_maker() : Maker();
     // Before the lock: OpenMP may take one of its own, which fork() takes too.
@@ -72,7 +72,7 @@ void EventLog::Listener::freed(const void *address) noexcept
         m_log.m_hostBlocks.add({addressOf(address), bytes});
     }
     if (isRecorded()) {
-        m_log.m_capture.events.push_back({.kind = Event::Kind::Allocation,
+        m_log.add({.kind = Event::Kind::Allocation,
                                           .flags = Event::flagIf(isForeign, Event::IsForeign),
                                           .detail = static_cast<std::uint8_t>(maker.kind),
                                           .subject = maker.module,
@@ -82,13 +82,13 @@ void EventLog::Listener::freed(const void *address) noexcept
     return true;
 }
 
-[[gnu::noinline]] void EventLog::Listener::noteFree(const void *address) noexcept
+[[gnu::hot, gnu::noinline]] void EventLog::Listener::noteFree(const void *address) noexcept
 {
     const std::scoped_lock lock(m_log.m_lock);
     if (m_isHost)
         m_log.m_hostBlocks.remove(addressOf(address));
     if (isRecorded())
-        m_log.m_capture.events.push_back({.kind = Event::Kind::Free, .key = addressOf(address)});
+        m_log.add({.kind = Event::Kind::Free, .key = addressOf(address)});
 }
 
 void EventLog::Listener::refused(std::int64_t bytes) noexcept

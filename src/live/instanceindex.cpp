@@ -25,7 +25,7 @@ void InstanceIndex::forget(const void *object)
     m_severalOf.erase(object);
 }
 
-std::span<const std::int32_t> InstanceIndex::nodesOf(const void *object)
+[[gnu::hot]] std::span<const std::int32_t> InstanceIndex::nodesOf(const void *object)
 {
     std::uint32_t &follower = m_entries[m_last].follower;
     if (m_entries[follower].object != object) {

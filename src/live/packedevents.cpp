@@ -44,6 +44,12 @@ std::uint64_t zigzagged(std::uint64_t difference)
     return difference << 1U ^ -(difference >> 63U);
 }
 
+// Without the leading zero bytes. They are counted from the other end, which is far quicker on AMD's processors.
+std::uint32_t bytesIn(std::uint64_t code)
+{
+    return wordBytes - static_cast<std::uint32_t>(std::countr_zero(__builtin_bswap64(code))) / 8;
+}
+
 std::uint64_t unzigzagged(std::uint64_t code)
 {
     return code >> 1U ^ -(code & 1U);
@@ -77,7 +83,7 @@ void PackedEvents::append(std::span<const Event> events)
 #pragma GCC unroll 4
             for (std::size_t index = 0; index < words.size(); ++index) {
                 const std::uint64_t code = zigzagged(words[index] - std::exchange(last[index], words[index]));
-                const std::uint32_t length = (std::bit_width(code) + 7U) / 8;
+                const std::uint32_t length = bytesIn(code);
                 std::memcpy(out, &code, wordBytes); // a fixed size is far quicker, and the rest is written over
                 out += length;
                 head |= length << (8 + 4 * index);

@@ -43,6 +43,8 @@ struct Recorder::Thread
     int operators = 0;
     int ownWork = 0;
 
+    [[gnu::noinline, gnu::cold]] void restart(std::uint64_t count) { *this = {.startCount = count, .ownWork = ownWork}; }
+
     std::ptrdiff_t countOf(Event::Role role) const { return std::ranges::count(ranges, role, &Range::role); }
     bool showsOperators() const { return !frames.empty() && frames.back().showsOperators; }
 };
@@ -59,7 +61,7 @@ Recorder::Thread &Recorder::thisThread()
 {
     auto &thread = PerThread<Thread>::get();
     if (const std::uint64_t startCount = instance().m_startCount; thread.startCount != startCount) [[unlikely]]
-        thread = {.startCount = startCount, .ownWork = thread.ownWork};
+        thread.restart(startCount);
     return thread;
 }
 
@@ -101,7 +103,7 @@ Capture &Recorder::stop(std::span<const std::int32_t> iterationEnds, bool ranOut
     return capture;
 }
 
-[[gnu::flatten]] Recorder::Standing Recorder::standing() const
+[[gnu::hot, gnu::flatten]] Recorder::Standing Recorder::standing() const
 {
     if (!m_log.isOn() || !m_detail)
         return Standing::Ignored;
@@ -120,7 +122,7 @@ bool Recorder::isInOutermostOptimizerStep() const
            && thread.countOf(Event::Role::OptimizerStep) <= 1 && !m_probe->isTracing();
 }
 
-EventLog::Maker Recorder::maker()
+[[gnu::hot]] EventLog::Maker Recorder::maker()
 {
     const Thread &thread = thisThread();
     if (!thread.isRecorded && thread.nodes == 0)
@@ -136,7 +138,7 @@ EventLog::Maker Recorder::maker()
 }
 
 // A module at several paths counts under the one in the nearest caller. A caller with several takes them in turn.
-std::int32_t Recorder::pathTaken(std::span<const std::int32_t> nodes, Thread &thread, const ModuleForest &forest)
+[[gnu::noinline]] std::int32_t Recorder::pathTaken(std::span<const std::int32_t> nodes, Thread &thread, const ModuleForest &forest)
 {
     for (auto frame = thread.frames.rbegin(); nodes.size() > 1 && frame != thread.frames.rend(); ++frame) {
         const auto firstAfter = [&](std::int32_t node) {
@@ -163,24 +165,26 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
         m_probe->showOperators(areWanted);
 }
 
-[[gnu::flatten]] bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors)
+[[gnu::hot, gnu::flatten]] bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors)
 {
     Thread &thread = thisThread();
     const std::int32_t node = nodes.size() == 1 ? nodes.front() : pathTaken(nodes, thread, m_forest);
     // A wrapper has the path of the module in it.
-    if ((!thread.frames.empty() && thread.frames.back().node == node) || m_probe->isTracing())
+    if (!thread.frames.empty() && thread.frames.back().node == node)
         return false;
+    const CallEdge edge = m_probe->edgeWith(tensors.data(), tensors.size());
+    if (edge.isTracing) [[unlikely]]
+        return false;
+    const RawOperands &inputs = edge.operands;
     const ModuleForest::Traits info = m_forest.traitsOf(node);
     const bool isOutermost = thread.frames.empty();
     TextId source = 0;
     bool showsOperators = false;
-    RawOperands inputs;
     if (wantsOperands()) {
         if (!isOutermost && thread.frames.back().isLibrarys)
             source = thread.frames.back().source;
         else if (m_interpreter.sourceLine)
             source = m_interpreter.sourceLine();
-        inputs = m_probe->operandsOf(tensors.data(), tensors.size());
     } else {
         showsOperators = m_areOperatorsWanted[node];
         showOperatorsIf(showsOperators, thread.showsOperators());
@@ -190,30 +194,28 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
                                     .showsOperators = showsOperators,
                                     .hasChildren = info.hasChildren || (!m_isRecording && node == 0),
                                     .isLibrarys = info.isLibrarys};
-    const Place place = m_probe->place();
     // The model of a repeated pass always counts as a parent, as a file's root does.
-    m_log.write([&](Capture &capture) {
+    m_log.write([&] {
         for (const BlockUse &input : std::span(inputs.blocks, isOutermost ? inputs.blockCount : 0))
-            capture.events.push_back(Event::ofBlock(Kind::Label, input.address, 0, BlockKind::Input, otherModule, 0));
+            m_log.add(Event::ofBlock(Kind::Label, input.address, 0, BlockKind::Input, otherModule, 0));
         m_log.addTimed({.kind = Kind::CallBegin,
                         .flags = Event::flagIf(!m_isRecording && node == 0, Event::IsParent),
                         .subject = node,
-                        .operands = capture.operands.add(inputs),
+                        .operands = m_log.idOf(inputs),
                         .text = source},
-                       place);
+                       edge.place);
     });
     return true;
 }
 
-[[gnu::flatten]] void Recorder::callEnds(std::span<void *const> tensors)
+[[gnu::hot, gnu::flatten]] void Recorder::callEnds(std::span<void *const> tensors)
 {
     Thread &thread = thisThread();
     if (thread.frames.empty()) // it began before the last start
         return;
-    const RawOperands outputs = wantsOperands() ? m_probe->operandsOf(tensors.data(), tensors.size()) : RawOperands();
-    const Place place = m_probe->place();
-    m_log.write([&](Capture &capture) {
-        m_log.addTimed({.kind = Kind::CallEnd, .operands = capture.operands.add(outputs)}, place);
+    const CallEdge edge = m_probe->edgeWith(tensors.data(), tensors.size());
+    m_log.write([&] {
+        m_log.addTimed({.kind = Kind::CallEnd, .operands = m_log.idOf(edge.operands)}, edge.place);
     });
     const bool wereShown = thread.showsOperators();
     thread.frames.pop_back();
@@ -230,10 +232,10 @@ std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, Te
         m_log.noteHostBlock(block);
     }
     Event event = Event::ofBlock(Kind::Label, block.address, block.bytes, kind, node, name);
-    const RawOperands shape = m_probe->operandsOf(&tensor, 1);
-    m_log.write([&](Capture &capture) {
-        event.operands = capture.operands.add(shape);
-        capture.events.push_back(event);
+    const RawOperands shape = m_probe->edgeWith(&tensor, 1).operands;
+    m_log.write([&] {
+        event.operands = m_log.idOf(shape);
+        m_log.add(event);
     });
     return block.bytes;
 }
@@ -241,7 +243,7 @@ std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, Te
 void Recorder::hold(const void *address, std::int64_t bytes, BlockKind kind, std::int32_t node)
 {
     m_log.write(
-        [&](Capture &capture) { capture.events.push_back(Event::ofBlock(Kind::Held, address, bytes, kind, node, 0)); });
+        [&] { m_log.add(Event::ofBlock(Kind::Held, address, bytes, kind, node, 0)); });
 }
 
 OperatorTraits Recorder::define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept
@@ -249,7 +251,7 @@ OperatorTraits Recorder::define(const char *name, const char *argumentNames, con
     return m_log.define(name, argumentNames, defaults);
 }
 
-[[gnu::flatten]] void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept
+[[gnu::hot, gnu::flatten]] void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept
 {
     Thread &thread = thisThread();
     TextId source = 0;
@@ -266,30 +268,33 @@ OperatorTraits Recorder::define(const char *name, const char *argumentNames, con
         if (use.isWritten)
             m_interpreter.beforeWrite(use.address);
     }
-    m_log.write([&](Capture &capture) {
+    m_log.write([&] {
         m_log.addTimed({.kind = Kind::OperatorBegin,
                         .flags = Event::flagIf(inputs.hasSubclass, Event::HasSubclass),
                         .subject = id,
-                        .operands = capture.operands.add(inputs),
+                        .operands = m_log.idOf(inputs),
                         .text = source},
                        place);
-        if (isOutermost)
-            capture.addUses(inputs);
+        for (const BlockUse &use : std::span(inputs.blocks, isOutermost ? inputs.blockCount : 0))
+            m_log.add({.kind = Kind::Use, .key = addressOf(use.address)});
     });
 }
 
-[[gnu::flatten]] void Recorder::operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept
+[[gnu::hot, gnu::flatten]] void Recorder::operatorEnds(const RawOperands &outputs, bool hasThrown, Place place) noexcept
 {
     Thread &thread = thisThread();
     if (thread.operators == 0)
         return;
     --thread.operators;
-    m_log.write([&](Capture &capture) {
-        const OperandsId operands = capture.operands.add(outputs);
+    m_log.write([&] {
+        const OperandsId operands = m_log.idOf(outputs);
         const auto flags = static_cast<std::uint8_t>(Event::flagIf(hasThrown, Event::HasThrown)
                                                      | Event::flagIf(outputs.isFake, Event::IsFake));
         m_log.addTimed({.kind = Kind::OperatorEnd, .flags = flags, .operands = operands}, place);
-        capture.addResults(outputs, operands);
+        for (const BlockUse &use : std::span(outputs.blocks, outputs.blockCount)) {
+            if (use.tensor >= 0)
+                m_log.add({.kind = Kind::Result, .subject = use.tensor, .operands = operands, .key = addressOf(use.address)});
+        }
     });
 }
 
@@ -302,14 +307,14 @@ void Recorder::nodeBegins(Place place) noexcept
     showOperatorsIf(false, thread.showsOperators());
     thread.frames.emplace_back();
     ++thread.nodes;
-    m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::NodeBegin}, {place.thread}); });
+    m_log.write([&] { m_log.addTimed({.kind = Kind::NodeBegin}, {place.thread}); });
 }
 
 void Recorder::nodeIs(const char *name, Place whereMade, std::uint64_t thread) noexcept
 {
     if (m_probe->isTracing())
         return;
-    m_log.write([&](Capture &) { m_log.nameNode(thread, wantsOperands() ? name : "", whereMade); });
+    m_log.write([&] { m_log.nameNode(thread, wantsOperands() ? name : "", whereMade); });
 }
 
 void Recorder::nodeEnds(Place place) noexcept
@@ -320,7 +325,7 @@ void Recorder::nodeEnds(Place place) noexcept
     --thread.nodes;
     thread.frames.pop_back();
     showOperatorsIf(thread.showsOperators(), false);
-    m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::NodeEnd}, place); });
+    m_log.write([&] { m_log.addTimed({.kind = Kind::NodeEnd}, place); });
 }
 
 void Recorder::rangeBegins(const char *name, const void *handle, Place place) noexcept
@@ -334,7 +339,7 @@ void Recorder::rangeBegins(const char *name, const void *handle, Place place) no
                       .detail = static_cast<std::uint8_t>(role),
                       .subject = number,
                       .text = m_log.textId(std::string(title))};
-    m_log.write([&](Capture &) { m_log.addTimed(event, place); });
+    m_log.write([&] { m_log.addTimed(event, place); });
 }
 
 void Recorder::rangeEnds(const void *handle, Place place) noexcept
@@ -343,7 +348,7 @@ void Recorder::rangeEnds(const void *handle, Place place) noexcept
     const auto range = std::ranges::find(ranges, handle, &Thread::Range::handle);
     if (range == ranges.end())
         return;
-    m_log.write([&](Capture &) { m_log.addTimed({.kind = Kind::RangeEnd, .subject = range->number}, place); });
+    m_log.write([&] { m_log.addTimed({.kind = Kind::RangeEnd, .subject = range->number}, place); });
     ranges.erase(range);
 }
 

@@ -51,7 +51,7 @@ public:
     bool wantsOperands() const { return m_detail == Detail::Everything; }
     bool isInOutermostOptimizerStep() const;
 
-    // False if it is no call of its own, and then needs no end.
+    // False if it is no call of its own, and then needs no end. Both take tensors only if wantsOperands().
     bool callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors);
     void callEnds(std::span<void *const> tensors);
 

@@ -22,21 +22,6 @@ OperatorTraits OperatorTable::define(std::string_view name, std::string_view arg
     return entry->second;
 }
 
-void Capture::addUses(const RawOperands &inputs)
-{
-    for (const BlockUse &use : std::span(inputs.blocks, inputs.blockCount))
-        events.push_back({.kind = Event::Kind::Use, .key = addressOf(use.address)});
-}
-
-void Capture::addResults(const RawOperands &outputs, OperandsId id)
-{
-    for (const BlockUse &use : std::span(outputs.blocks, outputs.blockCount)) {
-        if (use.tensor >= 0)
-            events.push_back(
-                {.kind = Event::Kind::Result, .subject = use.tensor, .operands = id, .key = addressOf(use.address)});
-    }
-}
-
 std::pair<Event::Role, std::string_view> roleOfRange(std::string_view name)
 {
     // "Optimizer.step#AdamW.step"

@@ -137,9 +137,6 @@ struct Capture
     bool hasMemory = false;
     std::int64_t firstIteration = 1; // its number
     bool hasLeadIn = false;          // what comes before the first IterationEnd is no iteration
-
-    void addUses(const RawOperands &inputs);
-    void addResults(const RawOperands &outputs, OperandsId id);
 };
 
 // What a range of PyTorch's own stands for, and the class that its name holds.

@@ -76,6 +76,14 @@ struct Place
     std::int64_t nextNode = -1;
 };
 
+// All that a module's call needs to know where it begins or ends.
+struct CallEdge
+{
+    RawOperands operands;
+    Place place;
+    bool isTracing = false;
+};
+
 struct OperatorTraits
 {
     std::int32_t id = 0;

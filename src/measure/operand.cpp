@@ -208,18 +208,19 @@ OperandsId &OperandPool::slotFor(std::span<const std::int64_t> words)
         hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
     for (std::size_t at = hash >> 32U;; ++at) {
         OperandsId &slot = m_slots[at & (m_slots.size() - 1)];
-        // With a predicate, since the lists are too short for a call of memcmp to pay.
-        if (slot == 0 || std::ranges::equal(wordsOf(slot), words, std::equal_to()))
+        if (slot == 0 || areEqual(wordsOf(slot), words))
             return slot;
     }
 }
 
-[[gnu::flatten]] OperandsId OperandPool::add(std::span<const std::int64_t> words)
+[[gnu::hot, gnu::flatten]] OperandsId OperandPool::add(std::span<const std::int64_t> words)
 {
     if (words.empty())
         return 0;
     OperandsId &slot = slotFor(words);
-    return slot != 0 ? slot : addNew(words, slot);
+    const OperandsId id = slot != 0 ? slot : addNew(words, slot);
+    m_last = {m_ends[id - 1], words.size(), id};
+    return id;
 }
 
 [[gnu::noinline]] OperandsId OperandPool::addNew(std::span<const std::int64_t> words, OperandsId &slot)

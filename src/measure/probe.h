@@ -28,8 +28,8 @@ public:
     // Whether it does a part of another thread's operator.
     virtual bool isInParallelRegion() noexcept = 0;
 
-    // Valid until the thread's next call.
-    virtual RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept = 0;
+    // Its operands are valid until the thread's next call.
+    virtual CallEdge edgeWith(void *const *tensors, std::size_t count) noexcept = 0;
     virtual TensorBlock blockOf(void *tensor) noexcept = 0;
     // Of its elements, which can be fewer than its block's.
     virtual std::int64_t bytesOf(void *tensor) noexcept = 0;

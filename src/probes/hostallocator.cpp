@@ -55,7 +55,7 @@ void HostAllocator::adopt(c10::StorageImpl &storage)
 }
 
 // oneDNN uses the raw interface, so the data pointer must equal the context pointer.
-c10::DataPtr HostAllocator::allocate(std::size_t bytes)
+[[gnu::hot]] c10::DataPtr HostAllocator::allocate(std::size_t bytes)
 {
     AllocationListener *listener = route.listener;
     void *data = nullptr;
@@ -77,7 +77,7 @@ c10::DataPtr HostAllocator::allocate(std::size_t bytes)
     return {data, data, &release, c10::Device(c10::kCPU)};
 }
 
-void HostAllocator::release(void *data)
+[[gnu::hot]] void HostAllocator::release(void *data)
 {
     if (AllocationListener *listener = route.listener) [[likely]]
         listener->freed(data);

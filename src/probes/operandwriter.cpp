@@ -80,7 +80,7 @@ RawOperands OperandWriter::operands() const
 }
 
 // It visits the tensors in the order of forEachTensor().
-void OperandWriter::addValue(const IValue &value, int depth)
+[[gnu::noinline]] void OperandWriter::addValue(const IValue &value, int depth)
 {
     constexpr int deepest = 16;
     constexpr std::size_t longestText = 200;
@@ -128,17 +128,14 @@ void OperandWriter::addList(IValues items, int depth)
         addValue(item, depth + 1);
 }
 
-[[gnu::flatten, gnu::noinline]] void OperandWriter::addTensor(const at::Tensor &tensor)
+[[gnu::hot, gnu::flatten, gnu::noinline]] void OperandWriter::addTensor(const at::Tensor &tensor)
 {
     using Key = c10::DispatchKey;
     constexpr c10::DispatchKeySet unusual(
         {Key::Python, Key::FuncTorchBatched, Key::Batched, Key::NestedTensor, Key::Sparse, Key::SparseCsr});
     const c10::TensorImpl &impl = *tensor.unsafeGetTensorImpl();
     m_isFake = m_isFake || (impl.unsafe_storage() && impl.unsafe_storage().device_type() == c10::kMeta);
-    BlockUse &block = m_blocks.emplace_back();
-    block.address = blockAddressOf(tensor);
-    block.tensor = m_tensorCount++;
-    block.isWritten = m_isWritten;
+    m_blocks.push_back({blockAddressOf(tensor), m_tensorCount++, m_isWritten});
     if (impl.key_set().has_any(unusual) || impl.has_symbolic_sizes_strides() || m_contents != Contents::None)
         [[unlikely]]
         addUnusual(tensor);
@@ -172,9 +169,11 @@ void OperandWriter::addSizes(c10::IntArrayRef sizes, at::ScalarType dtype)
         m_dtypeWord = operandWord(OperandTag::Tensor, 0, kindOf(dtype), c10::elementSize(dtype));
         m_lastDtype = dtype;
     }
-    m_words.push_back(m_dtypeWord | operandWord(OperandTag::None, sizes.size()));
+    m_words.resize_for_overwrite(m_words.size() + 1 + sizes.size());
+    std::int64_t *word = m_words.end() - 1 - sizes.size();
+    *word = m_dtypeWord | operandWord(OperandTag::None, sizes.size());
     for (const std::int64_t size : sizes)
-        m_words.push_back(size);
+        *++word = size;
 }
 
 void OperandWriter::addNested(const at::Tensor &tensor)

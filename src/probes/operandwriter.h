@@ -3,6 +3,8 @@
 #include "measure/listeners.h"
 #include "probes/packedweights.h"
 
+#include <c10/util/SmallVector.h>
+
 namespace lscope {
 
 // Writes libtorch's values as plain operands. It never calls into Python, and keeps its buffers.
@@ -29,14 +31,14 @@ private:
 
     PackedWeights *m_packed = nullptr;
     Contents m_contents = Contents::None;
-    std::vector<std::int64_t> m_words;
-    std::vector<BlockUse> m_blocks;
     std::int32_t m_tensorCount = 0;
     std::optional<at::ScalarType> m_lastDtype;
     std::int64_t m_dtypeWord = 0; // for that, without a length
     bool m_isWritten = false;
     bool m_isFake = false;
     bool m_hasSubclass = false;
+    c10::SmallVector<BlockUse, 4> m_blocks;
+    c10::SmallVector<std::int64_t, 24> m_words;
 };
 
 } // namespace lscope

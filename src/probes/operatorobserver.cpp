@@ -5,6 +5,7 @@
 
 #include <ATen/SequenceNumber.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <c10/util/SmallVector.h>
 #include <c10/util/flat_hash_map.h>
@@ -53,6 +54,11 @@ private:
     at::Tensor m_tensor;
 };
 
+[[gnu::noinline]] bool isInFakeMode()
+{
+    return c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::FAKE).has_value();
+}
+
 // For a call from the interpreter, a callback is shown its whole stack, loop counters and all.
 IValues topOf(IValues stack, std::size_t count)
 {
@@ -88,18 +94,22 @@ struct OperatorObserver::Thread
     std::uint64_t id = at::RecordFunction::currentThreadId();
     // Those that it has added itself. Only it can remove them, so they can outlast their observer.
     std::vector<at::CallbackHandle> callbacks;
-    std::vector<Open> open;
+    const c10::impl::PODLocalDispatchKeySet &keys = c10::impl::raw_local_dispatch_key_set;
     int operators = 0;
     int pauses = 0;
     ActiveCallbacks active;
     bool isSuspended = false; // libtorch may show operators all the same
-    OperandWriter writer;
-    OperandWriter tensorWriter;
     std::pair<std::uint64_t, std::uint64_t> knownFor; // an observer's serial, and operatorsRemoved
     // By the address of the name, which lies in the overload's schema.
     ska::flat_hash_map<const char *, Known> known;
+    c10::SmallVector<Open, 4> open;
+    OperandWriter writer;
+    OperandWriter tensorWriter;
 
     Place place() const { return {id, static_cast<std::int64_t>(at::sequence_number::peek())}; }
+
+    // No mode has any effect without that key, which is quicker to ask for.
+    bool isTracing() const { return keys.included().has(c10::DispatchKey::Python) && isInFakeMode(); }
 
     // Autograd's threads only inherit the observed one's callbacks.
     const OperatorObserver *observer() const
@@ -168,7 +178,7 @@ void OperatorObserver::pause(bool isPaused)
     thisThread().pauses += isPaused ? 1 : -1;
 }
 
-RawOperands OperatorObserver::operandsOf(void *const *tensors, std::size_t count)
+CallEdge OperatorObserver::edgeWith(void *const *tensors, std::size_t count)
 {
     Thread &thread = thisThread();
     OperandWriter &writer = thread.tensorWriter;
@@ -181,7 +191,7 @@ RawOperands OperatorObserver::operandsOf(void *const *tensors, std::size_t count
         writer.begin();
     }
     --thread.pauses;
-    return writer.operands();
+    return {writer.operands(), thread.place(), thread.isTracing()};
 }
 
 Place OperatorObserver::place()
@@ -191,21 +201,22 @@ Place OperatorObserver::place()
 
 bool OperatorObserver::isTracing()
 {
-    using Modes = c10::impl::TorchDispatchModeTLS;
-    return Modes::get_mode(c10::impl::TorchDispatchModeKey::FAKE).has_value();
+    return thisThread().isTracing();
 }
 
 OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &function, Thread &thread) const
 {
-    if (const std::pair now(m_serial, operatorsRemoved.load()); std::exchange(thread.knownFor, now) != now)
-        thread.known.clear();
     const auto found = thread.known.find(function.name());
-    return found != thread.known.end() ? &found->second : define(function, thread);
+    if (found != thread.known.end() && thread.knownFor == std::pair(m_serial, operatorsRemoved.load())) [[likely]]
+        return &found->second;
+    return define(function, thread);
 }
 
-[[gnu::cold]] OperatorObserver::Known *OperatorObserver::define(const at::RecordFunction &function,
+[[gnu::cold, gnu::noinline]] OperatorObserver::Known *OperatorObserver::define(const at::RecordFunction &function,
                                                                 Thread &thread) const
 {
+    if (const std::pair now(m_serial, operatorsRemoved.load()); std::exchange(thread.knownFor, now) != now)
+        thread.known.clear();
     const char *name = function.name();
     const std::optional<c10::FunctionSchema> schema = function.operator_schema();
     if (!schema)
@@ -223,10 +234,10 @@ OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &functi
     return &(thread.known[name] = std::move(known));
 }
 
-std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::RecordFunction &function)
+[[gnu::hot, gnu::flatten]] std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::RecordFunction &function)
 {
     Thread &thread = thisThread();
-    thread.open.emplace_back();
+    thread.open.push_back({});
     const OperatorObserver *observer = thread.observer();
     if (observer == nullptr || thread.pauses > 0 || thread.isSuspended)
         return nullptr;
@@ -266,7 +277,7 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &
         thread.writer.begin(); // its MACs then count as not measured
     }
     const RawOperands inputs = thread.writer.operands();
-    const bool isFake = open.isReported && (inputs.isFake || isTracing());
+    const bool isFake = open.isReported && (inputs.isFake || thread.isTracing());
     open.isReported = open.isReported && !isFake;
     // Only for speed: the operators within cost more to observe than the switch does.
     const bool isOpaque = open.isReported && known.traits.isOpaque && !inputs.hasSubclass;
@@ -280,7 +291,7 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &
     thread.open.back() = open;
 }
 
-void OperatorObserver::functionEnds(const at::RecordFunction &function, at::ObserverContext * /*context*/)
+[[gnu::hot, gnu::flatten]] void OperatorObserver::functionEnds(const at::RecordFunction &function, at::ObserverContext * /*context*/)
 {
     Thread &thread = thisThread();
     if (thread.open.empty())

@@ -27,8 +27,8 @@ public:
 
     // The calling thread's work is our own until it resumes. Pauses nest.
     static void pause(bool isPaused);
-    // Of TensorImpls. Valid until the thread's next call.
-    static RawOperands operandsOf(void *const *tensors, std::size_t count);
+    // Its operands are those TensorImpls, and are valid until the thread's next call.
+    static CallEdge edgeWith(void *const *tensors, std::size_t count);
     static Place place();
     // Whether the calling thread only traces, as torch.compile does.
     static bool isTracing();

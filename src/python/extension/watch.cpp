@@ -110,7 +110,7 @@ bool Watch::tell(const char *method, PyObject *argument) const
     return function && callOwn(function.get(), argument);
 }
 
-std::span<void *const> Watch::tensorsIn(std::span<PyObject *const> values)
+[[gnu::hot]] std::span<void *const> Watch::tensorsIn(std::span<PyObject *const> values)
 {
     m_tensors.clear();
     for (PyObject *value : values)
@@ -118,7 +118,7 @@ std::span<void *const> Watch::tensorsIn(std::span<PyObject *const> values)
     return m_tensors;
 }
 
-PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords)
+[[gnu::hot]] PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords)
 {
     using Standing = Recorder::Standing;
     Recorder &recorder = Recorder::instance();

@@ -126,9 +126,9 @@ public:
     bool isTracing() noexcept override { return OperatorObserver::isTracing(); }
     bool isInParallelRegion() noexcept override { return at::in_parallel_region(); }
 
-    RawOperands operandsOf(void *const *tensors, std::size_t count) noexcept override
+    [[gnu::hot, gnu::flatten]] CallEdge edgeWith(void *const *tensors, std::size_t count) noexcept override
     {
-        return OperatorObserver::operandsOf(tensors, count);
+        return OperatorObserver::edgeWith(tensors, count);
     }
 
     TensorBlock blockOf(void *tensor) noexcept override
