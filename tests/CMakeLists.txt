@@ -77,7 +77,7 @@ target_precompile_headers(layerscope_tests PRIVATE <QTest> <QApplication> <forma
 # These include libtorch, which Qt's `slots` macro would break.
 add_test_program(layerscope_torch_tests
     runtime/placementtest.cpp
-    measure/macformulastest.cpp
+    measure/macformulastest.cpp measure/callbackswitchtest.cpp
     runtime/simulateddevice.cpp runtime/acceleratortest.cpp runtime/exportoutputstest.cpp api/librarytest.cpp)
 target_link_libraries(layerscope_torch_tests PRIVATE layerscope_runtime)
 target_compile_definitions(layerscope_torch_tests PRIVATE QT_NO_KEYWORDS)

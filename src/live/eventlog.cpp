@@ -68,10 +68,10 @@ void EventLog::start(bool hasMemory, bool holdsEarlier)
     if (holdsEarlier && m_deviceName.empty()) {
         m_hostBlocks.forEach([&](const auto &block) {
             add({.kind = Kind::Held,
-                                        .detail = static_cast<std::uint8_t>(BlockKind::Other),
-                                        .subject = otherModule,
-                                        .amount = block.bytes,
-                                        .key = block.address});
+                 .detail = static_cast<std::uint8_t>(BlockKind::Other),
+                 .subject = otherModule,
+                 .amount = block.bytes,
+                 .key = block.address});
         });
     }
     m_isOn = true;

@@ -73,11 +73,11 @@ bool EventLog::Listener::ifIdle(const auto &change)
     }
     if (isRecorded()) {
         m_log.add({.kind = Event::Kind::Allocation,
-                                          .flags = Event::flagIf(isForeign, Event::IsForeign),
-                                          .detail = static_cast<std::uint8_t>(maker.kind),
-                                          .subject = maker.module,
-                                          .amount = bytes,
-                                          .key = addressOf(address)});
+                   .flags = Event::flagIf(isForeign, Event::IsForeign),
+                   .detail = static_cast<std::uint8_t>(maker.kind),
+                   .subject = maker.module,
+                   .amount = bytes,
+                   .key = addressOf(address)});
     }
     return true;
 }

@@ -43,7 +43,10 @@ struct Recorder::Thread
     int operators = 0;
     int ownWork = 0;
 
-    [[gnu::noinline, gnu::cold]] void restart(std::uint64_t count) { *this = {.startCount = count, .ownWork = ownWork}; }
+    [[gnu::noinline, gnu::cold]] void restart(std::uint64_t count)
+    {
+        *this = {.startCount = count, .ownWork = ownWork};
+    }
 
     std::ptrdiff_t countOf(Event::Role role) const { return std::ranges::count(ranges, role, &Range::role); }
     bool showsOperators() const { return !frames.empty() && frames.back().showsOperators; }
@@ -138,7 +141,8 @@ bool Recorder::isInOutermostOptimizerStep() const
 }
 
 // A module at several paths counts under the one in the nearest caller. A caller with several takes them in turn.
-[[gnu::noinline]] std::int32_t Recorder::pathTaken(std::span<const std::int32_t> nodes, Thread &thread, const ModuleForest &forest)
+[[gnu::noinline]] std::int32_t Recorder::pathTaken(std::span<const std::int32_t> nodes, Thread &thread,
+                                                   const ModuleForest &forest)
 {
     for (auto frame = thread.frames.rbegin(); nodes.size() > 1 && frame != thread.frames.rend(); ++frame) {
         const auto firstAfter = [&](std::int32_t node) {
@@ -165,7 +169,8 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
         m_probe->showOperators(areWanted);
 }
 
-[[gnu::hot, gnu::flatten]] bool Recorder::callBegins(std::span<const std::int32_t> nodes, std::span<void *const> tensors)
+[[gnu::hot, gnu::flatten]] bool Recorder::callBegins(std::span<const std::int32_t> nodes,
+                                                     std::span<void *const> tensors)
 {
     Thread &thread = thisThread();
     const std::int32_t node = nodes.size() == 1 ? nodes.front() : pathTaken(nodes, thread, m_forest);
@@ -214,9 +219,7 @@ void Recorder::showOperatorsIf(bool areWanted, bool wereWanted)
     if (thread.frames.empty()) // it began before the last start
         return;
     const CallEdge edge = m_probe->edgeWith(tensors.data(), tensors.size());
-    m_log.write([&] {
-        m_log.addTimed({.kind = Kind::CallEnd, .operands = m_log.idOf(edge.operands)}, edge.place);
-    });
+    m_log.write([&] { m_log.addTimed({.kind = Kind::CallEnd, .operands = m_log.idOf(edge.operands)}, edge.place); });
     const bool wereShown = thread.showsOperators();
     thread.frames.pop_back();
     showOperatorsIf(thread.showsOperators(), wereShown);
@@ -242,8 +245,7 @@ std::int64_t Recorder::label(void *tensor, BlockKind kind, std::int32_t node, Te
 
 void Recorder::hold(const void *address, std::int64_t bytes, BlockKind kind, std::int32_t node)
 {
-    m_log.write(
-        [&] { m_log.add(Event::ofBlock(Kind::Held, address, bytes, kind, node, 0)); });
+    m_log.write([&] { m_log.add(Event::ofBlock(Kind::Held, address, bytes, kind, node, 0)); });
 }
 
 OperatorTraits Recorder::define(const char *name, const char *argumentNames, const RawOperands &defaults) noexcept
@@ -251,7 +253,8 @@ OperatorTraits Recorder::define(const char *name, const char *argumentNames, con
     return m_log.define(name, argumentNames, defaults);
 }
 
-[[gnu::hot, gnu::flatten]] void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs, Place place) noexcept
+[[gnu::hot, gnu::flatten]] void Recorder::operatorBegins(std::int32_t id, const RawOperands &inputs,
+                                                         Place place) noexcept
 {
     Thread &thread = thisThread();
     TextId source = 0;
@@ -293,7 +296,8 @@ OperatorTraits Recorder::define(const char *name, const char *argumentNames, con
         m_log.addTimed({.kind = Kind::OperatorEnd, .flags = flags, .operands = operands}, place);
         for (const BlockUse &use : std::span(outputs.blocks, outputs.blockCount)) {
             if (use.tensor >= 0)
-                m_log.add({.kind = Kind::Result, .subject = use.tensor, .operands = operands, .key = addressOf(use.address)});
+                m_log.add(
+                    {.kind = Kind::Result, .subject = use.tensor, .operands = operands, .key = addressOf(use.address)});
         }
     });
 }

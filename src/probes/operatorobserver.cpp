@@ -1,7 +1,7 @@
 #include "probes/operatorobserver.h"
 
 #include "measure/perthread.h"
-#include "probes/activecallbacks.h"
+#include "probes/callbackswitch.h"
 
 #include <ATen/SequenceNumber.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -85,8 +85,7 @@ struct OperatorObserver::Thread
         bool isReported = false;
         bool isNode = false;
         bool isUnnamed = false;
-        bool hidesInner = false;    // by libtorch's switch
-        bool suspendsInner = false; // by ActiveCallbacks
+        bool hidesInner = false;
         int exceptions = 0;
         std::size_t outputCount = 0;
     };
@@ -97,8 +96,7 @@ struct OperatorObserver::Thread
     const c10::impl::PODLocalDispatchKeySet &keys = c10::impl::raw_local_dispatch_key_set;
     int operators = 0;
     int pauses = 0;
-    ActiveCallbacks active;
-    bool isSuspended = false; // libtorch may show operators all the same
+    CallbackSwitch callbackSwitch;
     std::pair<std::uint64_t, std::uint64_t> knownFor; // an observer's serial, and operatorsRemoved
     // By the address of the name, which lies in the overload's schema.
     ska::flat_hash_map<const char *, Known> known;
@@ -170,7 +168,8 @@ void OperatorObserver::stop()
 // Only our own callback is switched, so that torch.profiler still sees everything.
 void OperatorObserver::showOperators(bool areShown) const
 {
-    areShown ? at::reenableCallback(m_functions) : at::disableCallback(m_functions);
+    CallbackSwitch &callbackSwitch = thisThread().callbackSwitch;
+    areShown ? callbackSwitch.turnOn(m_functions) : callbackSwitch.turnOff(m_functions);
 }
 
 void OperatorObserver::pause(bool isPaused)
@@ -213,7 +212,7 @@ OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &functi
 }
 
 [[gnu::cold, gnu::noinline]] OperatorObserver::Known *OperatorObserver::define(const at::RecordFunction &function,
-                                                                Thread &thread) const
+                                                                               Thread &thread) const
 {
     if (const std::pair now(m_serial, operatorsRemoved.load()); std::exchange(thread.knownFor, now) != now)
         thread.known.clear();
@@ -234,12 +233,13 @@ OperatorObserver::Known *OperatorObserver::find(const at::RecordFunction &functi
     return &(thread.known[name] = std::move(known));
 }
 
-[[gnu::hot, gnu::flatten]] std::unique_ptr<at::ObserverContext> OperatorObserver::functionStarts(const at::RecordFunction &function)
+[[gnu::hot, gnu::flatten]] std::unique_ptr<at::ObserverContext>
+OperatorObserver::functionStarts(const at::RecordFunction &function)
 {
     Thread &thread = thisThread();
     thread.open.push_back({});
     const OperatorObserver *observer = thread.observer();
-    if (observer == nullptr || thread.pauses > 0 || thread.isSuspended)
+    if (observer == nullptr || thread.pauses > 0)
         return nullptr;
     if (Known *known = observer->find(function, thread)) {
         if (known->isWork)
@@ -281,17 +281,17 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &
     open.isReported = open.isReported && !isFake;
     // Only for speed: the operators within cost more to observe than the switch does.
     const bool isOpaque = open.isReported && known.traits.isOpaque && !inputs.hasSubclass;
-    thread.isSuspended = open.suspendsInner = isOpaque && thread.active.suspend(functionStarts);
-    open.hidesInner = !open.suspendsInner && (isFake || m_detail == Detail::Boundaries || isOpaque);
+    open.hidesInner = isFake || m_detail == Detail::Boundaries || isOpaque;
     if (open.hidesInner)
-        showOperators(false);
+        thread.callbackSwitch.turnOff(m_functions);
     if (open.isReported)
         m_listener.operatorBegins(known.traits.id, inputs, thread.place());
     --thread.pauses;
     thread.open.back() = open;
 }
 
-[[gnu::hot, gnu::flatten]] void OperatorObserver::functionEnds(const at::RecordFunction &function, at::ObserverContext * /*context*/)
+[[gnu::hot, gnu::flatten]] void OperatorObserver::functionEnds(const at::RecordFunction &function,
+                                                               at::ObserverContext * /*context*/)
 {
     Thread &thread = thisThread();
     if (thread.open.empty())
@@ -299,10 +299,6 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &
     const Thread::Open open = thread.open.back();
     thread.open.pop_back();
     thread.operators -= open.isOperator ? 1 : 0;
-    if (open.suspendsInner) {
-        thread.active.resume();
-        thread.isSuspended = false;
-    }
     const OperatorObserver *observer = thread.observer();
     if (observer == nullptr)
         return;
@@ -313,7 +309,7 @@ void OperatorObserver::beginOperator(const at::RecordFunction &function, Known &
         observer->endOperator(outputs, outputs.empty() && std::uncaught_exceptions() > open.exceptions, thread);
     }
     if (open.hidesInner)
-        observer->showOperators(true);
+        thread.callbackSwitch.turnOn(observer->m_functions);
 }
 
 void OperatorObserver::endOperator(IValues outputs, bool hasThrown, Thread &thread) const

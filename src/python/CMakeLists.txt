@@ -15,7 +15,7 @@ compile_by_folder(layerscope_extension)
 # The package has the probe's sources too, and compiles them for a PyTorch that it has no probe for.
 set(probe_sources python/probe/probe.cpp)
 set(probe_headers measure/listeners.h measure/perthread.h measure/probe.h)
-foreach(unit tensorwalk packedweights operandwriter activecallbacks operatorobserver hostallocator devicereports)
+foreach(unit tensorwalk packedweights operandwriter callbackswitch operatorobserver hostallocator devicereports)
     list(APPEND probe_sources probes/${unit}.cpp)
     list(APPEND probe_headers probes/${unit}.h)
 endforeach()

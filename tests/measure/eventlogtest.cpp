@@ -105,6 +105,21 @@ private slots:
         QCOMPARE_LT(4 * packed.bytes(), events.size() * sizeof(Event));
     }
 
+    void equalOperandsShareTheirNumber()
+    {
+        OperandPool pool;
+        std::map<std::vector<std::int64_t>, OperandsId> known;
+        for (int round = 0; round < 20'000; ++round) {
+            // Often the last list again, or one that it begins with.
+            std::vector<std::int64_t> words(m_random() % (round % 10 == 0 ? 10 : 3));
+            std::ranges::generate(words, [&] { return m_random() % 2; });
+            const OperandsId id = pool.add(RawOperands{words.data(), words.size()});
+            QVERIFY(std::ranges::equal(pool.wordsOf(id), words));
+            QCOMPARE(id, known.try_emplace(words, id).first->second);
+        }
+        QCOMPARE(pool.size(), known.size());
+    }
+
     void theHostsBlocksAgreeWithAMap()
     {
         // From fewer blocks than count as new to many more.

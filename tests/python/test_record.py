@@ -261,3 +261,13 @@ def test_memory_that_the_code_gets_over_is_no_failure():
     with layerscope.record(memory_limit="1GiB") as recording, pytest.raises(torch.OutOfMemoryError):
         torch.empty(1 << 30)
     assert summary_of(recording.profile)["outcome"] == "done"
+
+
+def test_an_operator_with_hundreds_of_tensors_loses_none():
+    def join(_, x):
+        return torch.cat(torch._foreach_add([x] * 500, 1))
+
+    model = Lambda(join)
+    with layerscope.record(model) as recording:
+        model(torch.rand(37))
+    assert [block["bytes"] for block in recording.profile.rows("peak")].count(4 * 37) == 1 + 500

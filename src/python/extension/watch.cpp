@@ -118,7 +118,8 @@ bool Watch::tell(const char *method, PyObject *argument) const
     return m_tensors;
 }
 
-[[gnu::hot]] PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std::size_t count, PyObject *keywords)
+[[gnu::hot]] PyObject *Watch::moduleCall(PyObject *function, PyObject *const *arguments, std::size_t count,
+                                         PyObject *keywords)
 {
     using Standing = Recorder::Standing;
     Recorder &recorder = Recorder::instance();
