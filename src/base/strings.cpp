@@ -98,6 +98,12 @@ std::string shortened(std::string_view text, std::size_t length)
     return std::string(text.substr(0, offsetOfCharacter(text, length - 1))) + "…";
 }
 
+std::string shortenedPath(std::string_view path, std::size_t length)
+{
+    const std::size_t dot = path.size() > length ? path.find('.', path.size() - length) : std::string_view::npos;
+    return dot == std::string_view::npos ? shortenedAtStart(path, length) : "…" + std::string(path.substr(dot + 1));
+}
+
 std::string shortenedAtStart(std::string_view text, std::size_t length)
 {
     const std::size_t count = characterCount(text);

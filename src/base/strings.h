@@ -30,6 +30,7 @@ std::string_view firstLine(std::string_view text);
 std::size_t characterCount(std::string_view text);
 std::string shortened(std::string_view text, std::size_t length);
 std::string shortenedAtStart(std::string_view text, std::size_t length);
+std::string shortenedPath(std::string_view path, std::size_t length); // at its start, and at a dot if there is one
 
 // For messages: in quotation marks, on one line, and not too long.
 std::string inQuotes(std::string_view text);

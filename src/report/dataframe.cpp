@@ -28,8 +28,8 @@ DataFrame dataFrameOf(std::shared_ptr<const Table> table, RowIds rows, Columns c
     frame.cell = [source](std::size_t row, std::size_t field) {
         return source->columns[field]->read(source->table->rows[source->rows[row]]);
     };
-    frame.label = [source](std::size_t row, std::size_t field) {
-        return displayText(source->table->rows[source->rows[row]], *source->columns[field]);
+    frame.label = [source, prefix = sharedPrefixOf(*source->table->modules)](std::size_t row, std::size_t field) {
+        return displayText(source->table->rows[source->rows[row]], *source->columns[field], prefix);
     };
     return frame;
 }

@@ -47,7 +47,7 @@ std::string tableHtml(const DataFrame &frame)
         html += "<tr>";
         for (const std::size_t field : fields) {
             const double share =
-                frame.fields[field].name == "time_pct" ? numberIn(frame.cell(row, field)).value_or(0) : 0;
+                frame.fields[field].name == "total_pct" ? numberIn(frame.cell(row, field)).value_or(0) : 0;
             const std::string bar = std::format(
                 ";min-width:70px;background:linear-gradient(90deg,#e69f0055 {0:.0f}%,transparent {0:.0f}%)", share);
             html += cell("td", alignment(field) + (share > 0 ? bar : ""), frame.text(row, field));

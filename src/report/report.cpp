@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "analysis/tables/filter.h"
 #include "base/error.h"
 #include "base/strings.h"
 #include "report/dataframewriters.h"
@@ -42,8 +43,10 @@ Columns chooseColumns(const Table &table, const ReportOptions &options)
     if (options.format == Format::Text) {
         columns = inReadingOrder(columns);
         const Column *sorted = findColumn(options.query.sort, table.view);
+        const Columns filtered = Filter(options.query.filter, table).columns();
         std::erase_if(columns, [&](const Column *column) {
-            return column != sorted && !(column->isShownIn(table) && hasSomethingToSay(table, *column));
+            return column != sorted && std::ranges::count(filtered, column) == 0
+                   && !(column->isShownIn(table) && hasSomethingToSay(table, *column));
         });
     }
     return columns;
@@ -164,10 +167,6 @@ ReportOptions overviewOptions(const Views &views, ReportOptions options)
 {
     options.query.top = options.query.top.value_or(overviewRows);
     const Profile &profile = views.profile();
-    if (options.query.sort.empty()) {
-        options.query.sort = profile.run.dryRun ? "layer_bytes" : "time_ns";
-        options.query.addsBackward = profile.run.isRecording && !profile.run.dryRun;
-    }
     // Or ten rows of a transformer would be ten copies of one layer. A model file's overview folds only on request.
     options.fold |= profile.run.origin != Origin::File && options.query.filter.empty();
     // A frozen model is one layer, and so is a trace without stacks. Their steps and operators say more.
@@ -175,6 +174,8 @@ ReportOptions overviewOptions(const Views &views, ReportOptions options)
     const bool lacksModules =
         profile.run.origin == Origin::Trace && std::ranges::all_of(profile.modules | std::views::drop(1), isBracketed);
     options.view = nameOf(lacksModules ? View::Operators : profile.modules.size() > 1 ? View::Layers : View::Calls);
+    if (options.query.sort.empty())
+        options.query.sort = profile.run.dryRun ? "held_bytes" : "total_time_ns";
     return options;
 }
 

@@ -43,8 +43,12 @@ std::string timeText(const Profile &profile, const Summary &summary)
                            formattedTime(*summary.leastTimeNs), sourceOf(profile.run.peakRates));
     }
     std::string time = summary.timeNs ? formattedTime(*summary.timeNs) : "not measured";
-    if (summary.plainPass.spreadPct)
+    if (const auto iterations = summary.iterationNs) {
+        time += std::format(", the mean of iterations that took from {} to {}", formattedTime(iterations->first),
+                            formattedTime(iterations->second));
+    } else if (summary.plainPass.spreadPct) {
         time += std::format(" ±{:.1f}%", *summary.plainPass.spreadPct);
+    }
     if (summary.overheadPct)
         time += std::format(", hooks {}{}", formatted(Unit::Change, *summary.overheadPct),
                             summary.isOverheadNoise ? " (within the noise)" : "");
@@ -144,10 +148,15 @@ LabelledLines headlineOf(const Views &views)
     } else {
         line("Memory", "not measured");
     }
+    if (std::string parts = costliestText(*views.folded().table(View::Tree), FlameMetric::Memory, Naming::ByPath);
+        !parts.empty())
+        line("Held by", std::move(parts));
     if (std::string reserved = reservedText(run); !reserved.empty())
         line("Reserved", std::move(reserved));
     const Module &root = profile.modules.front();
-    std::string size = summary.macs ? macsText(*summary.macs, summary.hasUncountedMacs) : "MACs not counted";
+    const std::optional<HeadlineMacs> macs = headlineMacsOf(views, summary);
+    std::string size =
+        macs ? std::string(trimmed(std::format("{} {}", macs->amount, macs->scope))) : "MACs not counted";
     if (root.params != notMeasured)
         size += std::format(", {} parameters ({})", formatted(Unit::Count, static_cast<double>(root.params)),
                             formattedBytes(root.paramBytes));
@@ -155,7 +164,7 @@ LabelledLines headlineOf(const Views &views)
     const Row &whole = views.table(View::Tree)->rows.front();
     if (const auto efficiency = efficiencyPctOf(whole)) {
         line("Ideal",
-             std::format("{}{}, {:.0f}% of its time, at the peak rates {}",
+             std::format("{}{}, {:.0f}% of its median time, at the peak rates {}",
                          formattedTime(idealTimeOf(whole).value_or(0)), whole.backwardTimeNs ? " outside backward" : "",
                          *efficiency, sourceOf(run.peakRates)));
     }

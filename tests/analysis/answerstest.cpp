@@ -139,7 +139,7 @@ private slots:
             return texts.join(' ');
         };
         QCOMPARE(boxes(FlameMetric::Time), "0@0+1000 1@0+100 2@100+650 3@100+600 5@750+250");
-        QCOMPARE(boxes(FlameMetric::Memory), "0@0+1440 1@0+1000 2@1000+400 3@1000+400 5@1400+40");
+        QCOMPARE(boxes(FlameMetric::Memory), "0@0+12000 1@0+10000 2@10000+1000 3@10000+1000");
         QCOMPARE(boxes(FlameMetric::Macs), "0@0+6500 1@0+5000 2@5000+1400 3@5000+1400 5@6400+100");
     }
 

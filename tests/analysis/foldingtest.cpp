@@ -1,5 +1,5 @@
 #include "analysis/tables/folding.h"
-#include "analysis/charts/stepseries.h"
+#include "analysis/figures/blocks.h"
 #include "analysis/findings/findings.h"
 #include "analysis/tables/costliest.h"
 #include "analysis/tables/foldedtable.h"
@@ -13,7 +13,7 @@
 
 namespace lscope::test {
 
-// Repeated blocks as one row, the owners of memory, and what the charts' bands show.
+// Repeated blocks as one row, and the owners of memory.
 class FoldingTest : public QObject
 {
     Q_OBJECT
@@ -166,34 +166,6 @@ private slots:
     {
         QCOMPARE(csv(viewsOf(smallProfile()), {.view = "types", .columns = {"type", "time_pct", "with_children_pct"}}),
                  "Conv2d,10.0000, Block,5.0000,65.0000 Linear,85.0000,");
-    }
-
-    void theBandsGoAsDeepAsThereIsRoom()
-    {
-        const Bands bands(m_views.profile());
-        const auto names = [&](StepRange range, std::size_t most) {
-            const Bands::ModuleRuns runs = bands.modulesIn(range, most);
-            return joined(runs.spans, " ", [&](StepSpan run) {
-                return std::format("{}:{}", m_views.profile().modules[bands.moduleOf(run, runs.depth)].path,
-                                   run.end - run.first);
-            });
-        };
-        QCOMPARE(names({-0.5, 604.5}, 1), "");
-        QCOMPARE(names({-0.5, 604.5}, 5), ":302 :302");
-        QCOMPARE(names({-0.5, 604.5}, 63), "embed:1 layers:300 head:1 embed:1 layers:300 head:1");
-        QCOMPARE(names({14, 24}, 2), "layers.1:10 layers.2:10");
-        QCOMPARE(names({14, 24}, 3), "layers.1.attn:5 layers.1.mlp:5 layers.2.attn:5");
-        QCOMPARE(bands.rounds(), (std::vector<StepSpan>{{0, 302}, {302, 604}}));
-    }
-
-    void theStackedKindsAddUpToEachStepsPeak()
-    {
-        for (const Profile &profile : {smallProfile(), trainingScript().profile()}) {
-            const StepSeries series(viewsOf(profile).table(View::Calls));
-            QCOMPARE(series.peakByKind.size(), profile.steps.size() + 1);
-            for (std::size_t number = 0; const BytesByKind &bytes : series.peakByKind)
-                QCOMPARE(std::reduce(bytes.begin(), bytes.end()), series.figures.peakBytes[number++]);
-        }
     }
 };
 

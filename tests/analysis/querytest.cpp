@@ -1,4 +1,4 @@
-#include "analysis/charts/series.h"
+#include "analysis/tables/links.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 
@@ -71,7 +71,7 @@ private slots:
     void theFooterSumsWhatIsShownOnce()
     {
         QCOMPARE(footerOf(*m_views.table(View::Calls), calls("fc")),
-                 "2 of 5 steps, 60% of the time (600 ns), 400 B of layer memory, 1.40 kMAC");
+                 "2 of 5 steps, 60% of the time (600 ns), 1000 B at the peak, 1.40 kMAC");
         VERIFY_CONTAINS(footerOf(*m_views.table(View::Tree), rows(View::Tree, {.filter = "block"})),
                         "2 of 6 modules, 65% of the time");
     }
@@ -90,24 +90,6 @@ private slots:
         QCOMPARE(rowOf(*m_views.table(View::Calls), {Kind::Module, 2}), -1);
         QCOMPARE(m_views.table(View::Mixed)->rows.at(rowOf(*m_views.table(View::Mixed), relu)).path, "block.fc");
         QCOMPARE(stepsCountedIn(tree, {2}), (Mask{false, true, true, true, false}));
-    }
-
-    void thinningLosesNoSpike()
-    {
-        std::vector<Figure> values(100'001, 5);
-        values[31'337] = 900;
-        values[31'338] = 1;
-        Mask marked(100'000, true);
-        marked[31'336] = false;
-        const std::vector<Bucket> buckets = thinned(values, marked, {-0.5, 100'000.5}, 300);
-        QVERIFY(buckets.size() <= 300);
-        QVERIFY(buckets.back().last - buckets.back().first >= buckets.front().last);
-        const Bucket spike = std::ranges::max(buckets, {}, &Bucket::highest);
-        QCOMPARE(spike.highest, 900);
-        QCOMPARE(spike.lowest, 1);
-        QCOMPARE(spike.highestMarked, 5);
-        QCOMPARE(thinned(values, {}, {9.6, 12.4}, 300).size(), 3U);
-        QCOMPARE(roundInterval(57.3, 4), 20.0);
     }
 };
 

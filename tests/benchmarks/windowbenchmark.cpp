@@ -150,7 +150,7 @@ class WindowBenchmark : public QObject
 
     void rearrange()
     {
-        measure("sort", 12, [&](int round) { m_app->clickHeader(round <= 6 ? "Time" : "Layer"); });
+        measure("sort", 12, [&](int round) { m_app->clickHeader(round <= 6 ? "Total time" : "Layer"); });
         const QStringList tabs{"Calls", "Tree", "Layers", "Types", "Operators", "Ops by Layer"};
         measure("view", 18, [&](int round) { m_app->clickTab(tabs[round % tabs.size()]); });
         auto &field = m_app->find<QLineEdit>("filter");
@@ -167,9 +167,10 @@ class WindowBenchmark : public QObject
     void navigate()
     {
         ChartState &charts = m_app->charts();
-        measure("zoom", 20, [&](int round) { charts.zoom(round <= 10 ? 1.3 : 1 / 1.3, m_steps / 2.0); });
-        charts.zoom(1.3, m_steps / 2.0);
-        measure("pan", 20, [&](int round) { charts.pan(round % 2 == 0 ? 997 : -1499); });
+        const AxisRange whole = charts.axis().whole();
+        measure("zoom", 20, [&](int round) { charts.zoom(round <= 10 ? 1.3 : 1 / 1.3, whole.middle()); });
+        charts.zoom(1.3, whole.middle());
+        measure("pan", 20, [&](int round) { charts.pan((round % 2 == 0 ? 997 : -1499) * whole.length() / m_steps); });
     }
 
     void lookForSpike()
@@ -177,7 +178,7 @@ class WindowBenchmark : public QObject
         m_app->document.selection().select({});
         m_app->charts().hover(-1);
         constexpr std::int32_t spike = steps / 2 + 1;
-        m_app->charts().resetZoom();
+        m_app->charts().showAll();
         QVERIFY(!showsSpike(m_app->chart(ChartKind::Time), steps / 4));
         for (int round = 0; round < 40; ++round) {
             const double length = steps / std::pow(1.15, round);
@@ -202,6 +203,7 @@ private slots:
         open(longProfileFile());
         m_app->clickTab("Calls");
         QCOMPARE(m_app->rows().rowCount(), m_steps + 1);
+        m_app->charts().showAll(); // which is the most work
         point();
         rearrange();
         QCOMPARE(m_app->rows().rowCount(), m_steps + 1);

@@ -165,7 +165,7 @@ def compiled_training(file):
 @check
 def live_compiled(session):
     facts, run = finish(session, compiled_training)
-    session.expect(run.summary["time_ns"] < 5e9, "Compiling is not in a typical iteration")
+    session.expect(run.summary["hooked_time_ns"] < 5e9, "Compiling is not in a typical iteration")
     if not facts["tells_modules"]:
         session.expect("count as a whole" in run.warnings, f"The region is one layer, and says why. {run.warnings}")
         return

@@ -323,7 +323,8 @@ def test_a_notebook_shows_names_as_text(tmp_path):
     assert "\x1b" not in str(profile)
     figure = profile.plot()
     assert [axes.get_title("left") for axes in figure.axes] == ["Layer memory", "Cumulative memory", "Execution time"]
-    assert list(figure.axes[0].patches[0].get_data().values[1:]) == [2]
+    assert figure.axes[0].patches[0].get_height() == 2048
+    assert figure.axes[2].texts[0].get_text().startswith("<i>$\\bad{$")
     figure.savefig(tmp_path / "charts.png")
 
 

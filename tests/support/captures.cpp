@@ -160,6 +160,25 @@ Script trainingScript(int iterations)
     return script;
 }
 
+Profile unevenTrainingProfile(int largerIteration)
+{
+    constexpr std::int64_t tinyCount = 500;
+    Script script;
+    script.hold(1, 1000, BlockKind::Weights, Script::First);
+    for (std::int64_t iteration = 0; const std::int64_t dataNs : {300'000, 520'000, 980'000}) {
+        script.range("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__").wait(dataNs).rangeDone();
+        script.call(Script::Net, {{2, 3}}).layer(Script::First, 50'000).call(Script::Block).call(Script::Fc);
+        script.product(100'000).allocate(2, iteration == largerIteration ? 7000 : 4000).leave().leave().leave();
+        const std::int64_t node = iteration++ * (tinyCount + 2);
+        script.onThread(1).node(node + 1).product(200'000).free(2).nodeDone();
+        script.node(node).product(100'000).nodeDone().onThread(0);
+        for (std::int64_t tiny = 0; tiny < tinyCount; ++tiny)
+            script.op("aten::add").allocate(10 + tiny, 100).free(9 + tiny).wait(100).done();
+        script.free(9 + tinyCount).endIteration();
+    }
+    return script.profile();
+}
+
 Profile rankProfile(std::int64_t rank, std::int64_t lateNs)
 {
     Script script;

@@ -53,6 +53,12 @@ private:
 // that, and Adam 7 µs. Each product has 24 MACs, and each gradient 48.
 Script trainingScript(int iterations = 2);
 
+// Three uneven iterations, whose mean is 1.1 ms. They wait 300, 520 and 980 µs for data. Then `first` takes 50 µs and
+// `block.fc` 100 µs, backward takes twice that, and a loop of 500 tiny operators takes 50 µs. `first` has 1,000 bytes
+// of weights. `block.fc` keeps 4,000 bytes for backward, or 7,000 in the iteration of that index. Each tiny operator
+// makes 100 bytes, which the next one frees.
+Profile unevenTrainingProfile(int largerIteration = -1);
+
 // One iteration of 10 ms of a rank whose `block.fc` takes 1 ms and `lateNs` more. It spends the rest waiting for gloo.
 Profile rankProfile(std::int64_t rank, std::int64_t lateNs = 0);
 

@@ -52,7 +52,7 @@ private slots:
     void nothingShowsUntilItIsAskedFor()
     {
         m_app->open(saved(smallProfile(), "small.lsprof"));
-        for (const char *name : {"findings", "flame", "sweepGoal", "moment", "baselineBar", "outcomeBar"})
+        for (const char *name : {"flame", "sweepGoal", "moment", "baselineBar", "outcomeBar"})
             QVERIFY2(!m_app->find<QWidget>(name).isVisible(), name);
     }
 
@@ -99,20 +99,22 @@ private slots:
         m_app->choose("mode", "Training");
         m_app->profile();
         QCOMPARE(m_app->column("Phase").mid(4, 2), (QStringList{"forward", "backward"}));
-        QCOMPARE(m_app->charts().data(ChartKind::Time).series->backwardPasses.at(0).first, 4);
+        QCOMPARE(m_app->charts().series().bands.phases().at(1).steps.first, 4);
         QCOMPARE(m_app->column("Phase").back(), "optimizer");
         VERIFY_CONTAINS(m_app->textOf("details"), "AdamW");
         VERIFY_CONTAINS(m_app->find<QWidget>("phasesBar").accessibleName(), "optimiser");
         clickStep(ChartKind::Time, 6);
         QCOMPARE(m_app->selectedModule(), "narrow");
         m_app->clickTab("Layers");
+        m_app->showColumn("Backward");
+        m_app->clickHeader("Backward");
         QCOMPARE(m_app->column("Backward").back(), "0 ns"); // the optimiser causes none
 
         m_app->choose("optimizer", "No optimiser");
         m_app->profile();
         m_app->press(QKeySequence("Ctrl+Shift+A"));
         VERIFY_CONTAINS(m_app->textOf("details"), "calculated, not measured");
-        QCOMPARE(m_app->column("Backward").lastIndexOf("0 ns"), 0); // only the first layer causes none
+        QCOMPARE(m_app->column("Backward").count("0 ns"), 1); // only the first layer causes none
         m_app->choose("mode", "Inference");
         QVERIFY(!m_app->find<QWidget>("optimizer").isVisible());
     }
@@ -129,12 +131,12 @@ private slots:
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "Time 300 µs → 550 µs (+83.3%): slower.");
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "threads 1 → 4");
         QCOMPARE(m_app->column("Verdict"), (QStringList{"slower", "same", "slower", "faster"}));
-        QCOMPARE(m_app->charts().data(ChartKind::Time).before[2], 100'000);
+        QCOMPARE(m_app->chart(ChartKind::Time).chartLayout().chart().bars.at(1).before, 100'000);
         m_app->clickRow(2);
         QCOMPARE(m_app->selectedModule(), "1");
 
         m_app->click("Unpin");
-        QVERIFY(m_app->charts().data(ChartKind::Time).before.empty());
+        QVERIFY(!m_app->chart(ChartKind::Time).chartLayout().chart().bars.at(1).before);
         QCOMPARE(m_app->column("No.").size(), 4);
     }
 
@@ -176,7 +178,7 @@ private slots:
         m_app->waitUntilIdle();
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "precision original → bfloat16.");
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "The outputs moved by 0.");
-        QCOMPARE(m_app->column("Memory ±").at(1), "−50.0%");
+        QCOMPARE(m_app->column("Held ±").at(1), "−50.0%");
         m_app->chooseInMenu({"Analyse", "What If", "Channels-Last"});
         m_app->waitUntilIdle();
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "differs: memory format original → channels-last.");

@@ -173,10 +173,29 @@ void Driver::clickTab(const QString &title)
 {
     auto &tabs = find<QTabBar>("views");
     for (int tab = 0; tab < tabs.count(); ++tab) {
-        if (tabs.tabText(tab) == title)
+        if (tabs.tabText(tab) == title && tabs.isTabVisible(tab))
             return QTest::mouseClick(&tabs, Qt::LeftButton, {}, tabs.tabRect(tab).center());
     }
+    auto &more = find<QMenu>("moreViews");
+    for (QAction *action : more.actions()) {
+        if (action->text() == title && action->isVisible()) {
+            more.popup({}); // its button would wait for the menu to close
+            return QTest::mouseClick(&more, Qt::LeftButton, {}, more.actionGeometry(action).center());
+        }
+    }
     throw std::runtime_error("no tab " + title.toStdString());
+}
+
+void Driver::showColumn(const QString &title)
+{
+    auto &menu = find<QMenu>("columnsMenu");
+    menu.popup({});
+    const QList<QAction *> actions = menu.actions();
+    const auto action = std::ranges::find(actions, title, &QAction::text);
+    if (action == actions.end())
+        throw std::runtime_error("no column to show " + title.toStdString());
+    menu.setActiveAction(*action);
+    QTest::keyClick(&menu, Qt::Key_Return);
 }
 
 int Driver::sectionOf(const QString &title) const

@@ -48,6 +48,7 @@ public:
     ChartState &charts() const;
 
     void clickTab(const QString &title);
+    void showColumn(const QString &title);
     void clickHeader(const QString &title);
     void clickRow(int row, Qt::KeyboardModifiers modifiers = {});
     void clickModule(const std::string &path);

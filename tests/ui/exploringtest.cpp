@@ -31,8 +31,8 @@ class ExploringTest : public QObject
     QString shaded() const
     {
         QStringList spans;
-        for (const StepRange &span : m_app->charts().selected())
-            spans << QString("%1-%2").arg(span.from + 0.5).arg(span.to - 0.5);
+        for (const StepSpan steps : m_app->charts().selected())
+            spans << QString("%1-%2").arg(steps.first + 1).arg(steps.end);
         return spans.join(' ');
     }
 
@@ -74,7 +74,7 @@ private slots:
         QCOMPARE(m_app->textOf("headlineTime"), "800 ns");
         QCOMPARE(m_app->textOf("headlinePeak"), "11.7 KiB");
         QCOMPARE(m_app->textOf("headlineMacs"), "6.50 kMAC");
-        QVERIFY(!m_app->window.findChild<QWidget *>("headlineHooks")); // it is within the noise
+        QCOMPARE(m_app->textOf("headlineRows"), "+25.0%");
         VERIFY_CONTAINS(m_app->textOf("details"), "+22.5%");
         m_app->click("peak at block.fc");
         QCOMPARE(m_app->column("Kind").size(), 5);
@@ -86,23 +86,23 @@ private slots:
     {
         QCOMPARE(m_app->column("No.").join(' '), "0 1 2 3 4 5");
         m_app->clickTab("Tree");
-        QCOMPARE(m_app->column("Time").join('|'), "1.00 µs|100 ns|650 ns|600 ns|–|250 ns");
+        QCOMPARE(m_app->column("Total time").join('|'), "1.00 µs|100 ns|650 ns|600 ns|–|250 ns");
         m_app->choose("values", "Per call");
-        QCOMPARE(m_app->column("Time").at(3), "300 ns");
+        QCOMPARE(m_app->column("Total time").at(3), "300 ns");
         m_app->clickTab("Layers");
-        QCOMPARE(m_app->column("Layer").join(' '), "stem block block.fc =head");
+        QCOMPARE(m_app->column("Layer").join(' '), "block.fc =head stem block (self)");
         m_app->clickTab("Types");
-        QCOMPARE(m_app->column("Layers").join(' '), "1 1 2");
+        QCOMPARE(m_app->column("Layers").join(' '), "2 1 1");
         m_app->clickTab("Operators");
-        QCOMPARE(m_app->column("Calls").join(' '), "1 3 2 1");
+        QCOMPARE(m_app->column("Calls").join(' '), "3 1 2 1");
         m_app->press(QKeySequence("Ctrl+6"));
-        QCOMPARE(m_app->column("Layer").join(' '), "stem block.fc block.fc block =head");
+        QCOMPARE(m_app->column("Layer").join(' '), "=head block.fc stem block.fc block");
     }
 
     void aHeaderSortsByValueThenBackwardsThenNotAtAll()
     {
         for (const char *expected : {"1 2 4 5 3 0", "3 5 2 4 1 0", "0 1 2 3 4 5"}) {
-            m_app->clickHeader("Memory");
+            m_app->clickHeader("Allocated");
             QCOMPARE(m_app->column("No.").join(' '), expected);
         }
         QCOMPARE(m_app->selectedRows(), QList<int>());
@@ -126,7 +126,7 @@ private slots:
 
     void oneSelectionLinksAllWhateverTheSort()
     {
-        m_app->clickHeader("Time"); // steps 2 5 4 1 3
+        m_app->clickHeader("Total time"); // steps 2 5 4 1 3
         m_app->clickRow(2);
         QCOMPARE(m_app->selectedModule(), "block.fc");
         QCOMPARE(shaded(), "4-4");
@@ -156,8 +156,8 @@ private slots:
         QCOMPARE(m_app->selectedRows(), QList{2});
         m_app->filter("");
         m_app->clickTab("Operators");
-        QCOMPARE(m_app->selectedRows(), QList{1});
-        m_app->clickRow(2);
+        QCOMPARE(m_app->selectedRows(), QList{0});
+        m_app->clickRow(1);
         QCOMPARE(shaded(), "2-2 4-4");
     }
 
@@ -185,7 +185,7 @@ private slots:
         ChartView &memory = m_app->chart(ChartKind::LayerMemory);
         const QImage before = memory.grab().toImage();
         scroll(time, time.positionOf(5001), 10);
-        const StepRange zoomed = m_app->charts().range();
+        const AxisRange zoomed = m_app->charts().range();
         QVERIFY(zoomed.from > 4000 && zoomed.to < 6000);
         QVERIFY(memory.grab().toImage() != before);
 
@@ -197,18 +197,14 @@ private slots:
         QCOMPARE(shaded(), "");
         m_app->clickRow(3);
         QVERIFY(m_app->charts().range().from < 3);
-        m_app->click("Show all steps");
+        m_app->click("Reset zoom");
         QVERIFY(!m_app->charts().isZoomed());
     }
 
     void columnsCanBeShownAndAreRemembered()
     {
         QVERIFY_THROWS_EXCEPTION(std::runtime_error, m_app->column("Kernel time")); // it has nothing to say
-        auto &menu = m_app->find<QMenu>("columnsMenu");
-        menu.popup({});
-        const auto actions = menu.actions();
-        QTest::mouseClick(&menu, Qt::LeftButton, {},
-                          menu.actionGeometry(*std::ranges::find(actions, "Source", &QAction::text)).center());
+        m_app->showColumn("Source");
         m_app = std::make_unique<Driver>();
         show(smallProfile());
         QCOMPARE(m_app->column("Source").at(1), "net.py:7");
@@ -216,7 +212,7 @@ private slots:
 
     void theCsvIsTheTableAsSortedAndFiltered()
     {
-        m_app->clickHeader("Time");
+        m_app->clickHeader("Total time");
         m_app->filter("linear");
         const std::string csv = exported("Ctrl+Shift+E", "table", "table.csv");
         QCOMPARE(csv, report(viewsOf(smallProfile()),

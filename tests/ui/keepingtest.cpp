@@ -248,8 +248,6 @@ private slots:
     {
         m_app->open(saved(trainingScript().profile(), "run.lsprof"));
         QCOMPARE(m_app->textOf("headlineTime"), "105 µs");
-        QCOMPARE(m_app->charts().data(ChartKind::Time).series->backwardPasses,
-                 (std::vector<StepSpan>{{4, 7}, {12, 15}}));
         m_app->clickTab("Ranges");
         QCOMPARE(m_app->column("Kind").mid(0, 6),
                  (QStringList{"iteration", "data", "call", "backward", "optimizer", "iteration"}));

@@ -70,10 +70,10 @@ private slots:
         saveProfile(smallProfile(), file);
         m_app->open(file);
         m_app->press(QKeySequence("Ctrl+3"));
-        m_app->chooseInMenu({"View", "Sort By", "Own time"});
-        QCOMPARE(m_app->column("Layer").mid(0, 3), (QStringList{"block.fc", "=head", "stem"}));
+        m_app->chooseInMenu({"View", "Sort By", "Total MACs"});
+        QCOMPARE(m_app->column("Layer").mid(0, 3), (QStringList{"stem", "block.fc", "=head"}));
         m_app->press(Qt::Key_Down);
-        QCOMPARE(m_app->selectedModule(), "=head");
+        QCOMPARE(m_app->selectedModule(), "block.fc");
     }
 };
 

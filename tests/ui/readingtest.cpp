@@ -1,4 +1,4 @@
-#include "charts/bandpainter.h"
+#include "analysis/charts/bandcells.h"
 #include "charts/flameview.h"
 #include "models/roles.h"
 #include "profile/profilefile.h"
@@ -39,11 +39,11 @@ class ReadingTest : public QObject
     void clickBand(const QString &name)
     {
         ChartView &chart = m_app->chart(ChartKind::Time);
-        const std::vector<BandCell> cells = chart.chartLayout().cells;
+        const std::vector<BandCell> cells = chart.chartLayout().charts->bands;
         const auto cell = std::ranges::find(
-            cells, name, [&](const BandCell &one) { return nameOf(one, m_app->charts().data(ChartKind::Time)); });
+            cells, name, [&](const BandCell &one) { return qt(nameOf(one, m_app->charts().series())); });
         QVERIFY2(cell != cells.end(), qPrintable(name));
-        QTest::mouseClick(&chart, Qt::LeftButton, {}, cell->rect.center().toPoint());
+        QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.chartLayout().rectOf(*cell).center().toPoint());
         m_app->waitUntilIdle();
     }
 
@@ -62,9 +62,9 @@ private slots:
         QCOMPARE(treeInSight(),
                  "Lm 100.0%|embed 5.0%|layers 75.0%|layers.* ×30 75.0%|attn 30.0%!|mlp 45.0%!|head 20.0%!");
         QCOMPARE(m_app->column("Layer").join(' '), "layers.*.mlp layers.*.attn head embed");
-        QCOMPARE(m_app->charts().data(ChartKind::Time).costliest, "mlp 45%, attn 30%, head 20%");
+        QCOMPARE(m_app->chart(ChartKind::Time).chartLayout().chart().legend.at(0).text, "mlp 45%, attn 30%, head 20%");
         VERIFY_CONTAINS(m_app->find<QWidget>("kindsBar").accessibleName(), "weights 58.6 KiB");
-        QVERIFY(m_app->rowsInSight() >= 12);
+        QVERIFY(m_app->rowsInSight() >= 8);
     }
 
     void oneClickUnfoldsAndIsRemembered()
@@ -96,17 +96,19 @@ private slots:
         for (const std::int32_t iterations : {1, 100}) { // with many, several copies share a pixel
             show(transformerProfile(iterations));
             m_app->clickRow(0);
+            m_app->press(QKeySequence("Ctrl+0"));
             ChartView &chart = m_app->chart(ChartKind::Time);
             const QImage image = chart.grab().toImage();
             const ChartLayout &layout = chart.chartLayout();
-            const auto isMarked = [&](double step) {
-                const QPointF at(std::floor(layout.xOf(step)), layout.plot.top() - 2);
+            const auto isMarked = [&](std::int32_t number) {
+                const QPointF at(std::floor(layout.xOf(m_app->charts().axis().middleOf(number))),
+                                 layout.plot.top() - 2);
                 return image.pixelColor((at * image.devicePixelRatio()).toPoint()) == Theme::colors().accent;
             };
             QCOMPARE(std::ssize(m_app->charts().selected()), 30 * iterations);
-            for (const StepRange &span : m_app->charts().selected()) {
-                QVERIFY(isMarked((span.from + span.to) / 2));
-                QVERIFY(iterations > 1 || !isMarked(span.from - 2.5));
+            for (const StepSpan steps : m_app->charts().selected()) {
+                QVERIFY(isMarked(steps.first + 3));
+                QVERIFY(iterations > 1 || !isMarked(steps.first - 2));
             }
         }
     }
@@ -125,17 +127,16 @@ private slots:
     {
         show(transformerProfile());
         ChartView &chart = m_app->chart(ChartKind::Time);
-        QVERIFY(chart.chartLayout().sumsRuns);
         QTest::mouseMove(&chart, chart.positionOf(302));
-        QCOMPARE(chart.hoverText(), "head");
+        QCOMPARE(chart.hoverText(), "head\nLinear");
         QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.positionOf(79));
         VERIFY_CONTAINS(m_app->textOf("details"), "layers.7.mlp");
 
-        for (int times = 0; times < 3; ++times)
+        for (int times = 0; times < 5; ++times)
             m_app->press(QKeySequence("Ctrl+="));
-        QVERIFY(!chart.chartLayout().sumsRuns);
+        QVERIFY(std::ranges::all_of(chart.chartLayout().chart().bars, &Bar::isStep));
         clickBand("layers.7.attn");
-        QCOMPARE(m_app->charts().selected(), (std::vector<StepRange>{{71.5, 76.5}}));
+        QCOMPARE(m_app->charts().selected(), (std::vector<StepSpan>{{71, 76}}));
     }
 
     void aRangeNarrowsTheTreeAndEveryTable()

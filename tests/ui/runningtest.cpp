@@ -80,17 +80,17 @@ private slots:
         m_app->profile();
         QCOMPARE(m_app->selectedModule(), "blocks.1");
         VERIFY_CONTAINS(m_app->textOf("status"), "float32[2,3,16,16] · autograd on");
-        m_app->clickHeader("MACs");
+        m_app->clickHeader("Total MACs");
         m_app->filter("conv");
         QCOMPARE(m_app->column("Layer").join(' '), "stem blocks.0.conv blocks.1.conv");
-        const QStringList times = m_app->column("Time");
+        const QStringList times = m_app->column("Total time");
 
         m_app->press(QKeySequence("Ctrl+S"));
         m_app->answerFileDialog(m_app->folder.filePath("kept"));
         m_app->open(m_app->folder.filePath("kept.lsprof").toStdString());
         QVERIFY(!m_app->document.source().model());
         m_app->filter("conv");
-        QCOMPARE(m_app->column("Time"), times);
+        QCOMPARE(m_app->column("Total time"), times);
         m_app->click("Open Model");
         m_app->waitUntilIdle();
         QCOMPARE(m_app->textOf("input:x"), "2x3x16x16");

@@ -79,7 +79,7 @@ private slots:
         QCOMPARE(shown(0), "4");
         m_app->clickTab("Lines");
         QCOMPARE(m_app->column("Line").at(m_app->selectedRows().value(0)), "train.py:4");
-        m_app->click("train.py:5");
+        m_app->click("Show");
         QCOMPARE(shown(0), "5");
         QCOMPARE(m_app->selectedRows(), QList<int>{0});
 
@@ -114,7 +114,7 @@ private slots:
         QCOMPARE(m_app->textOf("problemBar"), "");
         QCOMPARE(output(), "arguments: ['8', 'a b; $HOME']\n100%\n");
         QVERIFY(m_app->table().isVisible() && m_app->column("Layer").contains("*.0"));
-        QCOMPARE(m_app->textOf("headlineMacs"), "2.10 MMAC");
+        QCOMPARE(m_app->textOf("headlineMacs"), "5.77 MMAC");
     }
 
     void runningOutOfMemoryOpensOnItsCause()
@@ -232,7 +232,7 @@ private slots:
         m_app->click("Start");
         m_app->waitUntilIdle();
         VERIFY_CONTAINS(m_app->textOf("sweepConclusion"), "The throughput is highest at N=");
-        QTRY_COMPARE(m_app->textOf("headlineMacs"), "1.05 MMAC");
+        QTRY_COMPARE(m_app->textOf("headlineMacs"), "2.88 MMAC");
     }
 
     void aLauncherRunsTheCopyInItsFolder()
@@ -245,7 +245,7 @@ private slots:
         VERIFY_CONTAINS(m_app->textOf("problemBar"), "there/train.py");
         project("there", training);
         profile();
-        QCOMPARE(m_app->textOf("headlineMacs"), "2.10 MMAC");
+        QCOMPARE(m_app->textOf("headlineMacs"), "5.77 MMAC");
         VERIFY_CONTAINS(output(), "arguments: ['8']");
     }
 

@@ -44,6 +44,7 @@ private slots:
         m_app->open(file);
         m_app->unfold();
         m_app->clickTab("Calls");
+        m_app->showColumn("Limit");
         QCOMPARE(m_app->column("Limit"), QStringList({"", "compute", "memory", "overhead"}));
         m_app->press(QKeySequence("Ctrl+Shift+R"));
         auto &chart = m_app->find<RooflineChart>("roofline");

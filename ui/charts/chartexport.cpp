@@ -1,11 +1,12 @@
 #include "charts/chartexport.h"
 
+#include "analysis/charts/bandcells.h"
 #include "analysis/findings/verdict.h"
+#include "analysis/tables/costliest.h"
 #include "base/error.h"
 #include "base/strings.h"
-#include "charts/stepchart.h"
+#include "charts/chartpainter.h"
 #include "profile/inputs.h"
-#include "report/report.h"
 #include "report/textsections.h"
 #include "style/text.h"
 
@@ -42,24 +43,12 @@ std::string totalsOf(const Results &results)
         totals.push_back("least possible time " + formattedTime(*summary.leastTimeNs));
     if (summary.peakBytes)
         totals.push_back("peak memory " + formattedBytes(*summary.peakBytes));
-    if (summary.macs)
-        totals.push_back(macsText(*summary.macs, summary.hasUncountedMacs));
+    if (const std::optional<HeadlineMacs> macs = headlineMacsOf(results.focused->views, summary))
+        totals.emplace_back(trimmed(std::format("{} {}", macs->amount, macs->scope)));
     const std::string what = steps ? std::format("Steps {} to {}", steps->first + 1, steps->end)
-                             : results.views->profile().run.isRecording ? "One iteration"
+                             : results.views->profile().run.isRecording ? "The mean iteration"
                                                                         : "One pass";
     return what + ": " + joined(totals, " · ");
-}
-
-std::string costliestLayersOf(const Views &views)
-{
-    ReportOptions options = overviewOptions(views, {.query = {.top = 3}});
-    options.query.addsBackward = true;
-    const Table &table = *views.table(fromName<View>(options.view).value_or(View::Layers));
-    const Figure whole = wholeTimeOf(views.table(View::Tree)->rows.front());
-    return "Costliest: " + joined(selectRows(table, options.query), " · ", [&](std::int32_t id) {
-               return std::format("{} {:.0f}%", shortenedAtStart(labelOf(table.rows[id]), 34),
-                                  percentOf(wholeTimeOf(table.rows[id]), whole).value_or(0));
-           });
 }
 
 void paintFigure(QPainter &painter, const Drawing &drawing)
@@ -112,8 +101,19 @@ QStringList captionOf(const Results &results)
 {
     const Profile &profile = results.views->profile();
     const Run &run = profile.run;
-    QStringList lines{toQt(totalsOf(results)),
-                      toQt(run.dryRun ? "Dry run: " + fitText(run) : costliestLayersOf(results.focused->views))};
+    const Views &views = results.focused->views;
+    QStringList lines{
+        toQt(totalsOf(results)),
+        toQt(run.dryRun ? "Dry run: " + fitText(run)
+                        : "Costliest: "
+                              + costliestText(*views.folded().table(View::Tree), FlameMetric::Time, Naming::ByPath))};
+    if (const std::string holders =
+            costliestText(*views.folded().table(View::Tree), FlameMetric::Memory, Naming::ByPath);
+        !holders.empty())
+        lines << toQt("Held at the peak: " + holders);
+    lines.removeAll("Costliest: ");
+    if (const std::vector<std::string> &warnings = results.focused->summary.warnings; !warnings.empty())
+        lines << toQt(warnings.front());
     if (results.comparison)
         lines << QObject::tr("Baseline: %1. %2")
                      .arg(fileAndDateOf(results.baseline->profile().run),
@@ -130,11 +130,13 @@ Drawing drawingOf(const ChartState &state, std::span<const ChartKind> kinds)
     const auto paint = [&state, kinds](QPainter &painter, Canvas canvas) {
         canvas.size.setHeight(chartHeight);
         for (const ChartKind kind : kinds) {
-            StepChart(2).paint(painter, state.data(kind), state.matching(), {state.data(kind), canvas, state.range()});
+            paintChart(painter, {state, kind, canvas}, state);
             painter.translate(0, chartHeight);
         }
     };
     Drawing drawing{static_cast<int>(kinds.size()) * chartHeight, paint, captionOf(state.results())};
+    if (const std::string rounds = roundsInSightText(state.series(), state.axis(), state.range()); !rounds.empty())
+        drawing.caption.prepend(toQt(rounds) + '.');
     if (!state.matching().empty())
         drawing.caption.back() += QObject::tr(" · grey steps are filtered out");
     return drawing;

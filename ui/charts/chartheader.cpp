@@ -23,12 +23,18 @@ void paintLegend(QPainter &painter, const QList<LegendEntry> &legend, QPointF ba
     const QFontMetricsF metrics(painter.font());
     const double em = painter.font().pixelSize();
     for (const LegendEntry &entry : legend) {
-        const double end = baseline.x() + em + metrics.horizontalAdvance(entry.name);
+        const double indent = entry.color.isValid() ? em : 0;
+        const QString text = &entry == &legend.front() && !entry.isLine
+                                 ? metrics.elidedText(entry.name, Qt::ElideRight, right - baseline.x() - indent)
+                                 : entry.name;
+        const double end = baseline.x() + indent + metrics.horizontalAdvance(text);
         if (end > right)
             continue;
         const double height = entry.isLine ? 2 : 0.7 * em;
-        painter.fillRect(QRectF(baseline.x(), baseline.y() - 0.35 * em - height / 2, 0.7 * em, height), entry.color);
-        painter.drawText(baseline + QPointF(em, 0), entry.name);
+        if (entry.color.isValid())
+            painter.fillRect(QRectF(baseline.x(), baseline.y() - 0.35 * em - height / 2, 0.7 * em, height),
+                             entry.color);
+        painter.drawText(baseline + QPointF(indent, 0), text);
         baseline.setX(end + 0.6 * em);
     }
 }

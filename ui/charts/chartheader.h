@@ -12,7 +12,7 @@ namespace lscope {
 struct LegendEntry
 {
     QString name;
-    QColor color;
+    QColor color; // of its swatch, if it has one
     bool isLine = false;
 };
 
@@ -31,7 +31,7 @@ struct Canvas
 void paintChartHeader(QPainter &painter, const QString &title, const QString &unit, const QList<LegendEntry> &legend,
                       double right, const Canvas &canvas);
 
-// From the left, as much as there is room for. It leaves out an entry that is too long, and goes on.
+// From the left, as much as there is room for. It cuts the first entry if need be, and leaves out later ones.
 void paintLegend(QPainter &painter, const QList<LegendEntry> &legend, QPointF baseline, double right);
 
 QFont smaller(QFont font);

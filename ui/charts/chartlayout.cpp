@@ -1,5 +1,10 @@
 #include "charts/chartlayout.h"
 
+#include "analysis/charts/bandcells.h"
+#include "style/text.h"
+
+#include <QFontMetricsF>
+
 #include <cmath>
 
 namespace lscope {
@@ -12,86 +17,57 @@ double bandHeightOf(const Canvas &canvas)
 
 } // namespace
 
-ChartLayout::ChartLayout(const ChartData &data, Canvas surface, StepRange shown)
-    : canvas(std::move(surface))
-    , range(shown)
+ChartLayout::ChartLayout(const ChartState &state, ChartKind chartKind, Canvas surface)
+    : kind(chartKind)
+    , canvas(std::move(surface))
 {
-    const Bands &bands = data.series->bands;
+    constexpr double leastSize = 20;
     const double em = canvas.em();
-    const double bandHeight = bandHeightOf(canvas);
-    const int bandCount = 1 + (bands.phases().empty() ? 0 : 1) + (bands.rounds().empty() ? 0 : 1);
-    const double ticksHeight = std::round(1.55 * em);
-    plot = QRectF(QPointF(), canvas.size)
-               .adjusted(std::round(3.7 * em), std::round(3.1 * em), -std::round(1.4 * em),
-                         -ticksHeight - bandCount * bandHeight - 3);
-    ticks = {0, plot.bottom() + 2, canvas.size.width(), ticksHeight - 2};
-    if (plot.width() < 10)
-        return;
-    chooseRuns(data);
-
-    double top = ticks.bottom();
-    for (const StepSpan run : runs.spans)
-        addCell(BandCell::Kind::Module, run, bands.moduleOf(run, runs.depth), top);
-    top += bandHeight;
-    for (const Bands::PhaseRun &run : bands.phases())
-        addCell(BandCell::Kind::Phase, run.steps, static_cast<std::int32_t>(run.phase), top);
-    top += bands.phases().empty() ? 0 : bandHeight;
-    for (std::int32_t index = 0; const StepSpan round : bands.rounds())
-        addCell(BandCell::Kind::Round, round, index++, top);
+    const double ticksHeight = std::round(1.4 * em);
+    const double bandsHeight = bandRowCountOf(state.series(), state.axis(), state.range()) * bandHeightOf(canvas);
+    plot =
+        QRectF(QPointF(), canvas.size)
+            .adjusted(std::round(3.3 * em), std::round(3 * em), -std::round(0.8 * em), -ticksHeight - bandsHeight - 3);
+    plot.setSize(plot.size().expandedTo({leastSize, leastSize}));
+    ticks = {0, plot.bottom() + 1, canvas.size.width(), ticksHeight - 1};
+    const QFontMetricsF metrics(labelFont());
+    charts = state.describe(
+        {.plotWidth = plot.width(),
+         .plotHeight = plot.height(),
+         .lineHeight = metrics.height(),
+         .textWidth = [metrics](std::string_view text) { return metrics.horizontalAdvance(toQt(text)); }});
 }
 
-void ChartLayout::chooseRuns(const ChartData &data)
+double ChartLayout::xOf(double position) const
 {
-    constexpr double narrowestBar = 2.5;
-    constexpr double narrowestLabel = 26;
-    // The three charts can differ by a pixel, and should choose alike.
-    const double width = std::ceil(plot.width() / 16) * 16;
-    const bool isDense = range.length() > width;
-    const Bands &bands = data.series->bands;
-    runs = bands.modulesIn(range, static_cast<std::size_t>(width / (isDense ? narrowestBar : narrowestLabel)));
-    const auto hasRunOver = [&](double share) {
-        return runs.spans.empty() || std::ranges::any_of(runs.spans, [&](StepSpan run) {
-                   return std::min<double>(run.end, range.to) - std::max<double>(run.first, range.from)
-                          > share * range.length() - 1;
-               });
-    };
-    // One label, or one bar, for most of the steps says little about them.
-    if (!isDense && hasRunOver(0.6))
-        runs = bands.modulesIn(range, static_cast<std::size_t>(2 * width / narrowestLabel));
-    if (!isDense && hasRunOver(0.95))
-        runs = bands.modulesIn(range, static_cast<std::size_t>(width / narrowestBar));
-    sumsRuns = isDense && data.canSum() && !hasRunOver(0.95);
+    return plot.left() + (position - charts->range.from) / charts->range.length() * plot.width();
 }
 
-void ChartLayout::addCell(BandCell::Kind kind, StepSpan steps, std::int32_t id, double top)
+double ChartLayout::positionAt(double x) const
 {
-    const double left = std::max(xOf(steps.first + 0.5), plot.left());
-    const double right = std::min(xOf(steps.end + 0.5), plot.right());
-    // Of the phases and rounds within one pixel, the first stands for all.
-    const bool isCovered = kind != BandCell::Kind::Module && !cells.empty() && cells.back().kind == kind
-                           && right < cells.back().rect.left() + 1;
-    if (right > left && !isCovered)
-        cells.push_back({kind, steps, {left, top, right - left, bandHeightOf(canvas) - 1}, id});
+    return charts->range.from + (x - plot.left()) / plot.width() * charts->range.length();
 }
 
-double ChartLayout::xOf(double stepNumber) const
+double ChartLayout::yOf(double value) const
 {
-    return plot.left() + (stepNumber - range.from) / range.length() * plot.width();
+    return plot.bottom() - std::max((value - chart().low) / (chart().high - chart().low), 0.0) * plot.height();
 }
 
-double ChartLayout::stepAt(double x) const
+QRectF ChartLayout::rectOf(const Bar &bar) const
 {
-    return range.from + (x - plot.left()) / plot.width() * range.length();
+    constexpr double leastWidth = 1.5;
+    const AxisRange range = bar.range.within(charts->range);
+    const double room = xOf(range.to) - xOf(range.from);
+    const bool hasGaps = kind != ChartKind::CumulativeMemory;
+    const double width = hasGaps ? std::max(room - std::clamp(room / 4, 0.0, 1.5), leastWidth) : std::max(room, 0.0);
+    return {xOf(range.middle()) - width / 2, plot.top(), width, plot.height()};
 }
 
-QRectF ChartLayout::barOf(StepSpan steps) const
+QRectF ChartLayout::rectOf(const BandCell &cell) const
 {
-    constexpr double leastWidth = 4;
-    const double left = std::max(xOf(steps.first + 0.5), plot.left());
-    const double right = std::min(xOf(steps.end + 0.5), plot.right());
-    const double gap = std::clamp((right - left) / 4, 1.0, 6.0); // in which narrow neighbours show
-    const double width = std::max(right - left - gap, std::min(right - left + 2, leastWidth));
-    return {(left + right - width) / 2, plot.top(), width, plot.height()};
+    const double height = bandHeightOf(canvas);
+    return {xOf(cell.range.from), ticks.bottom() + cell.row * height, xOf(cell.range.to) - xOf(cell.range.from),
+            height - 1};
 }
 
 } // namespace lscope

@@ -1,44 +1,32 @@
 #pragma once
 
-#include "charts/chartdata.h"
 #include "charts/chartheader.h"
+#include "charts/chartstate.h"
 
 #include <QRectF>
 
 namespace lscope {
 
-// A labelled stretch of the bands under the axis.
-struct BandCell
-{
-    enum class Kind : std::uint8_t { Module, Phase, Round };
-
-    Kind kind = Kind::Module;
-    StepSpan steps;
-    QRectF rect;
-    std::int32_t id = 0; // the module, the phase, or the round's index
-};
-
-// What lies where in a step chart, for drawing it and for pointing at it.
+// Where one chart's description lies on a canvas, for drawing it and for pointing at it.
 struct ChartLayout
 {
-    ChartLayout(const ChartData &data, Canvas surface, StepRange shown);
+    ChartLayout(const ChartState &state, ChartKind chartKind, Canvas surface);
 
-    double xOf(double stepNumber) const;
-    double stepAt(double x) const;
-    // As high as the plot. A short run of steps is widened, so that it can be seen and hit.
-    QRectF barOf(StepSpan steps) const;
+    const Chart &chart() const { return (*charts)[kind]; }
+    QFont labelFont() const { return smaller(smaller(canvas.font)); }
 
+    double xOf(double position) const;
+    double positionAt(double x) const;
+    double yOf(double value) const;
+    // As high as the plot. A narrow bar is widened, so that it can be seen and hit.
+    QRectF rectOf(const Bar &bar) const;
+    QRectF rectOf(const BandCell &cell) const;
+
+    ChartKind kind;
     Canvas canvas;
-    StepRange range;
     QRectF plot;
-    QRectF ticks; // the row of the steps' numbers
-    Bands::ModuleRuns runs;
-    bool sumsRuns = false; // each run is one bar, where the steps would be thinner than a pixel
-    std::vector<BandCell> cells;
-
-private:
-    void chooseRuns(const ChartData &data);
-    void addCell(BandCell::Kind kind, StepSpan steps, std::int32_t id, double top);
+    QRectF ticks; // the row of the axis's numbers
+    std::shared_ptr<const Charts> charts;
 };
 
 } // namespace lscope

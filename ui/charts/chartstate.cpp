@@ -1,65 +1,128 @@
 #include "charts/chartstate.h"
 
+#include "analysis/charts/bandcells.h"
+
 #include <cmath>
 
 namespace lscope {
-namespace {
-
-constexpr double fewestVisibleSteps = 4;
-
-} // namespace
 
 void ChartState::show(const Results &results)
 {
-    const StepRange before = wholeRange();
-    if (results.series != m_results.series) {
-        m_hovered = -1;
-        m_matching.clear();
-        m_selected.clear();
+    const Results former = std::exchange(m_results, results);
+    if (results.series == former.series)
+        return changePicture();
+    m_hovered = -1;
+    m_matching.clear();
+    m_selected.clear();
+    if (!results.series) {
+        m_isZoomed = false;
+        m_axis = {};
+        return changePicture();
     }
-    m_results = results;
-    for (const ChartKind kind : allChartKinds)
-        m_data.at(static_cast<std::size_t>(kind)) = calls() ? ChartData(kind, m_results) : ChartData();
-    if (wholeRange() != before)
-        m_range = wholeRange();
+    const bool isAlike = former.series && former.series->usualWidth() == series().usualWidth() && series().hasTimes();
+    const bool keepsZoom = m_isZoomed && isAlike && former.series->timeNs.size() == series().timeNs.size();
+    const StepSpan inSight = stepsInSight();
+    m_axis = series().axis(isAlike ? m_axis.width() : series().usualWidth());
+    showPage(series().openingSteps);
+    if (keepsZoom)
+        setRange(m_axis.rangeOf(inSight));
+}
+
+void ChartState::changePicture()
+{
+    m_described.reset();
     emit pictureChanged();
 }
 
-StepSpan ChartState::stepsInSight() const
+std::shared_ptr<const Charts> ChartState::describe(ChartRequest room) const
 {
-    // A step counts if its middle is in sight.
-    return {std::max(static_cast<std::int32_t>(std::ceil(m_range.from)), 1) - 1, static_cast<std::int32_t>(m_range.to)};
+    // Side by side, they can differ by a pixel.
+    if (m_described && std::abs(room.plotWidth - m_describedFor.plotWidth) <= 1
+        && room.plotHeight == m_describedFor.plotHeight && room.lineHeight == m_describedFor.lineHeight)
+        return m_described;
+    room.width = m_axis.width();
+    room.range = m_range;
+    room.marked = &m_matching;
+    room.baseline = m_results.chartBaseline.get();
+    m_described = std::make_shared<const Charts>(describeCharts(*m_results.chartSource, room));
+    m_describedFor = std::move(room);
+    return m_described;
 }
 
-void ChartState::zoom(double factor, double aroundStep)
+void ChartState::setWidth(Width width)
 {
-    const double scale = std::max(1 / factor, std::min(fewestVisibleSteps / m_range.length(), 1.0));
-    setRange({aroundStep + (m_range.from - aroundStep) * scale, aroundStep + (m_range.to - aroundStep) * scale});
+    if (calls() == nullptr || width == m_axis.width() || !series().hasTimes())
+        return;
+    const StepSpan inSight = m_axis.stepsReaching(m_range);
+    m_axis = series().axis(width);
+    if (!m_isZoomed)
+        return showPage(m_page);
+    m_range = {};
+    setRange(m_axis.rangeOf(inSight));
+}
+
+void ChartState::showPage(StepSpan steps)
+{
+    if (calls() == nullptr)
+        return;
+    m_page = m_axis.rangeOf(steps).length() > 0 ? steps : StepSpan{-1, m_axis.lastNumber()};
+    m_range = m_axis.rangeOf(m_page);
+    m_isZoomed = false;
+    changePicture();
+}
+
+std::optional<StepSpan> ChartState::neighbouringRound(int direction) const
+{
+    if (calls() == nullptr || series().bands.rounds().empty())
+        return std::nullopt;
+    const std::vector<StepSpan> &rounds = series().bands.rounds();
+    if (const std::optional<std::size_t> round = roundAround(series(), m_axis, m_range)) {
+        const std::size_t next = *round + direction;
+        return next < rounds.size() ? std::optional(rounds[next]) : std::nullopt;
+    }
+    if (m_range == m_axis.rangeOf(series().openingSteps) && !showsAll()) // where memory ran out
+        return direction < 0 ? std::optional(rounds.back()) : std::nullopt;
+    return series().openingSteps.first < 0 ? rounds.front() : series().openingSteps;
+}
+
+void ChartState::showNeighbouringRound(int direction)
+{
+    if (const std::optional<StepSpan> steps = neighbouringRound(direction))
+        showPage(*steps);
+}
+
+void ChartState::zoom(double factor, double around)
+{
+    const double scale = std::max(1 / factor, std::min(m_axis.leastLength() / m_range.length(), 1.0));
+    setRange({around + (m_range.from - around) * scale, around + (m_range.to - around) * scale});
 }
 
 double ChartState::focus() const
 {
-    const double selection = m_selected.empty() ? m_range.from : (m_selected.front().from + m_selected.front().to) / 2;
-    return selection > m_range.from && selection < m_range.to ? selection : (m_range.from + m_range.to) / 2;
+    const auto inSight = std::ranges::upper_bound(m_selected, m_range.from, {},
+                                                  [&](StepSpan steps) { return m_axis.rangeOf(steps).middle(); });
+    const double selection = inSight == m_selected.end() ? m_range.to : m_axis.rangeOf(*inSight).middle();
+    return selection < m_range.to ? selection : m_range.middle();
 }
 
-void ChartState::pan(double steps)
+void ChartState::pan(double distance)
 {
-    setRange({m_range.from + steps, m_range.to + steps});
+    setRange({m_range.from + distance, m_range.to + distance});
 }
 
-void ChartState::setRange(StepRange range)
+void ChartState::setRange(AxisRange range)
 {
-    const StepRange whole = wholeRange();
-    const double length = std::max(range.length(), fewestVisibleSteps);
-    if (length >= whole.length() - 1e-6) {
-        range = whole;
-    } else {
-        range.from = std::clamp(range.from, whole.from, whole.to - length);
-        range.to = range.from + length;
-    }
+    if (calls() == nullptr)
+        return;
+    const AxisRange whole = m_axis.whole();
+    const double length = std::max(range.length(), m_axis.leastLength());
+    if (length >= whole.length() * (1 - 1e-9))
+        return m_range == whole ? void() : showAll();
+    range.from = std::clamp(range.from, whole.from, whole.to - length);
+    range.to = range.from + length;
+    m_isZoomed = range != m_axis.rangeOf(m_page);
     if (std::exchange(m_range, range) != range)
-        emit pictureChanged();
+        changePicture();
 }
 
 void ChartState::hover(std::int32_t number)
@@ -73,20 +136,28 @@ void ChartState::setMatching(Mask steps)
     if (steps == m_matching)
         return;
     m_matching = std::move(steps);
-    emit pictureChanged();
+    changePicture();
 }
 
 void ChartState::select(const Subject &subject)
 {
-    m_selected.clear();
-    if (subject.kind == Subject::Kind::Start)
-        m_selected.push_back({-0.5, 0.5});
-    for (const StepSpan steps : calls() ? stepsOf(*calls(), subject) : std::vector<StepSpan>())
-        m_selected.push_back({steps.first + 0.5, steps.end + 0.5});
-    const auto isInSight = [&](const StepRange &span) { return span.to > m_range.from && span.from < m_range.to; };
-    if (!m_selected.empty() && std::ranges::none_of(m_selected, isInSight))
-        pan(m_selected.front().from + 0.5 - (m_range.from + m_range.to) / 2);
+    m_selected = calls() ? stepsOf(*calls(), subject) : std::vector<StepSpan>();
+    if (calls() != nullptr && subject.kind == Subject::Kind::Start)
+        m_selected.push_back({-1, 0});
     emit overlayChanged();
+    if (m_selected.empty())
+        return;
+    const StepSpan inSight = m_axis.stepsReaching(m_range);
+    if (std::ranges::any_of(m_selected,
+                            [&](StepSpan steps) { return steps.end > inSight.first && steps.first < inSight.end; }))
+        return;
+    const std::int32_t step = m_selected.front().first;
+    const std::vector<StepSpan> &rounds = series().bands.rounds();
+    const auto round = std::ranges::upper_bound(rounds, step, {}, &StepSpan::end);
+    if (m_isZoomed || round == rounds.end() || !round->contains(step))
+        pan(m_axis.middleOf(step + 1) - m_range.middle());
+    else
+        showPage(*round);
 }
 
 } // namespace lscope

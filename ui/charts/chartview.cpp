@@ -1,6 +1,8 @@
 #include "charts/chartview.h"
 
-#include "charts/bandpainter.h"
+#include "analysis/charts/bandcells.h"
+#include "analysis/tables/cell.h"
+#include "charts/chartpainter.h"
 #include "style/text.h"
 
 #include <QApplication>
@@ -20,11 +22,12 @@ ChartView::ChartView(ChartKind kind, ChartState &state, Selection &selection, QW
     setMouseTracking(true);
     setFocusPolicy(Qt::StrongFocus);
     setAttribute(Qt::WA_OpaquePaintEvent);
-    setAccessibleDescription(tr("Left and Right select a step. Plus and minus zoom, and 0 shows every step."));
+    setAccessibleDescription(tr("Left and Right select a step. Plus and minus zoom, and 0 shows every step. Page Up "
+                                "and Page Down go to another iteration."));
     const auto redraw = [this] {
         m_picture = {};
         m_layout.reset();
-        setAccessibleName(m_state.data(m_kind).title);
+        setAccessibleName(m_state.calls() ? toQt(titleOf(m_kind, m_state.series().profile())) : QString());
         update();
     };
     connect(&state, &ChartState::pictureChanged, this, redraw);
@@ -36,73 +39,93 @@ const ChartLayout &ChartView::chartLayout() const
 {
     if (m_layout && m_layout->canvas.size == size())
         return *m_layout;
-    return m_layout.emplace(m_state.data(m_kind), Canvas::of(*this), m_state.range());
+    return m_layout.emplace(m_state, m_kind, Canvas::of(*this));
 }
 
 QPoint ChartView::positionOf(std::int32_t stepNumber) const
 {
-    return QPointF(chartLayout().xOf(stepNumber), chartLayout().plot.center().y()).toPoint();
+    return QPointF(chartLayout().xOf(m_state.axis().middleOf(stepNumber)), chartLayout().plot.center().y()).toPoint();
 }
 
 const BandCell *ChartView::cellAt(QPointF position) const
 {
-    const std::vector<BandCell> &cells = chartLayout().cells;
-    const auto found = std::ranges::find_if(
-        cells, [&](const BandCell &cell) { return cell.rect.adjusted(0, 0, 0, 1).contains(position); });
+    const std::vector<BandCell> &cells = chartLayout().charts->bands;
+    const auto found = std::ranges::find_if(cells, [&](const BandCell &cell) {
+        return chartLayout().rectOf(cell).adjusted(0, 0, 0, 1).contains(position);
+    });
     return found == cells.end() ? nullptr : &*found;
 }
 
-const BandCell *ChartView::summedCellOf(std::int32_t number) const
+const Bar *ChartView::blockBarOf(std::int32_t number) const
 {
-    const std::vector<BandCell> &cells = chartLayout().cells;
-    const auto found = std::ranges::find_if(cells, [&](const BandCell &cell) {
-        return cell.kind == BandCell::Kind::Module && cell.steps.contains(number - 1);
-    });
-    return !chartLayout().sumsRuns || found == cells.end() ? nullptr : &*found;
-}
-
-Figure ChartView::sumOf(const BandCell &cell) const
-{
-    return summed(m_state.data(m_kind).bars, {}, {&cell.steps, 1}, false).front().highest;
+    const std::vector<Bar> &bars = chartLayout().chart().bars;
+    const auto found = std::ranges::find_if(bars, [&](const Bar &bar) { return bar.run.steps.contains(number - 1); });
+    return found == bars.end() || found->isStep() ? nullptr : &*found;
 }
 
 std::int32_t ChartView::numberAt(QPointF position) const
 {
     if (m_state.calls() == nullptr || !chartLayout().plot.adjusted(-3, -6, 3, 6).contains(position))
         return -1;
-    if (const ChartLayout &layout = chartLayout(); layout.sumsRuns) {
-        const BandCell *tallest = nullptr;
-        for (const BandCell &cell : layout.cells) {
-            const bool isHit = cell.kind == BandCell::Kind::Module
-                               && layout.barOf(cell.steps).adjusted(-0.5, -6, 0.5, 6).contains(position);
-            tallest = isHit && (tallest == nullptr || sumOf(cell) > sumOf(*tallest)) ? &cell : tallest;
-        }
-        return tallest ? std::clamp(qRound(stepAt(position.x())), tallest->steps.first + 1, tallest->steps.end) : -1;
-    }
+    const ChartLayout &layout = chartLayout();
+    const Axis &axis = m_state.axis();
+    const std::int32_t underPointer = axis.numberAt(positionAt(position.x()));
     // The peak's dot is wider than its step may be.
-    const std::int32_t peak = m_state.data(m_kind).peakNumber;
-    if (peak >= 0 && std::abs(chartLayout().xOf(peak) - position.x()) <= 3 && stepAt(3) - stepAt(0) > 1)
+    if (const std::int32_t peak = layout.chart().peakNumber;
+        peak >= 0 && std::abs(layout.xOf(axis.middleOf(peak)) - position.x()) <= 3
+        && axis.rangeOf({peak - 1, peak}).length() < positionAt(2) - positionAt(0))
         return peak;
-    // Where steps are thinner than a pixel, the user is pointing at the tallest one nearby.
-    const std::span<const Figure> bars = m_state.data(m_kind).bars;
-    const double reach = stepAt(1) - stepAt(0) > 1 ? 1.5 : 0;
-    const auto barAt = [&](double x) {
-        return bars.begin() + std::clamp<long>(std::lround(stepAt(x)), 0, std::ssize(bars) - 1);
-    };
-    return static_cast<std::int32_t>(std::max_element(barAt(position.x() - reach), barAt(position.x() + reach) + 1)
-                                     - bars.begin());
+    // Where bars are too thin to hit, the user is pointing at the tallest one nearby.
+    const Bar *tallest = nullptr;
+    for (const Bar &bar : layout.chart().bars) {
+        const double left = layout.xOf(bar.range.from);
+        const double right = layout.xOf(bar.range.to);
+        const double reach = right - left < 2 ? 1.5 : 0;
+        if (position.x() >= left - reach && position.x() < right + reach && (!tallest || bar.value > tallest->value))
+            tallest = &bar;
+    }
+    return tallest ? std::clamp(underPointer, tallest->run.steps.first + 1, tallest->run.steps.end) : underPointer;
 }
 
 QString ChartView::hoverText() const
 {
     const std::int32_t number = m_state.hovered();
-    if (const BandCell *cell = number >= 0 ? summedCellOf(number) : m_pointer ? cellAt(*m_pointer) : nullptr)
-        return nameOf(*cell, m_state.data(m_kind));
-    if (number < 0)
-        return {};
-    const Row &row = m_state.calls()->rows[number];
+    if (number < 0) {
+        const BandCell *cell = m_pointer ? cellAt(*m_pointer) : nullptr;
+        return cell ? toQt(nameOf(*cell, m_state.series())) : QString();
+    }
+    Row row = m_state.calls()->rows[number];
+    if (const Bar *bar = blockBarOf(number)) {
+        const Module &module = m_state.series().profile().modules[bar->run.module];
+        row = {.path = module.path, .type = module.type, .phase = row.phase};
+    }
     const bool hasType = row.op.empty() && !row.type.empty();
     return toQt(labelOf(row)).simplified() + (hasType ? '\n' + toQt(row.type).simplified() : QString());
+}
+
+QString ChartView::hoverFigure() const
+{
+    const std::int32_t number = m_state.hovered();
+    const StepSeries &series = m_state.series();
+    const Chart &chart = chartLayout().chart();
+    const auto text = [&](Figure value) { return toQt(displayText(toCell(value), chart.unit)); };
+    const auto bar =
+        std::ranges::find_if(chart.bars, [&](const Bar &one) { return one.run.steps.contains(number - 1); });
+    const bool hasBar = bar != chart.bars.end();
+    const bool isCumulative = m_kind == ChartKind::CumulativeMemory;
+    const Figure value = hasBar                      ? bar->value
+                         : isCumulative              ? series.peakBytes[number]
+                         : m_kind == ChartKind::Time ? series.timeNs[number]
+                                                     : series.layerBytes[number];
+    const QString steps = hasBar && !bar->isStep()
+                              ? tr("Steps %1 to %2").arg(bar->run.steps.first + 1).arg(bar->run.steps.end)
+                              : tr("Step %1").arg(number);
+    if (!value)
+        return number == 0 ? steps : tr("%1: not measured").arg(steps);
+    if (hasBar && bar->before)
+        return tr("%1: %2, was %3").arg(steps, text(value), text(bar->before));
+    return isCumulative ? tr("%1: live %2, peak %3").arg(steps, text(series.liveBytes[number]), text(value))
+                        : tr("%1: %2").arg(steps, text(value));
 }
 
 void ChartView::paintEvent(QPaintEvent * /*event*/)
@@ -115,7 +138,7 @@ void ChartView::paintEvent(QPaintEvent * /*event*/)
         m_picture.setDevicePixelRatio(devicePixelRatioF());
         m_picture.fill(Qt::transparent);
         QPainter painter(&m_picture);
-        m_chart.paint(painter, m_state.data(m_kind), m_state.matching(), chartLayout());
+        paintChart(painter, chartLayout(), m_state);
     }
     QPainter painter(this);
     painter.fillRect(rect(), Theme::colors().base);
@@ -140,16 +163,17 @@ void ChartView::paintSelection(QPainter &painter) const
         painter.fillRect(QRectF(left, plot.top() - 3, right - left, 3), Theme::colors().accent);
     };
     double paintedTo = plot.left() - 1;
-    const auto rightOf = [&](const StepRange &span) { return std::ceil(std::min(current.xOf(span.to), plot.right())); };
-    const auto addsNothing = [&](const StepRange &span) {
-        return span.to <= current.range.from || rightOf(span) <= paintedTo;
+    const Axis &axis = m_state.axis();
+    const StepSpan inSight = axis.stepsReaching(m_state.range());
+    const auto rightOf = [&](StepSpan steps) {
+        return std::ceil(std::min(current.xOf(axis.rangeOf(steps).to), plot.right()));
     };
+    const auto addsNothing = [&](StepSpan steps) { return steps.end <= inSight.first || rightOf(steps) <= paintedTo; };
     // They are in order, and hundreds can share a pixel.
-    const std::vector<StepRange> &spans = m_state.selected();
-    for (auto span = std::ranges::partition_point(spans, addsNothing);
-         span != spans.end() && span->from < current.range.to;
+    const std::vector<StepSpan> &spans = m_state.selected();
+    for (auto span = std::ranges::partition_point(spans, addsNothing); span != spans.end() && span->first < inSight.end;
          span = std::partition_point(span + 1, spans.end(), addsNothing)) {
-        const double left = std::floor(std::max(current.xOf(span->from), plot.left()));
+        const double left = std::floor(std::max(current.xOf(axis.rangeOf(*span).from), plot.left()));
         shade(left, paintedTo = std::max(rightOf(*span), left + 2));
     }
     if (m_isDragging && m_isMarkingRange && m_pressX && m_pointer) {
@@ -161,23 +185,17 @@ void ChartView::paintSelection(QPainter &painter) const
 void ChartView::paintCrosshair(QPainter &painter) const
 {
     const QRectF &plot = chartLayout().plot;
-    const double x = chartLayout().xOf(m_state.hovered());
-    if (m_state.hovered() < 0 || x < plot.left() || x > plot.right())
+    if (m_state.hovered() < 0)
         return;
     const Colors &colors = Theme::colors();
-    painter.fillRect(QRectF(std::floor(x), plot.top(), 1, plot.height()), colors.muted);
+    const double x = chartLayout().xOf(m_state.axis().middleOf(m_state.hovered()));
+    if (x >= plot.left() && x <= plot.right())
+        painter.fillRect(QRectF(std::floor(x), plot.top(), 1, plot.height()), colors.muted);
 
-    // Every chart gives its own figure in place of the steps' numbers, so that nothing covers the bars.
-    const ChartData &data = m_state.data(m_kind);
-    const BandCell *cell = summedCellOf(m_state.hovered());
-    const QString steps = cell && cell->steps.end > cell->steps.first + 1
-                              ? tr("Steps %1 to %2").arg(cell->steps.first + 1).arg(cell->steps.end)
-                              : tr("Step %1").arg(m_state.hovered());
-    const QString value = cell ? toQt(displayText(toCell(sumOf(*cell)), data.unit)) : data.valueText(m_state.hovered());
+    // Every chart gives its own figure in place of the axis's numbers, so that nothing covers the bars.
     painter.fillRect(chartLayout().ticks, colors.base);
     painter.setPen(colors.text);
-    painter.drawText(chartLayout().ticks, Qt::AlignCenter | Qt::TextDontClip,
-                     steps + (value.isEmpty() ? "" : ": " + value));
+    painter.drawText(chartLayout().ticks, Qt::AlignCenter | Qt::TextDontClip, hoverFigure());
 }
 
 void ChartView::paintLabel(QPainter &painter, QPointF pointer) const
@@ -201,6 +219,8 @@ void ChartView::paintLabel(QPainter &painter, QPointF pointer) const
 
 void ChartView::hoverAt(QPointF position)
 {
+    if (m_state.calls() == nullptr)
+        return;
     m_pointer = position;
     m_state.hover(m_isDragging ? -1 : numberAt(position));
 }
@@ -215,8 +235,10 @@ void ChartView::selectNumber(std::int32_t number)
 void ChartView::click(QPointF position)
 {
     const std::int32_t number = numberAt(position);
-    const BandCell *cell = number >= 0 ? summedCellOf(number) : cellAt(position);
-    if (cell == nullptr)
+    const BandCell *cell = number >= 0 ? nullptr : cellAt(position);
+    if (const Bar *bar = number >= 0 ? blockBarOf(number) : nullptr)
+        m_selection.select({bar->run.isOwn ? Subject::Kind::Layer : Subject::Kind::Module, bar->run.module});
+    else if (cell == nullptr)
         selectNumber(number);
     else if (cell->kind == BandCell::Kind::Module)
         m_selection.select({Subject::Kind::Module, cell->id});
@@ -229,8 +251,8 @@ void ChartView::mousePressEvent(QMouseEvent *event)
     if (event->button() != Qt::LeftButton || !m_state.calls())
         return;
     m_pressX = event->position().x();
-    m_grabbedStep = stepAt(*m_pressX);
-    // With every step in sight there is nowhere to pan to.
+    m_grabbedPosition = positionAt(*m_pressX);
+    // Without a zoom, a drag makes one.
     m_isMarkingRange = event->modifiers().testFlag(Qt::ShiftModifier) || !m_state.isZoomed();
 }
 
@@ -240,7 +262,7 @@ void ChartView::mouseMoveEvent(QMouseEvent *event)
     m_isDragging |= m_pressX && std::abs(x - *m_pressX) >= QApplication::startDragDistance();
     if (m_isDragging && !m_isMarkingRange) {
         setCursor(Qt::ClosedHandCursor);
-        m_state.pan(m_grabbedStep - stepAt(x));
+        m_state.pan(m_grabbedPosition - positionAt(x));
     }
     hoverAt(event->position());
 }
@@ -249,11 +271,11 @@ void ChartView::mouseReleaseEvent(QMouseEvent *event)
 {
     if (event->button() != Qt::LeftButton || !std::exchange(m_pressX, std::nullopt))
         return;
-    const double released = stepAt(event->position().x());
+    const double released = positionAt(event->position().x());
     if (!std::exchange(m_isDragging, false))
         click(event->position());
     else if (m_isMarkingRange)
-        m_state.setRange({std::min(m_grabbedStep, released), std::max(m_grabbedStep, released)});
+        m_state.setRange({std::min(m_grabbedPosition, released), std::max(m_grabbedPosition, released)});
     unsetCursor();
     hoverAt(event->position());
 }
@@ -272,7 +294,7 @@ void ChartView::wheelEvent(QWheelEvent *event)
     if (isShifted || std::abs(notches.x()) > std::abs(notches.y()))
         m_state.pan(-(notches.x() + (isShifted ? notches.y() : 0)) * m_state.range().length() / 10);
     else
-        m_state.zoom(std::pow(1.3, notches.y()), stepAt(event->position().x()));
+        m_state.zoom(std::pow(1.3, notches.y()), positionAt(event->position().x()));
     hoverAt(event->position());
 }
 
@@ -280,11 +302,11 @@ void ChartView::keyPressEvent(QKeyEvent *event)
 {
     if (!m_state.calls())
         return QWidget::keyPressEvent(event);
-    const StepRange range = m_state.range();
+    const AxisRange range = m_state.range();
     const auto last = static_cast<std::int32_t>(m_state.calls()->rows.size() - 1);
-    const bool hasSelection = !m_state.selected().empty();
-    const auto current =
-        static_cast<std::int32_t>(std::lround(hasSelection ? m_state.selected().front().from + 0.5 : range.from));
+    const StepSpan inSight = m_state.axis().stepsReaching(range);
+    const auto selected = std::ranges::upper_bound(m_state.selected(), inSight.first, {}, &StepSpan::end);
+    const std::int32_t current = selected == m_state.selected().end() ? inSight.first : selected->first + 1;
     switch (event->key()) {
     case Qt::Key_Left:
     case Qt::Key_Right: {
@@ -303,7 +325,11 @@ void ChartView::keyPressEvent(QKeyEvent *event)
     case Qt::Key_Minus:
         return m_state.zoom(0.5, m_state.focus());
     case Qt::Key_0:
-        return m_state.resetZoom();
+        return m_state.showAll();
+    case Qt::Key_PageUp:
+        return m_state.showNeighbouringRound(-1);
+    case Qt::Key_PageDown:
+        return m_state.showNeighbouringRound(1);
     default:
         QWidget::keyPressEvent(event);
     }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "charts/chartstate.h"
-#include "charts/stepchart.h"
+#include "charts/chartlayout.h"
 #include "document/selection.h"
 
 #include <QWidget>
@@ -20,8 +19,9 @@ public:
     QPoint positionOf(std::int32_t stepNumber) const;
     const ChartLayout &chartLayout() const; // needs results
     QString hoverText() const;              // what the label by the pointer says
+    QString hoverFigure() const;            // what stands in place of the axis's numbers meanwhile
 
-    QSize minimumSizeHint() const override { return {180, 140}; }
+    QSize minimumSizeHint() const override { return {180, 170}; }
 
 signals:
     void stepPicked(std::int32_t number);       // by a click or a key
@@ -38,10 +38,9 @@ protected:
     void leaveEvent(QEvent *event) override;
 
 private:
-    double stepAt(double x) const { return chartLayout().stepAt(x); }
+    double positionAt(double x) const { return chartLayout().positionAt(x); }
     const BandCell *cellAt(QPointF position) const;
-    const BandCell *summedCellOf(std::int32_t number) const; // null while each step has its own bar
-    Figure sumOf(const BandCell &cell) const;
+    const Bar *blockBarOf(std::int32_t number) const; // null unless the step is in a bar of several
     void click(QPointF position);
     std::int32_t numberAt(QPointF position) const; // -1 outside the plot
     void hoverAt(QPointF position);
@@ -53,12 +52,11 @@ private:
     ChartKind m_kind;
     ChartState &m_state;
     Selection &m_selection;
-    StepChart m_chart;
     mutable std::optional<ChartLayout> m_layout; // none when out of date
     QPixmap m_picture;                           // null when out of date
     std::optional<QPointF> m_pointer;
     std::optional<double> m_pressX;
-    double m_grabbedStep = 0;
+    double m_grabbedPosition = 0;
     bool m_isDragging = false;
     bool m_isMarkingRange = false;
 };

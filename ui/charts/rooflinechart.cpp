@@ -230,7 +230,7 @@ void RooflineChart::paintDots(QPainter &painter, const Canvas &canvas, bool mark
     const bool hasSelection = marksSelection && m_selection.subject().kind != Subject::Kind::Nothing;
     const Mask related = hasSelection ? relatedRows(*m_layers, m_selection.subject()) : Mask();
     const auto isSelected = [&](const Dot &dot) { return hasSelection && related[dot.row - m_layers->rows.data()]; };
-    const auto radiusOf = [](const Dot &dot) { return 2.5 + 1.6 * std::sqrt(dot.row->timePct.value_or(0)); };
+    const auto radiusOf = [](const Dot &dot) { return 2.5 + 1.6 * std::sqrt(dot.row->totalPct.value_or(0)); };
     for (const Dot &dot : m_dots) {
         painter.setPen(isSelected(dot) ? QPen(canvas.colors->accent, 2) : QPen(canvas.colors->base, 0.75));
         painter.setBrush(withOpacity(colorOf(limitOf(*dot.row).value_or(Limit::Overhead), *canvas.colors), 0.8));

@@ -1,6 +1,6 @@
 #include "charts/sweepchart.h"
 
-#include "analysis/charts/series.h"
+#include "analysis/charts/axis.h"
 #include "style/text.h"
 
 #include <QMouseEvent>

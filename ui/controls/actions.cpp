@@ -106,6 +106,9 @@ void addViewMenu(Actions &actions, QMenu *menu)
     actions.zoomIn->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
     actions.zoomOut = add(menu, "zoomOut", tr("Zoom &Out"), "Ctrl+-");
     actions.showAllSteps = add(menu, "showAllSteps", tr("Show &All Steps"), "Ctrl+0");
+    actions.previousIteration = add(menu, "previousRound", tr("&Previous Iteration"), "Ctrl+PgUp");
+    actions.nextIteration = add(menu, "nextRound", tr("Ne&xt Iteration"), "Ctrl+PgDown");
+    actions.switchWidth = add(menu, "switchWidth", tr("Switch &Width: Time or Call Order"), "Ctrl+Shift+T");
     menu->addSeparator();
     QMenu *themes = menu->addMenu(tr("&Theme"));
     auto *group = new QActionGroup(themes);
@@ -115,7 +118,8 @@ void addViewMenu(Actions &actions, QMenu *menu)
     }
     actions.resetLayout = add(menu, "resetLayout", tr("&Reset Layout"));
     actions.needingProfile << actions.views << actions.sortMenu->menuAction() << actions.filter << actions.zoomIn
-                           << actions.zoomOut << actions.showAllSteps << actions.narrow << actions.widen;
+                           << actions.zoomOut << actions.showAllSteps << actions.narrow << actions.widen
+                           << actions.previousIteration << actions.nextIteration << actions.switchWidth;
 }
 
 } // namespace

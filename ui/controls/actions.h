@@ -18,7 +18,8 @@ struct Actions
     QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCommaTable, *exportCharts, *exportTrace,
         *copyRows, *quit;
     QAction *profile, *cancel, *forceStop, *addLibrary, *scriptOutput;
-    QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *resetLayout;
+    QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *previousIteration, *nextIteration,
+        *switchWidth, *resetLayout;
     QAction *fold, *narrow, *widen;
     QAction *findings, *peak, *flame, *roofline, *ranks, *tune, *pinBaseline, *openBaseline, *unpinBaseline, *sweep;
     QAction *diagnose, *about;

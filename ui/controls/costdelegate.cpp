@@ -41,7 +41,11 @@ void CostDelegate::paint(QPainter *painter, const QStyleOptionViewItem &option, 
                      track.height());
     if (bar.width() > 0.5) {
         painter->fillRect(bar, colors.base); // or the selection would muddy its colour
-        painter->fillRect(bar, withOpacity(index.data(BarColorRole).value<QColor>(), 0.36));
+        const double backward = bar.width() * index.data(BackwardShareRole).toDouble();
+        painter->fillRect(bar.adjusted(0, 0, -backward, 0),
+                          withOpacity(index.data(BarColorRole).value<QColor>(), paleOpacity));
+        painter->fillRect(bar.adjusted(bar.width() - backward, 0, 0, 0),
+                          withOpacity(colors.of(Phase::Backward), paleOpacity));
     }
     if (mark.isValid())
         painter->fillRect(QRectF(std::floor(track.left() + track.width() * mark.toDouble()), option.rect.top(), 1,

@@ -12,8 +12,10 @@ constexpr int splitBarHeight = 8;
 
 } // namespace
 
-SplitBar::SplitBar(const char *name, QList<Part> parts, Unit unit)
+SplitBar::SplitBar(const char *name, QList<Part> parts, Unit unit, Legend legend)
     : m_parts(std::move(parts))
+    , m_unit(unit)
+    , m_legend(legend)
 {
     setObjectName(name);
     m_parts.removeIf([](const Part &part) { return part.amount <= 0; });
@@ -36,7 +38,8 @@ QFont SplitBar::legendFont() const
 QSize SplitBar::sizeHint() const
 {
     const QFontMetrics metrics(legendFont());
-    return {metrics.horizontalAdvance('x') * 38, splitBarHeight + 4 + 2 * metrics.height()};
+    return {metrics.horizontalAdvance('x') * (m_legend == Legend::Shares ? 38 : 52),
+            splitBarHeight + 4 + 2 * metrics.height()};
 }
 
 void SplitBar::paintEvent(QPaintEvent * /*event*/)
@@ -54,7 +57,9 @@ void SplitBar::paintEvent(QPaintEvent * /*event*/)
     std::ranges::stable_sort(largestFirst, std::ranges::greater(), &Part::amount);
     for (QPoint at(0, splitBarHeight + 4 + metrics.ascent()); const Part &part : std::as_const(largestFirst)) {
         const int percent = qRound(100 * part.amount / m_whole);
-        const QString text = QString("%1 %2%").arg(part.name).arg(percent);
+        const QString text =
+            part.name + ' '
+            + (m_legend == Legend::Shares ? QString("%1%").arg(percent) : toQt(formatted(m_unit, part.amount)));
         const int length = 11 + metrics.horizontalAdvance(text);
         if (at.x() > 0 && at.x() + length > width())
             at = {0, at.y() + metrics.height()};

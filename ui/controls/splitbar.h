@@ -19,7 +19,9 @@ public:
         QColor color;
     };
 
-    SplitBar(const char *name, QList<Part> parts, Unit unit);
+    enum class Legend : std::uint8_t { Shares, Amounts };
+
+    SplitBar(const char *name, QList<Part> parts, Unit unit, Legend legend = Legend::Shares);
 
     bool hasSeveralParts() const { return m_parts.size() > 1; }
     QSize sizeHint() const override;
@@ -32,6 +34,8 @@ private:
     QFont legendFont() const;
 
     QList<Part> m_parts;
+    Unit m_unit;
+    Legend m_legend;
     double m_whole = 0;
 };
 

@@ -38,12 +38,14 @@ FocusedViews::FocusedViews(Views summed)
 Results::Results(std::shared_ptr<const Profile> profile, std::shared_ptr<const Views> baseline, bool isFolded)
     : views(std::make_shared<const Views>(std::move(profile)))
 {
-    setFocus({isFolded});
+    focus = {isFolded};
+    focused = std::make_shared<const FocusedViews>(views->folded(isFolded));
     auto ranges = std::async([this] {
         if (views->profile().run.isRecording)
             tableStatisticsOf(views->table(View::Ranges));
     });
     series = std::make_shared<const StepSeries>(views->table(View::Calls));
+    chartSource = std::make_shared<const ChartSource>(series, focused->views);
     outcome = (views->profile().run.dryRun ? verdictText : outcomeText)(*views);
     ranges.get();
     setBaseline(std::move(baseline));
@@ -56,6 +58,7 @@ void Results::setFocus(const Focus &other)
                          : other.steps ? views->between(other.steps->first + 1, other.steps->end)
                                        : *views;
     focused = std::make_shared<const FocusedViews>(summed.folded(other.isFolded));
+    chartSource = std::make_shared<const ChartSource>(series, focused->views);
     focus = other;
     comparison.reset();
 }
@@ -64,7 +67,7 @@ void Results::setBaseline(std::shared_ptr<const Views> other)
 {
     if (baseline != other) {
         comparison.reset();
-        baselineFigures.reset();
+        chartBaseline.reset();
     }
     baseline = std::move(other);
 }
@@ -86,7 +89,12 @@ void Results::compare()
             same ? lscope::compare(*same, focused->views).table
                  : std::make_shared<const Table>(Table{.view = View::Compare, .modules = whole.table->modules});
     }
-    baselineFigures = std::make_shared<const StepFigures>(StepFigures::of(whole.stepsBefore));
+    if (!chartBaseline) {
+        ChartBaseline made{std::make_shared<const StepSeries>(baseline->table(View::Calls))};
+        for (const Row *row : whole.stepsBefore)
+            made.numbers.push_back(row ? static_cast<std::int32_t>(row->no.value_or(-1)) : -1);
+        chartBaseline = std::make_shared<const ChartBaseline>(std::move(made));
+    }
     tableStatisticsOf(whole.table);
     comparison = std::make_shared<const Comparison>(std::move(whole));
 }

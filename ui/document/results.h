@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/charts/stepseries.h"
+#include "analysis/charts/charts.h"
 #include "analysis/experiments/comparison.h"
 #include "analysis/findings/findings.h"
 #include "analysis/tables/summary.h"
@@ -50,10 +50,11 @@ struct Results
     std::string outcome; // empty if a real run ended well
     Focus focus;
     std::shared_ptr<const FocusedViews> focused;
+    std::shared_ptr<const ChartSource> chartSource; // under the focus
     std::shared_ptr<const Views> baseline;
     // None unless there are two different profiles. Its table follows the focus, and the rest is of the whole.
     std::shared_ptr<const Comparison> comparison;
-    std::shared_ptr<const StepFigures> baselineFigures; // by this profile's step numbers
+    std::shared_ptr<const ChartBaseline> chartBaseline;
 };
 
 // "resnet.pt at 2026-01-31 12:00"

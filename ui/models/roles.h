@@ -10,7 +10,8 @@ enum Role : int {           // NOLINT(performance-enum-size): Qt's roles are int
     BarStartRole,           // 0 to 1, for a bar that is a span
     BarMarkRole,            // 0 to 1: a line across it
     BarColorRole,
-    NoteRole, // a quieter text after the main one
+    BackwardShareRole, // 0 to 1: the part of the bar, at its end, that has the colour of backward
+    NoteRole,          // a quieter text after the main one
     IsNoteWarningRole,
     IsBoldRole,
     IndentRole, // levels

@@ -21,8 +21,15 @@ QVariant alignmentOf(const Column &column)
 QString tooltipOf(const Row &row, const Column &column)
 {
     const Cell cell = column.read(row);
+    if (row.leavesOutChildren && (column.name == "path" || row.subject.kind == Subject::Kind::Type)
+        && column.unit == Unit::Text)
+        return plainTooltip(toQt(labelOf(row))
+                            + TableModel::tr("\nOnly what it does itself. Its children have rows of their own."));
     if (column.unit == Unit::Text)
         return plainTooltip(toQt(displayText(row, column)));
+    if (column.name == "total_time_ns" && row.totalBackwardNs > 0 && row.phase.empty())
+        return TableModel::tr("%1, of which backward takes %2")
+            .arg(toQt(displayText(row, column)), toQt(formattedTime(row.totalBackwardNs.value_or(0))));
     const auto *exact = std::get_if<std::int64_t>(&cell);
     if (!exact || column.unit == Unit::Number)
         return {};
@@ -45,10 +52,21 @@ QVariant textColorOf(const Row &row, const Column &column)
     return column.unit != Unit::Text && numberIn(column.read(row)).value_or(0) == 0 ? colors.faint : QVariant();
 }
 
+QColor barColorOf(const Row &row, const Column &column)
+{
+    const Colors &colors = Theme::colors();
+    if (row.block != nullptr)
+        return colors.of(row.block->kind);
+    if (column.unit != Unit::Nanoseconds)
+        return colors.of(column.unit);
+    return colors.of(column.name.starts_with("backward") ? Phase::Backward : row.mainPhase);
+}
+
 bool ranInNeither(const Change &change)
 {
-    return std::ranges::none_of(std::array{change.before, change.after},
-                                [](const Row *side) { return side != nullptr && side->timeNs; });
+    return std::ranges::none_of(std::array{change.before, change.after}, [](const Row *side) {
+        return side != nullptr && (side->totalTimeNs || side->heldBytes > 0 || side->layerBytes);
+    });
 }
 
 // A block's life, within the whole pass.
@@ -75,7 +93,8 @@ void TableModel::show(std::shared_ptr<const Table> table, const Query &query)
         m_columns = m_table ? inReadingOrder(columnsOf(*m_table)) : Columns();
         m_highest.clear();
         for (const Column *column : m_columns)
-            m_highest.push_back(tableStatisticsOf(m_table)->highest.at(column));
+            m_highest.push_back(column->hasBar ? tableStatisticsOf(m_table)->highest.at(column) : 0);
+        m_sharedPrefix = m_table ? sharedPrefixOf(*m_table->modules) : "";
         m_related.clear();
     }
     m_rowIds = std::move(rowIds);
@@ -162,7 +181,7 @@ QString TableModel::textOf(int position, const Column &column) const
     const Row &row = rowAt(position);
     if (m_isIndented && column.name == "path" && row.subject.module > 0)
         return toQt((*m_table->modules)[m_rowIds[position]].name);
-    const QString text = toQt(displayText(row, column));
+    const QString text = toQt(displayText(row, column, m_sharedPrefix));
     if (column.name == "path" && row.block != nullptr && row.block->blockCount > 1)
         return (listsBlocksOf(position) ? "▾ " : "▸ ") + text;
     return text.isEmpty() && column.unit != Unit::Text ? "–" : text;
@@ -191,7 +210,9 @@ QVariant TableModel::data(const QModelIndex &index, int role) const
     case BarRole:
         return m_highest[index.column()] > 0 ? number().value_or(0) / m_highest[index.column()] : QVariant();
     case BarColorRole:
-        return row.block ? Theme::colors().of(row.block->kind) : Theme::colors().of(column.unit);
+        return barColorOf(row, column);
+    case BackwardShareRole:
+        return column.name == "total_time_ns" ? percentOf(row.totalBackwardNs, row.totalTimeNs).value_or(0) / 100 : 0;
     case IndentRole:
         return column.name == "path" ? indentOf(row) : 0;
     case ElideRole:

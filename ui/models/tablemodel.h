@@ -46,7 +46,8 @@ private:
 
     std::shared_ptr<const Table> m_table;
     Columns m_columns;
-    std::vector<double> m_highest; // by column: what a full bar stands for
+    std::vector<double> m_highest;   // by column: what a full bar stands for
+    std::string_view m_sharedPrefix; // of the paths, which the table leaves out
     RowIds m_rowIds;
     Mask m_related;
     bool m_isIndented = false; // the tree in its own order, where indentation says more than paths

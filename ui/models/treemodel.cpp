@@ -68,15 +68,15 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
         return {};
     const Module &module = (*m_table->modules)[rowAt(index)];
     const Row &row = m_table->rows[rowAt(index)];
-    const bool neverRan = isProfiled() && !row.timeNs && !(m_table->isDryRun() && row.layerBytes);
+    const bool neverRan = isProfiled() && !row.totalTimeNs && !(m_table->isDryRun() && row.layerBytes);
     if (role == Qt::ForegroundRole)
         return neverRan ? Theme::colors().faint : QVariant();
     if (role == Qt::ToolTipRole) {
-        QString cost = neverRan     ? (m_table->steps ? tr("\nNot in these steps") : tr("\nNever ran"))
-                       : row.timeNs ? '\n' + toQt(formattedTime(*row.timeNs))
-                                    : QString();
-        if (row.backwardTimeNs)
-            cost += tr(", and %1 backward").arg(toQt(formattedTime(*row.backwardTimeNs)));
+        QString cost = neverRan          ? (m_table->steps ? tr("\nNot in these steps") : tr("\nNever ran"))
+                       : row.totalTimeNs ? '\n' + toQt(formattedTime(*row.totalTimeNs))
+                                         : QString();
+        if (row.totalBackwardNs)
+            cost += tr(", of which backward takes %1").arg(toQt(formattedTime(*row.totalBackwardNs)));
         if (copiesOf(row) > 1)
             cost += tr("\nThe sum of %1 copies").arg(copiesOf(row))
                     + (row.copies->oddText.empty() ? "" : tr(". One takes %1").arg(toQt(row.copies->oddText)));
@@ -108,8 +108,8 @@ QVariant TreeModel::nameData(std::int32_t id, int role) const
 QVariant TreeModel::shareData(const Row &row, int role) const
 {
     const Row &root = m_table->rows.front();
-    const auto share = m_table->isDryRun() ? percentOf(row.layerBytes, root.layerBytes)
-                       : isProfiled()      ? percentOf(wholeTimeOf(row), wholeTimeOf(root))
+    const auto share = m_table->isDryRun() ? row.heldPct
+                       : isProfiled()      ? row.totalPct
                                            : percentOf(row.params, root.params);
     switch (role) {
     case Qt::DisplayRole:
@@ -121,7 +121,9 @@ QVariant TreeModel::shareData(const Row &row, int role) const
     case BarRole:
         return share.value_or(0) / 100;
     case BarColorRole:
-        return isProfiled() && !m_table->isDryRun() ? Theme::colors().time : Theme::colors().memory;
+        return isProfiled() && !m_table->isDryRun() ? Theme::colors().of(row.mainPhase) : Theme::colors().memory;
+    case BackwardShareRole:
+        return percentOf(row.totalBackwardNs, row.totalTimeNs).value_or(0) / 100;
     default:
         return {};
     }
@@ -133,13 +135,12 @@ QVariant TreeModel::headerData(int section, Qt::Orientation orientation, int rol
         return {};
     const bool isDryRun = m_table && m_table->isDryRun();
     if (role == Qt::DisplayRole)
-        return section == 0 ? tr("Module") : isDryRun ? tr("Memory") : isProfiled() ? tr("Time") : tr("Params");
+        return section == 0 ? tr("Module") : isDryRun ? tr("At peak") : isProfiled() ? tr("Time") : tr("Params");
     if (role == Qt::ToolTipRole) {
         return section == 0 ? tr("The model's modules, with their classes.")
-               : isDryRun   ? tr("Share of all layer memory, children included. A dry run has no times.")
-               : isProfiled()
-                   ? tr("Share of the whole model's time, children included. In training it covers both phases.")
-                   : tr("Learnable values, children included.");
+               : isDryRun ? tr("The share of the peak memory that it holds, children included. A dry run has no times.")
+               : isProfiled() ? tr("Share of one whole iteration or pass, with its children and its backward.")
+                              : tr("Learnable values, children included.");
     }
     if (role == Qt::TextAlignmentRole)
         return QVariant::fromValue(Qt::AlignVCenter | (section == 0 ? Qt::AlignLeft : Qt::AlignRight));

@@ -3,6 +3,7 @@
 #include "charts/chartexport.h"
 #include "charts/chartview.h"
 #include "controls/parts.h"
+#include "results/chartbar.h"
 
 #include <QApplication>
 #include <QClipboard>
@@ -11,15 +12,17 @@
 namespace lscope {
 
 ChartPanel::ChartPanel(Document &document)
-    : m_zoomLinks(new QWidget)
 {
     setObjectName("chartPanel");
-    auto *layout = makeLayout<QHBoxLayout>(this, {}, 0);
+    auto *layout = makeLayout<QHBoxLayout>(nullptr, {}, 0);
+    auto *rows = makeLayout<QVBoxLayout>(this, {}, 0);
+    rows->addWidget(new ChartBar(document, m_state));
+    rows->addLayout(layout, 1);
     for (const ChartKind kind : allChartKinds) {
         auto *view = new ChartView(kind, m_state, document.selection());
         const bool isCumulative = kind == ChartKind::CumulativeMemory;
         view->setStatusTip(
-            (isCumulative ? tr("Click lists what is in memory there.") : tr("Click selects a step."))
+            (isCumulative ? tr("Click lists what is in memory there.") : tr("Click selects a layer."))
             + tr(" Scroll or drag to zoom; then drag to pan. Click a phase or an iteration to sum it alone."));
         if (isCumulative)
             connect(view, &ChartView::stepPicked, this, &ChartPanel::memoryPicked);
@@ -32,30 +35,11 @@ ChartPanel::ChartPanel(Document &document)
                 [this, view](QPoint at) { showMenu(view->kind(), view->mapToGlobal(at)); });
         layout->addWidget(view, 1);
     }
-    QPushButton *narrow = makeLink(tr("Sum only these"));
-    narrow->setToolTip(tr("Narrow the tree and the tables to the steps in sight (Ctrl+N)"));
-    QPushButton *showAll = makeLink(tr("Show all steps"));
-    showAll->setObjectName("showAllSteps");
-    auto *links = makeLayout<QVBoxLayout>(m_zoomLinks, {}, 0);
-    links->addWidget(showAll);
-    links->addWidget(narrow);
-    m_zoomLinks->setParent(this);
-    m_zoomLinks->hide();
-    connect(narrow, &QPushButton::clicked, this,
-            [this, &document] { document.results().narrowTo(m_state.stepsInSight()); });
-    connect(showAll, &QPushButton::clicked, &m_state, &ChartState::resetZoom);
-    connect(&m_state, &ChartState::pictureChanged, this, [this] { m_zoomLinks->setVisible(m_state.isZoomed()); });
 
     for (const auto signal : {&ShownResults::tablesChanged, &ShownResults::baselineChanged})
         connect(&document.results(), signal, this, [this, &document] { m_state.show(document.results().current()); });
     connect(&document.selection(), &Selection::changed, this,
             [this, &document] { m_state.select(document.selection().subject()); });
-}
-
-void ChartPanel::resizeEvent(QResizeEvent * /*event*/)
-{
-    m_zoomLinks->adjustSize();
-    m_zoomLinks->move(width() - m_zoomLinks->width() - 4, 1);
 }
 
 void ChartPanel::showMenu(ChartKind kind, QPoint position)
@@ -66,7 +50,7 @@ void ChartPanel::showMenu(ChartKind kind, QPoint position)
     menu->addAction(tr("&Copy Image"), this,
                     [this, kind] { QApplication::clipboard()->setImage(imageOf(drawingOf(m_state, {&kind, 1}))); });
     menu->addSeparator();
-    menu->addAction(tr("Show &All Steps"), &m_state, &ChartState::resetZoom)->setEnabled(m_state.isZoomed());
+    menu->addAction(tr("Show &All Steps"), &m_state, &ChartState::showAll)->setEnabled(!m_state.showsAll());
     menu->popup(position);
 }
 

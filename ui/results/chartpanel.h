@@ -21,14 +21,10 @@ signals:
     void exportRequested(lscope::ChartKind kind);
     void memoryPicked(std::int32_t stepNumber); // in the cumulative chart
 
-protected:
-    void resizeEvent(QResizeEvent *event) override;
-
 private:
     void showMenu(ChartKind kind, QPoint position);
 
     ChartState m_state;
-    QWidget *m_zoomLinks;
 };
 
 } // namespace lscope

@@ -1,6 +1,7 @@
 #include "results/columnchooser.h"
 
 #include "analysis/tables/tablestatistics.h"
+#include "base/strings.h"
 #include "style/text.h"
 
 #include <QEvent>
@@ -9,6 +10,25 @@
 #include <QTableView>
 
 namespace lscope {
+namespace {
+
+QString widestNumberOf(const Column &column, double highest)
+{
+    switch (column.unit) {
+    case Unit::Text:
+        return {};
+    case Unit::Number:
+        return toQt(formatted(column.unit, highest));
+    case Unit::Change:
+        return "+9999.9%";
+    case Unit::Percent:
+        return "100.0%";
+    default:
+        return toQt(formatted(column.unit, 8.88 * scaleFor(column.unit, 2e6).factor)) + '0';
+    }
+}
+
+} // namespace
 
 ColumnChooser::ColumnChooser(QTableView &view, const TableModel &model, QWidget *parent)
     : QMenu(parent)
@@ -28,7 +48,7 @@ QString ColumnChooser::settingsGroup() const
 
 void ColumnChooser::apply()
 {
-    m_pathSection = -1;
+    m_textWidths.clear();
     if (!m_model.table())
         return;
     const Table &table = *m_model.table();
@@ -38,60 +58,93 @@ void ColumnChooser::apply()
     for (int section = 0; const Column *column : m_model.columns()) {
         const QVariant chosen = settings.value(toQt(column->name));
         const bool isShown =
-            chosen.isValid() ? chosen.toBool() : column->isShownIn(table) && !statistics->silent.contains(column);
+            std::ranges::count(m_inUse, column) > 0
+            || (chosen.isValid() ? chosen.toBool() : column->isShownIn(table) && !statistics->silent.contains(column));
         m_view.setColumnHidden(section, !isShown);
         if (isShown)
             fitWidth(section);
         ++section;
     }
-    widenPaths();
+    fitTexts();
+}
+
+void ColumnChooser::setColumnsInUse(const Columns &columns)
+{
+    const Columns shown = shownColumns();
+    Columns extra = columns;
+    std::erase_if(extra, [&](const Column *column) {
+        return std::ranges::count(shown, column) > 0 && std::ranges::count(m_inUse, column) == 0;
+    });
+    if (std::exchange(m_inUse, extra) != extra)
+        apply();
 }
 
 bool ColumnChooser::eventFilter(QObject *watched, QEvent *event)
 {
     if (watched == &m_view && event->type() == QEvent::Resize)
-        widenPaths();
+        fitTexts();
     return QMenu::eventFilter(watched, event);
 }
 
-// A path that is cut takes the room that the other columns leave.
-void ColumnChooser::widenPaths()
+// Numbers are never cut. Texts share the room that those leave, and the longest give way first.
+void ColumnChooser::fitTexts()
 {
     constexpr int scrollBarRoom = 16;
-    if (m_pathSection < 0 || m_pathSection >= m_model.columnCount() || m_view.isColumnHidden(m_pathSection))
-        return;
-    const int others = m_view.horizontalHeader()->length() - m_view.columnWidth(m_pathSection);
-    m_view.setColumnWidth(m_pathSection,
-                          std::clamp(m_view.width() - scrollBarRoom - others, m_leastPathWidth, m_wholePathWidth));
+    const int letter = m_view.fontMetrics().horizontalAdvance('x');
+    std::erase_if(m_textWidths, [&](const auto &entry) {
+        return entry.first >= m_model.columnCount() || m_view.isColumnHidden(entry.first);
+    });
+    const Columns &columns = m_model.columns();
+    // What is left over goes to the bar that says most.
+    const auto bar = static_cast<int>(std::ranges::find(columns, "total_time_ns", &Column::name) - columns.begin());
+    const bool hasBar = bar < m_model.columnCount() && !m_view.isColumnHidden(bar);
+    if (hasBar)
+        m_view.setColumnWidth(bar, m_barWidth);
+    int room = m_view.width() - scrollBarRoom - m_view.horizontalHeader()->length();
+    for (const auto &[section, width] : m_textWidths)
+        room += m_view.columnWidth(section);
+    const auto widthAt = [&](int section, int limit) {
+        const bool mattersMost = isOneOf(columns[section]->name, "path code function output_shapes");
+        return std::min(m_textWidths.at(section), mattersMost ? 2 * limit : limit);
+    };
+    const auto spareAt = [&](int limit) {
+        int spare = room;
+        for (const auto &[section, width] : m_textWidths)
+            spare -= widthAt(section, limit);
+        return spare;
+    };
+    int limit = 80 * letter;
+    while (limit > 10 * letter && spareAt(limit) < 0)
+        --limit;
+    for (const auto &[section, width] : m_textWidths)
+        m_view.setColumnWidth(section, widthAt(section, limit));
+    if (hasBar)
+        m_view.setColumnWidth(bar, m_barWidth + std::clamp(spareAt(limit), 0, 20 * letter));
 }
 
-// By a sample from all over the table: its first rows are rarely its widest.
+// By a sample from all over the table, since its first rows are rarely its widest. A sample can miss the widest number.
 void ColumnChooser::fitWidth(int section)
 {
     constexpr int mostSamples = 150;
+    constexpr int padding = 20;
     QStyleOptionViewItem option;
     option.initFrom(&m_view);
     const Column &column = *m_model.columns()[section];
-    int width = m_view.fontMetrics().horizontalAdvance(toQt(column.title)) + 20;
-    // A sample can miss the largest change, and a cut one is useless.
-    if (column.unit == Unit::Change)
-        width = std::max(width, m_view.fontMetrics().horizontalAdvance("+999.9%") + 16);
-    for (int row = m_model.rowCount() - 1; row >= 0; row -= 1 + m_model.rowCount() / mostSamples) {
+    const auto widthOf = [&](const QString &text) { return m_view.fontMetrics().horizontalAdvance(text) + padding; };
+    const double highest = tableStatisticsOf(m_model.table())->highest.at(&column);
+    int width = std::max(widthOf(toQt(column.title)), widthOf(widestNumberOf(column, highest)));
+    const int stride = 1 + m_model.rowCount() / mostSamples;
+    for (int row = 0; row < m_model.rowCount(); row += row < mostSamples / 3 ? 1 : stride) {
         width = std::max(width, m_view.itemDelegate()->sizeHint(option, m_model.index(row, section)).width());
         // A tree shows whole paths once it is sorted or filtered.
-        if (column.name == "path")
-            width = std::max(width, m_view.fontMetrics().horizontalAdvance(toQt(m_model.rowAt(row).path)) + 20);
+        if (column.name == "path" && m_model.table()->isTree())
+            width = std::max(width, widthOf(toQt(m_model.rowAt(row).path)));
     }
-    // Names that are cut still leave the figures in sight.
-    const bool isLong = column.name == "settings" || column.name == "source" || column.name == "code";
-    const bool isBeside = m_model.table()->view == View::Calls && (column.name == "type" || column.name == "op");
-    const int characters = isLong ? 70 : isBeside ? 16 : 38;
-    m_view.setColumnWidth(section, std::min(width, characters * m_view.fontMetrics().horizontalAdvance('x')));
-    if (column.name == "path") {
-        m_pathSection = section;
-        m_wholePathWidth = width;
-        m_leastPathWidth = std::min(width, m_view.columnWidth(section));
-    }
+    m_view.setColumnWidth(section, width);
+    if (column.unit == Unit::Text)
+        m_textWidths[section] = width;
+    else if (column.name == "total_time_ns")
+        m_barWidth = width;
 }
 
 Columns ColumnChooser::shownColumns() const
@@ -119,7 +172,7 @@ void ColumnChooser::fill()
             m_view.setColumnHidden(section, !isShown);
             if (isShown)
                 fitWidth(section);
-            widenPaths();
+            fitTexts();
         });
         ++section;
     }

@@ -4,6 +4,8 @@
 
 #include <QMenu>
 
+#include <map>
+
 class QTableView;
 
 namespace lscope {
@@ -19,21 +21,24 @@ public:
     // After the model has been given another table.
     void apply();
 
+    // Shows these too, for as long as the table is sorted or filtered by them.
+    void setColumnsInUse(const Columns &columns);
+
     Columns shownColumns() const;
 
     bool eventFilter(QObject *watched, QEvent *event) override;
 
 private:
-    void widenPaths();
+    void fitTexts();
     void fill();
     void fitWidth(int section);
     QString settingsGroup() const;
 
     QTableView &m_view;
     const TableModel &m_model;
-    int m_pathSection = -1;
-    int m_leastPathWidth = 0;
-    int m_wholePathWidth = 0;
+    Columns m_inUse;
+    std::map<int, int> m_textWidths; // by section: what its texts need in full
+    int m_barWidth = 0;              // what the total time needs
 };
 
 } // namespace lscope

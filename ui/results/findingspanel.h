@@ -2,22 +2,29 @@
 
 #include "document/document.h"
 
-#include <QFrame>
+#include <QScrollArea>
 
 class QVBoxLayout;
 
 namespace lscope {
 
 // Where to look first: each finding, with links that select its layers.
-class FindingsPanel : public QFrame
+class FindingsPanel : public QScrollArea
 {
     Q_OBJECT
 
 public:
     explicit FindingsPanel(Document &document);
 
-    // Otherwise it shows only the first few that are about lines of the user's code, each on one line.
+    // Otherwise it shows only the first, and the start of the second.
     void setShowsAll(bool showsAll);
+
+    // As high as its rows, up to a few lines. It scrolls past that, so that the table and the charts keep their room.
+    QSize sizeHint() const override;
+    QSize minimumSizeHint() const override { return {100, fontMetrics().height()}; }
+
+protected:
+    void resizeEvent(QResizeEvent *event) override;
 
 private:
     void refresh();

@@ -16,8 +16,8 @@ FlamePane::FlamePane(Document &document)
 {
     m_metric->setObjectName("flameMetric");
     m_metric->setAccessibleName(tr("What the widths stand for"));
-    m_metric->setToolTip(tr("What the widths stand for. In training, time covers both phases."));
-    m_metric->addItems({tr("Time"), tr("Layer memory"), tr("MACs")});
+    m_metric->setToolTip(tr("What the widths stand for. Time and MACs include backward."));
+    m_metric->addItems({tr("Time"), tr("Held at peak"), tr("MACs")});
     controls()->addWidget(m_metric);
     controls()->addStretch();
     auto *scroller = new QScrollArea;

@@ -18,13 +18,6 @@ QLabel *caption(const QString &text)
     return label;
 }
 
-// Cut at a dot, where there is one.
-std::string shortenedPath(const std::string &path, std::size_t length)
-{
-    const std::size_t dot = path.size() > length ? path.find('.', path.size() - length) : std::string::npos;
-    return dot == std::string::npos ? shortenedAtStart(path, length) : "…" + path.substr(dot + 1);
-}
-
 QString figureText(Figure value, Unit unit)
 {
     return value ? toQt(displayText(toCell(value), unit)) : "–";
@@ -102,18 +95,22 @@ void Headline::addTime(const FocusedViews &shown)
                          tr("A dry run measures no time. This is what the MACs and the bytes allow at the GPU's "
                             "published peak rates, and a real run takes longer."));
     }
-    const auto &spread = summary.plainPass.spreadPct;
-    const QString per = shown.views.steps()       ? tr("these steps")
-                        : profile.run.isRecording ? tr("per iteration")
-                                                  : tr("per pass");
+    QString per = shown.views.steps()       ? tr("these steps")
+                  : profile.run.isRecording ? tr("per iteration")
+                                            : tr("per pass");
+    QString help = tr("The sum of the steps' times.");
+    if (const auto iterations = summary.iterationNs) {
+        per = tr("mean iteration");
+        help = tr("The mean time of the recorded iterations, which took from %1 to %2. The rows add up to it.")
+                   .arg(figureText(iterations->first, Unit::Nanoseconds),
+                        figureText(iterations->second, Unit::Nanoseconds));
+    } else if (!profile.run.isRecording && !shown.views.steps()) {
+        if (const auto spread = summary.plainPass.spreadPct)
+            per = tr("%1, ±%2%").arg(per).arg(*spread, 0, 'f', 1);
+        help = tr("The median time of a pass without hooks, and the median absolute deviation between passes.");
+    }
     addFigure("headlineTime", figureText(summary.timeNs, Unit::Nanoseconds),
-              caption(summary.wasBusy ? tr("busy machine")
-                      : spread        ? tr("%1, ±%2%").arg(per).arg(*spread, 0, 'f', 1)
-                                      : per),
-              shown.views.steps() ? tr("The sum of the chosen steps' times.")
-              : profile.run.isRecording
-                  ? tr("The mean time of the recorded iterations, and their median absolute deviation.")
-                  : tr("The median time of a pass without hooks, and the median absolute deviation between passes."));
+              caption(summary.wasBusy ? tr("busy machine") : per), help);
     const Colors &colors = Theme::colors();
     const PhaseTimes &times = shown.phases;
     const auto ns = [](Figure time) { return static_cast<double>(time.value_or(0)); };
@@ -121,19 +118,16 @@ void Headline::addTime(const FocusedViews &shown)
                         {{tr("data"), ns(times.dataNs), colors.of(Phase::Data)},
                          {tr("forward"), ns(times.forwardNs), colors.of(Phase::Forward)},
                          {tr("backward"), ns(times.backwardNs), colors.of(Phase::Backward)},
-                         {tr("communication"), ns(times.communicationNs), colors.time},
+                         {tr("communication"), ns(times.communicationNs), colors.macs},
                          {tr("optimiser"), ns(times.optimizerNs), colors.of(Phase::Optimizer)},
                          {tr("other"), ns(times.otherNs), colors.of(Phase::Other)}},
                         Unit::Nanoseconds));
 
-    constexpr double overheadThatMattersPct = 5;
-    if (!summary.isOverheadNoise && summary.overheadPct >= overheadThatMattersPct) {
-        addFigure("headlineHooks", toQt(formatted(Unit::Change, summary.overheadPct.value_or(0))),
-                  caption(tr("added by hooks")),
-                  tr("How much longer a pass takes with the hooks than without. The layers' times include it."));
-    } else if (!summary.whyRowsDiffer.empty()) {
-        addFigure("headlineRows", figureText(summary.rowsTimeNs, Unit::Nanoseconds), caption(tr("rows' sum")),
-                  toQt(summary.whyRowsDiffer));
+    // Only a repeated pass has a time without hooks, which the rows can differ from.
+    if (!summary.whyRowsDiffer.empty()) {
+        addFigure("headlineRows",
+                  toQt(formatted(Unit::Change, changePct(summary.timeNs, summary.rowsTimeNs).value_or(0))),
+                  caption(tr("in the rows")), toQt(summary.whyRowsDiffer));
     }
     if (const Figure optimized = statisticOf(profile.optimizedPassNs).median) {
         addFigure("headlineOptimized", figureText(optimized, Unit::Nanoseconds), caption(tr("TorchScript optimised")),
@@ -181,20 +175,24 @@ void Headline::addPeak(const FocusedViews &shown)
             {tr("cache and gaps"), static_cast<double>(takenBytes - *summary.peakBytes), Theme::colors().control});
         parts.append({tr("free"), static_cast<double>(run.dryRun->capacityBytes - takenBytes), Theme::colors().border});
     }
-    addBar(new SplitBar("kindsBar", parts, Unit::Bytes));
+    // Shares of the GPU would pass for shares of the peak.
+    addBar(new SplitBar("kindsBar", parts, Unit::Bytes,
+                        run.dryRun ? SplitBar::Legend::Amounts : SplitBar::Legend::Shares));
 }
 
 void Headline::addSize(const FocusedViews &shown)
 {
-    const Summary &summary = shown.summary;
     const Figure params = m_document.results().moduleTable()->rows.front().params;
-    const bool isTraining = shown.views.profile().run.mode == Mode::Training;
-    addFigure("headlineMacs", summary.macs ? toQt(macsText(*summary.macs, summary.hasUncountedMacs)) : "–",
-              caption(params         ? tr("%1 parameters").arg(figureText(params, Unit::Count))
-                      : summary.macs ? tr("in products")
-                                     : tr("MACs not counted")),
-              tr("Multiply-accumulates of convolutions and matrix products, for the whole batch%1. One is two FLOPs.")
-                  .arg(isTraining ? tr(", without backward") : ""));
+    const std::optional<HeadlineMacs> macs = headlineMacsOf(shown.views, shown.summary);
+    const QString size = params ? tr("%1 parameters").arg(figureText(params, Unit::Count)) : QString();
+    addFigure(
+        "headlineMacs", macs ? toQt(macs->amount) : "–",
+        caption(!macs                  ? tr("MACs not counted")
+                : !macs->scope.empty() ? toQt(macs->scope)
+                : params               ? size
+                                       : tr("in matrix multiplications")),
+        tr("Multiply-accumulates of convolutions and matrix multiplications, for the whole batch. One is two FLOPs.")
+            + (params ? tr(" The model has %1.").arg(size) : QString()));
 }
 
 void Headline::refresh()

@@ -190,12 +190,12 @@ bool ResultsPage::eventFilter(QObject * /*watched*/, QEvent *event)
 
 void ResultsPage::giveTableRoom()
 {
-    constexpr int fewestRows = 12;
+    constexpr int fewestRows = 8;
     if (m_isSplitChosen || m_charts->isHidden())
         return;
     const int room = m_right->height() - m_right->handleWidth();
     const int table =
-        std::min(std::max(m_table->heightFor(fewestRows), room * 3 / 5), room - m_charts->minimumSizeHint().height());
+        std::min(std::max(m_table->heightFor(fewestRows), room * 11 / 20), room - m_charts->minimumSizeHint().height());
     if (m_right->sizes().front() != table && table >= m_panes->minimumSizeHint().height())
         m_right->setSizes({table, room - table});
 }

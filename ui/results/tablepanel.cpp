@@ -1,5 +1,6 @@
 #include "results/tablepanel.h"
 
+#include "analysis/tables/filter.h"
 #include "analysis/tables/folding.h"
 #include "analysis/tables/owners.h"
 #include "analysis/tables/tablestatistics.h"
@@ -9,6 +10,7 @@
 #include "report/report.h"
 #include "results/columnchooser.h"
 #include "results/momentbar.h"
+#include "results/viewtabs.h"
 #include "style/text.h"
 #include "style/theme.h"
 
@@ -20,7 +22,6 @@
 #include <QLineEdit>
 #include <QScopedValueRollback>
 #include <QScrollBar>
-#include <QTabBar>
 #include <QTableView>
 #include <QToolButton>
 
@@ -43,7 +44,7 @@ bool isTooLongToReadInOrder(const Views &views)
 
 TablePanel::TablePanel(Document &document)
     : m_document(document)
-    , m_tabs(new QTabBar)
+    , m_tabs(new ViewTabs)
     , m_filter(new QLineEdit)
     , m_values(new QComboBox)
     , m_moment(new MomentBar)
@@ -66,7 +67,7 @@ TablePanel::TablePanel(Document &document)
     m_filterDelay.setInterval(120);
     connect(&m_filterDelay, &QTimer::timeout, this, &TablePanel::applyQuery);
     connect(m_filter, &QLineEdit::textChanged, &m_filterDelay, qOverload<>(&QTimer::start));
-    connect(m_tabs, &QTabBar::currentChanged, this, &TablePanel::showTable);
+    connect(m_tabs, &ViewTabs::changed, this, &TablePanel::showTable);
     connect(m_values, &QComboBox::currentIndexChanged, this, &TablePanel::showTable);
     connect(m_moment, &MomentBar::changed, this, &TablePanel::showTable);
     connect(&document.results(), &ShownResults::tablesChanged, this, &TablePanel::showResults);
@@ -80,23 +81,12 @@ TablePanel::TablePanel(Document &document)
 
 QLayout *TablePanel::makeToolRow()
 {
-    m_tabs->setObjectName("views");
-    m_tabs->setAccessibleName(tr("Views"));
-    m_tabs->setDrawBase(false);
-    m_tabs->setExpanding(false);
-    m_tabs->setUsesScrollButtons(false);
-    for (std::size_t view = 0; view < Names<View>::all.size(); ++view) {
-        const ViewInfo info = infoOf(static_cast<View>(view));
-        m_tabs->setTabToolTip(m_tabs->addTab(toQt(info.title)), toQt(info.help));
-        m_tabs->setTabVisible(static_cast<int>(view), view < mainViewCount);
-    }
-
     m_filter->setObjectName("filter");
     m_filter->setAccessibleName(tr("Filter"));
-    m_filter->setPlaceholderText(tr("Filter: layers.*.mlp time>1ms"));
+    m_filter->setPlaceholderText(tr("Filter: layers.*.mlp total>1ms"));
     m_filter->setToolTip(
         plainTooltip(tr("Text matches a layer's path, type or operator, and * any text. Conditions take any column:\n"
-                        "type:conv   time>1ms   memory>10MiB   macs>=1G\nAll terms must hold. (Ctrl+F)")));
+                        "type:conv   total>1ms   held>10MiB   total_macs>=1G\nAll terms must hold. (Ctrl+F)")));
     m_filter->setClearButtonEnabled(true);
     m_filter->addAction(Theme::icon("search", &Colors::muted), QLineEdit::LeadingPosition);
     m_filter->setMaximumWidth(m_filter->fontMetrics().averageCharWidth() * 56);
@@ -176,15 +166,8 @@ void TablePanel::showView(View view)
 {
     if (view == View::Owners)
         m_moment->goToPeak();
-    setTabShown(view, true);
-    m_tabs->setCurrentIndex(static_cast<int>(view));
+    m_tabs->choose(view);
     emit wanted();
-}
-
-void TablePanel::setTabShown(View view, bool isShown)
-{
-    m_tabs->setTabVisible(static_cast<int>(view), isShown);
-    m_tabs->updateGeometry(); // Qt would keep the old width
 }
 
 void TablePanel::showBlocksAt(std::int32_t stepNumber)
@@ -197,7 +180,7 @@ void TablePanel::showBlocksAt(std::int32_t stepNumber)
 
 View TablePanel::view() const
 {
-    return static_cast<View>(m_tabs->currentIndex());
+    return m_tabs->current();
 }
 
 void TablePanel::focusFilter()
@@ -228,25 +211,20 @@ void TablePanel::chooseFirstView(const Views &views)
     const Profile &profile = views.profile();
     const QString model =
         toQt(profile.run.modelFile) + (profile.run.dryRun ? "\n" : ""); // which has no times to sort by
-    if (std::exchange(m_lastModel, model) != model && isTooLongToReadInOrder(views) && view() != View::Compare) {
+    if (std::exchange(m_lastModel, model) != model) {
         const ReportOptions overview = overviewOptions(views, {});
-        m_tabs->setCurrentIndex(static_cast<int>(fromName<View>(overview.view).value_or(View::Layers)));
-        m_sorts.at(m_tabs->currentIndex()) = {.sort = overview.query.sort, .addsBackward = !profile.run.dryRun};
+        for (const View view : {View::Layers, View::Types, View::Lines, View::Functions, View::Loader})
+            sortOf(view) = {.sort = overview.query.sort};
+        for (const View view : {View::Operators, View::Mixed})
+            sortOf(view) = {.sort = profile.run.dryRun ? "layer_bytes" : "total_time_ns"};
+        sortOf(View::Owners) = {.sort = "bytes"};
+        if (isTooLongToReadInOrder(views) && view() != View::Compare) {
+            m_tabs->choose(fromName<View>(overview.view).value_or(View::Layers));
+            sortOf(view()) = {.sort = overview.query.sort};
+        }
     }
-    if (profile.run.outcome == Outcome::OutOfMemory && !profile.blocks.empty()) {
-        setTabShown(View::Owners, true);
-        m_tabs->setCurrentIndex(static_cast<int>(View::Owners));
-    }
-}
-
-void TablePanel::offerTab(View view, bool isOffered)
-{
-    if (m_tabs->isTabVisible(static_cast<int>(view)) == isOffered)
-        return;
-    const QSignalBlocker quiet(m_tabs);
-    if (this->view() == view)
-        m_tabs->setCurrentIndex(0);
-    setTabShown(view, isOffered);
+    if (profile.run.outcome == Outcome::OutOfMemory && !profile.blocks.empty())
+        m_tabs->choose(View::Owners);
 }
 
 // The first comparison comes to the front, and its tab goes with the last.
@@ -257,23 +235,18 @@ void TablePanel::showResults()
         m_shownViews = views;
         chooseFirstView(*views);
     }
+    const QSignalBlocker quiet(m_tabs);
     const Profile *profile = m_document.results().profile();
-    const auto hasRows = [&](View view) {
-        return profile && !m_document.results().focused()->views.table(view)->rows.empty();
-    };
-    offerTab(View::Ranges, profile != nullptr && profile->run.isRecording);
-    offerTab(View::Lines, hasRows(View::Lines) || (profile != nullptr && view() == View::Lines));
-    offerTab(View::Functions, hasRows(View::Functions) || (profile != nullptr && view() == View::Functions));
-    offerTab(View::Loader, profile != nullptr && view() == View::Loader);
-    const bool isCompared = m_document.results().comparison() != nullptr;
-    if (constexpr auto tab = static_cast<int>(View::Compare); m_tabs->isTabVisible(tab) != isCompared) {
-        const QSignalBlocker quiet(m_tabs);
-        if (!isCompared && view() == View::Compare)
-            m_tabs->setCurrentIndex(0);
-        setTabShown(View::Compare, isCompared);
-        if (isCompared)
-            m_tabs->setCurrentIndex(tab);
+    for (const View code : {View::Lines, View::Functions, View::Loader}) {
+        m_tabs->offer(code,
+                      profile != nullptr
+                          && (view() == code || !m_document.results().focused()->views.table(code)->rows.empty()));
     }
+    m_tabs->offer(View::Ranges, profile != nullptr && profile->run.isRecording);
+    if (m_document.results().comparison() == nullptr)
+        m_tabs->offer(View::Compare, false);
+    else if (!m_tabs->isOffered(View::Compare))
+        m_tabs->choose(View::Compare);
     showTable();
 }
 
@@ -292,10 +265,11 @@ void TablePanel::showTable()
     }
     m_table = std::move(table);
     m_moment->setVisible(view() == View::Owners);
-    m_values->setEnabled(std::cmp_less(m_tabs->currentIndex(), mainViewCount) || (m_table && m_table->isOfCode()));
+    m_values->setEnabled(static_cast<std::size_t>(view()) < mainViewCount || (m_table && m_table->isOfCode()));
     m_model.show(m_table, {});
-    if (Query &query = m_sorts.at(m_tabs->currentIndex());
-        m_table && std::ranges::count(m_model.columns(), query.sort, &Column::name) == 0)
+    m_values->setItemText(0, m_table && m_table->profile->run.isRecording ? tr("Per iteration") : tr("Per pass"));
+    m_values->setItemText(2, m_table && m_table->profile->run.isRecording ? tr("All iterations") : tr("All passes"));
+    if (Query &query = sortOf(view()); m_table && std::ranges::count(m_model.columns(), query.sort, &Column::name) == 0)
         query = {}; // unfolding takes columns away
     if (view() == View::Owners)
         m_view->scrollToTop();
@@ -306,7 +280,7 @@ void TablePanel::showTable()
 void TablePanel::applyQuery()
 {
     m_filterDelay.stop();
-    Query query = m_sorts.at(m_tabs->currentIndex());
+    Query query = sortOf(view());
     query.filter = m_filter->text().trimmed().toStdString();
     QString fault;
     try {
@@ -328,6 +302,10 @@ void TablePanel::applyQuery()
 
     const Columns &columns = m_model.columns();
     const auto sorted = std::ranges::find(columns, query.sort, &Column::name);
+    Columns inUse = m_table ? Filter(query.filter, *m_table).columns() : Columns();
+    if (sorted != columns.end())
+        inUse.push_back(*sorted);
+    m_columns->setColumnsInUse(inUse);
     const bool isDescending = sorted != columns.end() && ((*sorted)->unit == Unit::Text) == query.reversed;
     m_view->horizontalHeader()->setSortIndicator(sorted == columns.end() ? -1
                                                                          : static_cast<int>(sorted - columns.begin()),
@@ -341,11 +319,11 @@ void TablePanel::sortBy(int section)
 {
     if (section < 0)
         return;
-    Query &query = m_sorts.at(m_tabs->currentIndex());
+    Query &query = sortOf(view());
     const std::string name(m_model.columns()[section]->name);
     if (name == "no" && view() == View::Calls)
         query = query.sort.empty() ? Query{.sort = name} : Query();
-    else if (query.sort != name || query.addsBackward)
+    else if (query.sort != name)
         query = {.sort = name};
     else
         query = query.reversed ? Query() : Query{.sort = name, .reversed = true};

@@ -11,13 +11,13 @@ class QComboBox;
 class QLabel;
 class QLineEdit;
 class QMenu;
-class QTabBar;
 class QTableView;
 
 namespace lscope {
 
 class ColumnChooser;
 class MomentBar;
+class ViewTabs;
 
 // The tabs, the filter, the table and its footer.
 class TablePanel : public QFrame
@@ -50,10 +50,9 @@ signals:
 private:
     QLayout *makeToolRow();
     void setUpTable();
-    void setTabShown(View view, bool isShown);
     void chooseFirstView(const Views &views);
     void showResults();
-    void offerTab(View view, bool isOffered);
+    Query &sortOf(View view) { return m_sorts.at(static_cast<std::size_t>(view)); }
     void showTable();
     void applyQuery();
     void sortBy(int section);
@@ -66,7 +65,7 @@ private:
     QString m_lastModel;
     std::shared_ptr<const Table> m_table;               // what the model is to show
     std::array<Query, Names<View>::all.size()> m_sorts; // each tab keeps its own order
-    QTabBar *m_tabs;
+    ViewTabs *m_tabs;
     QLineEdit *m_filter;
     QComboBox *m_values;
     MomentBar *m_moment;

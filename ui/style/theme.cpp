@@ -96,7 +96,7 @@ const Colors &Colors::light()
         .text = 0x1c2430, .muted = 0x5a6472, .faint = 0x949ca8,
         .accent = 0x0b66c2, .onAccent = 0xffffff, .selection = 0xcbe1f8, .related = 0xeaf3fc,
         .warning = 0x855400, .warningBack = 0xfff3d6, .error = 0xbb2d1e, .errorBack = 0xfdecea,
-        .time = 0xe08a00, .memory = 0x2b86c5, .live = 0x00805e, .macs = 0xb8629a};
+        .hues = lightHues};
     return colors;
 }
 
@@ -107,7 +107,7 @@ const Colors &Colors::dark()
         .text = 0xe4e8ee, .muted = 0xa0a9b6, .faint = 0x6d7683,
         .accent = 0x5aaaf5, .onAccent = 0x0c1725, .selection = 0x274b72, .related = 0x1f2e40,
         .warning = 0xf0c060, .warningBack = 0x3a3019, .error = 0xff8a7a, .errorBack = 0x3f2424,
-        .time = 0xf0a81c, .memory = 0x56b4e9, .live = 0x2fcfa0, .macs = 0xd98cbb};
+        .hues = darkHues};
     return colors;
 }
 // clang-format on
@@ -115,16 +115,6 @@ const Colors &Colors::dark()
 QColor Colors::of(Unit unit) const
 {
     return unit == Unit::Nanoseconds ? time : unit == Unit::Bytes ? memory : macs;
-}
-
-QColor Colors::of(BlockKind kind) const
-{
-    return std::array{control, live, memory, time, macs, muted, faint}.at(static_cast<std::size_t>(kind));
-}
-
-QColor Colors::of(Phase phase) const
-{
-    return std::array{memory, macs, muted, live, faint}.at(static_cast<std::size_t>(phase));
 }
 
 QColor withOpacity(QColor color, double opacity)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "profile/profile.h"
+#include "profile/palette.h"
 
 #include <QColor>
 #include <QIcon>
@@ -9,21 +9,23 @@
 
 namespace lscope {
 
-// Every colour of the window and the charts. The data colours suit colour-blind eyes.
+// Every colour of the window and the charts.
 struct Colors
 {
     QColor window, base, stripe, hover, border, control;
     QColor text, muted, faint;
     QColor accent, onAccent, selection, related;
     QColor warning, warningBack, error, errorBack;
-    QColor time, memory, live, macs;
+    std::span<const std::uint32_t> hues;
+    QColor time = of(Hue::Time), memory = of(Hue::Memory), live = of(Hue::Live), macs = of(Hue::Macs);
 
     static const Colors &light();
     static const Colors &dark();
 
     QColor of(Unit unit) const;
-    QColor of(BlockKind kind) const;
-    QColor of(Phase phase) const; // as that of the memory which it makes
+    QColor of(Hue hue) const { return {hues[static_cast<std::size_t>(hue)]}; }
+    QColor of(BlockKind kind) const { return of(hueOf(kind)); }
+    QColor of(Phase phase) const { return of(hueOf(phase)); }
 };
 
 QColor withOpacity(QColor color, double opacity);

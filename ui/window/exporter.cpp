@@ -74,7 +74,9 @@ void Exporter::exportTable(DecimalMark mark)
 void Exporter::exportCharts(const std::vector<ChartKind> &kinds)
 {
     const ChartState &state = m_results.charts().state();
-    const QString name = kinds.size() == 1 ? state.data(kinds.front()).title.toLower().replace(' ', '-') : "charts";
+    const QString name = kinds.size() == 1
+                             ? toQt(titleOf(kinds.front(), state.series().profile())).toLower().replace(' ', '-')
+                             : "charts";
     exportImage(kinds.size() == 1 ? tr("Export Chart") : tr("Export Charts"), name,
                 [&state, kinds] { return drawingOf(state, kinds); });
 }
@@ -95,7 +97,7 @@ void Exporter::exportImage(const QString &title, const QString &name, const std:
 {
     ask(title, {tr("PNG image (*.png)"), tr("SVG image (*.svg)"), tr("PDF (*.pdf)")}, '-' + name,
         [this, draw](const QString &file) {
-            // Qt Charts draws only on this thread.
+            // A drawing refers to what this thread may change.
             m_document.write(file, [content = imageFileContent(draw(), file)] { return content; });
         });
 }

@@ -187,7 +187,11 @@ void MainWindow::connectViews()
     connect(m_actions.clearSelection, &QAction::triggered, this, [this] { m_document.selection().select({}); });
     connect(m_actions.zoomIn, &QAction::triggered, &charts, [&charts] { charts.zoom(2, charts.focus()); });
     connect(m_actions.zoomOut, &QAction::triggered, &charts, [&charts] { charts.zoom(0.5, charts.focus()); });
-    connect(m_actions.showAllSteps, &QAction::triggered, &charts, &ChartState::resetZoom);
+    connect(m_actions.showAllSteps, &QAction::triggered, &charts, &ChartState::showAll);
+    connect(m_actions.previousIteration, &QAction::triggered, &charts, [&charts] { charts.showNeighbouringRound(-1); });
+    connect(m_actions.nextIteration, &QAction::triggered, &charts, [&charts] { charts.showNeighbouringRound(1); });
+    connect(m_actions.switchWidth, &QAction::triggered, &charts,
+            [&charts] { charts.setWidth(charts.axis().width() == Width::Time ? Width::Order : Width::Time); });
     m_actions.fold->setChecked(m_document.results().isFolded());
     connect(m_actions.fold, &QAction::toggled, &m_document.results(), &ShownResults::setFolded);
     connect(m_actions.narrow, &QAction::triggered, this,

@@ -1,13 +1,17 @@
 #include "analysis/charts/bands.h"
 
+#include "analysis/tables/folding.h"
+
 #include <algorithm>
-#include <cmath>
+#include <unordered_map>
 #include <utility>
 
 namespace lscope {
 namespace {
 
-constexpr std::uint16_t levelCount = 64; // the last is for steps that never part
+constexpr double leastWideShare = 0.6; // of a module's width, for its children to take its place
+constexpr int phaseLevel = 1;
+constexpr int stepLevel = 255; // of two steps of one module
 
 std::int32_t commonDepthOf(const std::vector<Module> &modules, std::int32_t one, std::int32_t other)
 {
@@ -18,19 +22,20 @@ std::int32_t commonDepthOf(const std::vector<Module> &modules, std::int32_t one,
 
 } // namespace
 
-Bands::Bands(const Profile &profile)
-    : m_profile(profile)
-    , m_levels(profile.steps.size())
+Bands::Bands(const Table &table)
+    : m_table(table)
+    , m_levels(table.profile->steps.size())
 {
+    const Profile &profile = *table.profile;
     for (std::int32_t index = 0; index < profile.allSteps().end; ++index) {
         const Step &step = profile.steps[index];
         if (index == 0 || step.phase != m_phases.back().phase) {
             m_phases.push_back({{index}, step.phase});
-            m_levels[index] = index == 0 ? 0 : 1;
+            m_levels[index] = index == 0 ? 0 : phaseLevel;
         } else if (const std::int32_t before = profile.steps[index - 1].module; before != step.module) {
-            m_levels[index] = std::min(commonDepthOf(profile.modules, before, step.module) + 2, levelCount - 1);
+            m_levels[index] = std::min(commonDepthOf(profile.modules, before, step.module) + 2, stepLevel);
         } else {
-            m_levels[index] = levelCount - 1;
+            m_levels[index] = stepLevel;
         }
         m_phases.back().steps.end = index + 1;
     }
@@ -45,7 +50,7 @@ Bands::Bands(const Profile &profile)
 void Bands::findRounds()
 {
     for (const RangeKind kind : {RangeKind::Iteration, RangeKind::Call}) {
-        for (const Range &range : m_profile.ranges) {
+        for (const Range &range : m_table.profile->ranges) {
             const std::int32_t free = m_rounds.empty() ? 0 : m_rounds.back().end;
             if (range.kind == kind && range.steps.first >= free && range.steps.first < range.steps.end)
                 m_rounds.push_back(range.steps);
@@ -59,36 +64,144 @@ void Bands::findRounds()
         m_levels[round.first] = 0;
 }
 
-Bands::ModuleRuns Bands::modulesIn(StepRange range, std::size_t most) const
+// Goes down the module tree one depth at a time.
+class Bands::Splitter
 {
-    const std::int32_t count = m_profile.allSteps().end;
-    std::int32_t first = std::max(static_cast<std::int32_t>(std::floor(range.from - 0.5)), 0);
-    const std::int32_t end = std::min(static_cast<std::int32_t>(std::ceil(range.to - 0.5)), count);
-    std::array<std::size_t, levelCount> partings{};
-    for (std::int32_t step = first + 1; step < end; ++step)
-        ++partings[m_levels[step]];
-    int level = -1;
-    for (std::size_t runs = 1; level + 2 < levelCount && runs + partings[level + 1] <= most;)
-        runs += partings[++level];
-    if (level < 0 || first >= end)
-        return {};
-    ModuleRuns runs{.depth = std::max(level - 1, 0)};
-    while (std::cmp_greater(m_levels[first], level))
-        --first;
-    for (std::int32_t step = first; step < count && (step < end || std::cmp_greater(m_levels[step], level)); ++step) {
-        if (std::cmp_less_equal(m_levels[step], level))
-            runs.spans.push_back({step});
-        runs.spans.back().end = step + 1;
+public:
+    Splitter(const Bands &bands, const Axis &axis, AxisRange range, Detail detail)
+        : m_levels(bands.m_levels)
+        , m_table(bands.m_table)
+        , m_modules(m_table.profile->modules)
+        , m_axis(axis)
+        , m_range(range)
+        , m_inSight(axis.stepsReaching(range))
+        , m_detail(detail)
+    {
+        m_inSight.first = std::max(m_inSight.first, 0);
     }
-    return runs;
-}
 
-std::int32_t Bands::moduleOf(StepSpan run, std::int32_t depth) const
+    std::vector<ModuleRun> runs()
+    {
+        std::vector<ModuleRun> runs;
+        visitParts(m_table.profile->allSteps(), phaseLevel, [&](StepSpan steps) { runs.push_back({steps}); });
+        for (m_depth = 0; std::ranges::any_of(runs, [&](const ModuleRun &run) { return canSplit(run); }); ++m_depth)
+            runs = oneDepthFiner(runs);
+        return runs;
+    }
+
+private:
+    struct Vote
+    {
+        double width = 0;
+        double inWideParts = 0;
+        bool isForced = false;
+    };
+
+    // A run that was split at the last depth has a module of this depth, or else holds its parent's own steps.
+    bool canSplit(const ModuleRun &run) const
+    {
+        const int depth = m_modules[run.module].depth;
+        if (run.isOwn)
+            return m_detail.reachesSteps && depth + 1 == m_depth && run.steps.end - run.steps.first > 1;
+        return depth == m_depth;
+    }
+
+    int levelFor(const ModuleRun &run) const { return run.isOwn ? stepLevel : std::min(m_depth + 2, stepLevel); }
+    std::int32_t keyOf(const ModuleRun &run) const { return m_table.folding->foldedOf[run.module]; }
+    double widthOf(StepSpan steps) const { return m_axis.rangeOf(steps).within(m_range).length(); }
+
+    void visitParts(StepSpan steps, int level, const auto &visit) const
+    {
+        const std::int32_t end = std::min(steps.end, m_inSight.end);
+        std::int32_t first = std::max(steps.first, m_inSight.first);
+        if (first >= end)
+            return;
+        while (first > steps.first && m_levels[first] > level)
+            --first;
+        while (first < end) {
+            std::int32_t next = first + 1;
+            while (next < steps.end && m_levels[next] > level)
+                ++next;
+            visit(StepSpan{first, next});
+            first = next;
+        }
+    }
+
+    // One bar for a large part of the chart says little. The wait for data and its like are the exception, because
+    // their parts come round for each item, and would hide what they cost together.
+    bool mustSplit(const ModuleRun &run) const
+    {
+        constexpr double largeShare = 0.3;
+        const bool isLarge = widthOf(run.steps) > largeShare * m_range.length();
+        if (run.isOwn)
+            return isLarge && (run.module == 0 || m_axis.width() == Width::Order);
+        return run.module == 0 || (isLarge && !m_modules[run.module].path.starts_with('('));
+    }
+
+    // Equal bars for the copies of a block would not tell which of its parts costs most, so those may be narrower.
+    double leastWidthIn(const ModuleRun &run) const
+    {
+        constexpr std::int32_t fewestCopies = 4;
+        const Folding &folding = *m_table.folding;
+        const std::int32_t parent = folding.foldedOf[std::max(m_modules[run.module].parent, 0)];
+        const bool isBlock = !run.isOwn && folding.copies[keyOf(run)] >= fewestCopies * folding.copies[parent];
+        return isBlock ? m_detail.leastWidthInBlocks : m_detail.leastWidth;
+    }
+
+    void countVote(const ModuleRun &run, Vote &vote) const
+    {
+        const double width = widthOf(run.steps);
+        vote.width += width;
+        vote.isForced = vote.isForced || mustSplit(run);
+        if (vote.isForced)
+            return;
+        const double least = leastWidthIn(run);
+        visitParts(run.steps, levelFor(run), [&](StepSpan part) {
+            vote.inWideParts += m_axis.rangeOf(part).length() >= least ? widthOf(part) : 0;
+        });
+    }
+
+    ModuleRun runOf(StepSpan steps) const
+    {
+        std::int32_t module = (*m_table.moduleOfStep)[steps.first];
+        while (m_modules[module].depth > m_depth + 1)
+            module = m_modules[module].parent;
+        return {steps, module, m_modules[module].depth <= m_depth};
+    }
+
+    std::vector<ModuleRun> oneDepthFiner(const std::vector<ModuleRun> &runs) const
+    {
+        std::unordered_map<std::int32_t, Vote> votes;
+        for (const ModuleRun &run : runs) {
+            if (canSplit(run) && widthOf(run.steps) >= (run.module == 0 ? 0 : leastWidthIn(run)))
+                countVote(run, votes[keyOf(run)]);
+        }
+        std::erase_if(votes, [](const auto &entry) {
+            return !entry.second.isForced && entry.second.inWideParts < leastWideShare * entry.second.width;
+        });
+        std::vector<ModuleRun> finer;
+        for (const ModuleRun &run : runs) {
+            if (!votes.empty() && canSplit(run) && votes.contains(keyOf(run)))
+                visitParts(run.steps, levelFor(run), [&](StepSpan part) { finer.push_back(runOf(part)); });
+            else
+                finer.push_back(run);
+        }
+        return finer;
+    }
+
+    const std::vector<std::uint8_t> &m_levels;
+    const Table &m_table;
+    const std::vector<Module> &m_modules;
+    const Axis &m_axis;
+    AxisRange m_range;
+    StepSpan m_inSight;
+    Detail m_detail;
+    int m_depth = 0;
+};
+
+std::vector<ModuleRun> Bands::runsIn(const Axis &axis, AxisRange range, Detail detail) const
 {
-    std::int32_t module = m_profile.steps[run.first].module;
-    while (m_profile.modules[module].depth > depth)
-        module = m_profile.modules[module].parent;
-    return module;
+    return Splitter(*this, axis, range, detail).runs();
 }
 
 } // namespace lscope

@@ -4,8 +4,9 @@ namespace lscope {
 
 double amountOf(const Row &row, FlameMetric metric)
 {
-    const Figure amount = metric == FlameMetric::Time     ? wholeTimeOf(row)
-                          : metric == FlameMetric::Memory ? row.layerBytes
+    const Figure amount = metric == FlameMetric::Time     ? row.totalTimeNs
+                          : metric == FlameMetric::Memory ? row.heldBytes
+                          : row.totalMacs                 ? row.totalMacs
                                                           : row.macs;
     return static_cast<double>(amount.value_or(0));
 }

@@ -6,7 +6,7 @@ namespace lscope {
 
 enum class FlameMetric : std::uint8_t { Time, Memory, Macs };
 
-// Time covers both phases.
+// One of the totals. Memory is what the row holds at the peak.
 double amountOf(const Row &row, FlameMetric metric);
 
 // A module in the flame graph, under its parent and within its span. What its children leave free is its own.

@@ -61,7 +61,7 @@ std::vector<std::string> differencesBetween(const Run &before, const Run &after)
 
 double comparedTimeOf(const Row &row, bool withBackward)
 {
-    return static_cast<double>((withBackward ? wholeTimeOf(row) : row.timeNs).value_or(0));
+    return static_cast<double>((withBackward ? steadyTimeOf(row) : row.timeNs).value_or(0));
 }
 
 bool isControl(const Change &change)
@@ -88,6 +88,12 @@ Drift driftOf(const std::vector<Change> &changes, bool hasSameConditions)
 Verdict verdictOn(const Timed &before, const Timed &after, const Drift &drift)
 {
     return !hasChanged(before, after, drift) ? Verdict::Same : after.ns > before.ns ? Verdict::Slower : Verdict::Faster;
+}
+
+// Medians judge, but a recording shows its means. A verdict that those contradict would mislead.
+Verdict confirmedBy(Figure beforeNs, Figure afterNs, Verdict verdict)
+{
+    return verdict == (afterNs > beforeNs ? Verdict::Slower : Verdict::Faster) ? verdict : Verdict::Same;
 }
 
 // The later profile's modules in order, and then those that it lacks.
@@ -139,6 +145,8 @@ void judge(std::vector<Change> &changes, const Table &treeBefore, const Table &t
         const Timed is{comparedTimeOf(*change.after, withBackward), change.after->timeSpreadPct,
                        stepsAfter[change.after - treeAfter.rows.data()], busyAfter, hostBytesOf(*change.after, after)};
         change.verdict = verdictOn(was, is, drift);
+        if (before.run.mode == after.run.mode)
+            change.verdict = confirmedBy(change.before->totalTimeNs, change.after->totalTimeNs, change.verdict);
         if (change.before->timeNs && change.after->timeNs)
             change.thresholdPct = thresholdPct(was, is, drift);
     }
@@ -235,9 +243,9 @@ Comparison compare(const Views &before, const Views &after)
                    busyShareOf(after.profile())};
     comparison.wasBusyBefore = was.waitShare > 0;
     comparison.wasBusyAfter = is.waitShare > 0;
-    comparison.beforeTimeNs = passBefore.median;
-    comparison.afterTimeNs = passAfter.median;
-    comparison.verdict = verdictOn(was, is, drift);
+    comparison.beforeTimeNs = runBefore.isRecording ? sources[0]->wholeNs : passBefore.median;
+    comparison.afterTimeNs = runAfter.isRecording ? sources[1]->wholeNs : passAfter.median;
+    comparison.verdict = confirmedBy(comparison.beforeTimeNs, comparison.afterTimeNs, verdictOn(was, is, drift));
     comparison.thresholdPct = thresholdPct(was, is, drift);
     comparison.commonDriftPct = drift.commonPct;
     if (wereMeasuredInTurn(before.profile(), after.profile()))

@@ -22,7 +22,7 @@ struct Comparison
 {
     std::shared_ptr<const Table> table;
 
-    // Of the whole model: a pass without hooks, forward and backward.
+    // As in the headline: a pass without hooks, or the mean iteration of a recording.
     Figure beforeTimeNs, afterTimeNs;
     Verdict verdict = Verdict::Same;
     double thresholdPct = 0;

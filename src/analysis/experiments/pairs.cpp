@@ -130,7 +130,7 @@ std::optional<PairedChange> RowPairs::changeOf(const Row &before, const Row &aft
     }
     if (logRatios.empty())
         return std::nullopt;
-    const auto shorterNs = static_cast<double>(std::min(wholeTimeOf(before), wholeTimeOf(after)).value_or(0));
+    const auto shorterNs = static_cast<double>(std::min(steadyTimeOf(before), steadyTimeOf(after)).value_or(0));
     const auto steps = static_cast<double>(std::max(m_before.steps[rowBefore], m_after.steps[rowAfter]));
     return changeFrom(std::move(logRatios), 3.3,
                       rowPlacement + std::log1p(placementNsPerStep * steps / std::max(shorterNs, 1.0)));

@@ -46,7 +46,7 @@ void RankTable::add(std::string file, const Views &views)
         (row.path == communicationPath ? waiting : times[entry->second]) =
             Times{row.timeNs.value_or(0), row.backwardTimeNs.value_or(0)};
         if (row.path == communicationPath)
-            rank.waitingNs = wholeTimeOf(row);
+            rank.waitingNs = steadyTimeOf(row);
     }
     times.front() = Times{times.front().forwardNs - waiting.forwardNs, times.front().backwardNs - waiting.backwardNs};
     for (const Phase phase : {Phase::Optimizer, Phase::Data, Phase::Other}) {

@@ -91,7 +91,12 @@ Table rangesTable(const Table &calls)
                 .range = &range};
         for (std::int32_t step = range.steps.first; step < range.steps.end; ++step)
             addCosts(row, calls.rows[step + 1]);
+        row.mainPhase = range.kind == RangeKind::Data        ? Phase::Data
+                        : range.kind == RangeKind::Optimizer ? Phase::Optimizer
+                                                             : Phase::Forward;
+        row.totalPct = percentOf(row.totalTimeNs, calls.wholeNs);
         hideFalseZero(row.macs, row.hasUncountedMacs);
+        hideFalseZero(row.totalMacs, row.hasUncountedMacs);
         table.rows.push_back(row);
     }
     return table;

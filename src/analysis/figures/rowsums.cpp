@@ -69,12 +69,13 @@ Figure typicalAmount(const RowSamples &samples, std::size_t which, std::size_t i
 // A module's time has come as its total, and an operator's by phase.
 void setTotals(Row &row, const Profile &profile)
 {
-    const Figure timeNs = row.totalTimeNs;
+    const std::pair times(row.totalTimeNs, row.totalBackwardNs);
     setTotalsFromPhases(row, profile);
-    row.totalTimeNs = timeNs ? timeNs : row.totalTimeNs;
+    if (times.first)
+        std::tie(row.totalTimeNs, row.totalBackwardNs) = times;
 }
 
-constexpr std::array totals{&Row::totalTimeNs, &Row::totalMacs};
+constexpr std::array totals{&Row::totalTimeNs, &Row::totalBackwardNs, &Row::totalMacs};
 
 void zeroTotals(Row &row)
 {
@@ -107,8 +108,8 @@ void takeTypicalIteration(std::vector<Row> &rows, const Profile &profile, const 
             for (std::size_t which = 0; which < summed.size(); ++which)
                 isSummed.at(which) |= (sums[index].*summed.at(which)).has_value();
             setTotals(sums[index], profile);
-            add(rows[index].totalTimeNs, sums[index].totalTimeNs);
-            add(rows[index].totalMacs, sums[index].totalMacs);
+            for (const auto total : totals)
+                add(rows[index].*total, sums[index].*total);
             sums[index] = {};
             hasRun[index] = false;
         }
@@ -197,10 +198,10 @@ void addKernelTime(Row &row, Figure Row::*sum, Figure ns)
 
 void addCosts(Row &row, const Row &part)
 {
-    for (const auto sum :
-         {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes, &Row::macs,
-          &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs, &Row::idleTimeNs, &Row::computeLimitedNs,
-          &Row::memoryLimitedNs, &Row::movedBytes, &Row::totalTimeNs, &Row::totalMacs, &Row::heldBytes})
+    for (const auto sum : {&Row::timeNs, &Row::backwardTimeNs, &Row::hostTimeNs, &Row::kernelTimeNs, &Row::layerBytes,
+                           &Row::macs, &Row::macBytes, &Row::backwardMacs, &Row::backwardKernelTimeNs, &Row::idleTimeNs,
+                           &Row::computeLimitedNs, &Row::memoryLimitedNs, &Row::movedBytes, &Row::totalTimeNs,
+                           &Row::totalBackwardNs, &Row::totalMacs, &Row::heldBytes})
         add(row.*sum, part.*sum);
     raise(row.scratchBytes, part.scratchBytes);
     raise(row.liveBytes, part.liveBytes);
@@ -246,6 +247,7 @@ void setShares(Table &table)
     for (Row &row : table.rows) {
         row.timePct = percentOf(row.timeNs, time);
         row.totalPct = percentOf(row.totalTimeNs, table.wholeNs);
+        row.heldPct = percentOf(row.heldBytes, table.peakBytes);
         row.selfTimePct = percentOf(row.selfTimeNs, time);
         row.memoryPct = percentOf(row.layerBytes, memory);
         hidePartialKernelTimes(row);
@@ -269,7 +271,8 @@ void applyValues(Row &row, Values values, std::int64_t iterations)
             divide(row.*time, calls);
     }
     if (values == Values::Call) { // a recording's means include the iterations in which the row did not run
-        row.totalTimeNs = wholeTimeOf(row);
+        row.totalTimeNs = steadyTimeOf(row);
+        row.totalBackwardNs = row.phase.empty() ? row.backwardTimeNs : row.totalBackwardNs;
         row.totalMacs = row.totalMacs && row.macs ? *row.macs + row.backwardMacs.value_or(0) : row.totalMacs;
     }
 }

@@ -36,7 +36,8 @@ std::vector<const Block *> blocksAtPeak(const Profile &profile, std::optional<St
 
 void setTotalsFromPhases(Row &row, const Profile &profile)
 {
-    row.totalTimeNs = wholeTimeOf(row);
+    row.totalTimeNs = steadyTimeOf(row);
+    row.totalBackwardNs = row.backwardTimeNs;
     row.totalMacs = row.macs;
     add(row.totalMacs, row.backwardMacs);
     if (profile.run.mode == Mode::Training && profile.backwardOperators.empty())

@@ -22,7 +22,7 @@ Rows ranked(const Table &table, Key key)
 {
     std::vector<std::pair<double, const Row *>> keyed; // a comparison that reads rows would miss the cache
     for (const Row &row : table.rows) {
-        if (wholeNsOf(row) > 0)
+        if (totalNsOf(row) > 0)
             keyed.emplace_back(key(row), &row);
     }
     std::ranges::stable_sort(keyed, std::ranges::greater(), [](const auto &entry) { return entry.first; });

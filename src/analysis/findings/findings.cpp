@@ -24,7 +24,7 @@ constexpr const char *fewerLaunches = "Launch fewer, larger kernels: a larger ba
 double timeOf(const Rows &rows)
 {
     return std::accumulate(rows.begin(), rows.end(), 0.0,
-                           [](double sum, const Row *row) { return sum + wholeNsOf(*row); });
+                           [](double sum, const Row *row) { return sum + totalNsOf(*row); });
 }
 
 // (other), (data) and their like stand for no layer, and nor does the Python between a parent's children.
@@ -35,7 +35,7 @@ bool isOutsideLayers(const Row &row)
 
 Rows costliest(const Table &table)
 {
-    return ranked(table, [](const Row &row) { return wholeNsOf(row); });
+    return ranked(table, [](const Row &row) { return totalNsOf(row); });
 }
 
 std::size_t layerCountOf(std::span<const Row *const> rows)
@@ -72,7 +72,7 @@ std::optional<Finding> noise(const Views &views, const Summary &summary)
         return Finding{FindingKind::Noise, std::format("With {}, there is no telling how steady the times are.",
                                                        passesText(views.profile()))};
     }
-    const auto weightedSpread = [](const Row &row) { return wholeNsOf(row) * row.timeSpreadPct.value_or(0); };
+    const auto weightedSpread = [](const Row &row) { return totalNsOf(row) * row.timeSpreadPct.value_or(0); };
     const Rows rows = ranked(layersOf(views), weightedSpread);
     if (*summary.plainPass.spreadPct < noisyPct) {
         // On a busy machine every pass loses about as much, but each in other layers.
@@ -161,7 +161,7 @@ std::optional<Finding> hotspot(const Views &views, bool knowsWhy)
     std::erase_if(rows, [](const Row *row) { return isOutsideLayers(*row); });
     double sum = 0;
     for (std::size_t count = 1; count <= std::min(mostLinks, rows.size() / 3); ++count) {
-        sum += wholeNsOf(*rows[count - 1]);
+        sum += totalNsOf(*rows[count - 1]);
         const std::size_t layers = layerCountOf(std::span(rows).first(count));
         if (sum > whole / 2 && layers * 3 <= layerCountOf(rows)) {
             return Finding{FindingKind::Hotspot,
@@ -173,7 +173,7 @@ std::optional<Finding> hotspot(const Views &views, bool knowsWhy)
     }
     const Rows types = costliest(*views.table(View::Types));
     const auto count = static_cast<std::size_t>(types.empty() ? 0 : types.front()->layerCount.value_or(0));
-    if (knowsWhy || types.size() < 2 || types.front()->type.empty() || wholeNsOf(*types.front()) <= whole / 2
+    if (knowsWhy || types.size() < 2 || types.front()->type.empty() || totalNsOf(*types.front()) <= whole / 2
         || count * 2 > layerCountOf(rows))
         return std::nullopt;
     Rows members = rows;
@@ -182,7 +182,7 @@ std::optional<Finding> hotspot(const Views &views, bool knowsWhy)
         return std::nullopt;
     Finding finding{FindingKind::Hotspot,
                     std::format("The type {} takes {:.0f}% of the time, in {} of {}.", types.front()->type,
-                                100 * wholeNsOf(*types.front()) / whole, count, counted(layerCountOf(rows), "layer")),
+                                100 * totalNsOf(*types.front()) / whole, count, counted(layerCountOf(rows), "layer")),
                     linksTo(types, 1), "Making those faster would help most."};
     std::ranges::copy(linksTo(members, 3), std::back_inserter(finding.links));
     return finding;
@@ -228,11 +228,10 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
             continue;
         return Finding{
             FindingKind::SlowLayer,
-            std::format("{} runs at {}/s, where the median of {} like {} is {}/s. It takes {:.0f}% of the time{}.",
+            std::format("{} runs at {}/s, where the median of {} like {} is {}/s. It takes {:.0f}% of the time.",
                         labelOf(*row), macsText(std::llround(rateOf(*row)), false), rates.size(),
                         row->op.empty() ? std::string(row->type) + " layers" : std::string(row->op) + " steps",
-                        macsText(std::llround(typical), false), row->timePct.value_or(0),
-                        row->backwardTimeNs ? " outside backward" : ""),
+                        macsText(std::llround(typical), false), row->totalPct.value_or(0)),
             linksTo({row}, 1), "Look for what sets it apart: its settings, its input's layout, or subnormal numbers.",
             partOf(row->timeNs, 1 - rateOf(*row) / typical)};
     }
@@ -250,7 +249,7 @@ std::optional<Finding> oddCopy(const Views &views, const Summary &summary)
     return Finding{FindingKind::OddCopy,
                    std::format("One of {} copies takes {}.", row.copies->count, row.copies->oddText),
                    linksTo({&odd}, 1), "Unfold the blocks, and compare its shapes and operators with another copy's.",
-                   partOf(wholeTimeOf(odd), 1 - 1 / factorOf(row))};
+                   partOf(steadyTimeOf(odd), 1 - 1 / factorOf(row))};
 }
 
 std::optional<Finding> compilerFinding(const Views &views, bool isRecompile)

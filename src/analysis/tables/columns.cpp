@@ -111,12 +111,27 @@ Cell ofInterval(const Row &row)
     return paired ? toCell((*paired).*End) : Cell();
 }
 
+Cell totalTimeChange(const Row &row)
+{
+    return row.change->paired ? Cell(row.change->paired->pct) : change<&Row::totalTimeNs>(row);
+}
+
 Cell timeSaved(const Row &row)
 {
-    Figure saved = row.change->before ? wholeTimeOf(*row.change->before) : Figure();
-    if (const Figure now = row.change->after ? wholeTimeOf(*row.change->after) : Figure())
+    Figure saved = figureOn<&Change::before, &Row::totalTimeNs>(row);
+    if (const Figure now = figureOn<&Change::after, &Row::totalTimeNs>(row))
         add(saved, -*now);
     return toCell(saved);
+}
+
+std::string layerLabel(const Row &row)
+{
+    return pathLabelOf(row) + (row.leavesOutChildren ? " (self)" : "");
+}
+
+std::string typeLabel(const Row &row)
+{
+    return std::string(row.type) + (row.leavesOutChildren && row.subject.kind == Subject::Kind::Type ? " (self)" : "");
 }
 
 std::string lastUserLabel(const Row &row)
@@ -176,7 +191,7 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The last layer to need the block. Empty if no step takes it, as with the model's output."},
     {.name = "alive_steps", .title = "Steps alive", .unit = Unit::Number, .read = ofBlock<&BlockFigures::aliveSteps>, .views = blocks, .shownIn = blocks, .priority = 2,
      .help = "For how many steps the block lives; of several, the longest. The bar shows where in the pass, and the line is this moment."},
-    {.name = "content", .title = "Holds", .read = ofBlock<&BlockFigures::content>, .views = blocks, .shownIn = blocks, .priority = 3,
+    {.name = "content", .title = "Content", .read = ofBlock<&BlockFigures::content>, .views = blocks, .shownIn = blocks, .priority = 3,
      .help = "The first tensor that was seen in the block. Empty for what an operator keeps to itself."},
     {.name = "bytes_pct", .title = "Share", .unit = Unit::Percent, .read = ofBlock<&BlockFigures::sharePct>, .views = blocks, .shownIn = blocks, .priority = 4,
      .help = "Share of all tensor memory at that moment."},
@@ -184,9 +199,9 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The step that made the block; 0 for weights, inputs and an optimiser's state."},
     {.name = "last_use_no", .title = "Last needed in step", .unit = Unit::Number, .read = ofBlock<&BlockFigures::lastUseNo>, .views = peak,
      .help = "The last step to need the block."},
-    {.name = "path", .title = "Layer", .read = field<&Row::path>, .label = pathLabelOf, .views = byModule | mixed | compared, .shownIn = all | compared, .needsRun = false,
+    {.name = "path", .title = "Layer", .read = field<&Row::path>, .label = layerLabel, .views = byModule | mixed | compared, .shownIn = all | compared, .needsRun = false,
      .help = "The module's path, as named_modules() spells it."},
-    {.name = "type", .title = "Type", .read = field<&Row::type>, .views = (all & ~ops) | blocks | compared, .shownIn = all | compared, .priority = 1, .needsRun = false,
+    {.name = "type", .title = "Type", .read = field<&Row::type>, .label = typeLabel, .views = (all & ~ops) | blocks | compared, .shownIn = all | compared, .priority = 1, .needsRun = false,
      .help = "The module's class."},
     {.name = "copies", .title = "Copies", .unit = Unit::Number, .read = [](const Row &row) { return row.copies ? Cell(row.copies->count) : Cell(); }, .views = tree | layers | mixed | owners | compared, .shownIn = all | compared, .priority = 2, .needsRun = false, .needsFolding = true,
      .help = "How many repeated modules the row sums."},
@@ -194,114 +209,114 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The operator, as the model's code calls it. Empty for a layer's call."},
     {.name = "layers", .title = "Layers", .unit = Unit::Number, .read = field<&Row::layerCount>, .views = types, .shownIn = all, .priority = 3,
      .help = "How many layers of this type do work themselves."},
-    {.name = "calls", .title = "Calls", .unit = Unit::Number, .read = field<&Row::calls>, .views = all, .shownIn = all & ~calls, .priority = 4,
+    {.name = "calls", .title = "Calls", .unit = Unit::Number, .read = field<&Row::calls>, .views = all, .shownIn = types | ops | mixed, .priority = 4,
      .help = "How often it ran."},
-    {.name = "time_ns", .title = "Own time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = withoutChildren, .shownIn = all, .hasBar = true,
-     .help = "Time on the model's device, without the children's and without backward: the median over the timed passes."},
-    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = (all & ~withoutChildren) | ranges, .shownIn = all | ranges, .hasBar = true,
+    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = withoutChildren, .hasBar = true,
+     .help = "Time on the model's device, without the children's and without backward: the median over the passes or iterations."},
+    {.name = "time_ns", .title = "Time", .unit = Unit::Nanoseconds, .read = field<&Row::timeNs>, .views = (all & ~withoutChildren) | ranges, .hasBar = true,
      .help = "Time on the model's device: the median over the timed passes. In the tree, children are included. A module's is forward only."},
-    {.name = "time_pct", .title = "Own %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = withoutChildren, .shownIn = all, .priority = 1,
-     .help = "Its own time, without the children's, as a share of the whole model's."},
-    {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all & ~withoutChildren, .shownIn = all, .priority = 1,
-     .help = "Share of the whole model's time."},
-    {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = tree | layers | types, .shownIn = all, .priority = 1, .hasBar = true,
+    {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = withoutChildren, .priority = 1,
+     .help = "That time as a share of all rows' time without backward."},
+    {.name = "time_pct", .title = "Time %", .unit = Unit::Percent, .read = field<&Row::timePct>, .views = all & ~withoutChildren, .priority = 1,
+     .help = "That time as a share of all rows' time. Outside the calls view, both leave out backward."},
+    {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = tree | layers | types, .priority = 1, .hasBar = true,
      .help = "In training: the time of the backward steps that it causes."},
-    {.name = "self_time_ns", .title = "Self time", .unit = Unit::Nanoseconds, .read = own<&Row::selfTimeNs, &Row::timeNs>, .views = all & ~calls, .shownIn = tree, .priority = 6, .hasBar = true,
+    {.name = "self_time_ns", .title = "Self time", .unit = Unit::Nanoseconds, .read = own<&Row::selfTimeNs, &Row::timeNs>, .views = all & ~calls, .priority = 6, .hasBar = true,
      .help = "Time without the children's."},
     {.name = "self_time_pct", .title = "Self time %", .unit = Unit::Percent, .read = field<&Row::selfTimePct>, .views = tree,
      .help = "Self time as a share of the whole model's time."},
-    {.name = "time_spread_pct", .title = "Spread", .unit = Unit::Percent, .read = field<&Row::timeSpreadPct>, .views = byModule, .shownIn = layers, .priority = 8,
+    {.name = "time_spread_pct", .title = "Spread", .unit = Unit::Percent, .read = field<&Row::timeSpreadPct>, .views = byModule, .priority = 8,
      .help = "How far the time varied between passes: the median absolute deviation, as a share of the median. For copies, their average."},
-    {.name = "host_time_ns", .title = "Host time", .unit = Unit::Nanoseconds, .read = field<&Row::hostTimeNs>, .views = byModule | types, .shownIn = all, .priority = 5,
+    {.name = "host_time_ns", .title = "Host time", .unit = Unit::Nanoseconds, .read = field<&Row::hostTimeNs>, .views = byModule | types, .priority = 5,
      .help = "On a GPU: the time that the CPU spent on the call, mostly in launching its kernels."},
-    {.name = "kernel_time_ns", .title = "Kernel time", .unit = Unit::Nanoseconds, .read = field<&Row::kernelTimeNs>, .views = byModule | types, .shownIn = all, .priority = 4, .hasBar = true,
+    {.name = "kernel_time_ns", .title = "Kernel time", .unit = Unit::Nanoseconds, .read = field<&Row::kernelTimeNs>, .views = byModule | types, .priority = 4, .hasBar = true,
      .help = "On a GPU: the time in the layer's kernels alone, without the gaps between them."},
-    {.name = "layer_bytes", .title = "Memory", .unit = Unit::Bytes, .read = field<&Row::layerBytes>, .views = all, .shownIn = all, .priority = 2, .hasBar = true,
-     .help = "Layer memory: allocated during the call and still alive at its end. Summed over calls and children."},
-    {.name = "memory_pct", .title = "Memory %", .unit = Unit::Percent, .read = field<&Row::memoryPct>, .views = all, .shownIn = types | ops | mixed, .priority = 5,
+    {.name = "layer_bytes", .title = "Allocated", .unit = Unit::Bytes, .read = field<&Row::layerBytes>, .views = all, .shownIn = calls | ops | mixed, .priority = 5, .hasBar = true,
+     .help = "Layer memory: allocated during the call and still alive at its end. It is summed over calls and children, so it can exceed the peak."},
+    {.name = "memory_pct", .title = "Allocated %", .unit = Unit::Percent, .read = field<&Row::memoryPct>, .views = all, .priority = 5,
      .help = "Share of all layer memory."},
-    {.name = "self_layer_bytes", .title = "Self memory", .unit = Unit::Bytes, .read = own<&Row::selfLayerBytes, &Row::layerBytes>, .views = all & ~calls, .hasBar = true,
+    {.name = "self_layer_bytes", .title = "Self allocated", .unit = Unit::Bytes, .read = own<&Row::selfLayerBytes, &Row::layerBytes>, .views = all & ~calls, .hasBar = true,
      .help = "Layer memory without the children's."},
-    {.name = "scratch_bytes", .title = "Scratch", .unit = Unit::Bytes, .read = field<&Row::scratchBytes>, .views = all, .shownIn = all & ~tree, .priority = 7,
+    {.name = "scratch_bytes", .title = "Scratch", .unit = Unit::Bytes, .read = field<&Row::scratchBytes>, .views = all, .priority = 7,
      .help = "The most memory that was both allocated and freed within the call, at one time."},
-    {.name = "live_bytes", .title = "Live", .unit = Unit::Bytes, .read = field<&Row::liveBytes>, .views = all, .shownIn = calls, .priority = 3,
+    {.name = "live_bytes", .title = "Live", .unit = Unit::Bytes, .read = field<&Row::liveBytes>, .views = all, .priority = 3,
      .help = "Cumulative memory: all tensors alive at the call's end, weights and inputs included."},
-    {.name = "peak_bytes", .title = "Peak", .unit = Unit::Bytes, .read = field<&Row::peakBytes>, .views = all | ranges, .shownIn = byModule | ranges, .priority = 3,
+    {.name = "peak_bytes", .title = "Peak", .unit = Unit::Bytes, .read = field<&Row::peakBytes>, .views = all | ranges, .shownIn = ranges, .priority = 3,
      .help = "The most tensor memory alive at any moment of the call, weights and inputs included."},
-    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .label = macsLabel, .views = all | ranges, .shownIn = all | ranges, .priority = 2, .hasBar = true,
+    {.name = "macs", .title = "MACs", .unit = Unit::Macs, .read = field<&Row::macs>, .label = macsLabel, .views = all | ranges, .priority = 2, .hasBar = true,
      .help = "Multiply-accumulates of convolutions and matrix products, for the whole batch. Bias, norms and activations count 0."},
     {.name = "self_macs", .title = "Self MACs", .unit = Unit::Macs, .read = own<&Row::selfMacs, &Row::macs>, .views = all & ~calls, .hasBar = true,
      .help = "MACs without the children's."},
-    {.name = "macs_per_s", .title = "MAC/s", .unit = Unit::MacsPerSecond, .read = [](const Row &row) { return macsPer(row, row.timeNs, 1e9); }, .views = all, .shownIn = ops, .priority = 6,
+    {.name = "macs_per_s", .title = "MAC/s", .unit = Unit::MacsPerSecond, .read = [](const Row &row) { return macsPer(row, row.timeNs, 1e9); }, .views = all, .priority = 6,
      .help = "MACs divided by time. It tells a slow layer from a big one."},
     {.name = "macs_per_byte", .title = "MACs/byte", .unit = Unit::Ratio, .read = [](const Row &row) { return macsPer(row, row.macBytes, 1); }, .views = all,
      .help = "MACs for each byte of the products' inputs, weights and outputs. A low figure means that memory sets the pace."},
-    {.name = "params", .title = "Params", .unit = Unit::Count, .read = field<&Row::params>, .views = byModule, .shownIn = tree | layers, .priority = 5, .needsRun = false,
+    {.name = "params", .title = "Params", .unit = Unit::Count, .read = field<&Row::params>, .views = byModule, .shownIn = tree, .priority = 5, .needsRun = false,
      .help = "Learnable values. A shared tensor counts once; packed and frozen weights count; buffers don't."},
-    {.name = "param_bytes", .title = "Param bytes", .unit = Unit::Bytes, .read = field<&Row::paramBytes>, .views = byModule, .shownIn = tree, .priority = 8, .needsRun = false,
+    {.name = "param_bytes", .title = "Param bytes", .unit = Unit::Bytes, .read = field<&Row::paramBytes>, .views = byModule, .priority = 8, .needsRun = false,
      .help = "The size of the parameters."},
     {.name = "input_shapes", .title = "Input", .read = field<&Row::inputShapes>, .views = byModule | mixed | ranges, .shownIn = ranges, .priority = 4,
      .help = "The shapes of the tensors going in, at the first call."},
-    {.name = "output_shapes", .title = "Output", .read = field<&Row::outputShapes>, .views = byModule | mixed, .shownIn = calls | layers | mixed, .priority = 6,
+    {.name = "output_shapes", .title = "Output", .read = field<&Row::outputShapes>, .views = byModule | mixed, .shownIn = calls, .priority = 7,
      .help = "The shapes of the tensors coming out, at the first call."},
-    {.name = "input_bytes", .title = "Input bytes", .unit = Unit::Bytes, .read = field<&Row::inputBytes>, .views = all, .shownIn = tree, .priority = 9,
+    {.name = "input_bytes", .title = "Input bytes", .unit = Unit::Bytes, .read = field<&Row::inputBytes>, .views = all, .priority = 9,
      .help = "The size of the tensors going in, summed over its calls."},
     {.name = "output_bytes", .title = "Output bytes", .unit = Unit::Bytes, .read = field<&Row::outputBytes>, .views = all,
      .help = "The size of the tensors coming out, summed over its calls."},
-    {.name = "settings", .title = "Settings", .read = field<&Row::settings>, .views = byModule, .shownIn = all, .priority = 10, .needsRun = false,
+    {.name = "settings", .title = "Settings", .read = field<&Row::settings>, .views = byModule, .priority = 10, .needsRun = false,
      .help = "The layer's settings, read from its operator's arguments; else the shapes of its parameters."},
     {.name = "source", .title = "Source", .read = field<&Row::source>, .views = calls | layers,
      .help = "The line of the model's Python code that makes the call, where the file records it."},
     // Later columns go last, for scripts that read CSV by position.
-    {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = ops | mixed, .shownIn = all, .priority = 1, .hasBar = true,
+    {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = ops | mixed, .priority = 1, .hasBar = true,
      .help = "In training: the time that it takes within the backward pass. Not measured for a model file."},
-    {.name = "backward_calls", .title = "Backward calls", .unit = Unit::Number, .read = field<&Row::backwardCalls>, .views = ops | mixed, .shownIn = all, .priority = 7,
+    {.name = "backward_calls", .title = "Backward calls", .unit = Unit::Number, .read = field<&Row::backwardCalls>, .views = ops | mixed, .priority = 7,
      .help = "In training: how often it ran within the backward pass."},
-    {.name = "backward_macs", .title = "Backward MACs", .unit = Unit::Macs, .read = field<&Row::backwardMacs>, .label = backwardMacsLabel, .views = all & ~calls, .shownIn = all, .priority = 7, .hasBar = true,
+    {.name = "backward_macs", .title = "Backward MACs", .unit = Unit::Macs, .read = field<&Row::backwardMacs>, .label = backwardMacsLabel, .views = all & ~calls, .priority = 7, .hasBar = true,
      .help = "In training: the MACs of the gradients that are made, and of forward work that checkpointing repeats."},
     {.name = "backward_kernel_time_ns", .title = "Backward kernels", .unit = Unit::Nanoseconds, .read = field<&Row::backwardKernelTimeNs>, .views = tree | layers | types, .hasBar = true,
      .help = "In training on a GPU: the time in the kernels of its backward steps."},
     {.name = "start_ns", .title = "Start", .unit = Unit::Nanoseconds, .read = field<&Row::startNs>, .views = calls,
      .help = "In a recording: when the step began on the host, since the first step's start."},
-    {.name = "kernel_time_ns", .title = "Kernel time", .unit = Unit::Nanoseconds, .read = field<&Row::kernelTimeNs>, .views = ops | mixed | ranges, .shownIn = all | ranges, .priority = 2, .hasBar = true,
+    {.name = "kernel_time_ns", .title = "Kernel time", .unit = Unit::Nanoseconds, .read = field<&Row::kernelTimeNs>, .views = ops | mixed | ranges, .shownIn = ranges, .priority = 2, .hasBar = true,
      .help = "On a GPU: the time in the kernels that it launched, without the gaps between them."},
-    {.name = "backward_kernel_time_ns", .title = "Backward kernels", .unit = Unit::Nanoseconds, .read = field<&Row::backwardKernelTimeNs>, .views = ops | mixed, .shownIn = all, .priority = 5, .hasBar = true,
+    {.name = "backward_kernel_time_ns", .title = "Backward kernels", .unit = Unit::Nanoseconds, .read = field<&Row::backwardKernelTimeNs>, .views = ops | mixed, .priority = 5, .hasBar = true,
      .help = "In training on a GPU: the time in the kernels that it launched within the backward pass."},
-    {.name = "idle_time_ns", .title = "GPU idle", .unit = Unit::Nanoseconds, .read = field<&Row::idleTimeNs>, .views = byModule | types | ranges, .shownIn = all | ranges, .priority = 5, .hasBar = true,
+    {.name = "idle_time_ns", .title = "GPU idle", .unit = Unit::Nanoseconds, .read = field<&Row::idleTimeNs>, .views = byModule | types | ranges, .shownIn = all | ranges, .priority = 5,
      .help = "In a recording: the part of its time, backward included, in which the GPU ran nothing on any stream."},
-    {.name = "with_children_pct", .title = "With children", .unit = Unit::Percent, .read = field<&Row::withChildrenPct>, .views = withoutChildren, .shownIn = all, .priority = 3, .shownAfter = "time_pct",
+    {.name = "with_children_pct", .title = "With children", .unit = Unit::Percent, .read = field<&Row::withChildrenPct>, .views = withoutChildren, .priority = 3,
      .help = "For a parent: its share of the whole model's time, children included."},
-    {.name = "odd_copy", .title = "Unlike the rest", .read = [](const Row &row) { return toCell(row.copies ? std::string_view(row.copies->oddText) : ""); }, .views = tree | layers | mixed, .shownIn = all, .priority = 5, .needsFolding = true, .shownAfter = "layer_bytes",
+    {.name = "odd_copy", .title = "Unlike the rest", .read = [](const Row &row) { return toCell(row.copies ? std::string_view(row.copies->oddText) : ""); }, .views = tree | layers | mixed, .shownIn = all, .priority = 8, .needsFolding = true,
      .help = "The copy whose time is furthest from the copies' median, if by half and by 1% of the whole time."},
-    {.name = "ideal_time_ns", .title = "Ideal time", .unit = Unit::Nanoseconds, .read = [](const Row &row) { return toCell(idealTimeOf(row)); }, .views = all | ranges, .priority = 3, .hasBar = true, .shownAfter = "macs",
+    {.name = "ideal_time_ns", .title = "Ideal time", .unit = Unit::Nanoseconds, .read = [](const Row &row) { return toCell(idealTimeOf(row)); }, .views = all | ranges, .priority = 3, .hasBar = true,
      .help = "The least possible time: what its MACs and bytes allow at the device's peak rates."},
-    {.name = "efficiency_pct", .title = "Efficiency", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(efficiencyPctOf(row)); }, .views = all | ranges, .shownIn = all | ranges, .priority = 4, .shownAfter = "macs",
+    {.name = "efficiency_pct", .title = "Efficiency", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(efficiencyPctOf(row)); }, .views = all | ranges, .priority = 4,
      .help = "Its ideal time as a share of its time. Near 100%, only less work can make it faster."},
-    {.name = "limit", .title = "Limit", .read = [](const Row &row) { const auto limit = limitOf(row); return limit ? toCell(nameOf(*limit)) : Cell(); }, .views = all | ranges, .shownIn = all | ranges, .priority = 4, .shownAfter = "efficiency_pct",
+    {.name = "limit", .title = "Limit", .read = [](const Row &row) { const auto limit = limitOf(row); return limit ? toCell(nameOf(*limit)) : Cell(); }, .views = all | ranges, .priority = 7,
      .help = "What sets its pace: compute, memory, or overhead where neither explains a quarter of its time."},
     {.name = "verdict", .title = "Verdict", .read = [](const Row &row) { return toCell(nameOf(row.change->verdict)); }, .views = compared, .shownIn = compared,
      .help = "Slower or faster only if the time changed by more than the noise; otherwise same. In training it covers both phases."},
-    {.name = "before_time_ns", .title = "Time before", .unit = Unit::Nanoseconds, .read = before<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
-     .help = "The time in the baseline, children included."},
-    {.name = "after_time_ns", .title = "Time after", .unit = Unit::Nanoseconds, .read = after<&Row::timeNs>, .views = compared, .shownIn = compared, .priority = 1,
-     .help = "The time now, children included."},
-    {.name = "time_change_pct", .title = "Time ±", .unit = Unit::Change, .read = timeChange, .views = compared, .shownIn = compared,
+    {.name = "before_time_ns", .title = "Median before", .unit = Unit::Nanoseconds, .read = before<&Row::timeNs>, .views = compared, .priority = 1,
+     .help = "The median time in the baseline, with children and without backward."},
+    {.name = "after_time_ns", .title = "Median after", .unit = Unit::Nanoseconds, .read = after<&Row::timeNs>, .views = compared, .priority = 1,
+     .help = "The median time now, with children and without backward."},
+    {.name = "time_change_pct", .title = "Median ±", .unit = Unit::Change, .read = timeChange, .views = compared,
      .help = "The change of time, as a share of the baseline's. Measured in turn, it is the median over the pairs of passes."},
-    {.name = "noise_pct", .title = "Noise", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(row.change->thresholdPct); }, .views = compared, .shownIn = compared, .priority = 4,
+    {.name = "noise_pct", .title = "Noise", .unit = Unit::Percent, .read = [](const Row &row) { return toCell(row.change->thresholdPct); }, .views = compared, .priority = 4,
      .help = "How much longer the slower run must take for a verdict: the drift between whole runs, and the spread within each. Measured in turn, it is half of the interval."},
     {.name = "saved_time_ns", .title = "Time saved", .unit = Unit::Nanoseconds, .read = timeSaved, .views = compared, .shownIn = compared, .priority = 3,
-     .help = "The time before less the time after, over both phases. Sort by it to see what matters most."},
+     .help = "The total time before less the total time after. Sort by it to see what matters most."},
     {.name = "before_backward_time_ns", .title = "Backward before", .unit = Unit::Nanoseconds, .read = before<&Row::backwardTimeNs>, .views = compared,
      .help = "The backward time in the baseline."},
     {.name = "after_backward_time_ns", .title = "Backward after", .unit = Unit::Nanoseconds, .read = after<&Row::backwardTimeNs>, .views = compared,
      .help = "The backward time now."},
-    {.name = "backward_time_change_pct", .title = "Backward ±", .unit = Unit::Change, .read = change<&Row::backwardTimeNs>, .views = compared, .shownIn = compared, .priority = 2,
+    {.name = "backward_time_change_pct", .title = "Backward ±", .unit = Unit::Change, .read = change<&Row::backwardTimeNs>, .views = compared, .priority = 2,
      .help = "The change of backward time."},
-    {.name = "before_layer_bytes", .title = "Memory before", .unit = Unit::Bytes, .read = before<&Row::layerBytes>, .views = compared,
+    {.name = "before_layer_bytes", .title = "Allocated before", .unit = Unit::Bytes, .read = before<&Row::layerBytes>, .views = compared,
      .help = "The layer memory in the baseline."},
-    {.name = "after_layer_bytes", .title = "Memory after", .unit = Unit::Bytes, .read = after<&Row::layerBytes>, .views = compared, .shownIn = compared, .priority = 5,
+    {.name = "after_layer_bytes", .title = "Allocated after", .unit = Unit::Bytes, .read = after<&Row::layerBytes>, .views = compared, .priority = 5,
      .help = "The layer memory now."},
-    {.name = "memory_change_pct", .title = "Memory ±", .unit = Unit::Change, .read = change<&Row::layerBytes>, .views = compared, .shownIn = compared, .priority = 2,
+    {.name = "memory_change_pct", .title = "Allocated ±", .unit = Unit::Change, .read = change<&Row::layerBytes>, .views = compared, .priority = 2,
      .help = "The change of layer memory."},
     {.name = "before_peak_bytes", .title = "Peak before", .unit = Unit::Bytes, .read = before<&Row::peakBytes>, .views = compared,
      .help = "The peak during its calls in the baseline."},
@@ -309,17 +324,17 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The peak during its calls now."},
     {.name = "peak_change_pct", .title = "Peak ±", .unit = Unit::Change, .read = change<&Row::peakBytes>, .views = compared,
      .help = "The change of the peak."},
-    {.name = "before_macs", .title = "MACs before", .unit = Unit::Macs, .read = before<&Row::macs>, .views = compared,
+    {.name = "before_macs", .title = "Forward MACs before", .unit = Unit::Macs, .read = before<&Row::macs>, .views = compared,
      .help = "The MACs in the baseline."},
-    {.name = "after_macs", .title = "MACs after", .unit = Unit::Macs, .read = after<&Row::macs>, .views = compared, .shownIn = compared, .priority = 6,
+    {.name = "after_macs", .title = "Forward MACs after", .unit = Unit::Macs, .read = after<&Row::macs>, .views = compared, .priority = 6,
      .help = "The MACs now."},
-    {.name = "macs_change_pct", .title = "MACs ±", .unit = Unit::Change, .read = change<&Row::macs>, .views = compared, .shownIn = compared, .priority = 3,
+    {.name = "macs_change_pct", .title = "Forward MACs ±", .unit = Unit::Change, .read = change<&Row::macs>, .views = compared, .priority = 3,
      .help = "The change of MACs."},
     {.name = "before_kernel_time_ns", .title = "Kernels before", .unit = Unit::Nanoseconds, .read = before<&Row::kernelTimeNs>, .views = compared,
      .help = "The time in its kernels in the baseline."},
-    {.name = "after_kernel_time_ns", .title = "Kernels after", .unit = Unit::Nanoseconds, .read = after<&Row::kernelTimeNs>, .views = compared, .shownIn = compared, .priority = 5,
+    {.name = "after_kernel_time_ns", .title = "Kernels after", .unit = Unit::Nanoseconds, .read = after<&Row::kernelTimeNs>, .views = compared, .priority = 5,
      .help = "The time in its kernels now."},
-    {.name = "kernel_time_change_pct", .title = "Kernels ±", .unit = Unit::Change, .read = change<&Row::kernelTimeNs>, .views = compared, .shownIn = compared, .priority = 2,
+    {.name = "kernel_time_change_pct", .title = "Kernels ±", .unit = Unit::Change, .read = change<&Row::kernelTimeNs>, .views = compared, .priority = 2,
      .help = "The change of the time in its kernels."},
     {.name = "low_change_pct", .title = "At least", .unit = Unit::Change, .read = ofInterval<&PairedChange::lowPct>, .views = compared,
      .help = "Measured in turn: the lower end of the interval for the change of time, over both phases."},
@@ -331,21 +346,21 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The file and line, in the innermost frame that is not in the standard library or an installed package."},
     {.name = "function", .title = "Function", .read = [](const Row &row) { return toCell(row.line->function); }, .label = functionLabelOf, .views = functions, .shownIn = functions,
      .help = "The innermost Python function outside PyTorch."},
-    {.name = "total_time_ns", .title = "Total time", .unit = Unit::Nanoseconds, .read = field<&Row::totalTimeNs>, .views = all | code, .shownIn = code, .hasBar = true, .shownAfter = "time_pct",
+    {.name = "total_time_ns", .title = "Total time", .unit = Unit::Nanoseconds, .read = field<&Row::totalTimeNs>, .views = all | code | ranges, .shownIn = all | code | ranges, .hasBar = true,
      .help = "The time of all phases, backward included. In a recording it is the mean over the iterations, so the rows add up."},
-    {.name = "total_pct", .title = "Total %", .unit = Unit::Percent, .read = field<&Row::totalPct>, .views = all | code, .shownIn = code, .priority = 1, .shownAfter = "total_time_ns",
+    {.name = "total_pct", .title = "Time share", .unit = Unit::Percent, .read = field<&Row::totalPct>, .views = all | code | ranges, .shownIn = all | code | ranges, .priority = 1,
      .help = "The total time as a share of a whole iteration or pass."},
     {.name = "backward_time_ns", .title = "Backward", .unit = Unit::Nanoseconds, .read = field<&Row::backwardTimeNs>, .views = code & ~loader, .priority = 5, .hasBar = true,
      .help = "In training: the part of the total time that is backward work."},
-    {.name = "operators", .title = "Operators", .unit = Unit::Number, .read = [](const Row &row) { return meanCount(row.line->operators); }, .label = [](const Row &row) { return meanCountLabel(row.line->operators); }, .views = code, .shownIn = code, .priority = 3,
+    {.name = "operators", .title = "Operators", .unit = Unit::Number, .read = [](const Row &row) { return meanCount(row.line->operators); }, .label = [](const Row &row) { return meanCountLabel(row.line->operators); }, .views = code, .shownIn = code, .priority = 4,
      .help = "How many outermost operators it ran in an iteration, without those of backward."},
     {.name = "syncs", .title = "Syncs", .unit = Unit::Number, .read = [](const Row &row) { return meanCount(row.line->syncs); }, .label = [](const Row &row) { return meanCountLabel(row.line->syncs); }, .views = code, .shownIn = code, .priority = 2,
      .help = "How often it made the host wait for the GPU in an iteration."},
-    {.name = "sync_idle_ns", .title = "Idle after", .unit = Unit::Nanoseconds, .read = [](const Row &row) { return toCell(row.line->syncIdleNs); }, .views = code, .shownIn = code, .priority = 5, .hasBar = true,
+    {.name = "sync_idle_ns", .title = "Idle after", .unit = Unit::Nanoseconds, .read = [](const Row &row) { return toCell(row.line->syncIdleNs); }, .views = code, .priority = 5, .hasBar = true,
      .help = "For how long the GPU was idle after those waits, until it was given more work."},
-    {.name = "total_macs", .title = "Total MACs", .unit = Unit::Macs, .read = field<&Row::totalMacs>, .label = totalMacsLabel, .views = all | code, .shownIn = code & ~loader, .priority = 6, .hasBar = true,
+    {.name = "total_macs", .title = "Total MACs", .unit = Unit::Macs, .read = field<&Row::totalMacs>, .label = totalMacsLabel, .views = all | code | ranges, .shownIn = (all | code | ranges) & ~loader, .priority = 3, .hasBar = true,
      .help = "The MACs of all phases, backward included."},
-    {.name = "held_bytes", .title = "Holds", .unit = Unit::Bytes, .read = field<&Row::heldBytes>, .views = byModule | types | code, .shownIn = code & ~loader, .priority = 4, .hasBar = true,
+    {.name = "held_bytes", .title = "Held at peak", .unit = Unit::Bytes, .read = field<&Row::heldBytes>, .views = byModule | types | code, .shownIn = (all | code) & ~loader, .priority = 2, .hasBar = true,
      .help = "The memory that it holds at the peak. The rows add up to the peak."},
     {.name = "function", .title = "Function", .read = [](const Row &row) { return toCell(row.line->function); }, .views = lines, .priority = 7,
      .help = "The function that the line is in."},
@@ -353,6 +368,26 @@ constexpr auto columns = std::to_array<Column>({
      .help = "The file and line at which the function begins."},
     {.name = "code", .title = "Code", .read = [](const Row &row) { return toCell(row.line->code); }, .views = code, .shownIn = lines, .priority = 1,
      .help = "The line's text, read from its file if that is there and unchanged. A profile never stores it."},
+    {.name = "held_pct", .title = "Peak share", .unit = Unit::Percent, .read = field<&Row::heldPct>, .views = byModule | types | code, .priority = 2,
+     .help = "The memory that it holds at the peak, as a share of the peak."},
+    {.name = "before_total_time_ns", .title = "Time before", .unit = Unit::Nanoseconds, .read = before<&Row::totalTimeNs>, .views = compared, .shownIn = compared, .priority = 1,
+     .help = "The total time in the baseline, with children and backward."},
+    {.name = "after_total_time_ns", .title = "Time after", .unit = Unit::Nanoseconds, .read = after<&Row::totalTimeNs>, .views = compared, .shownIn = compared, .priority = 1,
+     .help = "The total time now, with children and backward."},
+    {.name = "total_time_change_pct", .title = "Time ±", .unit = Unit::Change, .read = totalTimeChange, .views = compared, .shownIn = compared, .priority = 0,
+     .help = "The change of the total time. Measured in turn, it is the median over the pairs of passes."},
+    {.name = "before_held_bytes", .title = "Held before", .unit = Unit::Bytes, .read = before<&Row::heldBytes>, .views = compared, .shownIn = compared, .priority = 4,
+     .help = "The memory that it holds at the baseline's peak."},
+    {.name = "after_held_bytes", .title = "Held after", .unit = Unit::Bytes, .read = after<&Row::heldBytes>, .views = compared, .shownIn = compared, .priority = 4,
+     .help = "The memory that it holds at the peak now."},
+    {.name = "held_change_pct", .title = "Held ±", .unit = Unit::Change, .read = change<&Row::heldBytes>, .views = compared, .shownIn = compared, .priority = 2,
+     .help = "The change of the memory that it holds at the peak."},
+    {.name = "before_total_macs", .title = "MACs before", .unit = Unit::Macs, .read = before<&Row::totalMacs>, .views = compared, .priority = 6,
+     .help = "The MACs of all phases in the baseline."},
+    {.name = "after_total_macs", .title = "MACs after", .unit = Unit::Macs, .read = after<&Row::totalMacs>, .views = compared, .priority = 6,
+     .help = "The MACs of all phases now."},
+    {.name = "total_macs_change_pct", .title = "MACs ±", .unit = Unit::Change, .read = change<&Row::totalMacs>, .views = compared, .shownIn = compared, .priority = 3,
+     .help = "The change of the MACs of all phases."},
     {.name = "origin", .title = "Origin", .read = [](const Row &) { return Cell(dryRunOrigin); }, .views = all | blocks | ranges | code | compared, .needsDryRun = true,
      .help = "Only a dry run has this column, so that an export of it says so."},
 });
@@ -362,8 +397,11 @@ constexpr auto columns = std::to_array<Column>({
 
 bool Column::isShownIn(const Table &table) const
 {
-    // A dry run has no other time.
-    return (views & (table.isDryRun() && name == "ideal_time_ns" ? views : shownIn) & bit(table.view)) != 0;
+    // A dry run has no times, so its share is that of the peak. Only its calls have ideal times that include backward.
+    const bool standsIn =
+        table.isDryRun() && (name == "held_pct" || (name == "ideal_time_ns" && table.view == View::Calls));
+    const bool isOfStructure = !table.profile && !needsRun;
+    return (views & (standsIn || isOfStructure ? views : shownIn) & bit(table.view)) != 0;
 }
 
 const Column *findColumn(std::string_view name, std::optional<View> view)
@@ -378,6 +416,8 @@ const Column *findColumn(std::string_view name, std::optional<View> view)
         wanted.replace(wanted.find("memory"), std::string::npos, "layer_bytes");
     else if (wanted == "spread")
         wanted = "time_spread_pct";
+    else if (wanted == "total")
+        wanted = "total_time_ns";
     else if (wanted == "layer")
         wanted = "path";
     else if (wanted == "size")
@@ -415,13 +455,17 @@ Columns columnsOf(const Table &table)
     return result;
 }
 
+// What a row is, then the totals, and then the rest in the order of CSV.
 Columns inReadingOrder(Columns list)
 {
-    for (auto column = list.begin(); column != list.end(); ++column) {
-        const auto neighbour = std::ranges::find(list.begin(), column, (*column)->shownAfter, &Column::name);
-        if (neighbour != column)
-            std::rotate(neighbour + 1, column, column + 1);
-    }
+    constexpr auto first = std::to_array<std::string_view>(
+        {"verdict", "before_total_time_ns", "after_total_time_ns", "total_time_change_pct", "saved_time_ns",
+         "before_held_bytes", "after_held_bytes", "held_change_pct", "total_time_ns", "total_pct", "held_bytes",
+         "held_pct", "total_macs"});
+    const auto placeOf = [&](const Column *column) { return std::ranges::find(first, column->name) - first.begin(); };
+    const auto figures = std::ranges::find_if(
+        list, [&](const Column *column) { return placeOf(column) < std::ssize(first) || column->name == "time_ns"; });
+    std::ranges::stable_sort(figures, list.end(), {}, placeOf);
     return list;
 }
 
@@ -437,9 +481,10 @@ bool hasSomethingToSay(const Table &table, const Column &column)
     });
 }
 
-std::string displayText(const Row &row, const Column &column)
+std::string displayText(const Row &row, const Column &column, std::string_view sharedPrefix)
 {
-    return column.label ? column.label(row) : displayText(column.read(row), column.unit);
+    const std::string text = column.label ? column.label(row) : displayText(column.read(row), column.unit);
+    return column.name.ends_with("path") && text.starts_with(sharedPrefix) ? text.substr(sharedPrefix.size()) : text;
 }
 
 } // namespace lscope

@@ -23,7 +23,6 @@ struct Column
     bool needsRun = true;
     bool needsFolding = false;
     bool needsDryRun = false;
-    std::string_view shownAfter; // the column that people see it beside; in CSV, later columns go last
     std::string_view help;
 
     bool isShownIn(const Table &table) const;
@@ -44,7 +43,7 @@ Columns inReadingOrder(Columns list);
 
 bool hasSomethingToSay(const Table &table, const Column &column);
 
-// What a cell shows to people.
-std::string displayText(const Row &row, const Column &column);
+// What a cell shows to people. A path goes without the prefix.
+std::string displayText(const Row &row, const Column &column, std::string_view sharedPrefix = {});
 
 } // namespace lscope

@@ -1,5 +1,6 @@
 #include "analysis/tables/costliest.h"
 
+#include "analysis/tables/foldedtable.h"
 #include "analysis/tables/folding.h"
 #include "base/strings.h"
 
@@ -40,6 +41,10 @@ RowIds costliestPath(const Table &tree, FlameMetric metric)
             inChildren += amountAt(child);
         if (2 * amountAt(costliest) <= whole || 3 * inChildren < 2 * amountAt(costliest))
             break;
+        // Within a repeated block, "mlp" says more than the three layers that it is made of.
+        const auto isLeaf = [&](std::int32_t row) { return (*tree.modules)[row].subtreeEnd == row + 1; };
+        if (copiesOf(tree.rows[path.back()]) > 1 && std::ranges::all_of(children, isLeaf))
+            break;
         path.push_back(costliest);
     }
     return path;
@@ -64,9 +69,12 @@ RowIds costliestParts(const Table &tree, FlameMetric metric)
 
 std::string costliestText(const Table &tree, FlameMetric metric, Naming naming)
 {
+    const std::string_view prefix = sharedPrefixOf(*tree.modules);
     return joined(costliestParts(tree, metric), ", ", [&](std::int32_t row) {
+        const std::string &path = (*tree.modules)[row].path;
         return std::format("{} {:.0f}%",
-                           naming == Naming::ByPath ? (*tree.modules)[row].path : shortNameOf(*tree.modules, row),
+                           naming == Naming::ByPath ? path.substr(path.starts_with(prefix) ? prefix.size() : 0)
+                                                    : shortNameOf(*tree.modules, row),
                            100 * amountOf(tree.rows[row], metric) / amountOf(tree.rows.front(), metric));
     });
 }

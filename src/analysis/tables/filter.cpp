@@ -164,6 +164,16 @@ bool Filter::holds(const Term &term, const Row &row)
     return term.relation.front() == (*number < term.number ? '<' : '>');
 }
 
+Columns Filter::columns() const
+{
+    Columns named;
+    for (const Term &term : m_terms) {
+        if (term.column)
+            named.push_back(term.column);
+    }
+    return named;
+}
+
 bool Filter::accepts(const Row &row) const
 {
     return std::ranges::all_of(m_terms, [&](const Term &term) { return holds(term, row); });

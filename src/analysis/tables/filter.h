@@ -17,6 +17,7 @@ public:
 
     bool isEmpty() const { return m_terms.empty(); }
     bool accepts(const Row &row) const;
+    Columns columns() const; // that its conditions name
 
 private:
     struct Term

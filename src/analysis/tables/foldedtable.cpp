@@ -41,7 +41,7 @@ void findOddCopy(Copies &copies, const Members &members, const Table &table, dou
     std::erase_if(ran, [](const Row *row) { return !row->timeNs; });
     if (ran.size() < fewestCopies)
         return;
-    const auto timeOf = [](const Row *row) { return wholeNsOf(*row); };
+    const auto timeOf = [](const Row *row) { return static_cast<double>(steadyTimeOf(*row).value_or(0)); };
     std::vector<double> times(ran.size());
     std::ranges::transform(ran, times.begin(), timeOf);
     const double usual = medianOf(times);
@@ -62,7 +62,7 @@ double allRowsNsOf(const Table &table)
 {
     Figure sum;
     for (const Row &row : std::span(table.rows).first(table.isTree() ? 1 : table.rows.size()))
-        add(sum, wholeTimeOf(row));
+        add(sum, steadyTimeOf(row));
     return static_cast<double>(sum.value_or(0));
 }
 

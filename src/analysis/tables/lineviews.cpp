@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace lscope {
 namespace {
@@ -93,7 +94,7 @@ private:
     {
         LocationId location = 0;
         double timeNs = 0;
-        double backwardTimeNs = 0;
+        std::array<double, Names<Phase>::all.size()> nsByPhase{};
         Row work;
         Figure heldBytes, syncIdleNs;
         std::int64_t operators = 0;
@@ -118,7 +119,7 @@ private:
             const double ns = m_costs.timesNs[&time - m_profile.lineTimes.data()];
             if (Sum *sum = ns > 0 ? sumFor(time.step, time.location) : nullptr) {
                 sum->timeNs += ns;
-                sum->backwardTimeNs += m_profile.steps[time.step].phase == Phase::Backward ? ns : 0;
+                sum->nsByPhase.at(static_cast<std::size_t>(m_profile.steps[time.step].phase)) += ns;
             }
         }
         for (const auto *operators : {&m_profile.operators, &m_profile.backwardOperators}) {
@@ -166,12 +167,16 @@ private:
             row.totalPct = percentOf(row.totalTimeNs, m_table.wholeNs);
         }
         const bool isTraining = m_profile.run.mode == Mode::Training;
+        auto nsByPhase = sum.nsByPhase;
+        const double backwardNs = std::exchange(nsByPhase[static_cast<std::size_t>(Phase::Backward)], 0);
+        row.mainPhase = static_cast<Phase>(std::ranges::max_element(nsByPhase) - nsByPhase.begin());
         if (m_table.wholeNs && isTraining)
-            row.backwardTimeNs = std::llround(sum.backwardTimeNs);
+            row.totalBackwardNs = row.backwardTimeNs = std::llround(backwardNs);
         if (m_profile.run.hasShapes && !(isTraining && m_profile.backwardOperators.empty()))
             row.totalMacs = std::llround(meanOf(sum.work.macs.value_or(0)));
         hideFalseZero(row.totalMacs, row.hasUncountedMacs = sum.work.hasUncountedMacs);
         row.heldBytes = m_held.empty() ? Figure() : sum.heldBytes.value_or(0);
+        row.heldPct = percentOf(row.heldBytes, m_table.peakBytes);
         return row;
     }
 

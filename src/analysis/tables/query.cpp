@@ -40,6 +40,7 @@ const Row &rowInScan(const Table &table, std::int32_t id)
     __builtin_prefetch(&later.subject);
     __builtin_prefetch(&later.op);
     __builtin_prefetch(&later.timeNs);
+    __builtin_prefetch(&later.totalTimeNs);
     return table.rows[id];
 }
 
@@ -112,13 +113,12 @@ void sortRows(RowIds &ids, const Table &table, const Query &query)
     for (const std::int32_t id : ids) {
         const Row &row = rowInScan(table, id);
         const Cell cell = column.read(row);
-        const auto backwardNs = static_cast<double>(query.addsBackward ? row.backwardTimeNs.value_or(0) : 0);
         if (isBlank(cell))
             blanks.push_back(id);
         else if (isText)
             keyed.emplace_back(texts.keyOf(std::get<std::string_view>(cell)), id);
         else
-            keyed.emplace_back(keyOf(numberIn(cell).value_or(0) + backwardNs), id);
+            keyed.emplace_back(keyOf(numberIn(cell).value_or(0)), id);
     }
     if (isText)
         texts.rank(keyed);
@@ -158,17 +158,47 @@ std::string verdictsText(const Table &table, const RowIds &shown)
     return text;
 }
 
-std::string totalsText(const Table &table, const RowIds &shown)
+Row totalsOf(const Table &table, const RowIds &shown)
 {
     Row sum;
-    for (const std::int32_t id : shown)
-        addCosts(sum, table.rows[id]);
+    const RowIds ids = withoutNestedRows(table, shown);
+    for (std::size_t at = 0; at < ids.size(); ++at) {
+        const Row &later = table.rows[ids[std::min(at + rowsAhead, ids.size() - 1)]];
+        __builtin_prefetch(&later.totalTimeNs);
+        __builtin_prefetch(&later.timePct);
+        __builtin_prefetch(&later.hasUncountedMacs);
+        const Row &row = table.rows[ids[at]];
+        for (const auto total : {&Row::totalTimeNs, &Row::heldBytes, &Row::totalMacs})
+            add(sum.*total, row.*total);
+        // The calls of a recording are those of all its iterations.
+        if (const auto share = table.view == View::Calls ? row.timePct : row.totalPct)
+            sum.totalPct = sum.totalPct.value_or(0) + *share;
+        sum.hasUncountedMacs |= row.hasUncountedMacs || row.hasUncountedBackwardMacs;
+    }
+    return sum;
+}
+
+std::string totalsText(const Table &table, const RowIds &shown)
+{
+    if (!table.profile)
+        return {};
+    const Row sum = totalsOf(table, shown);
+    const bool spansIterations =
+        table.view == View::Calls && table.profile->run.isRecording && !table.steps && table.profile->iterations() > 1;
+    // Averages for each call do not add up to anything.
+    const bool hasAmounts = table.values != Values::Call && !spansIterations;
     std::string text;
-    if (const auto share = percentOf(sum.totalTimeNs, table.wholeNs))
-        text += std::format(", {:.0f}% of the time ({})", *share, formattedTime(sum.totalTimeNs.value_or(0)));
+    if (const double share = sum.totalPct.value_or(0); sum.totalPct) {
+        const bool roundsAway = share < 1 || (share > 99 && share < 99.95);
+        text += std::format(", {} of the time",
+                            roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share));
+        text += hasAmounts ? std::format(" ({})", formattedTime(sum.totalTimeNs.value_or(0))) : "";
+    }
     if (sum.heldBytes > 0)
         text += std::format(", {} at the peak", formattedBytes(sum.heldBytes.value_or(0)));
-    return sum.totalMacs > 0 ? text + ", " + macsText(sum.totalMacs.value_or(0), sum.hasUncountedMacs) : text;
+    if (hasAmounts && sum.totalMacs > 0)
+        text += ", " + macsText(sum.totalMacs.value_or(0), sum.hasUncountedMacs);
+    return text;
 }
 
 std::string whyNoCode(const Table &table)
@@ -181,48 +211,6 @@ std::string whyNoCode(const Table &table)
     if (profile.run.origin == Origin::File && table.view == View::Functions)
         return "A model file has no functions. It has lines if it has recorded them.";
     return "This profile has no lines of code.";
-}
-
-std::string withSums(std::string text, const Table &table, const RowIds &shown)
-{
-    constexpr std::array summed{&Row::timeNs, &Row::backwardTimeNs, &Row::layerBytes, &Row::macs};
-    Row sum;
-    double share = 0;
-    const RowIds ids = withoutNestedRows(table, shown);
-    for (std::size_t at = 0; at < ids.size(); ++at) {
-        const Row &later = table.rows[ids[std::min(at + rowsAhead, ids.size() - 1)]];
-        for (const auto figure : summed)
-            __builtin_prefetch(&(later.*figure));
-        __builtin_prefetch(&later.timePct);
-        __builtin_prefetch(&later.hasUncountedMacs);
-        const Row &row = table.rows[ids[at]];
-        share += row.timePct.value_or(0);
-        for (const auto figure : summed)
-            add(sum.*figure, row.*figure);
-        sum.hasUncountedMacs |= row.hasUncountedMacs;
-    }
-    if (!sum.timeNs && !table.isDryRun())
-        return text;
-    const bool roundsAway = share < 1 || (share > 99 && share < 99.95);
-    if (sum.timeNs)
-        text +=
-            std::format(", {} of the {}", roundsAway ? formatted(Unit::Percent, share) : std::format("{:.0f}%", share),
-                        !sum.backwardTimeNs ? "time"
-                        : table.profile->run.optimizer == Optimizer::None && !table.profile->run.isRecording
-                            ? "forward time"
-                            : "time outside backward");
-    // Averages for each call do not add up to anything.
-    if (table.values == Values::Call)
-        return text;
-    if (sum.timeNs)
-        text += std::format(" ({})", formattedTime(*sum.timeNs));
-    if (sum.backwardTimeNs)
-        text += std::format(", {} backward", formattedTime(*sum.backwardTimeNs));
-    if (sum.layerBytes)
-        text += std::format(", {} of layer memory", formattedBytes(*sum.layerBytes));
-    if (sum.macs && *sum.macs > 0)
-        text += ", " + macsText(*sum.macs, sum.hasUncountedMacs);
-    return text;
 }
 
 } // namespace
@@ -264,13 +252,12 @@ std::string footerOf(const Table &table, const RowIds &shown)
                                   : text + ", " + compositionText(bytesByKind(table, shown));
     if (table.isOfCode())
         return table.rows.empty() ? whyNoCode(table) : text + totalsText(table, shown);
-    if (table.view == View::Compare)
-        return text + verdictsText(table, shown);
-
     if (table.view == View::Ranges) // they overlap
         return text;
-
-    return withSums(std::move(text), table, shown);
+    text += table.view == View::Compare ? verdictsText(table, shown) : totalsText(table, shown);
+    const std::string_view prefix =
+        table.view == View::Types || table.view == View::Operators ? "" : sharedPrefixOf(*table.modules);
+    return prefix.empty() ? text : std::format("{}. Paths are within {}", text, prefix);
 }
 
 std::string macsText(std::int64_t macs, bool isLowerBound)

@@ -14,8 +14,7 @@ struct Query
     std::string sort;      // a column's name; empty keeps the natural order
     bool reversed = false; // unreversed, numbers sort largest first and texts from A to Z
     std::optional<int> top;
-    std::optional<int> depth;  // the root is 0
-    bool addsBackward = false; // to each row's figure, when sorting by time
+    std::optional<int> depth; // the root is 0
 };
 
 using RowIds = std::vector<std::int32_t>;
@@ -23,7 +22,7 @@ using RowIds = std::vector<std::int32_t>;
 // The rows to show, in order. Throws a usage error for a bad filter or an unknown column.
 RowIds selectRows(const Table &table, const Query &query);
 
-// "12 of 68 layers, 71% of the time (2.91 ms), 10.1 MiB of layer memory, 1.20 GMAC"
+// "12 of 68 layers, 71% of the time (2.91 ms), 10.1 MiB at the peak, 1.20 GMAC"
 std::string footerOf(const Table &table, const RowIds &shown);
 
 // "1.81 GMAC", for where no column title names the unit.

@@ -75,7 +75,7 @@ std::string busyWarning(const Load &load, bool isRecording)
                                   always == 1 ? "looks" : "look"));
 }
 
-std::string whyRowsDiffer(const Summary &summary, bool isRecording)
+std::string whyRowsDiffer(const Summary &summary)
 {
     constexpr double mostGapPct = 5;
     const auto sharePct = percentOf(summary.rowsTimeNs, summary.timeNs);
@@ -85,14 +85,12 @@ std::string whyRowsDiffer(const Summary &summary, bool isRecording)
     const std::int64_t plain = summary.timeNs.value_or(0);
     const std::int64_t hooked = summary.hookedPass.median.value_or(0);
     std::string reason = "the passes were uneven, and each row is a median of its own";
-    if (isRecording)
-        reason = "the iterations were uneven, and each row is a median of its own";
-    else if (summary.wasBusy)
+    if (summary.wasBusy)
         reason = "the machine was busy, and a row can leave out a disturbed sample more often than a whole pass can";
     else if (std::abs(hooked - plain) > std::abs(rows - hooked))
         reason = std::format("the rows come from the passes with hooks, which took {}", formattedTime(hooked));
-    return std::format("The rows add up to {} and {} takes {}: {}.", formattedTime(rows),
-                       isRecording ? "an iteration" : "a pass", formattedTime(plain), reason);
+    return std::format("The rows add up to {} and a pass takes {}: {}.", formattedTime(rows), formattedTime(plain),
+                       reason);
 }
 
 std::string optimizerNameOf(const Profile &profile)
@@ -101,35 +99,39 @@ std::string optimizerNameOf(const Profile &profile)
     return module < 0 ? std::string(nameOf(profile.run.optimizer)) : lowered(profile.modules[module].type);
 }
 
-Figure medianOverIterations(const Views &views, Figure Row::*member)
+// Of the iterations that have the figure.
+Figure averageOverIterations(const Views &views, Figure Row::*member, Average average)
 {
     std::vector<std::int64_t> times;
     for (const Row &range : views.table(View::Ranges)->rows) {
-        if (range.range->kind == RangeKind::Iteration)
-            times.push_back((range.*member).value_or(notMeasured));
+        if (const Figure time = range.*member; time && range.range->kind == RangeKind::Iteration)
+            times.push_back(*time);
     }
-    return statisticOf(times).median;
+    const Statistic all = statisticOf(times);
+    return average == Average::Median || !all.total ? all.median : *all.total / std::ssize(times);
+}
+
+Figure gpuTimeOf(const Views &views, Figure Row::*member, Average average)
+{
+    const Profile &profile = views.profile();
+    if (profile.hostTimes.ns.empty() && profile.kernels.empty())
+        return {};
+    if (profile.run.isRecording && !views.steps()) // the calls view holds every iteration
+        return averageOverIterations(views, member, average);
+    const std::vector<Row> &steps = views.table(View::Calls)->rows;
+    Figure sum;
+    for (const Row &step : steps)
+        add(sum, step.*member);
+    return member == &Row::kernelTimeNs && std::ranges::any_of(steps, &Row::hasLostKernels) ? Figure() : sum;
 }
 
 void setGpuTimes(Summary &summary, const Views &views)
 {
-    const Profile &profile = views.profile();
-    if (profile.hostTimes.ns.empty() && profile.kernels.empty())
-        return;
-    for (const auto &[time, member] : {std::pair(&summary.hostTimeNs, &Row::hostTimeNs),
-                                       {&summary.kernelTimeNs, &Row::kernelTimeNs},
-                                       {&summary.idleTimeNs, &Row::idleTimeNs}}) {
-        for (const Row &step : views.table(View::Calls)->rows)
-            add(*time, step.*member);
-        if (time == &summary.kernelTimeNs && std::ranges::any_of(views.table(View::Calls)->rows, &Row::hasLostKernels))
-            time->reset();
-        if (profile.run.isRecording && !views.steps()) // the calls view holds every iteration
-            *time = medianOverIterations(views, member);
-    }
-    summary.idlePct = percentOf(summary.idleTimeNs, summary.plainPass.median);
+    summary.kernelTimeNs = gpuTimeOf(views, &Row::kernelTimeNs, Average::Mean);
+    summary.idleTimeNs = gpuTimeOf(views, &Row::idleTimeNs, Average::Mean);
+    summary.idlePct = percentOf(summary.idleTimeNs, summary.timeNs);
     // Where the idle time is known, its finding tells where it falls.
-    if (const auto busy = percentOf(summary.kernelTimeNs, summary.plainPass.median);
-        busy && *busy < 50 && !summary.idlePct) {
+    if (const auto busy = percentOf(summary.kernelTimeNs, summary.timeNs); busy && *busy < 50 && !summary.idlePct) {
         summary.waitsForLaunches = true;
         summary.warnings.push_back(std::format(
             "The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
@@ -165,11 +167,11 @@ void addFactsOfOrigin(const Views &views, std::vector<Fact> &facts)
                                ifAny("rank", "Rank", Unit::Number, figure(run.rank))});
     if (!run.isRecording)
         return;
-    const PhaseTimes times = phaseTimesOf(views);
+    const PhaseTimes times = phaseTimesOf(views, Average::Median);
     facts.insert(facts.end(),
-                 {ifAny("data_time_ns", "Waiting for data", Unit::Nanoseconds, times.dataNs),
-                  ifAny("other_time_ns", "Outside any module", Unit::Nanoseconds, times.otherNs),
-                  ifAny("communication_time_ns", "Communication", Unit::Nanoseconds, times.communicationNs)});
+                 {ifAny("data_time_ns", "Waiting for data, median", Unit::Nanoseconds, times.dataNs),
+                  ifAny("other_time_ns", "Outside any module, median", Unit::Nanoseconds, times.otherNs),
+                  ifAny("communication_time_ns", "Communication, median", Unit::Nanoseconds, times.communicationNs)});
 }
 
 // It is a lower bound, so work without a rate may be left out of it.
@@ -238,7 +240,7 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
         std::vector<Row> rows;
         std::ranges::copy_if(views.table(View::Operators)->rows, std::back_inserter(rows),
                              [](const Row &row) { return row.hasUncountedMacs || row.hasUncountedBackwardMacs; });
-        std::ranges::stable_sort(rows, std::ranges::greater(), wholeTimeOf);
+        std::ranges::stable_sort(rows, std::ranges::greater(), steadyTimeOf);
         const auto named = std::span(rows).first(std::min<std::size_t>(rows.size(), 3));
         return {std::format("The MACs leave out {} whose products cannot be counted from a trace: {}{}.",
                             counted(rows.size(), "operator"),
@@ -252,7 +254,7 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
         if (!row.hasUncountedMacs)
             continue;
         const std::string share =
-            row.timePct ? std::format(" ({} of the time)", formatted(Unit::Percent, *row.timePct)) : "";
+            row.totalPct ? std::format(" ({} of the time)", formatted(Unit::Percent, *row.totalPct)) : "";
         warnings.push_back(
             std::format("{}{} probably sums products but has no formula, so the MACs leave it out.", row.op, share));
     }
@@ -261,16 +263,22 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
 
 } // namespace
 
-// The root's time has all phases but backward in it.
-PhaseTimes phaseTimesOf(const Views &views)
+PhaseTimes phaseTimesOf(const Views &views, Average average)
 {
     const std::vector<Row> &tree = views.folded(false).table(View::Tree)->rows;
-    PhaseTimes times{tree.front().timeNs, tree.front().backwardTimeNs};
+    const auto inBackward = [&](const Row &row) {
+        return average == Average::Mean ? row.totalBackwardNs : row.backwardTimeNs;
+    };
+    const auto outsideBackward = [&](const Row &row) {
+        return average == Average::Mean && row.timeNs ? row.totalTimeNs.value_or(0) - inBackward(row).value_or(0)
+                                                      : row.timeNs;
+    };
+    PhaseTimes times{outsideBackward(tree.front()), inBackward(tree.front())};
     for (const auto &[phase, time] : {std::pair(Phase::Optimizer, &times.optimizerNs),
                                       {Phase::Data, &times.dataNs},
                                       {Phase::Other, &times.otherNs}}) {
         const std::int32_t module = moduleOfPhase(views.profile(), phase);
-        *time = module < 0 ? Figure() : tree[module].timeNs;
+        *time = module < 0 ? Figure() : outsideBackward(tree[module]);
         if (*time)
             add(times.forwardNs, -time->value_or(0));
     }
@@ -278,9 +286,9 @@ PhaseTimes phaseTimesOf(const Views &views)
     if (times.dataNs == 0)
         times.dataNs = {};
     if (const auto row = std::ranges::find(tree, communicationPath, &Row::path); row != tree.end()) {
-        times.communicationNs = wholeTimeOf(*row);
-        add(times.forwardNs, -row->timeNs.value_or(0));
-        add(times.backwardNs, row->backwardTimeNs ? Figure(-*row->backwardTimeNs) : Figure());
+        times.communicationNs = average == Average::Mean ? row->totalTimeNs : steadyTimeOf(*row);
+        add(times.forwardNs, -outsideBackward(*row).value_or(0));
+        add(times.backwardNs, inBackward(*row) ? Figure(-inBackward(*row).value_or(0)) : Figure());
     }
     return times;
 }
@@ -299,14 +307,18 @@ Summary summaryOf(const Views &views)
         summary.wasBusy = true;
         summary.warnings.insert(summary.warnings.begin(), busyWarning(load, profile.run.isRecording));
     }
-    summary.rowsTimeNs = wholeTimeOf(root);
+    summary.rowsTimeNs = root.totalTimeNs;
     if (views.steps()) { // no pass has been timed over those alone
         summary.plainPass = summary.hookedPass = {summary.rowsTimeNs};
         summary.overheadPct.reset();
     }
     summary.timeNs = profile.run.isRecording ? views.table(View::Tree)->wholeNs : summary.plainPass.median;
+    if (profile.run.isRecording && !views.steps() && summary.timeNs && profile.iterations() > 1) {
+        const auto [least, most] = std::ranges::minmax(profile.hookedPassNs);
+        summary.iterationNs = least == notMeasured ? std::nullopt : std::optional(std::pair(least, most));
+    }
     summary.totalMacs = profile.steps.empty() ? 0 : root.totalMacs;
-    summary.whyRowsDiffer = whyRowsDiffer(summary, profile.run.isRecording);
+    summary.whyRowsDiffer = whyRowsDiffer(summary);
 
     const Peak peak = peakOf(profile, views.steps());
     summary.peakBytes = peak.bytes;
@@ -319,6 +331,19 @@ Summary summaryOf(const Views &views)
             summary.warnings.push_back(std::move(warning));
     }
     return summary;
+}
+
+std::optional<HeadlineMacs> headlineMacsOf(const Views &views, const Summary &summary)
+{
+    const Row &root = views.table(View::Tree)->rows.front();
+    const bool isTraining = views.profile().run.mode == Mode::Training;
+    if (summary.totalMacs) {
+        return HeadlineMacs{macsText(*summary.totalMacs, root.hasUncountedMacs || root.hasUncountedBackwardMacs),
+                            isTraining ? "with backward" : ""};
+    }
+    if (summary.macs)
+        return HeadlineMacs{macsText(*summary.macs, root.hasUncountedMacs), isTraining ? "without backward" : ""};
+    return std::nullopt;
 }
 
 OptimiserState optimiserStateOf(const Run &run)
@@ -390,7 +415,8 @@ std::vector<Fact> factsOf(const Views &views)
                    Figure(profile.iterations())),
         numberFact("time_ns", "Time", Unit::Nanoseconds, summary.timeNs),
         numberFact("time_spread_pct", "Spread", Unit::Percent, summary.plainPass.spreadPct),
-        numberFact("hooked_time_ns", "Time with hooks", Unit::Nanoseconds, summary.hookedPass.median),
+        numberFact("hooked_time_ns", run.isRecording ? "Median iteration" : "Time with hooks", Unit::Nanoseconds,
+                   summary.hookedPass.median),
         numberFact("overhead_pct", "Hooks add", Unit::Change, summary.overheadPct),
         numberFact("initial_bytes",
                    run.isRecording          ? "In use at the start"
@@ -401,7 +427,7 @@ std::vector<Fact> factsOf(const Views &views)
         textFact("peak_path", "Peak at", peakModule.path),
         numberFact("params", "Parameters", Unit::Count, figure(root.params)),
         numberFact("param_bytes", "Parameter bytes", Unit::Bytes, figure(root.paramBytes)),
-        numberFact("macs", "MACs", Unit::Macs, summary.macs),
+        numberFact("macs", run.mode == Mode::Training ? "MACs without backward" : "MACs", Unit::Macs, summary.macs),
         numberFact("steps", "Steps", Unit::Number, Figure(profile.steps.size())),
         textFact("libraries", "Libraries", run.libraries),
         textFact("date", "Measured", run.date),
@@ -417,11 +443,11 @@ std::vector<Fact> factsOf(const Views &views)
                       numberFact("optimized_spread_pct", "Spread, optimised", Unit::Percent, optimized.spreadPct)});
     }
     if (run.mode == Mode::Training) {
-        const PhaseTimes times = phaseTimesOf(views);
+        const PhaseTimes times = phaseTimesOf(views, Average::Median);
         const OptimiserState state = optimiserStateOf(run);
         facts.insert(facts.end(),
-                     {numberFact("forward_time_ns", "Forward time", Unit::Nanoseconds, times.forwardNs),
-                      numberFact("backward_time_ns", "Backward time", Unit::Nanoseconds, times.backwardNs),
+                     {numberFact("forward_time_ns", "Forward, median", Unit::Nanoseconds, times.forwardNs),
+                      numberFact("backward_time_ns", "Backward, median", Unit::Nanoseconds, times.backwardNs),
                       numberFact("gradient_bytes", "Gradients", Unit::Bytes, figure(run.gradientBytes)),
                       numberFact("calculated_sgd_momentum_bytes", "SGD momentum, calculated", Unit::Bytes,
                                  state.sgdMomentumBytes),
@@ -429,27 +455,31 @@ std::vector<Fact> factsOf(const Views &views)
                       textFact("optimizer", "Optimiser", optimizerNameOf(profile))});
         if (run.optimizer != Optimizer::None || times.optimizerNs
             || (run.dryRun && run.optimizerBytes != notMeasured)) {
-            facts.insert(facts.end(),
-                         {numberFact("optimizer_time_ns", "Optimiser's step", Unit::Nanoseconds, times.optimizerNs),
-                          numberFact("optimizer_bytes", "Optimiser's state", Unit::Bytes, figure(run.optimizerBytes))});
+            facts.insert(
+                facts.end(),
+                {numberFact("optimizer_time_ns", "Optimiser's step, median", Unit::Nanoseconds, times.optimizerNs),
+                 numberFact("optimizer_bytes", "Optimiser's state", Unit::Bytes, figure(run.optimizerBytes))});
         }
     }
     if (run.device != "cpu") {
         facts.insert(facts.end(),
-                     {numberFact("host_time_ns", "Host time", Unit::Nanoseconds, summary.hostTimeNs),
-                      numberFact("kernel_time_ns", "Kernel time", Unit::Nanoseconds, summary.kernelTimeNs),
+                     {numberFact("host_time_ns", "Host, median", Unit::Nanoseconds,
+                                 gpuTimeOf(views, &Row::hostTimeNs, Average::Median)),
+                      numberFact("kernel_time_ns", "Kernel, median", Unit::Nanoseconds,
+                                 gpuTimeOf(views, &Row::kernelTimeNs, Average::Median)),
                       numberFact("reserved_bytes", "Reserved memory", Unit::Bytes, figure(run.reservedBytes)),
                       textFact("tf32", "TF32", run.tf32),
                       textFact("cudnn_benchmark", "cuDNN benchmark", run.cudnnBenchmark)});
     }
-    if (summary.idlePct) {
-        facts.insert(facts.end(), {numberFact("idle_time_ns", "GPU idle", Unit::Nanoseconds, summary.idleTimeNs),
-                                   numberFact("idle_pct", "GPU idle, share", Unit::Percent, summary.idlePct)});
+    if (const Figure idleNs = gpuTimeOf(views, &Row::idleTimeNs, Average::Median); summary.idlePct) {
+        facts.insert(facts.end(), {numberFact("idle_time_ns", "GPU idle, median", Unit::Nanoseconds, idleNs),
+                                   numberFact("idle_pct", "GPU idle, median share", Unit::Percent,
+                                              percentOf(idleNs, summary.plainPass.median))});
     }
     if (!profile.preemptions.hookedWaitNs.empty())
         facts.push_back(
             numberFact("wait_pct", "Waiting for a processor", Unit::Percent, std::optional(loadOf(profile).waitPct)));
-    facts.push_back(numberFact("total_macs", "MACs of all phases", Unit::Macs, summary.totalMacs));
+    facts.push_back(numberFact("total_macs", "Total MACs", Unit::Macs, summary.totalMacs));
     addFactsOfOrigin(views, facts);
     addFactsOfLimits(views, facts);
     addFactsOfAllocator(profile, summary, facts);

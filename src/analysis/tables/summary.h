@@ -12,6 +12,7 @@ namespace lscope {
 struct Summary
 {
     Figure timeNs; // the median pass, or a recording's mean iteration
+    std::optional<std::pair<std::int64_t, std::int64_t>> iterationNs; // the least and the most, if it is a mean
     Statistic plainPass;
     Statistic hookedPass;
     std::optional<double> overheadPct; // what the hooks add to a pass; noise can make it negative
@@ -21,27 +22,38 @@ struct Summary
     Figure macs;
     Figure totalMacs; // with backward
     bool hasUncountedMacs = false;
-    Figure hostTimeNs, kernelTimeNs; // on a GPU, over both phases
-    Figure idleTimeNs;               // in a recording: while the GPU ran nothing
+    Figure kernelTimeNs; // on a GPU, over both phases
+    Figure idleTimeNs;   // in a recording: while the GPU ran nothing
     std::optional<double> idlePct;
     std::optional<double> compiledOwnedPct; // of the time in compiled kernels: in those whose modules are known
     bool waitsForLaunches = false;
     bool wasBusy = false;      // other work took the processor from the model
     Figure leastTimeNs;        // of a dry run: the ideal time of all phases
     Figure rowsTimeNs;         // what the rows' times add up to, over all phases
-    std::string whyRowsDiffer; // from the plain pass; empty if they agree
+    std::string whyRowsDiffer; // from a repeated pass without hooks; empty if they agree
     std::vector<std::string> warnings;
 };
 
 Summary summaryOf(const Views &views);
 
-// They add up to the rows' time. A phase that does not occur has none.
+struct HeadlineMacs
+{
+    std::string amount;     // "5.44 GMAC"
+    std::string_view scope; // in training: whether that includes backward
+};
+
+std::optional<HeadlineMacs> headlineMacsOf(const Views &views, const Summary &summary);
+
+// Over a recording's iterations. People are shown means, which add up. Most of the summary's keys are medians.
+enum class Average : std::uint8_t { Mean, Median };
+
+// The means add up to the rows' time. A phase that does not occur has none.
 struct PhaseTimes
 {
     Figure forwardNs, backwardNs, optimizerNs, dataNs, otherNs, communicationNs;
 };
 
-PhaseTimes phaseTimesOf(const Views &views);
+PhaseTimes phaseTimesOf(const Views &views, Average average = Average::Mean);
 
 // What an optimiser's state would add to a training step. Calculated from the gradients' sizes, not measured.
 struct OptimiserState

@@ -44,7 +44,7 @@ ViewInfo infoOf(View view)
 Table Table::withoutRows() const
 {
     return {view,   values,  profile, modules, {},           rowOfItem, firstItem, {},
-            moment, details, steps,   folding, moduleOfStep, isFolded,  wholeNs};
+            moment, details, steps,   folding, moduleOfStep, isFolded,  wholeNs,   peakBytes};
 }
 
 std::int32_t Table::treeRowOf(std::int32_t module) const
@@ -59,6 +59,28 @@ std::string pathLabelOf(const Row &row)
     return row.path.empty() ? "(model)" : std::string(row.path);
 }
 
+std::string_view sharedPrefixOf(const std::vector<Module> &modules)
+{
+    std::string_view prefix;
+    for (std::int32_t parent = 0; parent < std::ssize(modules);) {
+        std::vector<std::int32_t> children; // without (data) and its like
+        for (std::int32_t child = parent + 1; child < modules[parent].subtreeEnd && children.size() < 2;
+             child = modules[child].subtreeEnd) {
+            if (!modules[child].name.starts_with('('))
+                children.push_back(child);
+        }
+        // A block's number means nothing without the name of its list.
+        if (children.empty() || isNumberName(modules[children.front()].name))
+            break;
+        const Module &first = modules[children.front()];
+        prefix = std::string_view(first.path).substr(0, first.path.size() - first.name.size());
+        if (children.size() > 1)
+            break;
+        parent = children.front();
+    }
+    return prefix;
+}
+
 std::vector<std::int64_t> stepCountsOf(const Table &tree)
 {
     std::vector<std::int64_t> counts(tree.rows.size());
@@ -69,7 +91,7 @@ std::vector<std::int64_t> stepCountsOf(const Table &tree)
     return counts;
 }
 
-Figure wholeTimeOf(const Row &row)
+Figure steadyTimeOf(const Row &row)
 {
     Figure time = row.timeNs;
     add(time, row.backwardTimeNs);

@@ -32,7 +32,7 @@ struct Names<View>
                                     "owners", "ranges", "lines",  "functions", "loader", "compare"};
 };
 
-// The views that list a profile's work. The window always has their tabs, and the others' only when asked.
+// The first views list a profile's work, and can give it for each call.
 inline constexpr std::size_t mainViewCount = 6;
 
 struct ViewInfo
@@ -89,7 +89,10 @@ struct Row
     Figure macs, selfMacs, backwardMacs, macBytes;
     Figure computeLimitedNs, memoryLimitedNs, movedBytes; // the first two add up to the ideal time
     Figure totalTimeNs, totalMacs, heldBytes;             // over all phases; of a recording, means
-    std::optional<double> totalPct, timePct, selfTimePct, timeSpreadPct, memoryPct, withChildrenPct;
+    Figure totalBackwardNs;                               // the part of the total time that is backward
+    std::optional<double> totalPct, heldPct, timePct, selfTimePct, timeSpreadPct, memoryPct, withChildrenPct;
+    Phase mainPhase = Phase::Forward; // of the rest of the total time
+    bool leavesOutChildren = false;   // it has a parent's name, but only that parent's own figures
     bool hasUncountedMacs = false;
     bool hasUncountedBackwardMacs = false;
     bool hasLostKernels = false;         // so it has no kernel times
@@ -123,7 +126,8 @@ struct Table
     std::shared_ptr<const Folding> folding;
     std::shared_ptr<const std::vector<std::int32_t>> moduleOfStep;
     bool isFolded = false;
-    Figure wholeNs; // of an iteration or a pass, or of the steps that it sums: what the totals are shares of
+    Figure wholeNs;   // of an iteration or a pass, or of the steps that it sums: what the totals are shares of
+    Figure peakBytes; // what the held bytes are shares of
 
     Table withoutRows() const;
 
@@ -136,12 +140,13 @@ struct Table
     bool isByOperator() const { return view == View::Operators || view == View::Mixed; }
 };
 
-// Forward and backward together.
-Figure wholeTimeOf(const Row &row);
+// Forward and backward together. Of a recording it is a sum of medians, which one slow iteration does not move. So it
+// serves to judge, and the total serves to show.
+Figure steadyTimeOf(const Row &row);
 
-inline double wholeNsOf(const Row &row)
+inline double totalNsOf(const Row &row)
 {
-    return static_cast<double>(wholeTimeOf(row).value_or(0));
+    return static_cast<double>(row.totalTimeNs.value_or(0));
 }
 
 // By row of a tree: the steps of it and its children.
@@ -150,5 +155,8 @@ std::vector<std::int64_t> stepCountsOf(const Table &tree);
 // A row's name for people: the root's path is empty, and a parent's own step needs its operator.
 std::string labelOf(const Row &row);
 std::string pathLabelOf(const Row &row);
+
+// What the paths of all layers begin with, such as "base_model.model." under a wrapper. People can do without it.
+std::string_view sharedPrefixOf(const std::vector<Module> &modules);
 
 } // namespace lscope

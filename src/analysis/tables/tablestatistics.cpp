@@ -15,7 +15,8 @@ TableStatistics gathered(const Table &table)
     for (const Column *column : columnsOf(table)) {
         if (!hasSomethingToSay(table, *column))
             statistics.silent.insert(column);
-        if (double &highest = statistics.highest[column]; column->hasBar && !statistics.silent.contains(column))
+        if (double &highest = statistics.highest[column];
+            (column->hasBar || column->unit == Unit::Number) && !statistics.silent.contains(column))
             bars.emplace_back(column, &highest);
     }
     for (const Row &row : table.rows) {
@@ -26,8 +27,6 @@ TableStatistics gathered(const Table &table)
         const FlameMetric cost = table.isDryRun() ? FlameMetric::Memory : FlameMetric::Time;
         statistics.costliestPath = costliestPath(table, cost);
         statistics.costliestParts = costliestParts(table, cost);
-        statistics.costliestInTime = costliestText(table, FlameMetric::Time, Naming::ByName);
-        statistics.costliestInMemory = costliestText(table, FlameMetric::Memory, Naming::ByName);
     }
     return statistics;
 }

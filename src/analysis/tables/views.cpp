@@ -62,6 +62,7 @@ public:
         table.values = values;
         table.firstItem = m_steps.first;
         table.wholeNs = wholeTimeFor(values);
+        table.peakBytes = peakOf(m_profile, m_blank.steps).bytes;
         if (table.isOfCode()) {
             fillLineView(table, m_timings.steps);
             return table;
@@ -152,6 +153,8 @@ private:
             row.hostTimeNs = m_hostTimings.steps[index].as(table.values);
             addKernelTime(row, &Row::kernelTimeNs, m_kernelTimes[index]);
             row.phase = nameOf(step.phase);
+            row.mainPhase = step.phase;
+            row.totalBackwardNs = step.phase == Phase::Backward ? row.timeNs : Figure();
             if (step.op == 0) {
                 row.params = figure(m_profile.modules[step.module].params);
                 row.paramBytes = figure(m_profile.modules[step.module].paramBytes);
@@ -203,7 +206,7 @@ private:
             const std::int32_t module = m_profile.steps[step].module;
             rows[module].backwardTimeNs = timings.moduleOwnBackward[module].as(values);
             if (!m_profile.run.isRecording)
-                rows[module].totalTimeNs = wholeTimeOf(rows[module]);
+                setTotalsFromPhases(rows[module], m_profile);
         }
         return rows;
     }
@@ -228,13 +231,15 @@ private:
             add(row.backwardMacs, hasBackwardMacs ? Figure(0) : Figure());
             add(row.backwardKernelTimeNs, isTraining && m_kernelTimes[index] ? Figure(0) : Figure());
             add(row.idleTimeNs, figure(step.idleNs));
-            if (m_profile.run.isRecording)
-                add(row.totalTimeNs, figure(m_profile.stepTimes.ns[index]));
+            const Figure recordedNs = m_profile.run.isRecording ? figure(m_profile.stepTimes.ns[index]) : Figure();
+            add(row.totalTimeNs, recordedNs);
             if (step.phase == Phase::Backward) {
+                add(row.totalBackwardNs, recordedNs);
                 addKernelTime(row, &Row::backwardKernelTimeNs, m_kernelTimes[index]);
                 raiseMemory(row, step.memory);
                 continue;
             }
+            row.mainPhase = step.phase;
             addKernelTime(row, &Row::kernelTimeNs, m_kernelTimes[index]);
             addMemory(row, step.memory);
             add(row.macs, m_profile.run.hasShapes ? Figure(0) : Figure());
@@ -294,6 +299,7 @@ private:
                 continue;
             Row &layer = own[index];
             layer.subject.kind = Kind::Layer;
+            layer.leavesOutChildren = std::cmp_greater(m_profile.modules[index].subtreeEnd, index + 1);
             layer.params = figure(m_profile.modules[index].ownParams);
             layer.paramBytes = figure(m_profile.modules[index].ownParamBytes);
             if (table.view == View::Layers) {
@@ -306,6 +312,8 @@ private:
                 table.rows.push_back({.subject = {Kind::Type, layer.subject.module}, .type = layer.type});
             rowOfModule[index] = entry->second;
             Row &group = table.rows[entry->second];
+            group.mainPhase = layer.mainPhase;
+            group.leavesOutChildren |= layer.leavesOutChildren;
             add(group.layerCount, 1);
             for (const auto sum : {&Row::calls, &Row::inputBytes, &Row::outputBytes})
                 add(group.*sum, layer.*sum);

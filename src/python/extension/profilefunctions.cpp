@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/strings.h"
 #include "profile/profilefile.h"
+#include "report/chartjson.h"
 #include "report/html.h"
 #include "report/report.h"
 #include "report/textsections.h"
@@ -98,6 +99,9 @@ std::vector<PyMethodDef> profileFunctions()
         exported<[](const Views &views, const Json &options) { return report(views, optionsIn(options)); }>("report"),
         exported<comparisonOf>("compare"),
         exported<overviewHtml>("html"),
+        exported<[](const Views &views, std::int64_t width, std::int64_t height) {
+            return chartsJson(views, static_cast<double>(width), static_cast<double>(height));
+        }>("charts"),
         exported<[](const Views &views) { return printable(outcomeText(views)); }>("outcome"),
         exported<[](const std::string &text) { return parseSize(text); }>("parse_size")};
 }

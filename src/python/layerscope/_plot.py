@@ -1,71 +1,78 @@
-"""The window's three charts, drawn by matplotlib from the rows of the calls view."""
+"""Draws the core's description of the three charts with matplotlib."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.patches import Patch
 
-_Rows = Sequence[Mapping[str, Any]]
-_BYTES = (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10), ("bytes", 1))
-_TIMES = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
-_CHARTS = (
-    ("Layer memory", "layer_bytes", _BYTES, "#0072b2"),
-    ("Cumulative memory", "peak_bytes", _BYTES, "#009e73"),
-    ("Execution time", "time_ns", _TIMES, "#e69f00"),
-)
+# About the size of one chart's plot in the figure below. The core fits the bars and the labels to it.
+PLOT_PIXELS = (900, 160)
+
+_Description = Mapping[str, Any]
 
 
-def charts(steps: _Rows, ranges: _Rows) -> Figure:
+def draw(description: _Description) -> Figure:
     figure, all_axes = pyplot.subplots(3, 1, sharex=True, figsize=(10, 7), layout="constrained")
-    edges = [number - 0.5 for number in range(len(steps) + 1)]
-    is_dry = "origin" in steps[0]
-    if is_dry:
-        figure.suptitle("Dry run")
-    for axes, (title, column, units, color) in zip(all_axes, _CHARTS, strict=True):
-        title, column = ("Least possible time", "ideal_time_ns") if is_dry and column == "time_ns" else (title, column)
-        axes.set_title(title, loc="left")
-        axes.spines[["top", "right"]].set_visible(False)
-        _shade_backward(axes, ranges)
-        measured = [step for step in steps[1:] if step[column] is not None]
-        if not measured:
-            axes.text(0.5, 0.5, "not measured", transform=axes.transAxes, ha="center")
-            continue
-        highest = max(measured, key=lambda step: step[column])
-        unit, size = next((unit for unit in units if highest[column] >= unit[1]), units[-1])
-        axes.set_ylabel(unit)
-        # The outline keeps a step visible that is narrower than a pixel.
-        axes.stairs(
-            _scaled(steps, column, size),
-            edges,
-            fill=True,
-            facecolor=color + "99",
-            edgecolor=color,
-            linewidth=0.5,
-            label="peak",
-        )
-        if column == "peak_bytes":
-            axes.stairs(_scaled(steps, "live_bytes", size), edges, baseline=None, color="#004d38", label="live")
-            axes.legend(loc="lower right", ncols=2)
-        name = " · ".join(filter(None, (highest["path"], highest["op"]))) or "(model)"
-        name = "".join(letter if letter.isprintable() else " " for letter in name[-70:])
-        axes.set_title(f"highest: step {highest['no']}, {name}", loc="right", fontsize="small", parse_math=False)
-    all_axes[-1].set_xlabel("Step" + (" (backward is shaded)" if any(r["kind"] == "backward" for r in ranges) else ""))
-    all_axes[-1].set_xlim(edges[0], edges[-1])
-    all_axes[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
+    heading = ["Dry run" if description["is_dry_run"] else "", description["in_sight"]]
+    if any(heading):
+        figure.suptitle(". ".join(filter(None, heading)))
+    for axes, chart in zip(all_axes, description["charts"], strict=True):
+        _draw_chart(axes, chart)
+    last = all_axes[-1]
+    last.set_xlim(description["range"])
+    last.set_xticks([tick["at"] for tick in description["ticks"]], [tick["text"] for tick in description["ticks"]])
+    _draw_bands(last, description)
     pyplot.close(figure)  # or a notebook would show it twice
     result: Figure = figure
     return result
 
 
-def _scaled(steps: _Rows, column: str, size: int) -> list[float]:
-    return [math.nan if step[column] is None else step[column] / size for step in steps]
+def _draw_chart(axes: Axes, chart: _Description) -> None:
+    axes.set_title(chart["title"], loc="left")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_yticks([tick["at"] for tick in chart["ticks"]], [tick["text"] for tick in chart["ticks"]])
+    axes.set(ylim=chart["range"], ylabel=chart["unit"])
+    if not chart["bars"]:
+        axes.text(0.5, 0.5, "Not measured", transform=axes.transAxes, ha="center")
+        return
+    edges = [bar["from"] for bar in chart["bars"]] + [chart["bars"][-1]["to"]]
+    live = [math.nan if bar["live"] is None else bar["live"] for bar in chart["bars"]]
+    is_cumulative = not all(map(math.isnan, live))
+    for fill in chart["fills"]:
+        if is_cumulative:
+            axes.stairs(fill["tops"], edges, fill=True, color=fill["color"], linewidth=0)
+        else:
+            _draw_bars(axes, chart, fill, (edges[-1] - edges[0]) / PLOT_PIXELS[0])
+    if is_cumulative:
+        axes.stairs(live, edges, baseline=None, color="black", linewidth=0.6)
+    for label in chart["labels"]:
+        axes.text(*label["at"], label["text"], ha="center", va="bottom", fontsize="small", parse_math=False)
+        axes.vlines(label["point"][0], label["point"][1], label["at"][1], color="grey", linewidth=0.5)
+    if chart["legend"]:
+        swatches = [Patch(color=item["color"] or "none", label=item["text"]) for item in chart["legend"]]
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "ncols": len(swatches)}
+        legend = axes.legend(handles=swatches, frameon=False, fontsize="small", handlelength=0.8, **place)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
 
 
-def _shade_backward(axes: Axes, ranges: _Rows) -> None:
-    for stretch in ranges:
-        if stretch["kind"] == "backward":
-            axes.axvspan(stretch["first_no"] - 0.5, stretch["last_no"] + 0.5, color="#88888822", linewidth=0)
+def _draw_bars(axes: Axes, chart: _Description, fill: _Description, pixel: float) -> None:
+    shown = [(bar, top) for bar, top in zip(chart["bars"], fill["tops"], strict=True) if top > 0]
+    middles = [(bar["from"] + bar["to"]) / 2 for bar, _ in shown]
+    widths = [max(bar["to"] - bar["from"] - pixel, 1.5 * pixel) for bar, _ in shown]
+    axes.bar(middles, [top for _, top in shown], widths, color=fill["color"])
+
+
+def _draw_bands(axes: Axes, description: _Description) -> None:
+    rows = 1 + max((cell["row"] for cell in description["bands"]), default=0)
+    strip = axes.inset_axes((0, -0.16 - 0.1 * rows, 1, 0.1 * rows), xlim=description["range"], ylim=(rows, 0))
+    strip.set(xticks=[], yticks=[], xlabel=description["unit"], frame_on=False)
+    for cell in description["bands"]:
+        strip.barh(cell["row"] + 0.5, cell["to"] - cell["from"], 0.92, cell["from"], color=cell["color"])
+        middle = (cell["from"] + cell["to"]) / 2
+        if cell["text"]:
+            strip.text(middle, cell["row"] + 0.5, cell["text"], ha="center", va="center", size=8, parse_math=False)

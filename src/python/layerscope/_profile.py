@@ -96,12 +96,12 @@ class Profile:
         return _native.report(self._handle, options)
 
     def plot(self) -> Figure:
-        """Layer memory, cumulative memory and time for each step, as a matplotlib figure."""
+        """The window's three charts, as a matplotlib figure."""
         try:
-            from ._plot import charts
+            from ._plot import PLOT_PIXELS, draw
         except ModuleNotFoundError as error:
             raise _native.Error("plot() needs matplotlib. Install it, or use show() for the window.") from error
-        return charts(self.rows("calls"), self.rows("ranges"))
+        return draw(json.loads(_native.charts(self._handle, *PLOT_PIXELS)))
 
     def save(self, path: FileName) -> None:
         """Writes a .lsprof file, whole or not at all."""

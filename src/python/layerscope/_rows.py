@@ -75,6 +75,7 @@ class Row(TypedDict, total=False):
     held_bytes: int | None
     total_macs: int | None
     total_pct: float | None
+    held_pct: float | None
     bytes: int | None
     layer_bytes: int | None
     self_layer_bytes: int | None
@@ -117,6 +118,15 @@ class ComparisonRow(TypedDict, total=False):
     after_peak_bytes: int | None
     before_macs: int | None
     after_macs: int | None
+    before_total_time_ns: int | None
+    after_total_time_ns: int | None
+    before_held_bytes: int | None
+    after_held_bytes: int | None
+    before_total_macs: int | None
+    after_total_macs: int | None
+    total_time_change_pct: float | None
+    held_change_pct: float | None
+    total_macs_change_pct: float | None
     noise_pct: float | None
     time_change_pct: float | None
     backward_time_change_pct: float | None

@@ -49,6 +49,7 @@ private slots:
         QCOMPARE(m_app->document.results().views()->profile().run.deviceName, "NVIDIA H100 80GB HBM3");
 
         m_app->unfold();
+        m_app->showColumn("Kernel time");
         m_app->clickHeader("Kernel time");
         QCOMPARE(m_app->column("Layer").front(), "head");
         QCOMPARE(m_app->column("Kernel time").front(), "5.00 ms");
@@ -80,6 +81,7 @@ private slots:
         QCOMPARE(m_app->textOf("problemBar"), "");
         QCOMPARE(m_app->document.results().views()->profile().run.device, "cuda:0");
         m_app->filter("Linear");
+        m_app->showColumn("Kernel time");
         QCOMPARE(m_app->column("Kernel time"), QStringList{"3.00 ms"});
     }
 
@@ -99,7 +101,7 @@ private slots:
         VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "It fits the T4, with 5.8");
         QCOMPARE(m_app->textOf("headlinePeak"), "8.01 GiB of 13.9 GiB");
         QCOMPARE(m_app->textOf("headlineTime"), "≥ 4.34 s"); // 2^44 MACs at 4.05 T in a second
-        QCOMPARE(m_app->charts().data(ChartKind::Time).title, "Least possible time");
+        QCOMPARE(m_app->chart(ChartKind::Time).chartLayout().chart().title, "Least possible time");
         const std::string table = readFile(exported("Ctrl+Shift+E", "table.csv").toStdString());
         VERIFY_CONTAINS(table, ",dry_run\r\n");
 
