@@ -176,9 +176,18 @@ void tuneModel(const Options &options, const Job &job, PartialResults &partialRe
     report(Tuning(), options.report); // a wrong format need not wait for the runs
     NamedWorkload workload(options, job);
     const auto keep = [&](const Tuning &tuning) {
-        partialResults.keep([tuning, &options] { deliver(report(tuning, options.report), options); });
+        partialResults.keep([tuning, &options] {
+            deliver(report(tuning, options.report), options);
+            if (tuning.goal && options.report.format != Format::Text)
+                printNote(conclusionOf(tuning));
+            if (tuning.original && tuning.original->run.dryRun && !tuning.original->run.dryRun->isExact)
+                std::ranges::for_each(tuning.original->run.warnings, printWarning);
+        });
     };
-    keep(tune(workload.get(), options.budgetSeconds.value_or(defaultTuningSeconds), job, [&](const Tuning &soFar) {
+    if (workload.get().scriptFacts() != nullptr)
+        printNote("What the script writes goes to a scratch copy, and the usual experiment trackers are off. Other use "
+                  "of the network is not held back.");
+    keep(tune(workload.get(), options.budgetSeconds, job, [&](const Tuning &soFar) {
         keep(soFar);
         if (const TuningRow &row = soFar.rows.back(); !row.changes.empty())
             printNote(resultText(row));

@@ -27,6 +27,8 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli compare before.lsprof after.lsprof --fail-above 10
   layerscope-cli compare old.pt2 new.pt2 --fail-above 5
   layerscope-cli tune model.pt
+  layerscope-cli tune train.py -- --batch 32
+  layerscope-cli tune train.py --dry-run L4
   layerscope-cli ranks train.rank*.lsprof
   layerscope-cli sweep train.py --vary N=8,16,32 -- --batch '{N}'
   layerscope-cli sweep model.pt --input 'float32[N,3,224,224]' --vary N --fit-memory 4GiB)";
@@ -170,10 +172,11 @@ void addDryRunOfAnything(CLI::App &app, Options &options)
 void checkOptionsApply(const CLI::App &command, Options &options)
 {
     const bool isScript = isScriptFile(options.source.file);
-    if (isScript && (options.command == Command::Inspect || options.command == Command::Tune)) {
-        throw Error::usage(std::format("{} takes a model file, not a script.", command.get_name()),
-                           "Use profile, sweep or compare.");
-    }
+    if (isScript && options.command == Command::Inspect)
+        throw Error::usage("inspect takes a model file, not a script.", "Use profile, sweep, tune or compare.");
+    if (!isScript && options.command == Command::Tune && !options.target.dryRun.empty())
+        throw Error::usage("A dry run measures no time, so it cannot tune a model file.",
+                           "Give a training script, or find the largest batch with sweep.");
     if (options.command == Command::Compare && isScript != isScriptFile(options.laterFile))
         throw Error::usage("A script can only be compared with another.", "Save its profile first, and compare that.");
     for (const CLI::Option *given : command.parse_order()) {
@@ -238,7 +241,7 @@ void addComparing(CLI::App &app, Options &options)
     addMeasuring(app, options);
     addScript(app, options.script);
     app.get_option("--device")->description("auto, cpu or cuda[:N]. For traces, the default is their busiest GPU");
-    addSeconds(app, "--budget", options.budgetSeconds, "Time two model files for this long at most. Default: 20");
+    addSeconds(app, "--budget", options.budgetSeconds, "Time two model files or scripts for this long. Default: 20");
     addTarget(app, options);
 }
 
@@ -348,12 +351,19 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     addTarget(sweep, options);
     addDryRunOfAnything(sweep, options);
 
-    CLI::App &tune = addCommand(Command::Tune, "tune", "Try ways to make a model faster, and rank them by measurement");
+    CLI::App &tune =
+        addCommand(Command::Tune, "tune", "Try ways to make a model or a script faster, or to make a script fit");
     addModel(tune, options);
     addMeasuring(tune, options);
-    addSeconds(tune, "--budget", options.budgetSeconds, "For all of it. Default: 60");
+    addScript(tune, options.script);
+    tune.add_option_function<std::string>(
+            "--fit-memory", [&](const std::string &text) { options.source.memoryLimit = parseSize(text); },
+            "Find the cheapest changes that bring it within this, such as 16GiB")
+        ->type_name("SIZE");
     addFormat(tune, options);
+    addSeconds(tune, "--budget", options.budgetSeconds, "For all of it. Default: 60, or 300 for a script");
     addTarget(tune, options);
+    addDryRunOfAnything(tune, options);
 
     addFormat(addCommand(Command::Gpus, "gpus", "List the GPUs that --dry-run takes, with their memory and peak rates"),
               options);

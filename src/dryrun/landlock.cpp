@@ -1,5 +1,7 @@
 #include "dryrun/protection.h"
 
+#include "base/strings.h"
+
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -93,6 +95,13 @@ std::optional<Variables> protectByLandlock(const Protection &protection)
     // A DataLoader's workers hand their batches over there.
     if (std::ranges::none_of(protection.folders, [](const fs::path &folder) { return isWithin(folder, "/dev/shm"); }))
         writable.emplace_back("/dev/shm");
+    if (std::error_code ignored; protection.usesGpus) {
+        for (const fs::directory_entry &device : fs::directory_iterator("/dev", ignored)) {
+            const std::string name = device.path().filename();
+            if (name.starts_with("nvidia") || isOneOf(name, "dri dxg infiniband kfd"))
+                writable.push_back(device);
+        }
+    }
     for (std::error_code ignored; const fs::path &path : writable) {
         const PathBeneath rule{fs::is_directory(path, ignored) ? rights : fileRights,
                                ::open(path.c_str(), O_PATH | O_CLOEXEC)};

@@ -95,7 +95,7 @@ public:
                 setReadOnly(folder, false);
         }
         for (const fs::directory_entry &device : entriesOf("/dev")) {
-            if (device.path().filename().native().starts_with("nvidia"))
+            if (!m_protection.usesGpus && device.path().filename().native().starts_with("nvidia"))
                 bindMount("/dev/null", device);
         }
         return ::chdir(m_protection.folders.front().c_str()) == 0;

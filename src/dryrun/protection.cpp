@@ -51,8 +51,8 @@ Variables protectFiles(const Protection &protection)
     if (const auto variables = protectByLandlock(checked))
         return *variables;
     throw Error(
-        "A dry run must not change your files, and this system offers no way to ensure that.",
-        "It needs Linux 5.13 or later, with user namespaces or Landlock. Use another machine: it needs no GPU.");
+        "Dry runs and trials of a script must not change your files, and this system offers no way to ensure that.",
+        "It needs Linux 5.13 or later, with user namespaces or Landlock. Use another machine. A dry run needs no GPU.");
 }
 
 } // namespace lscope

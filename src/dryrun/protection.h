@@ -17,6 +17,7 @@ struct Protection
     std::vector<std::filesystem::path> folders; // where the script is likely to write; the first is the current one
     std::vector<std::filesystem::path> caches;  // stay writable
     std::map<std::string, std::filesystem::path> movable; // folders that it finds through a variable, by that
+    bool usesGpus = false;                                // otherwise the machine's real ones are out of its reach
 };
 
 using Variables = std::map<std::string, std::string>;

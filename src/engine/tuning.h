@@ -5,7 +5,8 @@
 
 namespace lscope {
 
-// Tries ways to make it faster. `onRow` is called on this thread.
-Tuning tune(Workload &workload, double seconds, const Job &job, const std::function<void(const Tuning &)> &onRow);
+// Tries ways to make it faster, or to make a script fit its limit. `onRow` is called on this thread.
+Tuning tune(Workload &workload, std::optional<double> seconds, const Job &job,
+            const std::function<void(const Tuning &)> &onRow);
 
 } // namespace lscope

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "analysis/experiments/changes.h"
+#include "analysis/experiments/pairs.h"
+#include "analysis/experiments/scriptchanges.h"
 #include "engine/engine.h"
 
 namespace lscope {
@@ -14,6 +15,8 @@ struct Variant
     bool isTimed = true;           // a model file is much quicker without times
     bool listsKernels = true;      // which slows every later launch of the process
     bool ratesHalfTypes = false;
+    bool isTrial = false;     // a script then starts from a fixed seed, and cannot change the user's files
+    bool isUnlimited = false; // a script's trial then goes without its limit of memory
 };
 
 // Something to measure: a model file, a live module or a script. Sweeps, tuning and comparisons are written on this.
@@ -32,7 +35,9 @@ public:
 
     virtual int cores(const Job &job) = 0; // of the machine that it runs on
     virtual bool canCompile() const { return false; }
-    virtual bool lacksOptimizer() const { return false; } // it trains, but takes no optimiser's step
+    virtual const ScriptFacts *scriptFacts() const { return nullptr; } // of the last trial; null unless it is a script
+    virtual Figure memoryLimit() const { return {}; }                  // that a script is to fit
+    virtual bool lacksOptimizer() const { return false; }              // it trains, but takes no optimiser's step
 };
 
 } // namespace lscope

@@ -56,6 +56,8 @@ std::vector<std::string> commandFor(const ScriptRun &script, const std::string &
     }
     if (!script.dryRun.empty())
         command.insert(command.end(), {"--dry-run", script.dryRun});
+    if (!script.trial.empty())
+        command.insert(command.end(), {"--trial", script.trial});
     command.insert(command.end(), {"--", script.file});
     command.insert(command.end(), script.arguments.begin(), script.arguments.end());
     return command;

@@ -17,6 +17,7 @@ struct ScriptRun
     bool keepsLast = false; // it runs to its end; otherwise it is ended once it is recorded
     std::string dryRun;     // a GPU's name, or empty
     std::optional<int> worldSize;
+    std::string trial; // JSON for _trial.py or _turns.py, or empty
 };
 
 // Called on the caller's thread.

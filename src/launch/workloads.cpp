@@ -1,8 +1,8 @@
 #include "launch/workloads.h"
 
 #include "base/error.h"
-#include "base/hostmemory.h"
 #include "base/strings.h"
+#include "launch/scriptworkload.h"
 #include "profile/dimension.h"
 
 #include <format>
@@ -58,37 +58,6 @@ private:
     Settings m_settings;
 };
 
-class ScriptWorkload final : public Workload
-{
-public:
-    ScriptWorkload(ScriptRun script, Target target, ScriptListener listener)
-        : m_script(std::move(script))
-        , m_target(std::move(target))
-        , m_listener(std::move(listener))
-    {}
-
-    Profile run(const Variant &variant, const Job &job) override
-    {
-        if (!variant.changes.empty())
-            throw Error::usage("Layerscope cannot make changes to a script.", "Edit a copy, and compare the two.");
-        ScriptRun script = m_script;
-        script.file = variant.file.empty() ? script.file : variant.file;
-        for (std::string &word : script.arguments) {
-            const std::string mark = variant.size ? '{' + variant.size->name + '}' : "";
-            for (std::size_t at = 0; variant.size && (at = word.find(mark)) != std::string::npos;)
-                word.replace(at, mark.size(), std::to_string(variant.size->value));
-        }
-        return recordScript(script, m_target, job, m_listener);
-    }
-
-    int cores(const Job & /*job*/) override { return usableCores(); }
-
-private:
-    ScriptRun m_script;
-    Target m_target;
-    ScriptListener m_listener;
-};
-
 } // namespace
 
 bool isScriptFile(std::string_view file)
@@ -115,8 +84,8 @@ std::unique_ptr<Workload> makeWorkload(Engine &engine, WorkloadSource source, co
 {
     if (auto *script = std::get_if<ScriptRun>(&source)) {
         script->dryRun = target.dryRun; // its Python starts the virtual GPU, and not the engine
-        return std::make_unique<ScriptWorkload>(
-            std::move(*script), Target{target.isolate, target.launcher, target.remoteCli}, std::move(listener));
+        return makeScriptWorkload(std::move(*script), Target{target.isolate, target.launcher, target.remoteCli},
+                                  std::move(listener));
     }
     return std::make_unique<FileWorkload>(engine, std::get<Settings>(std::move(source)));
 }

@@ -307,7 +307,14 @@ struct Run
     std::int64_t processors = notMeasured;             // that the process may use
     std::vector<SourceFile> sourceFiles;               // the user's own, and those of the locations' functions
     std::map<std::string, std::string> transformLines; // by class: the one line of the user's that makes it
+
+    // Of a script that was also timed against another, without a recording: an iteration's time in each turn.
+    std::vector<std::int64_t> turnsNs;
+    bool tookTurnsTogether = false; // otherwise one process ran after the other
 };
+
+// Stands for the shapes of a script's output sample, where that holds its first losses.
+inline constexpr std::string_view lossesAsOutputs = "losses";
 
 // Everything that was measured. Immutable once made; views are derived from it.
 struct Profile

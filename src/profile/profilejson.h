@@ -23,6 +23,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, 
                                                 failedPath, requestedBytes, rank, hasShapes, devices, peakRates,
                                                 pairing, compilerEvents, worldSize, processSeconds, allocatedBytes,
                                                 fragmentedBytes, dryRun, hasSyncs, loaderWorkers, hasWorkerSamples,
-                                                processors, sourceFiles, transformLines)
+                                                processors, sourceFiles, transformLines, turnsNs, tookTurnsTogether)
 
 } // namespace lscope

@@ -1,6 +1,10 @@
 #include "report/dataframe.h"
 
 #include "base/strings.h"
+
+#include <format>
+
+#include "base/strings.h"
 #include "dryrun/gpuchoice.h"
 
 #include <cmath>
@@ -123,34 +127,61 @@ DataFrame dataFrameOf(std::vector<Rank> ranks)
 DataFrame dataFrameOf(const Tuning &tuning)
 {
     const auto source = std::make_shared<const std::vector<TuningRow>>(rankedRows(tuning));
-    DataFrame frame{{{"change", "Change"},
-                     {"time_ns", "Time", Unit::Nanoseconds},
-                     {"speedup", "Speed-up", Unit::Ratio},
-                     {"verdict", "Verdict"},
-                     {"peak_bytes", "Peak", Unit::Bytes},
-                     {"output_error_pct", "Output error", Unit::Percent},
-                     {"code", "Code"},
-                     {"outcome", "Outcome"},
-                     {"low_speedup", "At least", Unit::Ratio},
-                     {"high_speedup", "At most", Unit::Ratio}},
-                    source->size(),
-                    [source](std::size_t row, std::size_t field) {
-                        const TuningRow &tried = (*source)[row];
-                        return std::array{
-                            toCell(tried.name),       toCell(tried.timeNs),
-                            toCell(tried.speedup),    tried.speedup ? toCell(nameOf(tried.verdict)) : Cell(),
-                            toCell(tried.peakBytes),  toCell(tried.outputErrorPct),
-                            toCell(tried.code),       toCell(tried.outcome),
-                            toCell(tried.lowSpeedup), toCell(tried.highSpeedup)}
-                            .at(field);
-                    },
-                    {}};
+    DataFrame frame{
+        {{"change", "Change"},
+         {"time_ns", "Time", Unit::Nanoseconds},
+         {"speedup", "Speed-up", Unit::Ratio},
+         {"verdict", "Verdict"},
+         {"peak_bytes", "Peak", Unit::Bytes},
+         {"output_error_pct", "Output error", Unit::Percent},
+         {"code", "Code"},
+         {"outcome", "Outcome"},
+         {"low_speedup", "At least", Unit::Ratio},
+         {"high_speedup", "At most", Unit::Ratio},
+         {"source", "Line"},
+         {"fits", "Fits"},
+         {"reserved_bytes", "Reserved", Unit::Bytes},
+         {"macs_change_pct", "MACs ±", Unit::Change}},
+        source->size(),
+        [source](std::size_t row, std::size_t field) {
+            const TuningRow &tried = (*source)[row];
+            return std::array{
+                toCell(tried.name),          toCell(tried.timeNs),
+                toCell(tried.speedup),       tried.speedup ? toCell(nameOf(tried.verdict)) : Cell(),
+                toCell(tried.peakBytes),     toCell(tried.outputErrorPct),
+                toCell(tried.code),          toCell(tried.outcome),
+                toCell(tried.lowSpeedup),    toCell(tried.highSpeedup),
+                toCell(tried.source),        toCell(std::string_view(!tried.fits ? "" : *tried.fits ? "yes" : "no")),
+                toCell(tried.reservedBytes), toCell(tried.macsChangePct)}
+                .at(field);
+        },
+        {}};
     frame.label = [plain = frame](std::size_t row, std::size_t field) {
         const auto number = numberIn(plain.cell(row, field));
         const Unit unit = plain.fields[field].unit;
         return number && unit == Unit::Percent ? errorText(*number)
                                                : plain.text(row, field) + (number && unit == Unit::Ratio ? "×" : "");
     };
+    return frame;
+}
+
+DataFrame figuresOf(const Tuning &tuning)
+{
+    const DataFrame all = dataFrameOf(tuning);
+    const bool hasTimes = !tuning.original || !tuning.original->run.dryRun;
+    const std::string names =
+        std::format("change peak_bytes {} {}", tuning.goal ? "fits reserved_bytes macs_change_pct" : "",
+                    hasTimes ? "time_ns speedup verdict output_error_pct" : "");
+    DataFrame frame{.rowCount = all.rowCount};
+    std::vector<std::size_t> sources;
+    for (std::size_t field = 0; field < all.fields.size(); ++field) {
+        if (isOneOf(all.fields[field].name, names)) {
+            frame.fields.push_back(all.fields[field]);
+            sources.push_back(field);
+        }
+    }
+    frame.cell = [all, sources](std::size_t row, std::size_t field) { return all.cell(row, sources[field]); };
+    frame.label = [all, sources](std::size_t row, std::size_t field) { return all.text(row, sources[field]); };
     return frame;
 }
 

@@ -42,7 +42,7 @@ DataFrame dataFrameOf(const Sweep &sweep);
 DataFrame dataFrameOfGpus(); // that a dry run can play
 DataFrame dataFrameOf(std::vector<Rank> ranks);
 DataFrame dataFrameOf(const Tuning &tuning);
-inline constexpr int tuningFigureCount = 6; // its first fields, which fit into a table for people
+DataFrame figuresOf(const Tuning &tuning); // the fields that fit into a table for people
 
 // With a last field that says so in each row, as a dry run's tables have.
 DataFrame markedAsDryRun(DataFrame frame);

@@ -260,16 +260,16 @@ std::string report(const std::vector<Rank> &ranks, const ReportOptions &options)
 
 std::string report(const Tuning &tuning, const ReportOptions &options)
 {
-    DataFrame frame = dataFrameOf(tuning);
     if (options.format != Format::Text)
-        return written(frame, options);
-    frame.fields.resize(tuningFigureCount);
-    std::string out = written(frame, options) + '\n';
+        return written(dataFrameOf(tuning), options);
+    std::string out = written(figuresOf(tuning), options) + '\n';
     for (const TuningRow &row : rankedRows(tuning))
         out += row.outcome.empty() ? "" : wrapped(row.name + ": " + row.outcome, options.width);
     out += wrapped(conclusionOf(tuning), options.width);
     const TuningRow *best = bestOf(tuning);
-    return best ? out + "  " + best->code + '\n' : out;
+    for (const std::string_view line : best ? split(best->code, '\n') : std::vector<std::string_view>())
+        out += std::format("  {}\n", line);
+    return out;
 }
 
 std::string report(const std::shared_ptr<const ModelDescription> &model, const std::string &method,

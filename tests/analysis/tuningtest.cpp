@@ -43,9 +43,9 @@ private slots:
     void onlyChangesThatApplyAreTried()
     {
         Profile profile = convolving();
-        QCOMPARE(joined(candidatesFor(profile, 8), " "), "channels-last bfloat16 int8 threads=8 threads=4 float16");
+        QCOMPARE(joined(candidatesFor(profile, 8), " "), "bfloat16 int8 channels-last float16 threads=8 threads=4");
         profile.run.device = "cuda:0";
-        QCOMPARE(joined(candidatesFor(profile, 8), " "), "channels-last bfloat16 tf32 cudnn-benchmark float16");
+        QCOMPARE(joined(candidatesFor(profile, 8), " "), "bfloat16 tf32 channels-last cudnn-benchmark float16");
         Profile narrow = ratedProfile({{"aten::linear", 500, 1000, 1000, "bfloat16"}});
         narrow.run.threads = 4;
         QCOMPARE(joined(candidatesFor(narrow, 4), " "), "threads=2");
@@ -55,19 +55,19 @@ private slots:
     {
         const Tuning tuning = tuned(100);
         const std::vector<TuningRow> rows = rankedRows(tuning);
-        QCOMPARE(namesOf(rows), "int8 channels-last+bfloat16 bfloat16 channels-last none threads=2 float16");
-        QCOMPARE(rows[1].timeNs, 400'000);
-        QCOMPARE(rows[0].outcome, "It changes the outputs too much.");
+        QCOMPARE(namesOf(rows), "bfloat16+channels-last bfloat16 channels-last none threads=2 int8 float16");
+        QCOMPARE(rows[0].timeNs, 400'000);
+        QCOMPARE(rows[5].outcome, "It changes the outputs too much.");
         VERIFY_CONTAINS(rows[6].outcome, "no fast float16 products");
         QCOMPARE(conclusionOf(tuning),
-                 "channels-last+bfloat16 makes it 2.50 times as fast, and moves the outputs by 0.5%.");
+                 "bfloat16+channels-last makes it 2.50 times as fast, and moves the outputs by 0.5%.");
         VERIFY_CONTAINS(report(tuning, {.format = Format::Csv}), "\r\nnone,1000000,1");
     }
 
     void compilingComesLastAndMayFail()
     {
         const Tuning tuning = tuned(100, true);
-        QVERIFY(namesOf(tuning.rows).ends_with("channels-last+bfloat16 channels-last+bfloat16+compile compile"));
+        QVERIFY(namesOf(tuning.rows).ends_with("bfloat16+channels-last bfloat16+channels-last+compile compile"));
         QCOMPARE(tuning.rows.back().outcome, "No compiler.");
         QCOMPARE(tuning.rows.back().timeNs, Figure());
     }

@@ -10,13 +10,14 @@ from livecode import launches, live
 from passes import overhead, shares
 from processes import large, process, scaling
 from rig import Failure, Rig, say
+from scriptverdicts import scripts
 from tracefiles import traces
 from verdicts import verdicts
 from window import window
 
 GROUPS = {
     group.__name__: group
-    for group in (overhead, shares, verdicts, live, launches, traces, process, scaling, large, window)
+    for group in (overhead, shares, verdicts, scripts, live, launches, traces, process, scaling, large, window)
 }
 
 

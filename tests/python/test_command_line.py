@@ -52,7 +52,12 @@ def test_sweep_finds_the_largest_batch_within_a_budget(cli):
 
 def test_compare_runs_two_scripts(cli, tmp_path):
     (tmp_path / "wider.py").write_text(SCRIPT.replace("256", "512"))
-    assert json.loads(cli("compare", "wider.py", "--format", "json", "--", "2").stdout)[0]["macs_change_pct"] == 100
+    assert (
+        json.loads(cli("compare", "wider.py", "--budget", "1", "--format", "json", "--", "2").stdout)[0][
+            "macs_change_pct"
+        ]
+        == 100
+    )
 
 
 @pytest.mark.parametrize(

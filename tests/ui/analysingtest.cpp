@@ -276,7 +276,7 @@ private slots:
         m_app->press(Qt::Key_Return);
         QCOMPARE(m_app->selectedModule(), "4");
         m_app->press(QKeySequence("Ctrl+L"));
-        QVERIFY(m_app->find<QWidget>("findings").isHidden());
+        QVERIFY(m_app->find<QWidget>("findings").isVisible()); // the first stays in sight
     }
 
     void theFlameGraphSharesTheSelection()

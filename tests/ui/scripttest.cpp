@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "controls/parts.h"
 #include "launch/localengine.h"
 #include "ui/driver.h"
 
@@ -7,6 +8,7 @@
 #include <QPlainTextEdit>
 #include <QSettings>
 #include <QTableView>
+#include <QTreeWidget>
 
 namespace lscope::test {
 
@@ -127,6 +129,26 @@ private slots:
         VERIFY_CONTAINS(m_app->textOf("momentStep"), "Here memory ran out");
         QCOMPARE(m_app->selectedModule(), "*.1");
         QVERIFY(m_app->column("Kind").contains("activation"));
+    }
+
+    void oneClickMakesItFitAndARowComparesByLayer()
+    {
+        std::string code = training;
+        code.replace(code.find("ReLU()"), 6, "GELU(), torch.nn.GELU()");
+        m_app->open(project("big", code));
+        m_app->replaceText("arguments", "1024");
+        m_app->replaceText("memoryLimit", "16 MiB");
+        profile();
+        m_app->click("Make It Fit");
+        QTRY_VERIFY_WITH_TIMEOUT(!m_app->document.worker().isBusy(), 240'000); // its trials take longer than one run
+        VERIFY_CONTAINS(m_app->textOf("tuningConclusion"), "makes it fit in 16.0 MiB");
+        const auto &rows = m_app->find<QTreeWidget>("tuningRows");
+        const QTreeWidgetItem *all = rows.findItems("checkpoint=*", Qt::MatchExactly).at(0);
+        QTest::mouseClick(rows.viewport(), Qt::LeftButton, {}, rows.visualItemRect(all).topLeft() + QPoint(9, 9));
+        VERIFY_CONTAINS(m_app->find<CodeBox>("tuningCode").findChild<QLabel *>()->text(), "for block in model:");
+        m_app->waitUntilIdle();
+        VERIFY_CONTAINS(m_app->textOf("baselineBar"), "The losses are the same");
+        QVERIFY(m_app->column("Held ±").front().startsWith("−"));
     }
 
     void aFailureNamesItsCauseAndThePythonIsRemembered()

@@ -73,7 +73,7 @@ void addAnalyseMenu(Actions &actions, QMenu *menu)
     actions.roofline = add(menu, "rooflinePlot", tr("&Roofline"), "Ctrl+Shift+R");
     actions.ranks = add(menu, "ranks", tr("Ran&ks Side by Side"), "Ctrl+Shift+K");
     menu->addSeparator();
-    actions.tune = add(menu, "tune", tr("&Tune: Make It Faster"), "Ctrl+T");
+    actions.tune = add(menu, "tune", tr("&Tune: Make It Faster or Make It Fit"), "Ctrl+T");
     actions.pinBaseline = add(menu, "pinBaseline", tr("Pin as &Baseline"), "Ctrl+B");
     actions.openBaseline = add(menu, "openBaseline", tr("&Compare with a Saved Profile…"));
     actions.unpinBaseline = add(menu, "unpinBaseline", tr("&Unpin the Baseline"));

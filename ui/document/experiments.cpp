@@ -66,7 +66,7 @@ void Experiments::tune(const WorkloadSource &what)
         const auto showSoFar = [this](const Tuning &soFar) {
             QMetaObject::invokeMethod(this, [this, soFar] { setTuning(soFar); }, Qt::QueuedConnection);
         };
-        const Tuning tuning = lscope::tune(workload, defaultTuningSeconds, job, showSoFar);
+        const Tuning tuning = lscope::tune(workload, {}, job, showSoFar);
         return [this, tuning, original = resultsOf(tuning.original)] {
             setTuning(tuning);
             if (!m_results.views())

@@ -95,7 +95,7 @@ ResultsPage::ResultsPage(Document &document, const Actions &actions)
             [this] { m_chosenPane = m_document.source().job().ranks.empty() ? m_chosenPane : m_ranks; });
     connect(&document.experiments(), &Experiments::pairShown, this, [this] { m_table->showView(View::Compare); });
     connect(&document.source(), &Source::scriptStarted, this, [this] {
-        if (m_chosenPane != m_sweep)
+        if (m_chosenPane != m_sweep && m_chosenPane != m_tuning)
             showPane(m_output);
     });
     connect(&document.experiments(), &Experiments::profiled, this, [this] {

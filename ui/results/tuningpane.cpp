@@ -8,17 +8,18 @@ namespace lscope {
 TuningPane::TuningPane(Document &document)
     : Pane(tr("Tune"))
     , m_document(document)
-    , m_conclusion(new ElidedLabel)
+    , m_conclusion(makeLabel())
     , m_list(new FrameList("tuningRows", tr("The changes that were tried")))
     , m_code(new CodeBox)
 {
     QPushButton *again = makeLink(tr("Try again"));
     again->setToolTip(tr("With the inputs and settings above"));
     m_conclusion->setObjectName("tuningConclusion");
+    m_conclusion->setWordWrap(true);
     controls()->addWidget(m_conclusion, 1);
     controls()->addWidget(again);
 
-    m_list->setStatusTip(tr("Click a row, or press Enter, to compare it with the original layer by layer."));
+    m_list->setStatusTip(tr("Click a row, or press Enter, to compare it with the original by layer and by line."));
     m_code->setObjectName("tuningCode");
     m_code->setContentsMargins(12, 6, 8, 6);
     m_code->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Maximum);
@@ -44,19 +45,23 @@ void TuningPane::refresh()
             ? currentRow()->name
         : bestOf(tuning) ? bestOf(tuning)->name
                          : "";
-    m_list->showRows(dataFrameOf(tuning), tuningFigureCount);
-    m_list->headerItem()->setText(tuningFigureCount, tr("Note"));
+    const DataFrame figures = figuresOf(tuning);
+    const auto note = static_cast<int>(figures.fields.size());
+    m_list->setColumnCount(note + 1);
+    m_list->showRows(figures, note);
+    m_list->headerItem()->setText(note, tr("Note"));
     m_rows = rankedRows(tuning);
     for (std::size_t row = 0; row < m_rows.size(); ++row) {
         QTreeWidgetItem *item = m_list->topLevelItem(static_cast<int>(row));
-        item->setText(tuningFigureCount, toQt(m_rows[row].outcome));
-        item->setToolTip(tuningFigureCount, plainTooltip(toQt(m_rows[row].outcome)));
+        item->setText(note, toQt(m_rows[row].outcome));
+        item->setToolTip(note, plainTooltip(toQt(m_rows[row].outcome)));
         if (m_rows[row].name == chosen)
             m_list->setCurrentItem(item);
     }
     m_conclusion->setText(!tuning.rows.empty() ? toQt(conclusionOf(tuning))
                           : m_document.worker().isBusy()
-                              ? tr("Measuring the original… This takes a minute at most, and Esc keeps what there is.")
+                              ? tr("Measuring the original… All trials take %1 at most, and Esc keeps what there is.")
+                                    .arg(m_document.source().isScript() ? tr("five minutes") : tr("a minute"))
                               : tr("Nothing has been tried."));
     showCode();
 }

@@ -60,6 +60,12 @@ void Analyses::reloadAndCompare()
     m_runBar.profile();
 }
 
+void Analyses::tuneAnew()
+{
+    m_actions.tune->trigger(); // which shows the pane, and starts a first tuning
+    tune();
+}
+
 void Analyses::fillWhatIfMenu()
 {
     m_actions.whatIfMenu->clear();
@@ -103,7 +109,7 @@ void Analyses::enableActions()
     const bool canTime = m_document.source().model() && !m_document.source().dryRun();
     m_actions.whatIfMenu->setEnabled(isIdle && m_document.results().views() && canTime);
     m_actions.ranks->setEnabled(!m_document.source().job().ranks.empty());
-    m_actions.tune->setEnabled(canTime);
+    m_actions.tune->setEnabled(canTime || (m_document.source().isScript() && m_document.source().canProfile()));
     m_actions.sweep->setEnabled(m_document.source().canProfile());
 }
 

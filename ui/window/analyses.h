@@ -18,6 +18,7 @@ public:
 
     // The model's file has been saved anew: profiles it against the profile of the old one.
     void reloadAndCompare();
+    void tuneAnew(); // even if there is an earlier tuning to show
 
 private:
     void fillWhatIfMenu();

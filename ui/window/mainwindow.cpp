@@ -74,6 +74,7 @@ MainWindow::MainWindow(Document &document)
     connectHelp();
     auto *analyses = new Analyses(document, m_actions, *m_runBar, *m_results);
     connect(m_notices, &Notices::reloadAndCompareWanted, analyses, &Analyses::reloadAndCompare);
+    connect(m_notices, &Notices::tuningWanted, analyses, &Analyses::tuneAnew);
     connect(m_actions.profile, &QAction::triggered, m_runBar, &RunBar::profile);
     connect(m_actions.cancel, &QAction::triggered, &document.worker(), &Worker::cancel);
     connect(m_actions.forceStop, &QAction::triggered, &document.worker(), &Worker::force);

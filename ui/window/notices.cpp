@@ -118,6 +118,8 @@ void Notices::showOutcome()
         profile.run.outcome == Outcome::Done ? MessageBar::Severity::Information : MessageBar::Severity::Error,
         text.section(" The largest owners", 0, 0),
         profile.run.dryRun ? tr("This is a dry run. %1").arg(toQt(assumptionsText(profile))) : QString());
+    if (profile.run.outcome == Outcome::OutOfMemory && m_document.source().isScript())
+        m_outcome->addButton(tr("Make It Fit"), [this] { emit tuningWanted(); });
 }
 
 void Notices::showBaseline()

@@ -25,6 +25,7 @@ public:
 signals:
     void libraryWanted(const QString &modelFile);
     void reloadAndCompareWanted();
+    void tuningWanted();
 
 private:
     void showWarnings();

@@ -1,6 +1,7 @@
 #include "analysis/experiments/changes.h"
 
 #include "analysis/figures/roofline.h"
+#include "analysis/tables/views.h"
 #include "base/strings.h"
 
 #include <format>
@@ -43,12 +44,30 @@ struct Original
             convolvesImages |= isConvolving && dimensionsIn(profile.text(op.tensors.outputShapes)) > 3;
             hasLinear |= name == "aten::linear" && profile.text(op.macType) == "float32";
         }
+        const Views views({std::shared_ptr<void>(), &profile});
+        for (const Row &row : views.table(View::Operators)->rows) {
+            wholeNs += totalNsOf(row);
+            (isConvolution(row.op) ? convolutionsNs : matmulsNs) += row.macs > 0 ? totalNsOf(row) : 0;
+        }
         const std::vector<std::string_view> types = productTypesOf(profile);
         hasProducts = !types.empty();
         isFloat32 = run.dtype.empty() && (types.empty() || types.front() == "float32");
     }
 
+    // Roughly the most that the change could save. Fewer threads help where there is little to multiply.
+    double gainNsOf(std::string_view change) const
+    {
+        if (isOneOf(change, "channels-last cudnn-benchmark"))
+            return 0.3 * convolutionsNs;
+        if (isOneOf(change, "int8 tf32"))
+            return 0.5 * matmulsNs;
+        if (change.starts_with("threads="))
+            return 0.1 * (wholeNs - convolutionsNs - matmulsNs);
+        return (change == "bfloat16" ? 0.6 : 0.05) * (convolutionsNs + matmulsNs); // float16 is its second best
+    }
+
     const Run &run;
+    double wholeNs = 0, convolutionsNs = 0, matmulsNs = 0; // of the operators
     bool isOnCpu = run.device == "cpu";
     bool convolves = false, convolvesImages = false, hasLinear = false, hasProducts = false, isFloat32 = false;
 };
@@ -142,6 +161,8 @@ Changes candidatesFor(const Profile &original, int cores)
                 changes.push_back(std::format("{}{}", change.name, threads));
         }
     }
+    std::ranges::stable_sort(changes, std::ranges::greater(),
+                             [&](const std::string &name) { return was.gainNsOf(name); });
     return changes;
 }
 
@@ -162,7 +183,9 @@ std::vector<std::pair<std::string, std::string>> whatIfsFor(const Run &original,
 
 std::string_view familyOf(std::string_view change)
 {
-    return changeNamed(change).first.family;
+    const std::string_view name = change.substr(0, contains(change, "=") ? change.find('=') + 1 : change.size());
+    const auto *kind = std::ranges::find(changeTable, name, &ChangeKind::name);
+    return kind == changeTable.end() ? name : kind->family; // one that only scripts have stands alone
 }
 
 Settings withChanges(Settings settings, const Changes &changes)

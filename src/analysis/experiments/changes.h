@@ -8,7 +8,7 @@ namespace lscope {
 // By the names that tuning's rows have: "channels-last", "threads=4".
 using Changes = std::vector<std::string>;
 
-// Those that could make this run faster, in the order in which to try them. Compiling comes on top.
+// Those that could make this run faster, with the one that could gain most first. Compiling comes on top.
 Changes candidatesFor(const Profile &original, int cores);
 // Those to offer for a single question, each with its title in a menu.
 std::vector<std::pair<std::string, std::string>> whatIfsFor(const Run &original, int cores);

@@ -164,6 +164,12 @@ void judgeInPairs(Comparison &comparison, std::vector<Change> &changes, const Ta
     comparison.thresholdPct = halfWidthOf(whole).value_or(comparison.thresholdPct);
     comparison.commonDriftPct.reset();
     comparison.wasBusyBefore = comparison.wasBusyAfter = false;
+    if (after.profile->run.isRecording) { // its turns were timed as a whole, and its rows in a run of their own
+        if (Change &root = changes.front(); !after.steps)
+            std::tie(root.paired, root.verdict, root.thresholdPct) =
+                std::tuple(whole, whole.verdict(), halfWidthOf(whole));
+        return;
+    }
     const RowPairs rows(before, after);
     for (Change &change : changes) {
         if (change.before == nullptr || change.after == nullptr)
@@ -225,7 +231,7 @@ Comparison compare(const Views &before, const Views &after)
                           .stepsBefore = alignedSteps(*sources[2], *after.table(View::Calls))};
     const Run &runBefore = before.profile().run;
     const Run &runAfter = after.profile().run;
-    if (inputsOf(runBefore) == inputsOf(runAfter))
+    if (inputsOf(runBefore) == inputsOf(runAfter) || runAfter.outputShapes == lossesAsOutputs)
         comparison.outputError = outputErrorOf(before.profile().outputSample, runBefore.outputShapes,
                                                after.profile().outputSample, runAfter.outputShapes);
 
@@ -289,6 +295,14 @@ std::string resultText(const Comparison &comparison)
         return std::format("Peak memory {}. Times are not compared, since a dry run or a model without data has none.",
                            peak);
     if (const auto &paired = comparison.paired; paired && paired->lowPct && paired->highPct) {
+        if (comparison.table->profile->run.isRecording) {
+            return std::format(
+                "Time {} as recorded. Run in turn, it changed by {}, between {} and {} over {}: {}. Peak memory {}.",
+                fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs),
+                formatted(Unit::Change, paired->pct), formatted(Unit::Change, *paired->lowPct),
+                formatted(Unit::Change, *paired->highPct), counted(paired->pairCount, "pair"),
+                paired->verdict() == Verdict::Same ? "within the noise" : nameOf(paired->verdict()), peak);
+        }
         return std::format("Time {} → {} ({}, between {} and {} over {} of passes): {}. Peak memory {}.",
                            formattedTime(comparison.beforeTimeNs.value_or(0)),
                            formattedTime(comparison.afterTimeNs.value_or(0)), formatted(Unit::Change, paired->pct),
@@ -324,9 +338,10 @@ std::vector<std::string> notesOf(const Comparison &comparison)
     if (!comparison.whySlower.empty())
         notes.push_back(comparison.whySlower);
     if (const OutputError &error = comparison.outputError; error.relativePct && error.largest == 0) {
-        notes.push_back(std::format("The outputs are the same in {}.", counted(error.count, "sampled value")));
+        notes.push_back(
+            std::format("The {} are the same in {}.", error.subject, counted(error.count, "sampled value")));
     } else if (error.relativePct) {
-        notes.push_back(std::format("The outputs moved by {}, and by {:.2g} at most, in {}.",
+        notes.push_back(std::format("The {} moved by {}, and by {:.2g} at most, in {}.", error.subject,
                                     errorText(*error.relativePct), error.largest,
                                     counted(error.count, "sampled value")));
     } else if (!error.whyNone.empty()) {

@@ -1,5 +1,7 @@
 #include "analysis/experiments/outputerror.h"
 
+#include "profile/profile.h"
+
 #include <algorithm>
 #include <cmath>
 #include <format>
@@ -11,16 +13,20 @@ OutputError outputErrorOf(std::span<const double> before, std::string_view shape
 {
     if (before.empty() || after.empty())
         return {};
+    const std::string_view subject = shapesAfter == lossesAsOutputs ? "losses" : "outputs";
+    if (shapesBefore == lossesAsOutputs && shapesAfter == lossesAsOutputs) // one run may have seen more iterations
+        std::tie(before, after) = std::pair(before.first(std::min(before.size(), after.size())),
+                                            after.first(std::min(before.size(), after.size())));
     if (shapesBefore != shapesAfter || before.size() != after.size())
         return {.whyNone = "The outputs have other shapes than before."};
-    OutputError error{.count = before.size()};
+    OutputError error{.count = before.size(), .subject = subject};
     double difference = 0;
     double length = 0;
     for (std::size_t i = 0; i < before.size(); ++i) {
         if (!std::isfinite(before[i]))
             continue; // a mask, say
         if (!std::isfinite(after[i]))
-            return {.whyNone = "The outputs now hold infinities or NaNs, where they held numbers."};
+            return {.whyNone = std::format("The {} now hold infinities or NaNs, where they held numbers.", subject)};
         difference = std::hypot(difference, after[i] - before[i]);
         length = std::hypot(length, before[i]);
         error.largest = std::max(error.largest, std::abs(after[i] - before[i]));

@@ -9,10 +9,11 @@ namespace lscope {
 // How far the same inputs' outputs moved.
 struct OutputError
 {
-    std::optional<double> relativePct; // the relative L2 error
-    double largest = 0;                // of one element
-    std::size_t count = 0;             // of the elements that were compared
-    std::string whyNone;               // if they are no longer the same kind of thing
+    std::optional<double> relativePct;    // the relative L2 error
+    double largest = 0;                   // of one element
+    std::size_t count = 0;                // of the elements that were compared
+    std::string_view subject = "outputs"; // or "losses"
+    std::string whyNone;                  // if they are no longer the same kind of thing
 };
 
 // Of two samples of the outputs, each with its tensors' shapes.

@@ -86,14 +86,35 @@ PairedChange pairedChange(const Passes &before, const Passes &after)
     return changeFrom(clean.size() >= std::max(fewestCleanPairs, all.size() / 10) ? clean : all, 1.96, wholePlacement);
 }
 
+PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs,
+                         bool ranTogether)
+{
+    constexpr double drift = 0.05;
+    std::vector<double> logRatios;
+    for (std::size_t turn = 0; turn < std::min(beforeNs.size(), afterNs.size()); ++turn) {
+        if (beforeNs[turn] > 0 && afterNs[turn] > 0)
+            logRatios.push_back(logRatioOf(beforeNs[turn], afterNs[turn]));
+    }
+    return changeFrom(std::move(logRatios), 1.96, wholePlacement + (ranTogether ? 0 : drift));
+}
+
+bool isFarSlower(const Profile &before, const Profile &after)
+{
+    return percentOf(plainPassOf(after).median, plainPassOf(before).median) > 200;
+}
+
 bool wereMeasuredInTurn(const Profile &before, const Profile &after)
 {
-    return !before.run.pairing.empty() && before.run.pairing == after.run.pairing && !before.run.isRecording
-           && !after.run.isRecording && before.iterations() == after.iterations();
+    if (before.run.pairing.empty() || before.run.pairing != after.run.pairing)
+        return false;
+    return before.run.isRecording || after.run.isRecording ? !before.run.turnsNs.empty() && !after.run.turnsNs.empty()
+                                                           : before.iterations() == after.iterations();
 }
 
 PairedChange pairedChange(const Profile &before, const Profile &after)
 {
+    if (before.run.isRecording)
+        return pairedTurns(before.run.turnsNs, after.run.turnsNs, before.run.tookTurnsTogether);
     return pairedChange(plainPassesOf(before), plainPassesOf(after));
 }
 

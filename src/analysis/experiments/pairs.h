@@ -35,8 +35,15 @@ struct Passes
 
 PairedChange pairedChange(const Passes &before, const Passes &after);
 
+// Of two processes that ran a script. Unless they ran together, the machine may have drifted between them.
+PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs,
+                         bool ranTogether);
+
+// By more than noise could explain, so that timing the two in turn would waste the budget.
+bool isFarSlower(const Profile &before, const Profile &after);
+
 bool wereMeasuredInTurn(const Profile &before, const Profile &after);
-// Of the passes without hooks.
+// Of the passes without hooks, or of the turns of a script.
 PairedChange pairedChange(const Profile &before, const Profile &after);
 
 // Pairs the rows of two tree tables. There are many rows, so their intervals are wider than the whole's.

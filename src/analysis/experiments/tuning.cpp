@@ -3,6 +3,7 @@
 #include "analysis/figures/blocks.h"
 #include "analysis/figures/load.h"
 #include "analysis/figures/roofline.h"
+#include "analysis/figures/totals.h"
 #include "base/error.h"
 #include "base/strings.h"
 #include "base/units.h"
@@ -21,37 +22,23 @@ std::string whyNotToTry(const Changes &changes, const Profile &original)
     constexpr double farSlower = 2;
     const PeakRates &rates = original.run.peakRates;
     const std::string reason =
-        !withChanges({}, {changes.front()}).dtype.empty() ? whyTypeIsSlow(rates, changes.front()) : "";
+        isOneOf(changes.front(), "bfloat16 float16") ? whyTypeIsSlow(rates, changes.front()) : "";
     if (reason.empty())
         return {};
     // A product with a vector has a kernel of its own, which the rate says nothing of.
     const Roofline roofline(original);
     double macs = 0;
-    for (const Operator &op : original.operators) {
-        Row row;
-        roofline.addTo(row, op);
-        macs += row.computeLimitedNs > 0 ? static_cast<double>(op.macs) : 0;
+    for (const auto *operators : {&original.operators, &original.backwardOperators}) {
+        for (const Operator &op : *operators) {
+            Row row;
+            roofline.addTo(row, op);
+            macs += row.computeLimitedNs > 0 ? static_cast<double>(op.macs) : 0;
+        }
     }
-    const double ns = 1e9 * macs / rates.rateOf(changes.front())->matrixMacsPerSecond;
-    return ns > farSlower * static_cast<double>(plainPassOf(original).median.value_or(0)) ? reason : "";
-}
-
-void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
-{
-    const auto speedupFor = [](double changePct) { return 100 / (100 + changePct); };
-    row.speedup = speedupFor(attempt.time.pct);
-    row.timeNs = std::llround(static_cast<double>(originalNs.value_or(0)) / speedupFor(attempt.time.pct));
-    if (attempt.time.lowPct && attempt.time.highPct) {
-        row.lowSpeedup = speedupFor(*attempt.time.highPct);
-        row.highSpeedup = speedupFor(*attempt.time.lowPct);
-    }
-    row.verdict = attempt.time.verdict();
-    row.peakBytes = attempt.peakBytes;
-    row.outputErrorPct = attempt.outputError.relativePct;
-    row.outcome = row.outputErrorPct > mostErrorPct ? "It changes the outputs too much." : attempt.outputError.whyNone;
-    row.spoilsOutputs = !row.outcome.empty();
-    row.before = attempt.before;
-    row.after = attempt.after;
+    const double ns =
+        1e9 * macs / static_cast<double>(original.run.isRecording ? std::max<std::size_t>(original.iterations(), 1) : 1)
+        / rates.rateOf(changes.front())->matrixMacsPerSecond;
+    return ns > farSlower * static_cast<double>(timeOf(original).value_or(0)) ? reason : "";
 }
 
 bool isWinner(const TuningRow &row)
@@ -82,31 +69,36 @@ class Tuner
 public:
     explicit Tuner(const TuningRequest &request)
         : m_request(request)
-        , m_originalNs(plainPassOf(request.original).median)
+        , m_originalNs(timeOf(request.original))
     {
         const bool hasOutputs = !request.original.outputSample.empty();
         add({.name = "none",
              .timeNs = m_originalNs,
              .speedup = 1,
              .peakBytes = peakOf(request.original).bytes,
-             .outputErrorPct = hasOutputs ? std::optional(0.0) : std::nullopt});
+             .outputErrorPct = hasOutputs ? std::optional(0.0) : std::nullopt,
+             .reservedBytes = figure(request.original.run.reservedBytes)});
     }
 
     Tuning run()
     {
-        const Changes candidates = candidatesFor(m_request.original, m_request.cores);
+        const ScriptFacts *script = m_request.script;
+        const Views views({std::shared_ptr<void>(), &m_request.original});
+        const Changes candidates = script ? scriptCandidatesFor(views, *script, m_request.cores)
+                                          : candidatesFor(m_request.original, m_request.cores);
+        const bool compiles = script ? isWorthCompiling(views, *script) : m_request.canCompile;
         // Compiling takes most of a minute, so the others leave it more than one share.
-        const std::size_t laterShares = m_request.canCompile ? 8 : 1;
+        const std::size_t laterShares = !compiles ? 1 : script ? 3 : 8;
         for (std::size_t left = candidates.size(); const std::string &change : candidates)
             attempt({change}, left-- + laterShares);
         if (const Changes winners = winnersOf(m_tuning); winners.size() > 1)
             attempt(winners, laterShares);
         // Each compilation is slow, so the one that may win goes first.
-        if (Changes winners = winnersOf(m_tuning); m_request.canCompile && !winners.empty()) {
+        if (Changes winners = winnersOf(m_tuning); compiles && !winners.empty()) {
             winners.emplace_back("compile");
             attempt(winners, 2);
         }
-        if (m_request.canCompile)
+        if (compiles)
             attempt({"compile"}, 1);
         m_tuning.isFinished = true;
         return std::move(m_tuning);
@@ -115,8 +107,11 @@ public:
 private:
     void attempt(const Changes &changes, std::size_t shares)
     {
-        constexpr double mostSeconds = 6;
-        TuningRow row{changes, joined(changes, "+"), codeFor(changes, m_request.original.run)};
+        const double mostSeconds = m_request.script ? 30 : 6;
+        const Run &original = m_request.original.run;
+        const Edit edit =
+            m_request.script ? editFor(changes, *m_request.script, original) : Edit{codeFor(changes, original)};
+        TuningRow row{.changes = changes, .name = joined(changes, "+"), .code = edit.code, .source = edit.source};
         const double left = m_request.secondsLeft();
         row.outcome = left <= 0 ? timeIsUp : whyNotToTry(changes, m_request.original);
         try {
@@ -146,7 +141,78 @@ private:
     Tuning m_tuning;
 };
 
+// What a row costs, for ranking those that fit. A dry run has no time, but checkpointing repeats MACs.
+auto costOf(const TuningRow &row)
+{
+    const bool changesNumbers = std::ranges::count(row.changes, "bfloat16") > 0;
+    return std::tuple(!row.changes.empty(), row.timeNs.value_or(0), std::round(row.macsChangePct.value_or(0) * 100),
+                      changesNumbers, row.changes.size());
+}
+
+Figure neededBytesOf(const TuningRow &row)
+{
+    return row.reservedBytes ? row.reservedBytes : row.peakBytes;
+}
+
+std::string conclusionOfFitting(const Tuning &tuning, const FitGoal &goal)
+{
+    const std::vector<TuningRow> rows = rankedRows(tuning);
+    if (rows.empty())
+        return {};
+    const TuningRow &first = rows.front();
+    const std::string need = formattedBytes(neededBytesOf(first).value_or(0));
+    if (first.fits == true && first.changes.empty())
+        return std::format("It fits {} as it is, and needs {}.", goal.name, need);
+    if (first.fits == true && !first.spoilsOutputs) {
+        const std::string cost = first.speedup ? std::format(" It then runs {:.2f} times as fast.", *first.speedup)
+                                 : first.macsChangePct > 0.05
+                                     ? std::format(" That costs {:.0f}% more MACs.", first.macsChangePct.value_or(0))
+                                     : "";
+        return std::format("{}{} makes it fit {}, and needs {}.{}", tuning.isFinished ? "" : "So far, ", first.name,
+                           goal.name, need, cost);
+    }
+    if (!tuning.isFinished || !neededBytesOf(first) || !goal.limitBytes)
+        return std::format("{} made it fit {}.", tuning.isFinished ? "None of these" : "So far, nothing has",
+                           goal.name);
+    return std::format("None of these makes it fit {}. The nearest, {}, needs {}, which is {} too much. {}", goal.name,
+                       first.name, need, formattedBytes(neededBytesOf(first).value_or(0) - *goal.limitBytes),
+                       goal.holders);
+}
+
 } // namespace
+
+void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
+{
+    const auto speedupFor = [](double changePct) { return 100 / (100 + changePct); };
+    row.speedup = speedupFor(attempt.time.pct);
+    row.timeNs = std::llround(static_cast<double>(originalNs.value_or(0)) / speedupFor(attempt.time.pct));
+    if (attempt.time.lowPct && attempt.time.highPct) {
+        row.lowSpeedup = speedupFor(*attempt.time.highPct);
+        row.highSpeedup = speedupFor(*attempt.time.lowPct);
+    }
+    row.verdict = attempt.time.verdict();
+    row.peakBytes = attempt.peakBytes;
+    row.outputErrorPct = attempt.outputError.relativePct;
+    row.outcome = row.outputErrorPct > mostErrorPct
+                      ? std::format("It changes the {} too much.", attempt.outputError.subject)
+                      : attempt.outputError.whyNone;
+    row.spoilsOutputs = !row.outcome.empty();
+    row.before = attempt.before;
+    row.after = attempt.after;
+    if (attempt.after)
+        row.reservedBytes = figure(attempt.after->run.reservedBytes);
+    if (attempt.after && attempt.after->run.isRecording && !row.lowSpeedup && row.outcome.empty())
+        row.outcome =
+            isFarSlower(*attempt.before, *attempt.after)
+                ? "It was far slower when it was recorded, so it was not timed in turn."
+                : "The script ended too soon to be timed in turn, so there is no interval. Let it run longer.";
+}
+
+Figure timeOf(const Profile &profile)
+{
+    return profile.run.isRecording ? recordedTimeOf(profile, coveredBy(profile, {}, Values::Pass))
+                                   : plainPassOf(profile).median;
+}
 
 Tuning tune(const TuningRequest &request)
 {
@@ -156,34 +222,57 @@ Tuning tune(const TuningRequest &request)
 std::vector<TuningRow> rankedRows(const Tuning &tuning)
 {
     std::vector<TuningRow> rows = tuning.rows;
-    std::ranges::stable_sort(rows, std::ranges::greater(), &TuningRow::speedup);
+    if (!tuning.goal) {
+        std::ranges::stable_sort(rows, std::ranges::greater(), [](const TuningRow &row) {
+            return std::tuple(row.speedup && !row.spoilsOutputs, row.speedup);
+        });
+        return rows;
+    }
+    std::ranges::stable_sort(rows, {}, [](const TuningRow &row) {
+        const bool fits = row.fits.value_or(false);
+        return std::tuple(row.spoilsOutputs, !fits, fits ? costOf(row) : costOf({}),
+                          neededBytesOf(row).value_or(std::numeric_limits<std::int64_t>::max()));
+    });
     return rows;
 }
 
 const TuningRow *bestOf(const Tuning &tuning)
 {
-    const TuningRow *best = nullptr;
-    for (const TuningRow &row : tuning.rows)
-        best = isWinner(row) && (best == nullptr || row.speedup > best->speedup) ? &row : best;
-    return best;
+    for (const TuningRow &row : rankedRows(tuning)) {
+        if (tuning.goal ? row.fits == true && !row.spoilsOutputs : isWinner(row))
+            return row.changes.empty() ? nullptr : &*std::ranges::find(tuning.rows, row.name, &TuningRow::name);
+    }
+    return nullptr;
 }
 
 std::string resultText(const TuningRow &row)
 {
+    if (const Figure bytes = neededBytesOf(row); row.fits && bytes)
+        return printable(std::format("{}: it needs {}, and {}", row.name, formattedBytes(*bytes),
+                                     *row.fits ? "fits" : "does not fit"));
     return printable(row.speedup ? std::format("{}: {:.2f} times as fast", row.name, *row.speedup)
                                  : row.name + ": " + row.outcome);
 }
 
 std::string conclusionOf(const Tuning &tuning)
 {
+    if (tuning.goal)
+        return conclusionOfFitting(tuning, *tuning.goal);
     const TuningRow *best = bestOf(tuning);
+    if (tuning.isFinished && tuning.rows.size() == 1)
+        return "None of the changes that Layerscope can try would matter here. The findings tell where the time goes.";
+    const bool hasLosses = tuning.original && tuning.original->run.outputShapes == lossesAsOutputs;
+    if (!best && tuning.isFinished && tuning.original && tuning.original->run.isRecording)
+        return "None of these made it clearly faster. The findings name the script's own costliest lines.";
     if (!best)
         return tuning.isFinished ? "None of these made it clearly faster."
                                  : "Nothing has made it clearly faster so far.";
-    return std::format(
-        "{}{} makes it {:.2f} times as fast{}.", tuning.isFinished ? "" : "So far, ", best->name,
-        best->speedup.value_or(1),
-        best->outputErrorPct > 0 ? ", and moves the outputs by " + errorText(best->outputErrorPct.value_or(0)) : "");
+    return std::format("{}{} makes it {:.2f} times as fast{}.", tuning.isFinished ? "" : "So far, ", best->name,
+                       best->speedup.value_or(1),
+                       best->outputErrorPct > 0
+                           ? std::format(", and moves the {} by ", hasLosses ? "losses" : "outputs")
+                                 + errorText(best->outputErrorPct.value_or(0))
+                           : "");
 }
 
 } // namespace lscope

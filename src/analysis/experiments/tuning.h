@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/experiments/changes.h"
 #include "analysis/experiments/outputerror.h"
 #include "analysis/experiments/pairs.h"
+#include "analysis/experiments/scriptchanges.h"
 
 #include <functional>
 
@@ -31,6 +31,18 @@ struct TuningRow
     std::optional<double> outputErrorPct;
     bool spoilsOutputs = false;
     std::shared_ptr<const Profile> before, after;
+    std::string source; // in a script: the line where the code belongs
+    std::optional<bool> fits;
+    Figure reservedBytes;
+    std::optional<double> macsChangePct;
+};
+
+// For a script that is to fit a limit, or that ran out of memory.
+struct FitGoal
+{
+    Figure limitBytes;   // none: whatever the device has
+    std::string name;    // "the L4", "8.00 GiB"
+    std::string holders; // of the least peak that was reached: "weights 15.0 GiB, activations 1.2 GiB"
 };
 
 struct Tuning
@@ -38,6 +50,7 @@ struct Tuning
     std::vector<TuningRow> rows; // in the order of their trials, from the original's on
     bool isFinished = false;
     std::shared_ptr<const Profile> original;
+    std::optional<FitGoal> goal; // none if it is to be faster
 };
 
 struct TuningRequest
@@ -49,16 +62,23 @@ struct TuningRequest
     // It times for `seconds` at most, and gives up once none are left. Throws Error if the changes cannot run.
     std::function<Attempt(const Changes &, double seconds)> attempt;
     std::function<void(const Tuning &)> onRow;
+    const ScriptFacts *script = nullptr; // if it is one
 };
 
 inline constexpr double defaultTuningSeconds = 60;
+inline constexpr double defaultScriptTuningSeconds = 300;
 inline constexpr const char *timeIsUp = "The time was up.";
 
 Tuning tune(const TuningRequest &request);
 
-// The fastest first, and last those without a time.
+// Sets the row's speed-up, peak and output error.
+void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs);
+// One iteration of a recording, or one pass.
+Figure timeOf(const Profile &profile);
+
+// The fastest first, or under a goal the cheapest that fits. Those that spoil the outputs, or have no figures, go last.
 std::vector<TuningRow> rankedRows(const Tuning &tuning);
-// The fastest that is clearly faster and keeps the outputs. Null if there is none.
+// The first that keeps the outputs, and is clearly faster or makes it fit. Null if there is none.
 const TuningRow *bestOf(const Tuning &tuning);
 std::string conclusionOf(const Tuning &tuning);
 // "int8: 1.82 times as fast"

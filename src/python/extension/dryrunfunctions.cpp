@@ -38,7 +38,7 @@ void computeValues(PyObject *onGuess)
         throw Error("The dry run cannot follow this PyTorch's operators.", "Use PyTorch 2.11 to 2.16.");
 }
 
-std::string protect(const Bytes &scratch, PyObject *folders, PyObject *caches, const Json &json)
+std::string protect(const Bytes &scratch, PyObject *folders, PyObject *caches, const Json &json, bool isDryRun)
 {
     const auto pathsIn = [](PyObject *list) {
         const std::vector<std::string> names = filesIn(list);
@@ -46,9 +46,10 @@ std::string protect(const Bytes &scratch, PyObject *folders, PyObject *caches, c
     };
     const Variables movable = json;
     const Variables variables =
-        protectFiles({scratch.data, pathsIn(folders), pathsIn(caches), {movable.begin(), movable.end()}});
+        protectFiles({scratch.data, pathsIn(folders), pathsIn(caches), {movable.begin(), movable.end()}, !isDryRun});
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); // or each small write to a large tensor would take 2 MiB
+    if (isDryRun) // or each small write to a large tensor would take 2 MiB
+        ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     return dumped(variables);
 }
 

@@ -99,6 +99,10 @@ std::vector<PyMethodDef> profileFunctions()
         exported<[](const Views &views, const Json &options) { return report(views, optionsIn(options)); }>("report"),
         exported<comparisonOf>("compare"),
         exported<overviewHtml>("html"),
+        exported<[](const Json &turns) {
+            const std::array<std::vector<std::int64_t>, 2> ns = turns;
+            return pairedTurns(ns[0], ns[1], true).isTight();
+        }>("are_enough_turns"),
         exported<[](const Views &views, std::int64_t width, std::int64_t height) {
             return chartsJson(views, static_cast<double>(width), static_cast<double>(height));
         }>("charts"),

@@ -16,6 +16,7 @@ from torch import nn
 from torch._C._profiler import ProfilerActivity, ProfilerConfig, ProfilerState, _ExperimentalConfig
 from torch.optim import Optimizer
 from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils.data._utils.fetch import _IterableDatasetFetcher, _MapDatasetFetcher
 from torch.utils.data._utils.worker import _worker_loop
 from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 
@@ -54,6 +55,9 @@ def worker_count_of(iterator: WorkerIterator) -> int:
 def has_forward_hooks(module: nn.Module) -> bool:
     return bool(module._forward_hooks or module._forward_pre_hooks)
 
+
+# For trials alone, which have a process of their own. Their method `fetch` makes one batch.
+FETCHERS = (_MapDatasetFetcher, _IterableDatasetFetcher)
 
 # For dry runs alone, which have a process of their own.
 PROCESS_GROUP_MAKER = "_new_process_group_helper"

@@ -1,4 +1,4 @@
-"""The recording of a dry run, within the process that _drylaunch.py has started."""
+"""The recording of a dry run, within the process that _protection.py has started."""
 
 from __future__ import annotations
 

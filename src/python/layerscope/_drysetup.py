@@ -16,6 +16,7 @@ import torch
 
 from . import _compat, _native
 from ._importhook import ImportHook
+from ._patching import replace
 
 _LARGE_BYTES = 2**20  # as in src/probes/knownvalues.cpp
 
@@ -40,12 +41,6 @@ def compute_values(on_guess: Callable[[int], None]) -> None:
     threading.setprofile(begin_thread)
 
 
-def _replace(owner: object, name: str, around: Callable[..., Any]) -> None:
-    """`around` gets the original first."""
-    original = getattr(owner, name)
-    setattr(owner, name, functools.wraps(original)(lambda *args, **kwargs: around(original, *args, **kwargs)))
-
-
 def spare_host_memory() -> None:
     """A large parameter on the host takes no memory until it is written."""
 
@@ -62,8 +57,8 @@ def spare_host_memory() -> None:
 
     torch.nn.modules.module.register_module_parameter_registration_hook(on_parameter)
     for name in ("trunc_normal_", "orthogonal_"):  # which work on copies
-        _replace(torch.nn.init, name, unless_large)
-    _replace(torch, "load", mapped)
+        replace(torch.nn.init, name, unless_large)
+    replace(torch, "load", mapped)
     ImportHook("transformers.modeling_utils", _skip_loading_in_transformers)
 
 
@@ -98,4 +93,4 @@ def play_all_ranks() -> None:
         return make(size, rank, ranks, torch.distributed.Backend(backend.replace("gloo", "fake")), *rest, **kwargs)
 
     _compat.rendezvous_handlers().update(dict.fromkeys(("env", "tcp", "file"), meet_nobody))
-    _replace(torch.distributed.distributed_c10d, _compat.PROCESS_GROUP_MAKER, without_peers)
+    replace(torch.distributed.distributed_c10d, _compat.PROCESS_GROUP_MAKER, without_peers)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import _native
 
@@ -26,7 +26,8 @@ class Options:
     memory_limit: int | None
     dry_run: str | None  # a GPU's name
     world_size: int | None
-    dry_run_file: str | None  # within a dry run's own process: where its profile goes
+    protected_file: str | None  # within a dry run's or a trial's own process: where its profile goes
+    trial: dict[str, Any] | None  # see ScriptWorkload in src/launch/scriptworkload.cpp
     for_window: bool  # which shows the progress and the result itself
 
 
@@ -58,7 +59,16 @@ def _gpu(text: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-_WITH_VALUE = ("--save", "--warmup", "--iterations", "--memory-limit", "--dry-run", "--world-size", "--dry-run-file")
+_WITH_VALUE = (
+    "--save",
+    "--warmup",
+    "--iterations",
+    "--memory-limit",
+    "--dry-run",
+    "--world-size",
+    "--protected-file",
+    "--trial",
+)
 _LARGEST_WORLD_SIZE = 1_000_000
 
 
@@ -82,7 +92,8 @@ def _parser() -> _Parser:
     add("--memory-limit", metavar="SIZE", type=_size, help="fail as a device of that size would, such as 8GiB")
     add("--dry-run", metavar="GPU", type=_gpu, help="tell whether it fits that GPU, such as L4, without one")
     add("--world-size", metavar="N", type=_count(1), help="in a dry run: play rank 0 of a job for torchrun")
-    add("--dry-run-file", help=argparse.SUPPRESS)
+    add("--protected-file", help=argparse.SUPPRESS)
+    add("--trial", type=json.loads, help=argparse.SUPPRESS)
     add("--for-window", action="store_true", help=argparse.SUPPRESS)
     return parser
 
@@ -96,7 +107,7 @@ def parse_options(words: list[str]) -> Options:
     given = parser.parse_args(words[:own])
     if given.world_size is not None and (given.dry_run is None or given.world_size > _LARGEST_WORLD_SIZE):
         parser.error(f"--world-size takes up to {_LARGEST_WORLD_SIZE:,} ranks, and only with --dry-run GPU.")
-    if given.dry_run is not None and given.dry_run_file is None and "TORCHELASTIC_RUN_ID" in os.environ:
+    if given.dry_run is not None and given.protected_file is None and "TORCHELASTIC_RUN_ID" in os.environ:
         parser.error("A dry run plays one rank in one process. Leave torchrun out, and give --world-size N.")
     given.stop |= given.dry_run is not None and not given.last
     rest = words[own + 1 :] if words[own : own + 1] == ["--"] else words[own:]

@@ -149,3 +149,7 @@ class TuningRow(TypedDict):
     low_speedup: float | None
     high_speedup: float | None
     output_error_pct: float | None
+    source: str
+    fits: str
+    reserved_bytes: int | None
+    macs_change_pct: float | None

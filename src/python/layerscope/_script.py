@@ -18,12 +18,14 @@ from typing import TYPE_CHECKING
 from . import _native, _probe
 from ._options import Options, parse_options
 from ._processes import Children, end_without_handlers
+from ._profile import as_json
 from ._saving import save
-from ._terminal import Terminal
+from ._terminal import TRIAL_MARKER, Terminal
 from ._termination import Termination
 
 if TYPE_CHECKING:
     from ._scriptsession import Earlier, ScriptSession
+    from ._trial import Trial
 
 _ONLY_INFERENCE = (
     "The script was ended before any optimiser had stepped, so this is a profile of inference. If it goes on to train, "
@@ -71,6 +73,7 @@ class _Run:
         self._children = Children()
         self._termination: Termination | None = None
         self._session: ScriptSession | None = None
+        self._trial: Trial | None = None
         self._has_recorded = False
         self._last_words = ""  # for the very end of the terminal's output
         if options.last:
@@ -83,6 +86,11 @@ class _Run:
             is_dry = self._options.dry_run is not None
             self._session = self._dry_session(is_fresh) if is_dry else ScriptSession(self._options, self, earlier)
             self._session.wait_for_modules(is_fresh)
+            if self._options.trial is not None and self._trial is None:
+                from ._trial import Trial
+
+                self._trial = Trial(self._options.trial["changes"], keeps_losses=not is_dry)
+            self._session.rates_half_types = self._trial is not None and not self._trial.changes
 
     def _dry_session(self, is_fresh: bool) -> ScriptSession:
         from ._drysession import DrySession
@@ -152,8 +160,10 @@ class _Run:
             self._has_recorded = True
             if profile is None or not (_native.outcome(profile._handle) or _outdoes_earlier(session)):
                 return
-            if self._options.dry_run_file is not None:
-                return profile.save(self._options.dry_run_file)
+            if self._trial is not None:
+                self.terminal.say(as_json({"facts": self._trial.facts(error)}), prefix=TRIAL_MARKER)
+            if self._options.protected_file is not None:
+                return profile.save(self._options.protected_file)
             if session.earlier is not None:
                 self.terminal.say("The script went on to other work, whose profile replaces the one above.")
             self._last_words = save(profile, self._options, session.rank.number, self.terminal.width())
@@ -170,6 +180,12 @@ def _outdoes_earlier(session: ScriptSession) -> bool:
     return earlier is None or session.choice.is_training or session.choice.model_bytes > 2 * earlier.model_bytes
 
 
+def _expand_segments() -> None:
+    """PyTorch reads this while it is imported."""
+    name = "PYTORCH_ALLOC_CONF" if "PYTORCH_ALLOC_CONF" in os.environ else "PYTORCH_CUDA_ALLOC_CONF"
+    os.environ[name] = ",".join(filter(None, [os.environ.get(name), "expandable_segments:True"]))
+
+
 def main() -> None:
     if sys.argv[1:2] == ["doctor"] and not os.path.exists("doctor"):
         from ._doctor import diagnose
@@ -177,14 +193,24 @@ def main() -> None:
         sys.exit(diagnose(sys.argv[2:]))
     options = parse_options(sys.argv[1:])
     try:
-        if options.dry_run_file is None:
+        if options.protected_file is None:
             _native.check_writable(os.fsencode(options.save), os.fsencode(options.target))
-        if options.dry_run is not None and options.dry_run_file is None:
-            from ._drylaunch import launch
+        if options.protected_file is None and options.trial is not None and "sides" in options.trial:
+            from ._turns import time_in_turn
+
+            sys.exit(time_in_turn(options))
+        if options.protected_file is None and (options.dry_run is not None or options.trial is not None):
+            from ._protection import launch
 
             sys.exit(launch(options))
     except _native.Error as error:
         sys.exit(f"layerscope: {error}")
+    if options.trial is not None and "expandable-segments" in options.trial["changes"]:
+        _expand_segments()
+    if options.trial is not None and "pipes" in options.trial:
+        from ._turns import take_turns
+
+        take_turns(options.trial, lambda: _execute(options))
     run = _Run(options)
     _probe.when_torch_is_imported(run.watch)
     try:

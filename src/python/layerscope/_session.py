@@ -87,6 +87,7 @@ class Session:
         self.explicit_ends: list[int] = []
         self.rank = Rank()
         self.is_abstract = False  # the model has no data
+        self.rates_half_types = False  # the CPU's peak rates are measured for those too
         self.unless_training = ""  # a warning
         self._optimizers = Optimizers(self.labels)
         self._workers = Workers()
@@ -255,7 +256,7 @@ class Session:
             and outcome_of(error) == "done"
             and not (self.keeps_limit and self.device.has_limit)
         ):
-            return Profile(_native.with_peak_rates(profile._handle, False))
+            return Profile(_native.with_peak_rates(profile._handle, self.rates_half_types))
         return profile
 
     def iterations(self) -> tuple[list[int], int]:

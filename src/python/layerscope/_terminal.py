@@ -7,6 +7,7 @@ import fcntl
 import os
 import sys
 
+TRIAL_MARKER = "\x1elayerscope-trial "  # begins a line of JSON for src/launch/scriptworkload.cpp
 _FIRST_DESCRIPTOR = 100  # clear of those that the script will get
 
 

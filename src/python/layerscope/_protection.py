@@ -1,4 +1,4 @@
-"""Starts a dry run in a process that has the virtual GPU and cannot change the user's files, and tells its verdict."""
+"""Starts a dry run, or a trial of a changed script, in a process that cannot change the user's files."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import signal
 import sys
 import tempfile
 from pathlib import Path
-from typing import NoReturn
 
 from . import _native
 from ._options import Options
@@ -55,12 +54,15 @@ def _protect_files(options: Options, scratch: Path) -> dict[str, str]:
     """Returns the variables that the script needs then. Only downloads and what is compiled outlast the run."""
     cache = _folder("XDG_CACHE_HOME", Path("~/.cache"))
     hugging_face = _folder("HF_HOME", cache / "huggingface")
-    compiled = cache / "layerscope" / "dry-runs"  # apart, since autotuning on the virtual GPU chooses at random
+    is_dry = options.dry_run is not None
+    # They are kept apart, since autotuning on the virtual GPU chooses at random.
+    compiled = cache / "layerscope" / ("dry-runs" if is_dry else "trials")
     caches = [
         _folder("HF_HUB_CACHE", hugging_face / "hub"),
         _folder("TORCH_HOME", cache / "torch") / "hub",
         cache / "layerscope" / "probes",
         compiled,
+        *([] if is_dry else [Path("/dev/shm")]),  # an overlay would slow the batches of a DataLoader's workers
     ]
     script = Path() if options.is_module else Path(options.target)
     folders = [Path.cwd(), (script if script.is_dir() else script.resolve().parent).resolve()]
@@ -71,6 +73,7 @@ def _protect_files(options: Options, scratch: Path) -> dict[str, str]:
             list(map(os.fsencode, folders)),
             [os.fsencode(folder.resolve()) for folder in caches],
             as_json({name: str(_folder(name, default)) for name, default in movable.items()}),
+            is_dry,
         )
     )
     compiled = compiled if os.access(compiled, os.W_OK) else scratch
@@ -82,11 +85,23 @@ def _protect_files(options: Options, scratch: Path) -> dict[str, str]:
     }
 
 
-def _become_dry_run(options: Options, variables: dict[str, str], file: Path) -> NoReturn:
+def start_protected(options: Options, file: Path, words: list[str], is_own_group: bool = False) -> int:
+    """Starts Layerscope again with these words, and returns the process's id. Its scratch copy is beside the file."""
+    variables = dict(_TRACKERS_OFF)
+    if options.trial is not None:
+        variables["PYTHONHASHSEED"] = os.environ.get("PYTHONHASHSEED", "0")
+    if options.dry_run is not None:
+        programs = os.fsencode(Path(find(COMMAND_LINE)).resolve().parent)
+        variables |= json.loads(_native.virtual_gpu_variables(options.dry_run, programs))
+        variables |= _rank_variables(options.world_size)
+    if child := os.fork():
+        return child
     try:
+        if is_own_group:
+            os.setpgid(0, 0)
         variables |= _protect_files(options, file.parent)
         own_count = len(sys.orig_argv) - len(sys.argv) + 1  # Python's own words, and those that name Layerscope
-        command = [sys.executable, *sys.orig_argv[1:own_count], "--dry-run-file", str(file), *sys.argv[1:]]
+        command = [sys.executable, *sys.orig_argv[1:own_count], "--protected-file", str(file), *words]
         os.execve(sys.executable, command, os.environ | variables)
     except (_native.Error, OSError) as error:
         Terminal().say(str(error))
@@ -94,11 +109,11 @@ def _become_dry_run(options: Options, variables: dict[str, str], file: Path) -> 
         os._exit(1)
 
 
-def _wait_for(child: int) -> int:
+def _wait_for(child: int, is_patient: bool) -> int:
     """Returns its exit code, as a shell would give it. Ctrl+C reaches it from the terminal."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: os.kill(child, number))
+        signal.signal(number, lambda number, _: os.kill(child, number if is_patient else signal.SIGKILL))
     os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     for number in (signal.SIGTERM, signal.SIGHUP):  # before its id is free again
         signal.signal(number, signal.SIG_IGN)
@@ -107,25 +122,22 @@ def _wait_for(child: int) -> int:
 
 
 def launch(options: Options) -> int:
-    """Returns the exit code, which is 0 only if the script fits."""
-    assert options.dry_run is not None
+    """Records the script. Returns the exit code, which is 0 only if it ran well, and so fits."""
     terminal = Terminal()
-    programs = Path(find(COMMAND_LINE)).resolve().parent
-    variables = json.loads(_native.virtual_gpu_variables(options.dry_run, os.fsencode(programs)))
-    variables |= _TRACKERS_OFF | _rank_variables(options.world_size)
-    terminal.say(
-        "This is a dry run. What the script writes goes to a scratch copy, and the usual experiment trackers are off. "
-        "Other use of the network is not held back."
-    )
+    if options.trial is None:
+        terminal.say(
+            "This is a dry run. What the script writes goes to a scratch copy, and the usual experiment trackers are "
+            "off. Other use of the network is not held back."
+        )
     with tempfile.TemporaryDirectory(prefix="layerscope-", ignore_cleanup_errors=True) as scratch:
         file = Path(scratch).resolve() / "run.lsprof"
-        if (child := os.fork()) == 0:
-            _become_dry_run(options, variables, file)
-        code = _wait_for(child)
+        # A trial has nothing to save, and may have hung.
+        code = _wait_for(start_protected(options, file, sys.argv[1:]), is_patient=options.trial is None)
         if not file.exists():
             if code > 128:
                 with contextlib.suppress(ValueError):
-                    terminal.say(f"The dry run ended with {signal.Signals(code - 128).name}, so there is no verdict.")
+                    what = "The dry run" if options.trial is None else "The trial"
+                    terminal.say(f"{what} ended with {signal.Signals(code - 128).name}, so there is no verdict.")
             return code or 1
         profile = load(file)
         terminal.say(save(profile, options, None, terminal.width()), prefix="")
