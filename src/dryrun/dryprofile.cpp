@@ -21,9 +21,10 @@ void warnOfCudnn(const Profile &profile, DryRun &dry, std::vector<std::string> &
               "keep, and a real GPU will take more.");
     }
     const Run &run = profile.run;
-    const bool isTight = run.outcome == Outcome::Done && dry.capacityBytes - run.reservedBytes < run.reservedBytes / 5;
+    const bool isTight =
+        run.outcome == Outcome::Done && dry.capacityBytes - run.reservedBytes < run.reservedBytes * 2 / 5;
     if (isTight && runs([](auto name) { return contains(name, "conv") && !contains(name, "convert"); })) {
-        doubt("Less than a fifth is to spare, which cuDNN's workspaces for convolutions can take. PyTorch then falls "
+        doubt("Less than 40% is to spare, which cuDNN's workspaces for convolutions can take. PyTorch then falls "
               "back on slower algorithms, or runs out of memory.");
     }
 }

@@ -88,7 +88,7 @@ const GpuModel &dryRunGpuNamed(std::string_view name)
 // docs/dry-runs.md gives the reasons for these two amounts.
 DryRun plannedDryRun(const GpuModel &gpu, std::optional<std::int64_t> memoryLimit, int worldSize)
 {
-    constexpr std::int64_t contextBytes = 700 * mebibyte;
+    constexpr std::int64_t contextBytes = 800 * mebibyte;
     constexpr std::int64_t ncclBytes = 1024 * mebibyte;
     if (memoryLimit)
         return {std::string(gpu.name), *memoryLimit};

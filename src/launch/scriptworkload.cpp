@@ -152,7 +152,8 @@ private:
     const Recorded &recorded(const Variant &variant, const Job &job)
     {
         ScriptRun script = scriptFor(variant);
-        constexpr int recordedIterations = 3; // the turns give the time. A dry run's verdict needs its usual ones
+        script.keepsLast &= !script.dryRun.empty(); // a real run may take days
+        constexpr int recordedIterations = 3;       // the turns give the time. A dry run's verdict needs its usual ones
         script.iterations = script.iterations || !script.dryRun.empty() ? script.iterations : recordedIterations;
         script.trial = dumped(Json{{"changes", variant.changes}});
         const std::string key =

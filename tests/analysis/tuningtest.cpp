@@ -55,19 +55,19 @@ private slots:
     {
         const Tuning tuning = tuned(100);
         const std::vector<TuningRow> rows = rankedRows(tuning);
-        QCOMPARE(namesOf(rows), "bfloat16+channels-last bfloat16 channels-last none threads=2 int8 float16");
+        QCOMPARE(namesOf(rows), "channels-last+bfloat16 bfloat16 channels-last none threads=2 int8 float16");
         QCOMPARE(rows[0].timeNs, 400'000);
         QCOMPARE(rows[5].outcome, "It changes the outputs too much.");
         VERIFY_CONTAINS(rows[6].outcome, "no fast float16 products");
         QCOMPARE(conclusionOf(tuning),
-                 "bfloat16+channels-last makes it 2.50 times as fast, and moves the outputs by 0.5%.");
+                 "channels-last+bfloat16 makes it 2.50 times as fast, and moves the outputs by 0.5%.");
         VERIFY_CONTAINS(report(tuning, {.format = Format::Csv}), "\r\nnone,1000000,1");
     }
 
     void compilingComesLastAndMayFail()
     {
         const Tuning tuning = tuned(100, true);
-        QVERIFY(namesOf(tuning.rows).ends_with("bfloat16+channels-last bfloat16+channels-last+compile compile"));
+        QVERIFY(namesOf(tuning.rows).ends_with("channels-last+bfloat16 channels-last+bfloat16+compile compile"));
         QCOMPARE(tuning.rows.back().outcome, "No compiler.");
         QCOMPARE(tuning.rows.back().timeNs, Figure());
     }
@@ -75,7 +75,7 @@ private slots:
     void nothingStartsOnceTheTimeIsUp()
     {
         const Tuning tuning = tuned(15);
-        QCOMPARE(std::ranges::count(tuning.rows, std::string(timeIsUp), &TuningRow::outcome), 4);
+        QCOMPARE(std::ranges::count(tuning.rows, std::string(timeIsUp), &TuningRow::outcome), 3);
         QCOMPARE(bestOf(tuning)->name, "bfloat16");
     }
 

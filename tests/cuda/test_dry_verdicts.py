@@ -13,7 +13,7 @@ import torch
 from common import MIB, by, python, summary_of, tree_of, warnings_of
 from dryruns import GIB, PRELUDE, WITHOUT_GPU, dry_run, line_of, start
 
-L4_CAPACITY = (22565 - 700) * MIB
+L4_CAPACITY = (22565 - 800) * MIB
 TRAINING = """
 with torch.device("cuda"):
     model = nn.Sequential(*[nn.Sequential(nn.Linear(1024, 4096), nn.GELU(), nn.Linear(4096, 1024)) for _ in range(3)])
@@ -52,7 +52,7 @@ def test_the_figures_are_the_allocators_own_and_no_time_is_made_up(tmp_path, set
     assert (parts[2] == 0) == bool(settings)
     assert (summary["origin"], summary["capacity_bytes"], summary["exact"]) == ("dry_run", L4_CAPACITY, "yes")
     assert done.stderr.split("\n\n")[1].startswith("Verdict  It fits the L4, with 2")
-    assert "700 MiB for CUDA's context" in summary["verdict"] and "first 7 iterations" in summary["verdict"]
+    assert "800 MiB for CUDA's context" in summary["verdict"] and "first 7 iterations" in summary["verdict"]
 
     first = tree_of(profile)["0.0"]
     assert first["ideal_time_ns"] == round(3000 * 1024 * 4096 / (30.3e12 / 2) * 1e9)

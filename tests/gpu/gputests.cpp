@@ -208,6 +208,7 @@ private:
 
 int main()
 {
+    std::cout << std::unitbuf; // or a crash would take the results before it along
     try {
         if (const std::string note = lscope::describeMachine().note; !note.empty()) {
             std::cout << "Skipped. " << note << '\n';

@@ -74,7 +74,7 @@ def test_a_slow_loader_gets_workers_and_the_same_losses_and_no_file_changes(tmp_
 @pytest.mark.parametrize(
     ("action", "reason"),
     [
-        ("raise ValueError('no workers here')", "The script failed. ValueError"),
+        ("raise ValueError('no workers here')", "ValueError"),
         ("os.kill(os.getppid(), 9)", "SIGKILL"),
         ("time.sleep(1000)", "It hung|The time was up"),
         ("return 100 * torch.ones(8)", "changes the losses too much|infinities"),

@@ -84,8 +84,8 @@ public:
     {
         std::vector<ModuleRun> runs;
         visitParts(m_table.profile->allSteps(), phaseLevel, [&](StepSpan steps) { runs.push_back({steps}); });
-        for (m_depth = 0; std::ranges::any_of(runs, [&](const ModuleRun &run) { return canSplit(run); }); ++m_depth)
-            runs = oneDepthFiner(runs);
+        while (splitFurther(runs))
+            ++m_depth;
         return runs;
     }
 
@@ -169,24 +169,30 @@ private:
         return {steps, module, m_modules[module].depth <= m_depth};
     }
 
-    std::vector<ModuleRun> oneDepthFiner(const std::vector<ModuleRun> &runs) const
+    // False if none gives way to its parts.
+    bool splitFurther(std::vector<ModuleRun> &runs) const
     {
         std::unordered_map<std::int32_t, Vote> votes;
         for (const ModuleRun &run : runs) {
-            if (canSplit(run) && widthOf(run.steps) >= (run.module == 0 ? 0 : leastWidthIn(run)))
+            const double width = widthOf(run.steps); // first, because most runs of a long profile are slivers
+            const bool isWide = width >= m_detail.leastWidthInBlocks && width >= leastWidthIn(run);
+            if ((isWide || run.module == 0) && canSplit(run))
                 countVote(run, votes[keyOf(run)]);
         }
         std::erase_if(votes, [](const auto &entry) {
             return !entry.second.isForced && entry.second.inWideParts < leastWideShare * entry.second.width;
         });
+        if (votes.empty())
+            return false;
         std::vector<ModuleRun> finer;
         for (const ModuleRun &run : runs) {
-            if (!votes.empty() && canSplit(run) && votes.contains(keyOf(run)))
+            if (canSplit(run) && votes.contains(keyOf(run)))
                 visitParts(run.steps, levelFor(run), [&](StepSpan part) { finer.push_back(runOf(part)); });
             else
                 finer.push_back(run);
         }
-        return finer;
+        runs = std::move(finer);
+        return true;
     }
 
     const std::vector<std::uint8_t> &m_levels;

@@ -25,21 +25,19 @@ std::int32_t keyOf(const ModuleRun &run, const Table &table)
     return 2 * table.folding->foldedOf[run.module] + (run.isOwn && isParent ? 1 : 0);
 }
 
-std::vector<Group> costliestGroups(const std::vector<ModuleRun> &runs, std::span<const double> amounts,
-                                   const Table &tree, std::int32_t keyOfTallest)
+std::vector<Group> costliestGroups(const std::vector<Bar> &bars, const Table &tree, std::int32_t keyOfTallest)
 {
     constexpr std::ptrdiff_t mostLabels = 4;
     constexpr double leastShare = 0.07;
-    std::vector<Group> groups(2 * tree.folding->modules.size());
+    std::vector<Group> groups;
     double whole = 0;
-    for (std::size_t index = 0; index < amounts.size(); ++index) {
-        const std::int32_t key = keyOf(runs[index], tree);
-        Group &group = groups[key];
-        group.key = key;
-        group.amount += amounts[index];
-        group.first = group.first ? group.first : &runs[index];
-        group.hasCopies |= group.first->module != runs[index].module;
-        whole += amounts[index];
+    for (const Bar &bar : bars) {
+        const std::int32_t key = keyOf(bar.run, tree);
+        const auto known = std::ranges::find(groups, key, &Group::key);
+        Group &group = known == groups.end() ? groups.emplace_back(Group{0, key, &bar.run}) : *known;
+        group.amount += static_cast<double>(bar.value.value_or(0));
+        group.hasCopies |= group.first->module != bar.run.module;
+        whole += static_cast<double>(bar.value.value_or(0));
     }
     std::erase_if(groups, [&](const Group &group) {
         return group.amount <= 0 || (group.amount < leastShare * whole && group.key != keyOfTallest);
@@ -139,13 +137,12 @@ bool placeLabel(Chart &chart, const std::string &text, double x, double y, const
     return best.has_value();
 }
 
-void labelCostliest(Chart &chart, const std::vector<ModuleRun> &runs, std::span<const double> amounts,
-                    const ChartSource &source, const ChartRequest &request)
+void labelCostliest(Chart &chart, const ChartSource &source, const ChartRequest &request)
 {
     if (chart.bars.empty())
         return;
     const std::int32_t keyOfTallest = keyOf(std::ranges::max(chart.bars, {}, &Bar::value).run, *source.tree);
-    for (const Group &group : costliestGroups(runs, amounts, *source.tree, keyOfTallest)) {
+    for (const Group &group : costliestGroups(chart.bars, *source.tree, keyOfTallest)) {
         const std::string text = textFor(group, chart, source);
         for (const Bar *bar : barsFor(group, chart, *source.tree)) {
             if (placeLabel(chart, text, bar->range.within(request.range).middle(),

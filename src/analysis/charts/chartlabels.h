@@ -10,8 +10,7 @@ std::string labelNameOf(const std::vector<Module> &modules, std::int32_t module)
 // Puts the text above the point, clear of the bars and of earlier labels. False where there is no room.
 bool placeLabel(Chart &chart, const std::string &text, double x, double y, const ChartRequest &request);
 
-// Names the modules whose runs add up to most. The copies of a repeated block count together. `amounts` is by run.
-void labelCostliest(Chart &chart, const std::vector<ModuleRun> &runs, std::span<const double> amounts,
-                    const ChartSource &source, const ChartRequest &request);
+// Names the modules whose bars add up to most. The copies of a repeated block count together.
+void labelCostliest(Chart &chart, const ChartSource &source, const ChartRequest &request);
 
 } // namespace lscope

@@ -92,13 +92,11 @@ private:
     {
         std::vector<Bar> bars;
         std::vector<double> markedTops; // by bar, under a filter
-        std::vector<double> amounts;    // by run
     };
 
     RunBars barsOfRuns(const auto &valueOf) const
     {
         RunBars made;
-        made.amounts.reserve(m_runs.size());
         bool isMeasured = false;
         for (double sharedUpTo = -1; const ModuleRun &run : m_runs) {
             const AxisRange range = m_axis.rangeOf(run.steps);
@@ -116,7 +114,6 @@ private:
             if (!m_marked.empty())
                 made.markedTops.back() =
                     std::max(made.markedTops.back(), heightOf(valueOf(m_series, run.steps, m_marked)));
-            made.amounts.push_back(heightOf(value));
             isMeasured |= value.has_value();
         }
         for (Bar &bar : made.bars) {
@@ -183,7 +180,7 @@ private:
             chart.legend = {{"new tensors held at the peak", Hue::Memory}, {"other new tensors", Hue::Memory, true}};
         }
         setScale(chart);
-        labelCostliest(chart, m_runs, made.amounts, m_source, m_request);
+        labelCostliest(chart, m_source, m_request);
         return chart;
     }
 
@@ -213,7 +210,7 @@ private:
         if (!m_source.costliestInTime.empty())
             chart.legend = {{(isMean ? "On average: " : "") + m_source.costliestInTime}};
         setScale(chart);
-        labelCostliest(chart, m_runs, made.amounts, m_source, m_request);
+        labelCostliest(chart, m_source, m_request);
         return chart;
     }
 

@@ -109,7 +109,7 @@ constexpr auto changeTable = std::to_array<ChangeKind>({
 // With its value, or 0.
 std::pair<const ChangeKind &, int> changeNamed(std::string_view text)
 {
-    const std::size_t end = contains(text, "=") ? text.find('=') + 1 : text.size();
+    const std::size_t end = nameWithoutValue(text).size();
     return {
         changeTable.at(std::ranges::find(changeTable, text.substr(0, end), &ChangeKind::name) - changeTable.begin()),
         end < text.size() ? std::stoi(std::string(text.substr(end))) : 0};
@@ -181,11 +181,25 @@ std::vector<std::pair<std::string, std::string>> whatIfsFor(const Run &original,
     return offers;
 }
 
+Changes inTableOrder(Changes changes)
+{
+    std::ranges::stable_sort(changes, {}, [](const std::string &change) {
+        const auto *kind = std::ranges::find(changeTable, nameWithoutValue(change), &ChangeKind::name);
+        return kind == changeTable.end() ? -1 : kind - changeTable.begin();
+    });
+    return changes;
+}
+
+std::string_view nameWithoutValue(std::string_view change)
+{
+    return change.substr(0, contains(change, "=") ? change.find('=') + 1 : change.size());
+}
+
 std::string_view familyOf(std::string_view change)
 {
-    const std::string_view name = change.substr(0, contains(change, "=") ? change.find('=') + 1 : change.size());
-    const auto *kind = std::ranges::find(changeTable, name, &ChangeKind::name);
-    return kind == changeTable.end() ? name : kind->family; // one that only scripts have stands alone
+    const auto *kind = std::ranges::find(changeTable, nameWithoutValue(change), &ChangeKind::name);
+    return kind == changeTable.end() ? nameWithoutValue(change)
+                                     : kind->family; // one that only scripts have stands alone
 }
 
 Settings withChanges(Settings settings, const Changes &changes)

@@ -13,6 +13,11 @@ Changes candidatesFor(const Profile &original, int cores);
 // Those to offer for a single question, each with its title in a menu.
 std::vector<std::pair<std::string, std::string>> whatIfsFor(const Run &original, int cores);
 
+// The order in which a combination names them. Those that only scripts have come first.
+Changes inTableOrder(Changes changes);
+
+std::string_view nameWithoutValue(std::string_view change); // "threads="
+
 // Changes of one family exclude each other.
 std::string_view familyOf(std::string_view change);
 

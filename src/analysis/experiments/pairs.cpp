@@ -35,6 +35,7 @@ PairedChange changeFrom(std::vector<double> logRatios, double deviations, double
     allowance += rank < 1 ? fewPairsAllowance : 0;
     change.lowPct = asPct(logRatios[index] - allowance);
     change.highPct = asPct(logRatios[logRatios.size() - 1 - index] + allowance);
+    change.allowance = allowance;
     return change;
 }
 
@@ -63,7 +64,7 @@ bool PairedChange::isTight() const
     if (!lowPct || !highPct)
         return false;
     const double size = std::abs(std::log1p(pct / 100));
-    const double halfWidth = (std::log1p(*highPct / 100) - std::log1p(*lowPct / 100)) / 2 - wholePlacement;
+    const double halfWidth = (std::log1p(*highPct / 100) - std::log1p(*lowPct / 100)) / 2 - allowance;
     return pairCount >= (size > largeChange ? 8U : 20U) && halfWidth <= std::max(tightHalfWidth, size / 20);
 }
 
@@ -89,13 +90,14 @@ PairedChange pairedChange(const Passes &before, const Passes &after)
 PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs,
                          bool ranTogether)
 {
+    constexpr double processPlacement = 0.04; // two processes differ by more than two copies in one
     constexpr double drift = 0.05;
     std::vector<double> logRatios;
     for (std::size_t turn = 0; turn < std::min(beforeNs.size(), afterNs.size()); ++turn) {
         if (beforeNs[turn] > 0 && afterNs[turn] > 0)
             logRatios.push_back(logRatioOf(beforeNs[turn], afterNs[turn]));
     }
-    return changeFrom(std::move(logRatios), 1.96, wholePlacement + (ranTogether ? 0 : drift));
+    return changeFrom(std::move(logRatios), 1.96, processPlacement + (ranTogether ? 0 : drift));
 }
 
 bool isFarSlower(const Profile &before, const Profile &after)

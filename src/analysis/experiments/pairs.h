@@ -20,6 +20,7 @@ struct PairedChange
     double pct = 0;                        // the median over the pairs
     std::optional<double> lowPct, highPct; // none with fewer than three
     std::size_t pairCount = 0;
+    double allowance = 0; // the part of each side of the interval that no number of pairs narrows
 
     Verdict verdict() const; // whether the interval leaves out zero
     bool isTight() const;    // more pairs would change nothing that matters

@@ -103,7 +103,7 @@ constexpr auto scriptChanges = std::to_array<ScriptChange>({
 
 const ScriptChange &rowFor(std::string_view change)
 {
-    const std::string_view name = change.substr(0, contains(change, "=") ? change.find('=') + 1 : change.size());
+    const std::string_view name = nameWithoutValue(change);
     return scriptChanges.at(std::ranges::find(scriptChanges, name, &ScriptChange::name) - scriptChanges.begin());
 }
 

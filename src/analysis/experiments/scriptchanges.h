@@ -12,7 +12,7 @@ struct ScriptFacts
     std::string framework; // "trainer", "lightning", or empty
     std::string loaderSource, optimizerSource;
     std::string callSource;  // of the model
-    std::string loopSource;  // the outermost line at that call, which under a framework starts the training
+    std::string loopSource;  // under a framework: the line that starts its training
     std::string modelSource; // a line before the loop at which the model has its name
     std::string modelName = "model";
     std::string fusable; // the optimiser's class, if it could be fused and is not

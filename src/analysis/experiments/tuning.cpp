@@ -61,7 +61,7 @@ Changes winnersOf(const Tuning &tuning)
         if (row.changes.size() == 1 && best[familyOf(row.name)] == &row)
             winners.push_back(row.name);
     }
-    return winners;
+    return inTableOrder(winners);
 }
 
 class Tuner

@@ -60,7 +60,7 @@ std::string assumptionsText(const Profile &profile)
                                                 profile.run.worldSize > 1 ? " and NCCL" : "");
     if (std::ranges::any_of(profile.operators,
                             [&](const Operator &op) { return op.macs > 0 && isConvolution(profile.text(op.name)); }))
-        text += " cuDNN's workspaces for convolutions are not counted, and on real GPUs have added up to a fifth.";
+        text += " cuDNN's workspaces for convolutions are not counted, and on real GPUs have added up to 40%.";
     return text;
 }
 

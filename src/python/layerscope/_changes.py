@@ -12,7 +12,7 @@ import torch.utils.checkpoint
 from torch import nn
 from torch.utils.data import DataLoader
 
-from ._inspection import type_name, with_wrapped
+from ._inspection import type_name
 from ._patching import replace
 
 FUSABLE = (torch.optim.AdamW, torch.optim.Adam, torch.optim.SGD, torch.optim.Adagrad)
@@ -42,9 +42,8 @@ def _set_arguments(kind: type[Any], **values: object) -> None:
     replace(kind, "__init__", make)
 
 
-def change_model(called: nn.Module, changes: list[str]) -> None:
+def change_model(model: nn.Module, changes: list[str]) -> None:
     """Just before its first call, so that the script has made its own settings."""
-    model = with_wrapped(called)[-1]
     if "tf32" in changes:
         torch.set_float32_matmul_precision("high")
     if "cudnn-benchmark" in changes:
@@ -81,8 +80,9 @@ def _checkpoint(model: Any, blocks: list[Any]) -> None:
     if has_own_checkpointing(model):
         model.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
         chosen = set(map(id, blocks))
+        kinds = set(map(type, blocks))
         for module in model.modules():
-            if type(module) in set(map(type, blocks)) and id(module) not in chosen:
+            if type(module) in kinds and id(module) not in chosen:
                 module.gradient_checkpointing = False
         return
     for block in blocks:

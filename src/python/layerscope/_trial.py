@@ -9,7 +9,7 @@ import random
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -35,9 +35,15 @@ def _frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _users_frames() -> list[FrameType]:
-    known = _sources.folders()
-    return [frame for frame in _frames() if _sources.is_users(frame.f_code.co_filename, known)]
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _users_frames(outside: Iterable[str] = ()) -> list[FrameType]:
+    """The innermost first, and only those that have led into the packages, if any of those is running."""
+    known, frames = _sources.folders(), list(_frames())
+    within = [index for index, frame in enumerate(frames) if _package_of(frame).startswith(tuple(outside))]
+    return [frame for frame in frames[max(within, default=0) :] if _sources.is_users(frame.f_code.co_filename, known)]
 
 
 def _source_of(frames: list[FrameType]) -> str:
@@ -48,6 +54,13 @@ def _names_in(frames: list[FrameType]) -> dict[int, str]:
     """What the innermost one calls its modules, by their ids."""
     variables = frames[0].f_globals | dict(frames[0].f_locals) if frames else {}
     return {id(value): name for name, value in variables.items() if issubclass(type(value), nn.Module)}
+
+
+def _model_around(part: nn.Module) -> nn.Module:
+    """A model's own method may call its parts, as Lightning's training_step() does."""
+    selves = [frame.f_locals.get("self") for frame in _users_frames()]
+    owners = [own for own in selves if isinstance(own, nn.Module) and any(one is part for one in own.modules())]
+    return owners[-1] if owners else part
 
 
 def _seed(seed: int) -> None:
@@ -83,8 +96,10 @@ class Trial:
         self._facts: dict[str, Any] = {}
         self._losses: list[torch.Tensor] = []
         self._outputs: list[torch.Tensor] = []
-        self._models: dict[int, nn.Module] = {}
+        self._models: dict[int, nn.Module] = {}  # that were called at the top; these two by id
+        self._changed: dict[int, nn.Module] = {}
         self._names_at_optimizer: dict[int, str] = {}
+        self._source_of_names = ""
         self._autocast = Autocast()
         self._plain_call = nn.Module.__call__
         self._is_searching = True
@@ -127,8 +142,8 @@ class Trial:
     def _make_optimizer(self, original: Callable[..., None], optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
         original(optimizer, *args, **kwargs)
         if "optimizerSource" not in self._facts:
-            frames = _users_frames()
-            self._names_at_optimizer = _names_in(frames)
+            frames, outer_frames = _users_frames(), _users_frames(outside=_FRAMEWORKS)
+            self._names_at_optimizer, self._source_of_names = _names_in(outer_frames), _source_of(outer_frames)
             can_fuse = type(optimizer) in FUSABLE and not optimizer.defaults.get("fused")
             self._facts |= {"optimizerSource": _source_of(frames), "fusable": type(optimizer).__name__ * can_fuse}
 
@@ -155,19 +170,21 @@ class Trial:
                 return module(*args, **kwargs)
             finally:
                 if self._is_searching:
-                    nn.Module.__call__ = call_at_top  # type: ignore[method-assign,assignment]
+                    nn.Module.__call__ = call_at_top  # type: ignore[method-assign]
 
         thread = threading.current_thread()
-        nn.Module.__call__ = call_at_top  # type: ignore[method-assign,assignment]
+        nn.Module.__call__ = call_at_top  # type: ignore[method-assign]
 
     def _adopt(self, called: nn.Module) -> None:
-        model = with_wrapped(called)[-1]
+        model = _model_around(with_wrapped(called)[-1])
         if any(weight.requires_grad for weight in model.parameters()) and not self._facts.get("isTrained"):
             self._note(called, model, is_trained=True)
         elif not self._models:
             self._note(called, model, is_trained=False)
         self._models[id(called)] = called
-        change_model(called, self.changes)
+        if id(model) not in self._changed:
+            self._changed[id(model)] = model
+            change_model(model, self.changes)
         # The class's own method stands outside what torch.compile traces.
         if "bfloat16" in self.changes or self._after_call or (self._keeps_losses and not torch.is_grad_enabled()):
             plain = type(called).__call__
@@ -177,17 +194,17 @@ class Trial:
                     return plain(module, *args, **kwargs)
                 return self._call_model(plain, module, args, kwargs)
 
-            type(called).__call__ = call  # type: ignore[method-assign,assignment]
+            type(called).__call__ = call  # type: ignore[method-assign]
 
     def _note(self, called: nn.Module, model: nn.Module, is_trained: bool) -> None:
         frames = _users_frames()
-        packages = [str(frame.f_globals.get("__name__")) for frame in _frames()]
+        packages = list(map(_package_of, _frames()))
         name_at_optimizer = self._names_at_optimizer.get(id(model))
         self._facts |= {
             "isTrained": is_trained,
             "callSource": _source_of(frames),
-            "loopSource": _source_of(frames[-1:]),
-            "modelSource": self._facts["optimizerSource"] if name_at_optimizer else "",
+            "loopSource": _source_of(_users_frames(outside=_FRAMEWORKS)),
+            "modelSource": self._source_of_names if name_at_optimizer else "",
             "modelName": name_at_optimizer or _names_in(frames).get(id(model), "model"),
             "framework": next(
                 (name for key, name in _FRAMEWORKS.items() for own in packages if own.startswith(key)), ""
