@@ -53,7 +53,7 @@ def change_model(model: nn.Module, changes: list[str]) -> None:
     if blocks := [block for path in values_of("checkpoint", changes) for block in _blocks_at(model, path)]:
         _checkpoint(model, blocks)
     if "compile" in changes:
-        model.compile()  # type: ignore[no-untyped-call]
+        model.compile()
 
 
 def has_own_checkpointing(model: nn.Module) -> bool:

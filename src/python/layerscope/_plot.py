@@ -50,12 +50,15 @@ def _draw_chart(axes: Axes, chart: _Description) -> None:
     if is_cumulative:
         axes.stairs(live, edges, baseline=None, color="black", linewidth=0.6)
     for label in chart["labels"]:
-        axes.text(*label["at"], label["text"], ha="center", va="bottom", fontsize="small", parse_math=False)
-        axes.vlines(label["point"][0], label["point"][1], label["at"][1], color="grey", linewidth=0.5)
+        x, y = label["at"]
+        axes.text(x, y, label["text"], ha="center", va="bottom", fontsize="small", parse_math=False)
+        axes.vlines(label["point"][0], label["point"][1], y, color="grey", linewidth=0.5)
     if chart["legend"]:
         swatches = [Patch(color=item["color"] or "none", label=item["text"]) for item in chart["legend"]]
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "ncols": len(swatches)}
-        legend = axes.legend(handles=swatches, frameon=False, fontsize="small", handlelength=0.8, **place)
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+        legend = axes.legend(
+            handles=swatches, ncols=len(swatches), frameon=False, fontsize="small", handlelength=0.8, **place
+        )
         for text in legend.get_texts():
             text.set_parse_math(False)
 
