@@ -1,7 +1,5 @@
 #include "report/dataframe.h"
 
-#include "base/strings.h"
-
 #include <format>
 
 #include "base/strings.h"

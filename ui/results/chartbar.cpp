@@ -40,8 +40,8 @@ ChartBar::ChartBar(Document &document, ChartState &state)
     for (const auto &[button, width] : {std::pair(m_byTime, Width::Time), {m_byOrder, Width::Order}}) {
         button->setCheckable(true);
         row->addWidget(button);
-        connect(button, &QPushButton::clicked, this, [this, width] {
-            m_state.setWidth(width);
+        connect(button, &QPushButton::clicked, this, [this, chosen = width] {
+            m_state.setWidth(chosen);
             refresh(); // a click on the chosen one would uncheck it
         });
     }

@@ -116,11 +116,11 @@ private:
         std::int32_t first = std::max(steps.first, m_inSight.first);
         if (first >= end)
             return;
-        while (first > steps.first && m_levels[first] > level)
+        while (first > steps.first && std::cmp_greater(m_levels[first], level))
             --first;
         while (first < end) {
             std::int32_t next = first + 1;
-            while (next < steps.end && m_levels[next] > level)
+            while (next < steps.end && std::cmp_greater(m_levels[next], level))
                 ++next;
             visit(StepSpan{first, next});
             first = next;

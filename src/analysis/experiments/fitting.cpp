@@ -148,8 +148,10 @@ private:
         if (profile->run.dryRun && fits) {
             auto shown = std::make_shared<Profile>(*profile);
             const DryRun asked = m_request.original->run.dryRun.value_or(DryRun());
-            std::tie(shown->run.dryRun->capacityBytes, shown->run.dryRun->contextBytes) =
-                std::pair(asked.capacityBytes, asked.contextBytes);
+            DryRun dryRun = shown->run.dryRun.value_or(DryRun());
+            dryRun.capacityBytes = asked.capacityBytes;
+            dryRun.contextBytes = asked.contextBytes;
+            shown->run.dryRun = dryRun;
             row.after = shown;
         }
         return row;
@@ -158,9 +160,10 @@ private:
     const TuningRow &measured(const Changes &changes)
     {
         const auto [entry, isNew] = m_measured.try_emplace(nameFor(changes), rowOf(changes, nullptr));
+        TuningRow &row = entry->second;
         if (isNew)
-            keepingFailure(entry->second, [&] { entry->second = measure(changes); });
-        return entry->second;
+            keepingFailure(row, [&] { row = measure(changes); });
+        return row;
     }
 
     static void keepingFailure(TuningRow &row, const std::function<void()> &run)

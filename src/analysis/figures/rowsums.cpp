@@ -83,6 +83,12 @@ void zeroTotals(Row &row)
         row.*total = row.*total ? Figure(0) : Figure();
 }
 
+void divideTotals(Row &row, std::int64_t iterations)
+{
+    for (const auto total : totals)
+        divide(row.*total, std::max<std::int64_t>(iterations, 1));
+}
+
 void takeTypicalIteration(std::vector<Row> &rows, const Profile &profile, const SumSteps &sum, Values values)
 {
     const std::vector<StepSpan> iterations = iterationsOf(profile);
@@ -115,8 +121,7 @@ void takeTypicalIteration(std::vector<Row> &rows, const Profile &profile, const 
         }
     }
     for (std::size_t index = 0; index < rows.size(); ++index) {
-        for (const auto total : totals)
-            divide(rows[index].*total, std::max<std::int64_t>(std::ssize(iterations), 1));
+        divideTotals(rows[index], std::ssize(iterations));
         for (std::size_t which = 0; which < summed.size(); ++which) {
             // A figure that `sum` does not make has come from elsewhere.
             Figure &typical = rows[index].*summed.at(which);
