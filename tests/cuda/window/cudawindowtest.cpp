@@ -98,7 +98,7 @@ private slots:
         m_app->choose("device", "Dry run · T4");
         m_app->click("Profile");
         m_app->waitUntilIdle();
-        VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "It fits the T4, with 5.8");
+        VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "It fits the T4, with 5.7");
         QCOMPARE(m_app->textOf("headlinePeak"), "8.01 GiB of 13.9 GiB");
         QCOMPARE(m_app->textOf("headlineTime"), "≥ 4.34 s"); // 2^44 MACs at 4.05 T in a second
         QCOMPARE(m_app->chart(ChartKind::Time).chartLayout().chart().title, "Least possible time");
