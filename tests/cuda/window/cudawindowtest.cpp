@@ -99,7 +99,7 @@ private slots:
         m_app->click("Profile");
         m_app->waitUntilIdle();
         VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "It fits the T4, with 5.7");
-        QCOMPARE(m_app->textOf("headlinePeak"), "8.01 GiB of 13.9 GiB");
+        QCOMPARE(m_app->textOf("headlinePeak"), "8.01 GiB of 13.8 GiB");
         QCOMPARE(m_app->textOf("headlineTime"), "≥ 4.34 s"); // 2^44 MACs at 4.05 T in a second
         QCOMPARE(m_app->chart(ChartKind::Time).chartLayout().chart().title, "Least possible time");
         const std::string table = readFile(exported("Ctrl+Shift+E", "table.csv").toStdString());
@@ -108,7 +108,7 @@ private slots:
         m_app->press(QKeySequence("Ctrl+Shift+B"));
         m_app->click("Start");
         m_app->waitUntilIdle();
-        VERIFY_CONTAINS(m_app->textOf("sweepConclusion"), "the largest N that fits the T4 (13.9 GiB) is 2.");
+        VERIFY_CONTAINS(m_app->textOf("sweepConclusion"), "the largest N that fits the T4 (13.8 GiB) is 2.");
     }
 
     void aFileGetsADryRunAndThenARealOne()
