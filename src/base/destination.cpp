@@ -78,7 +78,7 @@ void checkReplaceableByProfile(const fs::path &file, const std::vector<std::stri
 {
     checkReplaceable(file, inputs);
     if (hasContent(file) && file.extension() != ".lsprof" && !holdsProfile(file, readFile(file, 64)))
-        refuseToDestroy(file, "a file that is no profile");
+        refuseToDestroy(file, "a file that is not a profile");
 }
 
 } // namespace lscope

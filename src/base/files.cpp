@@ -31,8 +31,8 @@ namespace fs = std::filesystem;
     else if (code == EBADF)
         hint = "Open that descriptor for writing, or name a file.";
     else if (code == EACCES || code == EPERM || code == EROFS)
-        hint = "Choose a place that you may write to.";
-    const std::string reason = code == ENOENT ? "its folder does not exist, or takes no new files"
+        hint = "Choose a location where you have write permission.";
+    const std::string reason = code == ENOENT ? "its folder does not exist, or does not allow new files"
                                               : lowered(std::generic_category().message(code));
     throw Error(std::format("Cannot write {}: {}.", inQuotes(file.string()), reason), hint);
 }
@@ -41,9 +41,9 @@ namespace fs = std::filesystem;
 {
     const char *hint = "Check the file and its disk.";
     if (code == EACCES || code == EPERM)
-        hint = "Check who may read the file, and enter its folders.";
+        hint = "Check the permissions of the file and its folders.";
     else if (code == ELOOP)
-        hint = "Check where its links lead.";
+        hint = "Check where its symbolic links point.";
     else if (code == ENAMETOOLONG || code == ENOTDIR)
         hint = "Check the name and the folder.";
     throw Error(
@@ -133,7 +133,7 @@ void checkReadable(const fs::path &file)
     if (error == std::errc::no_such_file_or_directory) {
         if (const fs::path linked = fs::read_symlink(file, error); !error) {
             throw Error(std::format("{} is a link to {}, which does not exist.", name, inQuotes(linked.string())),
-                        "Check where the link leads.");
+                        "Check where the link points.");
         }
         throw Error(std::format("{} does not exist.", name), contains(file.string(), "\uFFFD")
                                                                  ? "Its path is probably not UTF-8, so rename it."
@@ -226,7 +226,8 @@ TemporaryFolder::TemporaryFolder()
 {
     std::string name = fs::temp_directory_path() / "layerscope-XXXXXX";
     if (::mkdtemp(name.data()) == nullptr)
-        throw Error(std::format("Cannot make the folder {}.", inQuotes(name)), "Set TMPDIR to one of yours.");
+        throw Error(std::format("Cannot make the folder {}.", inQuotes(name)),
+                    "Set TMPDIR to a folder that you can write to.");
     m_path = name;
 }
 

@@ -143,7 +143,7 @@ std::int64_t parseSize(std::string_view text)
 {
     const auto bytes = parseQuantity(Unit::Bytes, text);
     if (!bytes || *bytes < 1 || *bytes > 1e18)
-        throw Error::usage(std::format("{} is not a size of memory.", inQuotes(text)),
+        throw Error::usage(std::format("{} is not a memory size.", inQuotes(text)),
                            "Write it like 512MiB, 2GB or 1000000.");
     return static_cast<std::int64_t>(*bytes);
 }

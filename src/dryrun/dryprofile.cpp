@@ -24,8 +24,8 @@ void warnOfCudnn(const Profile &profile, DryRun &dry, std::vector<std::string> &
     const bool isTight =
         run.outcome == Outcome::Done && dry.capacityBytes - run.reservedBytes < run.reservedBytes * 2 / 5;
     if (isTight && runs([](auto name) { return contains(name, "conv") && !contains(name, "convert"); })) {
-        doubt("Less than 40% is to spare, which cuDNN's workspaces for convolutions can take. PyTorch then falls "
-              "back on slower algorithms, or runs out of memory.");
+        doubt("There is less than 40% headroom, and cuDNN's convolution workspaces can take that much. PyTorch then "
+              "falls back to slower algorithms, or runs out of memory.");
     }
 }
 

@@ -79,7 +79,7 @@ const GpuModel &dryRunGpuNamed(std::string_view name)
                         joined(nearestTo(name), " or ", [](const GpuModel *near) { return std::string(near->name); })));
     }
     if (architectureOf(model->capability) == nullptr) {
-        throw Error::usage(std::format("A dry run plays only NVIDIA's GPUs, and the {} is none of them.", model->name),
+        throw Error::usage(std::format("A dry run can simulate only NVIDIA GPUs, and the {} is not one.", model->name),
                            std::format("For a rough answer, use an H100 with --memory-limit {}MiB.", model->memoryMib));
     }
     return *model;

@@ -52,7 +52,7 @@ Variables protectFiles(const Protection &protection)
         return *variables;
     throw Error(
         "Dry runs and trials of a script must not change your files, and this system offers no way to ensure that.",
-        "It needs Linux 5.13 or later, with user namespaces or Landlock. Use another machine. A dry run needs no GPU.");
+        "Use a machine with Linux 5.13 or later, with user namespaces or Landlock. A dry run needs no GPU.");
 }
 
 } // namespace lscope

@@ -27,7 +27,8 @@ Diagnosis diagnose(Engine &engine, const Job &job)
         }
     }
     if (!diagnosis.isHealthy)
-        diagnosis.text += "\nTimes go wrong while other programs use the device. Try again when it is idle.\n";
+        diagnosis.text +=
+            "\nTimes are unreliable while other programs use the device. Try again when the device is idle.\n";
     return diagnosis;
 }
 

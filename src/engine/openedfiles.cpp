@@ -21,7 +21,7 @@ void OpenedFiles::checkUnchanged() const
     for (const auto &[file, stamp] : m_stamps) {
         if (const Stamp now = stampOf(file); now != stamp) {
             throw Error(
-                std::format("{} has been {} since it was opened.", inQuotes(file), now ? "saved anew" : "removed"),
+                std::format("{} has been {} since it was opened.", inQuotes(file), now ? "overwritten" : "removed"),
                 "Open the model again.");
         }
     }

@@ -26,7 +26,7 @@ std::shared_ptr<const Profile> endedWell(Profile profile)
                  .message = std::format("{}{}{}.", isOutOfMemory ? "Out of memory" : "The script failed",
                                         place.empty() ? "" : " in " + printable(place),
                                         line.empty() ? "" : " at " + printable(line)),
-                 .hint = "Its output says why."});
+                 .hint = "See the script's output for the cause."});
 }
 
 class Sweeper
@@ -140,7 +140,7 @@ private:
     {
         const SweepPoint &point = measured(value, isTimed);
         if (point.failure.empty() && m_request.memoryBudget && !point.peakBytes)
-            throw Error("The peak memory cannot be measured here, so nothing can be fitted to it.",
+            throw Error("Peak memory cannot be measured here, so Layerscope cannot search for a size that fits.",
                         "Profile the model once to see why.");
         showProbes();
         const Figure room =
@@ -195,10 +195,11 @@ void checkSweep(const SweepRequest &request)
 {
     const std::string &name = request.dimension;
     if (!isDimensionName(name))
-        throw Error::usage(std::format("{} is no name for a dimension.", inQuotes(name)),
+        throw Error::usage(std::format("{} is not a valid name for a dimension.", inQuotes(name)),
                            "Use a letter or a word, such as N.");
     if (request.dryRun && request.timeBudget)
-        throw Error::usage("A dry run measures no time.", "Search for the largest value that fits its memory.");
+        throw Error::usage("A dry run measures no time.",
+                           "Search for the largest value that fits the GPU's memory instead.");
     const bool hasBudget = request.memoryBudget || request.timeBudget;
     if (request.values.empty() ? !hasBudget && !request.dryRun : hasBudget) {
         throw Error::usage(

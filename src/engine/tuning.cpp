@@ -37,7 +37,7 @@ public:
         return {profile.run.outcome == Outcome::OutOfMemory
                     ? "It ran out of memory."
                     : "The script failed. " + printable(facts ? facts->error : ""),
-                "Its output says why."};
+                "See the script's output for the cause."};
     }
 
     std::shared_ptr<const Profile> record(const Changes &changes, bool isLimited) const
@@ -100,10 +100,11 @@ private:
             m_job.throwIfStopped();
             if (error.problem().kind != ProblemKind::Cancelled)
                 throw;
-            throw Error(seconds < left
-                            ? std::format("It hung, or is many times slower, and was stopped after {:.0f} s.", seconds)
-                            : timeIsUp,
-                        "");
+            throw Error(
+                seconds < left
+                    ? std::format("The trial hung or was many times slower, and was stopped after {:.0f} s.", seconds)
+                    : timeIsUp,
+                "");
         }
     }
 

@@ -28,10 +28,10 @@ Error withHint(const Rejection &rejection, const std::vector<ChosenInput> &input
     }
     Problem problem = rejection.problem();
     if (!conversion.isNone()) {
-        problem.hint = "If it runs as it was saved, its code fixes a type or a memory format. Then convert the model "
-                       "in Python, save it again, and compare the two files.";
+        problem.hint = "If the model runs without conversion, its code hard-codes a dtype or a memory format. In that "
+                       "case convert the model in Python, save it again, and compare the two files.";
     } else if (!guesses.empty()) {
-        problem.hint = std::format("The file does not record its inputs, and neither {} nor others like it worked. "
+        problem.hint = std::format("The file does not record its inputs, and neither {} nor similar inputs worked. "
                                    "Give the input that the model expects.",
                                    printable(shortened(joined(guesses, ", "), 200)));
     }
@@ -67,8 +67,8 @@ void refuseSaving(const ScopedGraph &scoped)
 {
     forEachNode(scoped.graph->block(), [](const jit::Node *node) {
         if (node->kind() == c10::Symbol::aten("save"))
-            throw Error("The model calls torch.save, which a dry run would give made-up values.",
-                        "Leave that call out.");
+            throw Error("The model calls torch.save, which would save made-up values in a dry run.",
+                        "Remove the torch.save call.");
     });
 }
 
@@ -162,7 +162,8 @@ private:
         if (std::ranges::any_of(chosen, [](const ChosenInput &input) { return input.source != InputSource::Given; }))
             std::ranges::copy(m_inputWarnings, std::back_inserter(profile.run.warnings));
         if (settings.device == "auto" && profile.run.device == "cpu" && !m_whyOnlyOnCpu.value_or("").empty())
-            profile.run.warnings.push_back(std::format("It ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
+            profile.run.warnings.push_back(
+                std::format("The model ran on the CPU, because {}.", m_whyOnlyOnCpu.value_or("")));
         if (!m_conversion.isNone()) {
             std::vector<Module> own(profile.modules.begin(), profile.modules.begin() + std::ssize(m_model->modules()));
             Conversion::recount(*m_model, own); // without the optimiser's row
@@ -175,10 +176,11 @@ private:
                 "compute, so a real run may differ.");
         }
         if (m_hasConvertedCasts) {
-            profile.run.warnings.push_back(std::format(
-                "The file's code asks for float32, as traces often do, and ran only with {} there too. If its Python "
-                "code keeps a part in float32 on purpose, convert the model in Python instead.",
-                profile.run.dtype));
+            profile.run.warnings.push_back(
+                std::format("The file hard-codes float32, as traced models often do, and ran only after those casts "
+                            "were changed to {}. If the model's Python code keeps a part in float32 on purpose, "
+                            "convert the model in Python instead.",
+                            profile.run.dtype));
         }
     }
 
@@ -246,7 +248,7 @@ private:
         if (settings.isDryRun)
             refuseSaving(scopedGraphOf(*m_model, method.name, device.handle()));
 
-        job.report("Following the layers", 0);
+        job.report("Identifying the layers", 0);
         std::optional<Measurement> measurement;
         const auto findInputs = [&] {
             Measurement &fresh =

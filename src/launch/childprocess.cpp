@@ -107,7 +107,8 @@ std::vector<std::string> splitWords(std::string_view command)
         words.back() += escapes ? command[++i] : c;
     }
     if (quote != 0)
-        throw Error::usage(std::format("The text {} has an open quotation mark.", inQuotes(command)), "Close it.");
+        throw Error::usage(std::format("The text {} has an unclosed quotation mark.", inQuotes(command)),
+                           "Add the closing quotation mark.");
     return words;
 }
 

@@ -34,7 +34,7 @@ bool isQueued(std::string_view output)
 }
 
 constexpr const char *logInHint = "Layerscope cannot answer prompts. Set up a key or an agent, or log in once by hand "
-                                  "with a shared connection, so that the launcher starts unaided.";
+                                  "with a shared connection, so that the launcher starts without a prompt.";
 
 } // namespace
 
@@ -61,7 +61,7 @@ void Connection::awaitHello(const Job &job)
                                      60);
                 };
                 fail(std::format("is Layerscope {}, and this is {}", versionIn(hello->body), versionIn(greeting())),
-                     "Install the same version of Layerscope on both sides.");
+                     "Install the same version of Layerscope on both machines.");
             }
             m_hasGreeted = true;
             return;
@@ -90,7 +90,7 @@ std::optional<Message> Connection::receive()
             if (message || (!bytes->empty() && m_reader.isInMessage()))
                 m_lastHeard = Clock::now();
             if (m_hasGreeted && Clock::now() - m_lastHeard > m_timeouts.later)
-                fail("has stopped answering", "Check the link, and try again.");
+                fail("has stopped answering", "Check the connection, and try again.");
             return message;
         }
     } catch (const std::invalid_argument &error) {
@@ -100,7 +100,7 @@ std::optional<Message> Connection::receive()
     const std::string ending = m_process.stop();
     if (m_hasGreeted) {
         fail("ended with " + ending,
-             "If the model crashed it, try another input or the CPU. If the link dropped, try again.");
+             "If the model crashed the process, try another input or the CPU. If the connection dropped, try again.");
     }
     const std::string words = lowered(m_reader.noise() + m_process.errorOutput());
     const bool isLogIn =
@@ -109,9 +109,9 @@ std::optional<Message> Connection::receive()
     const std::string what = std::format("ended with {} before Layerscope answered", ending);
     if (isLogIn)
         fail(what, logInHint);
-    throw NotStarted(
-        giveUp(what, isMissing ? "Put layerscope-cli on the far side's PATH, or give its path there with --remote-cli."
-                               : "Run the launcher by hand, followed by: layerscope-cli doctor"));
+    throw NotStarted(giveUp(
+        what, isMissing ? "Put layerscope-cli on the remote machine's PATH, or give its path there with --remote-cli."
+                        : "Run the launcher by hand, followed by: layerscope-cli doctor"));
 }
 
 Message Connection::call(const Message &request, const Job &job, const ScriptListener *listener)

@@ -33,9 +33,9 @@ public:
         prepareVirtualGpu(m_plan, nullptr);
         if (const Machine own = machine(job); own.devices.front().id == "cpu") {
             throw Error(
-                std::format("A dry run needs a CUDA build of PyTorch, though no GPU, and this is {}.", own.libraries),
-                "Install Layerscope's wheel beside pip's PyTorch for Linux, or load the model in a script and "
-                "dry-run that with such a Python.");
+                std::format("A dry run needs a CUDA build of PyTorch (but no GPU), and this is {}.", own.libraries),
+                "Install Layerscope's wheel in an environment with pip's PyTorch for Linux, or load the model in a "
+                "script and dry-run the script in such an environment.");
         }
         return m_engine->open({source.file, source.libraries}, job);
     }
@@ -56,7 +56,7 @@ public:
             Problem problem = error.problem();
             if (problem.cause == Cause::OutOfMemory) {
                 problem.hint =
-                    std::format("In this dry run, PyTorch can have {} of the {}. Try a smaller batch or input.",
+                    std::format("In this dry run, PyTorch can use {} of the {}. Try a smaller batch or input.",
                                 formattedBytes(m_plan.capacityBytes), m_plan.gpu);
             }
             throw Error(problem);

@@ -13,7 +13,8 @@ namespace fs = std::filesystem;
 
 Error cannotKeep(int code)
 {
-    return {std::format("The far side cannot keep the file in {}: {}.", inQuotes((cacheFolder() / "received").string()),
+    return {std::format("The remote machine cannot store the file in {}: {}.",
+                        inQuotes((cacheFolder() / "received").string()),
                         lowered(std::generic_category().message(code))),
             code == EFBIG ? "Raise the limit on the size of a file there (ulimit -f)."
                           : "Free some space there, or start the launcher with XDG_CACHE_HOME set to another folder."};
@@ -34,7 +35,8 @@ std::optional<fs::path> FileCache::offer(const std::string &hash, const std::fun
 {
     abandon();
     if (hash.size() != 64 || hash.find_first_not_of("0123456789abcdef") != std::string::npos)
-        throw Error("A file was offered under a name that is no SHA-256.", "Install the same version on both sides.");
+        throw Error("A file was sent under a name that is not a SHA-256 hash.",
+                    "Install the same version of Layerscope on both machines.");
     m_file = cacheFolder() / "received" / hash;
     std::error_code error;
     // A copy that was damaged here is replaced by the one that is sent next.

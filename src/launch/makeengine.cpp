@@ -89,7 +89,7 @@ private:
                     .optimizedPassNs;
         } catch (const Error &error) {
             job.throwIfStopped();
-            profile.run.warnings.push_back("The time with the optimiser on was not measured. "
+            profile.run.warnings.push_back("The time with TorchScript's optimiser on was not measured. "
                                            + error.problem().message);
         }
     }

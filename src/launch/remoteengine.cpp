@@ -183,7 +183,7 @@ private:
         } catch (const Json::exception &error) {
             m_connection.reset();
             throw Error(std::format("The answer of {} cannot be read.", m_name),
-                        "Install the same version of Layerscope on both sides.", error.what());
+                        "Install the same version of Layerscope on both machines.", error.what());
         } catch (const Error &error) {
             Problem problem = error.problem();
             if (problem.cause == Cause::DeviceLost) {

@@ -101,12 +101,12 @@ Error noProfile(const ScriptRun &script, std::string_view output, const std::str
         lines.pop_back();
     const std::string last = printable(shortened(lines.empty() ? "" : trimmed(lines.back()), 300));
     if (ending == "exit code 127" || ending == "exit code 126")
-        return {std::format("Cannot start the Python {}.", inQuotes(script.python)), "Choose another.", last};
+        return {std::format("Cannot start the Python {}.", inQuotes(script.python)), "Choose another Python.", last};
     return {std::format("{} ended with {}, and left no profile{}", inQuotes(script.file), ending,
                         last.empty() ? "." : ": " + last),
             contains(last, "No module named layerscope") ? "Install Layerscope into that Python's environment."
             : contains(last, "No module named")          ? "Choose the Python whose environment the script needs."
-                                                         : "Its output may say why."};
+                                                         : "The script's output may show the cause."};
 }
 
 } // namespace

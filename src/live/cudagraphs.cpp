@@ -299,8 +299,8 @@ private:
     {
         if (m_hasUnknownGraph) {
             m_capture.run.warnings.emplace_back(
-                "A CUDA graph was replayed whose capture Layerscope did not see. Its MACs were not counted, and the "
-                "peak leaves out the memory that it uses within. Start recording before the capture.");
+                "A CUDA graph was replayed, but Layerscope did not see its capture. Its MACs were not counted, and the "
+                "peak leaves out the graph's internal memory. Start recording before the capture.");
         }
         if (m_hasUntimedReplay && !m_capture.run.dryRun) {
             m_capture.run.warnings.push_back(std::format(

@@ -231,8 +231,8 @@ void reconcileWithAllocator(Capture &capture)
     capture.events = reconciler.run(capture.events.size());
     if (capture.hasMemory && reconciler.doubtBytes() > 0) {
         capture.run.warnings.push_back(std::format(
-            "The peak may be up to {} higher: other threads took GPU memory and freed it again unseen. For the exact "
-            "peak, call torch.cuda.reset_peak_memory_stats() before each iteration.",
+            "The peak may be up to {} higher: other threads allocated and freed GPU memory that Layerscope could not "
+            "see. For the exact peak, call torch.cuda.reset_peak_memory_stats() before each iteration.",
             formattedBytes(reconciler.doubtBytes())));
     }
 }

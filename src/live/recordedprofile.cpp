@@ -123,7 +123,7 @@ void warnOfDevice(const EventLog::Device &device, Capture &capture)
     }
     if (capture.deviceNs.empty() && !capture.run.dryRun)
         warnings.emplace_back(
-            "The GPU's clock could not be read, so the times are the host's: they show launches, not kernels.");
+            "The GPU's clock could not be read, so the times are CPU times: they show launches, not kernels.");
 }
 
 void completeRun(Capture &capture, const Run &run)
@@ -170,10 +170,9 @@ Profile finishRecording(Recorder &recorder, const Ending &ending)
         run.warnings.push_back(ending.unlessTraining);
     warnOfDevice(recorder.log().device(), capture);
     if (recorder.log().isFull()) {
-        run.warnings.push_back(std::format(
-            "Recording stopped at its limit of {} calls, operators and backward nodes, and the code ran on. "
-            "Record fewer iterations.",
-            withThousands(EventLog::mostWork)));
+        run.warnings.push_back(std::format("Recording stopped at its limit of {} calls, operators and backward nodes, "
+                                           "and the code kept running. Record fewer iterations.",
+                                           withThousands(EventLog::mostWork)));
     }
     if (ending.foreignCalls > 0) {
         run.warnings.push_back(

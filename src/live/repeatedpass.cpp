@@ -299,8 +299,9 @@ void Repetition::addKernels(Capture capture, const KernelTraces &traces, Profile
     std::ranges::copy(capture.run.warnings, std::back_inserter(warnings));
     if (capture.kernels.empty() || !keptToPlan) {
         if (capture.run.warnings.empty() && !traces.files.empty())
-            warnings.push_back(std::format("Kernel times were not measured: {}",
-                                           keptToPlan ? whyNoKernels : "the model took another route than before."));
+            warnings.push_back(
+                std::format("Kernel times were not measured: {}",
+                            keptToPlan ? whyNoKernels : "the model took a different code path than before."));
         return;
     }
     const std::vector<Operator *> operators = operatorsOf(profile);

@@ -203,7 +203,7 @@ void stopDeviceClockAt(Capture &capture, std::size_t last)
             event.kind = Event::Kind::Tick;
     }
     capture.run.warnings.emplace_back("The GPU had not finished its work when the recording ended, so the last calls "
-                                      "have no times, and count in no iteration.");
+                                      "have no times, and are not counted in any iteration.");
 }
 
 } // namespace lscope

@@ -42,10 +42,10 @@ int warmUp(const RunPass &run, std::optional<int> wanted, const OnProgress &onPr
 void checkSampleCount(std::size_t stepCount, std::optional<int> iterations)
 {
     if (stepCount * iterations.value_or(1) > maxSamples) {
-        throw Error(std::format("{} in each of {} are too many to keep.", counted(stepCount, "step"),
-                                counted(iterations.value_or(1), "pass")),
-                    std::format("Ask for {} iterations at most.",
-                                withThousands(static_cast<long long>(maxSamples / stepCount))));
+        throw Error(
+            std::format("{} in each of {} are too many to keep.", counted(stepCount, "call"),
+                        counted(iterations.value_or(1), "pass")),
+            std::format("Use at most {} iterations.", withThousands(static_cast<long long>(maxSamples / stepCount))));
     }
 }
 
@@ -72,7 +72,7 @@ void finishPasses(std::size_t strayPairs, Profile &profile)
         preemptions = {};
     if (strayPairs > 0) {
         profile.run.warnings.push_back(std::format(
-            "{} of {} took another route through the model than the first. They count only for the steps that match.",
+            "{} of {} took a different code path than the first pass. They count only for the calls that match.",
             strayPairs, counted(profile.iterations(), "timed pass")));
     }
 }
@@ -121,7 +121,7 @@ PairedChange timeInTurn(const TimedSide &before, const TimedSide &after, const T
                                 : turnsDone(change, pairs, secondsSince(start), limits.seconds, limits.stepCount);
         if (done >= 1)
             return judge();
-        onProgress("Timing in turn", done);
+        onProgress("Timing, interleaved", done);
     }
 }
 

@@ -45,7 +45,7 @@ std::string chooseProgram(const ZipReader &archive, const std::string &folder)
     }
     const auto isCompiled = [&](const std::string &name) { return name.starts_with(folder + "data/aotinductor/"); };
     if (std::ranges::any_of(archive.names(), isCompiled)) {
-        throw UnsupportedExport("holds only code that AOTInductor compiled, in which no layers are left",
+        throw UnsupportedExport("holds only code compiled by AOTInductor, which no longer has layers",
                                 "Save the exported program itself, before compiling it, with torch.export.save.");
     }
     throw ZipError("its exported program is missing");

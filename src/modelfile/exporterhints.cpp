@@ -105,7 +105,7 @@ void checkUsable(const std::vector<InputSpec> &inputs)
         if (input.shape.size() > 8)
             throw std::invalid_argument("an input has more than 8 dimensions");
         if (std::ranges::any_of(input.shape, [](std::int64_t size) { return size <= 0; }))
-            throw std::invalid_argument("it leaves a size open");
+            throw std::invalid_argument("it leaves a size unspecified");
     }
 }
 

@@ -104,7 +104,7 @@ Error explainOtherFile(const std::filesystem::path &file, std::string_view first
     if (const std::string text = lowered(firstBytes); contains(text, "<html") || contains(text, "<!doctype html"))
         return thisIs(file, "is a web page (HTML), not a model", "Download it again from the direct link to the file.");
     if (file.extension() == ".json" || file.string().ends_with(".json.gz"))
-        return thisIs(file, "is JSON, not a model", "For a trace of torch.profiler's, use layerscope-cli report.");
+        return thisIs(file, "is JSON, not a model", "For a torch.profiler trace, use layerscope-cli report.");
     if (isCompressed(firstBytes))
         return thisIs(file, "is a compressed archive", unpackIt);
     if (hasAt(firstBytes, 5, "\0\0\0{"sv))

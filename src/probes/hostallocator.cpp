@@ -26,7 +26,8 @@ HostAllocator::HostAllocator()
 {
     route.inner = c10::GetCPUAllocator();
     route.innerRelease = route.inner->raw_deleter();
-    TORCH_CHECK(route.innerRelease != nullptr, "the CPU's allocator has been replaced by one that cannot be watched");
+    TORCH_CHECK(route.innerRelease != nullptr,
+                "the CPU's allocator has been replaced by one that Layerscope cannot track");
     c10::SetCPUAllocator(this, std::numeric_limits<std::uint8_t>::max());
 }
 

@@ -267,7 +267,7 @@ private:
             m_scanner.require("..");
             spec.high = m_scanner.real();
             if (!(spec.low < spec.high) || !std::isfinite(spec.high - spec.low))
-                m_scanner.fail("the range is empty (its upper bound is left out)");
+                m_scanner.fail("the range is empty (its upper bound is exclusive)");
             const auto isWhole = [](double bound) { return bound == std::floor(bound) && std::abs(bound) < 0x1p53; };
             if (isIntegerDtype(spec.dtype) && !(isWhole(spec.low) && isWhole(spec.high)))
                 m_scanner.fail("an integer tensor's range needs whole numbers");

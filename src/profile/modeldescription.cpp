@@ -12,7 +12,7 @@ namespace lscope {
 
 void checkModuleLimits(std::size_t count, int depth)
 {
-    const char *hint = "Save and profile a part of it.";
+    const char *hint = "Save and profile a part of the model.";
     if (count > maxModules)
         throw Error(std::format("The model has more than {} modules.", withThousands(maxModules)), hint);
     if (depth > maxModuleDepth)

@@ -329,7 +329,7 @@ Profile decodeProfile(std::string_view bytes, std::string_view name)
 {
     const auto damaged = [&](std::string_view reason, const std::exception &cause) {
         return Error(std::format("The profile {} is incomplete or damaged: {}.", inQuotes(name), reason),
-                     "Copy the file again, or profile the model anew.", cause.what());
+                     "Copy the file again, or profile the model again.", cause.what());
     };
     if (!bytes.starts_with("PK") && bytes.size() > 1)
         throw notAProfile(name);

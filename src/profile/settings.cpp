@@ -29,7 +29,7 @@ std::string_view titleOf(Optimizer optimizer)
 void checkSettings(const Settings &settings)
 {
     if (settings.optimizer != Optimizer::None && settings.mode != Mode::Training)
-        throw Error::usage("An optimiser takes its step only in training mode.", "Add --mode training.");
+        throw Error::usage("An optimiser step runs only in training mode.", "Add --mode training.");
     checkRange("threads", settings.threads, 1, maxThreads);
     checkRange("warm-up passes", settings.warmup, 0, maxPasses);
     checkRange("iterations", settings.iterations, 1, maxPasses);

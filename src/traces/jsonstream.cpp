@@ -41,12 +41,12 @@ public:
             while (readItems(Items::Members) == Stop::AtEvents)
                 readItems(Items::Events);
         } else {
-            throw TraceError(rest().empty() ? "is empty" : "is no JSON", howToMakeTrace);
+            throw TraceError(rest().empty() ? "is empty" : "is not JSON", howToMakeTrace);
         }
         skipSpace();
         if (!rest().empty())
-            throw TraceError(std::format("goes on after its end, at byte {}", place(m_start)),
-                             "Give it one trace at a time.");
+            throw TraceError(std::format("has more data after the end of its JSON, at byte {}", place(m_start)),
+                             "Open one trace at a time.");
         return m_walk;
     }
 
@@ -177,7 +177,7 @@ private:
         std::ranges::copy(covered, m_buffer.begin() + static_cast<std::ptrdiff_t>(cut));
         m_isFaultAtStart = fault != nullptr;
         if (fault)
-            throw Damage(std::format("is damaged: its JSON has a fault near byte {}", place(fault - m_buffer.data())),
+            throw Damage(std::format("is damaged: its JSON has an error near byte {}", place(fault - m_buffer.data())),
                          exportAgain);
         if (error != simdjson::SUCCESS && error != simdjson::UNCLOSED_STRING)
             throw Damage(std::format("is damaged: it has no JSON between bytes {} and {}", place(1), place(cut)),

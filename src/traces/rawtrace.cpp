@@ -292,7 +292,8 @@ private:
     {
         const double share = m_shareRead ? m_shareRead() : -1;
         if (m_eventCount >= mostEvents || (share > 0 && static_cast<double>(m_eventCount) > 1.2 * share * mostEvents))
-            throw TraceError(std::format("has more than {} events", withThousands(mostEvents)), "Record fewer steps.");
+            throw TraceError(std::format("has more than {} events", withThousands(mostEvents)),
+                             "Record fewer iterations.");
     }
 
     void readDevices(json::array devices)
@@ -451,10 +452,10 @@ RawTrace readRawTrace(const ReadBytes &read, const std::function<double()> &shar
     Reader reader(shareRead);
     const Walk walk = visitTrace(read, reader);
     if (!walk.hasEvents)
-        throw TraceError("is JSON, but no trace: it has no list of traceEvents", howToMakeTrace);
+        throw TraceError("is JSON, but not a trace: it has no list of traceEvents", howToMakeTrace);
     RawTrace trace = reader.finish();
     if (walk.mendedEvents > 0)
-        trace.warnings.push_back(std::format("Layerscope mended {} that the profiler had not written as valid JSON.",
+        trace.warnings.push_back(std::format("Layerscope repaired {} that the profiler had not written as valid JSON.",
                                              counted(walk.mendedEvents, "event")));
     if (walk.skippedEvents > 0)
         trace.warnings.push_back(

@@ -59,10 +59,9 @@ void mendTimes(RawTrace &trace)
     if (const std::size_t count = dropEventsWithoutTimes(trace); count > 0)
         trace.warnings.push_back(std::format("The figures leave out {} without a time.", counted(count, "event")));
     if (const std::size_t count = cutOverruns(trace.gpu.work); count > 0) {
-        trace.warnings.push_back(
-            std::format("The trace has {} that would run on over the next in the same stream. Each "
-                        "is cut where that one starts.",
-                        counted(count, "kernel")));
+        trace.warnings.push_back(std::format("The trace has {} that would overlap the next kernel in the same stream. "
+                                             "Each is cut off where the next one starts.",
+                                             counted(count, "kernel")));
     }
 }
 

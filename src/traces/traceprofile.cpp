@@ -91,8 +91,8 @@ void checkLength(const RawTrace &trace)
         lastNs = std::max(lastNs, launch.startNs);
     }
     if (firstNs == std::numeric_limits<std::int64_t>::max()) {
-        throw TraceError("has no operators, modules or GPU launches of torch.profiler's",
-                         "Record a stretch in which the model runs. With a schedule, the loop must call prof.step().");
+        throw TraceError("has no operators, modules or GPU launches from torch.profiler",
+                         "Record while the model is running. With a schedule, the loop must call prof.step().");
     }
     for (const GpuActivity::Work &work : trace.gpu.work) {
         lastNs = std::max(lastNs, work.endNs());
@@ -122,9 +122,10 @@ KernelMatch workOf(RawTrace &trace, const Device &device, Run &run)
     if (!match.unmatched.empty())
         run.warnings.push_back(unmatchedWarning(match));
     if (!match.lost.empty()) {
-        run.warnings.push_back(std::format("The trace has no record of {}, so kernel times are too low. Call "
-                                           "torch.cuda.synchronize() before the profiler stops, or record fewer steps.",
-                                           counted(match.lost.size(), "launched kernel")));
+        run.warnings.push_back(
+            std::format("The trace has no record of {}, so kernel times are too low. Call torch.cuda.synchronize() "
+                        "before the profiler stops, or record fewer iterations.",
+                        counted(match.lost.size(), "launched kernel")));
     }
     return match;
 }
@@ -157,14 +158,14 @@ void describe(const RawTrace &trace, const Device &device, Run &run)
     warnIf(!has(Span::Kind::Operator),
            "The trace has no operators. Record it with ProfilerActivity.CPU among the activities.");
     warnIf(!has(Span::Kind::Module),
-           "The trace has no modules. Record it with with_stack=True; compiled code shows none even so.");
+           "The trace has no modules. Record it with with_stack=True; compiled code has no modules even then.");
     warnIf(!run.hasShapes, "MACs were not counted: the trace has no shapes. Record it with record_shapes=True.");
     warnIf(!hasMemory, "Memory was not measured. Record the trace with profile_memory=True.");
     warnIf(
         hasMemory && device.id == RawTrace::host,
         "On the CPU, a trace has only the memory that was allocated while it ran, so the peak leaves out the weights.");
     warnIf(device.id != RawTrace::host && device.kernelNs == 0,
-           "The trace has no kernels, so the times are the host's. Record it with ProfilerActivity.CUDA among the "
+           "The trace has no kernels, so the times are CPU times. Record it with ProfilerActivity.CUDA among the "
            "activities.");
 }
 
@@ -200,9 +201,9 @@ Profile profileOf(RawTrace trace, const std::string &device)
         module.params = module.paramBytes = module.ownParams = module.ownParamBytes = notMeasured;
     profile.run.peakRates = publishedPeakRatesOf(profile);
     if (profile.operators.empty() && profile.backwardOperators.empty() && profile.calls.empty())
-        throw TraceError("has no work on " + profile.run.device, "Record a stretch in which the model runs.");
+        throw TraceError("has no work on " + profile.run.device, "Record while the model is running.");
     if (!isConsistent(profile))
-        throw TraceError("is damaged: its figures are beyond any real run's", "Record it again.");
+        throw TraceError("is damaged: its figures are too large for any real run", "Record it again.");
     return profile;
 }
 

@@ -15,7 +15,7 @@ constexpr std::size_t bytesAtOnce = 64 << 10;
 [[noreturn]] void failToUnpack(std::string_view format, bool isCutOff)
 {
     throw TraceError(isCutOff ? std::format("is cut off: its {} data ends too soon", format)
-                              : std::format("is damaged: its {} data has a fault", format),
+                              : std::format("is damaged: its {} data is corrupt", format),
                      "Export or copy it again, after the profiler has finished.");
 }
 

@@ -69,12 +69,11 @@ TraceThreads::TraceThreads(const RawTrace &trace, bool isOnGpu, std::vector<std:
         m_numbers[thread] = count++;
     }
     if (count > mostThreads)
-        throw TraceError(std::format("has work on more than {} threads", mostThreads), "Record a shorter stretch.");
+        throw TraceError(std::format("has work on more than {} threads", mostThreads), "Record a shorter trace.");
     if (besideMain > 0) {
-        warnings.push_back(
-            std::format("Work ran on {} beside autograd's. They share one timeline, so where they overlap, "
-                        "the time goes to the one that acted last.",
-                        counted(besideMain + 1, "thread")));
+        warnings.push_back(std::format("Work ran on {} besides autograd's. They share one timeline, so where they "
+                                       "overlap, the time goes to the thread that was active last.",
+                                       counted(besideMain + 1, "thread")));
     }
     if (!otherProcesses.empty()) {
         warnings.push_back(

@@ -83,9 +83,8 @@ private slots:
         Profile profile = evenProfile();
         for (Operator &op : profile.operators)
             op.macBytes = op.macs = op.step == 6 ? 100'000 : 1'000'000;
-        QCOMPARE(findingsIn(profile),
-                 "slow_layer: 6 runs at 1.00 GMAC/s, where the median of 10 like Tanh layers is 10.0 "
-                 "GMAC/s. It takes 10% of the time. [6]");
+        QCOMPARE(findingsIn(profile), "slow_layer: 6 runs at 1.00 GMAC/s, while the median of 10 similar Tanh layers "
+                                      "is 10.0 GMAC/s. It takes 10% of the time. [6]");
         profile.operators[6].macBytes *= 3; // as a depthwise convolution beside full ones
         QCOMPARE(findingsIn(profile), "");
         profile.operators[6].macBytes /= 3;
@@ -96,7 +95,7 @@ private slots:
     void scratchCountsOnlyIfItSetsThePeak()
     {
         Profile profile = smallProfile();
-        VERIFY_CONTAINS(findingsIn(profile), "scratch: Scratch memory sets the peak: block.fc takes 800 B");
+        VERIFY_CONTAINS(findingsIn(profile), "scratch: Scratch memory sets the peak: block.fc allocates 800 B");
         profile.steps[4].memory.liveBytes = 11'900;
         QVERIFY(!findingsIn(profile).contains("scratch:"));
     }
@@ -106,7 +105,7 @@ private slots:
         Profile profile = evenProfile();
         for (std::int32_t step = 0; step < 10; ++step)
             profile.kernels.push_back({step, 0, step == 3 ? 1000 : 11'000});
-        VERIFY_CONTAINS(findingsIn(profile), "its 10 kernels fill only 100 µs of a pass of 1.00 ms. [3 ");
+        VERIFY_CONTAINS(findingsIn(profile), "its 10 kernels run for only 100 µs in a pass of 1.00 ms. [3 ");
         for (Kernel &kernel : profile.kernels)
             kernel.timeNs = 90'000;
         QCOMPARE(findingsIn(profile), "");
@@ -127,7 +126,7 @@ private slots:
             profile.stepTimes.ns[2 * pass] += stolen;
             profile.stepTimes.ns[2 * pass + 1] -= stolen;
         }
-        VERIFY_CONTAINS(findingsIn(profile), "too noisy to rank: they are typically 20% off");
+        VERIFY_CONTAINS(findingsIn(profile), "too noisy to rank: they typically differ from their medians by 20%");
     }
 
     void flameBoxesLieWithinTheirParents()

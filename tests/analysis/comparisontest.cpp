@@ -119,7 +119,7 @@ private slots:
         after.outputSample = {3, NAN};
         VERIFY_CONTAINS(notesIn(before, after), "infinities or NaNs");
         after.run.outputShapes = "1×2";
-        VERIFY_CONTAINS(notesIn(before, after), "other shapes");
+        VERIFY_CONTAINS(notesIn(before, after), "different shapes");
     }
 };
 

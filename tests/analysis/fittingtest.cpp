@@ -88,8 +88,8 @@ private slots:
     void itSaysByHowMuchItMissesAndWhatHoldsTheRest()
     {
         VERIFY_CONTAINS(conclusionOf(fitted(197'600)),
-                        "The nearest, fused-optimizer+checkpoint=layers.*, needs 293 KiB, which is 100 KiB too much. "
-                        "Its peak is 58.8 KiB: weights 58.6 KiB");
+                        "The closest, fused-optimizer+checkpoint=layers.*, needs 293 KiB, which is 100 KiB too much. "
+                        "Its peak consists of 58.8 KiB: weights 58.6 KiB");
     }
 
     void aTrialThatFailsIsARowWithItsReason()

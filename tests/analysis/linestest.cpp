@@ -92,7 +92,7 @@ private slots:
         QCOMPARE(csvOf(profile, "lines", {"source", "total_time_ns"}), "a.py:1,3002000\na.py:6,1000000\n");
         const Finding wait = findingsOf(viewsOf(profile)).front();
         QCOMPARE(wait.source, "a.py:8");
-        VERIFY_CONTAINS(wait.text, "with num_workers=2. The costliest part is Jitter at a.py:8: 75% of that.");
+        VERIFY_CONTAINS(wait.text, "with num_workers=2. The costliest part is Jitter at a.py:8: 75% of the wait.");
     }
 
     void whatHappensOnlyInTheFirstIterationIsNoFinding()
@@ -183,7 +183,7 @@ private slots:
         const std::vector<Finding> findings = findingsOf(viewsOf(profile));
         const auto sync = std::ranges::find(findings, FindingKind::Sync, &Finding::kind);
         QVERIFY(sync != findings.end());
-        VERIFY_CONTAINS(sync->text, "accuracy makes the host wait for the GPU once, in aten::item.");
+        VERIFY_CONTAINS(sync->text, "accuracy makes the CPU wait for the GPU once, in aten::item.");
         QCOMPARE(sync->gainNs, 390 * us);
     }
 

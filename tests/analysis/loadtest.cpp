@@ -59,8 +59,8 @@ private slots:
         }
         const Summary summary = summaryOf(views);
         VERIFY_CONTAINS(summary.warnings.at(0),
-                        "busy: the model's threads waited for a processor for 45% of their time");
-        VERIFY_CONTAINS(summary.warnings.at(0), "1 step had none");
+                        "busy: the model's threads waited for a CPU core for 45% of their time");
+        VERIFY_CONTAINS(summary.warnings.at(0), "1 call had none");
         VERIFY_CONTAINS(summary.whyRowsDiffer, "add up to 9.00 ms and a pass takes 12.0 ms: the machine was busy");
         QCOMPARE(findingsOf(views).at(0).links.at(0).label, "2");
     }
@@ -120,7 +120,7 @@ private slots:
         for (std::size_t pass = 0; pass < 9; ++pass)
             uneven.stepTimes.ns[3 * pass + pass % 3] += ms;
         uneven.plainPassNs = uneven.hookedPassNs = std::vector(9, 7 * ms);
-        VERIFY_CONTAINS(summaryOf(viewsOf(uneven)).whyRowsDiffer, "each row is a median of its own");
+        VERIFY_CONTAINS(summaryOf(viewsOf(uneven)).whyRowsDiffer, "each row is a separate median");
     }
 
     void aRivalOnTheSameCoreIsSeen()

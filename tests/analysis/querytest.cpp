@@ -61,7 +61,7 @@ private slots:
     {
         for (const char *filter : {"tpye:linear", "tpye==linear", "tpye != 'linear'", "tpye = linear", "tpye>x"})
             VERIFY_CONTAINS(problemOf([&] { calls(filter); }).message, "no column \"tpye\"");
-        VERIFY_CONTAINS(problemOf([&] { calls("conv or linear"); }).message, "has no \"or\"");
+        VERIFY_CONTAINS(problemOf([&] { calls("conv or linear"); }).message, "does not support \"or\"");
         VERIFY_CONTAINS(problemOf([&] { calls("time>fast"); }).hint, "time>1ms");
         VERIFY_CONTAINS(problemOf([&] { calls("time>1MiB"); }).message, "needs an amount");
         VERIFY_CONTAINS(problemOf([&] { calls("tiem>1ms"); }).message, "no column \"tiem\"");
@@ -71,7 +71,7 @@ private slots:
     void theFooterSumsWhatIsShownOnce()
     {
         QCOMPARE(footerOf(*m_views.table(View::Calls), calls("fc")),
-                 "2 of 5 steps, 60% of the time (600 ns), 1000 B at the peak, 1.40 kMAC");
+                 "2 of 5 calls, 60% of the time (600 ns), 1000 B at the peak, 1.40 kMAC");
         VERIFY_CONTAINS(footerOf(*m_views.table(View::Tree), rows(View::Tree, {.filter = "block"})),
                         "2 of 6 modules, 65% of the time");
     }

@@ -61,20 +61,20 @@ private slots:
         QCOMPARE(conclusionOf(ranks),
                  "Rank 2 is the straggler: it takes 5.00 ms longer than the others in block.fc, mostly forward.");
         QVERIFY(jobOf({0, 5'000'000}).at(1).isStraggler && !jobOf({0, 5'000'000}).at(0).isStraggler);
-        VERIFY_CONTAINS(conclusionOf(jobOf({4'000'000, 0, 0, 0, 5'000'000})), "Rank 4 is the latest of 2 stragglers");
-        VERIFY_CONTAINS(conclusionOf(jobOf({0, 4'800'000, 5'000'000})), "Rank 2 is the latest of 2 stragglers");
+        VERIFY_CONTAINS(conclusionOf(jobOf({4'000'000, 0, 0, 0, 5'000'000})), "Rank 4 is the slowest of 2 stragglers");
+        VERIFY_CONTAINS(conclusionOf(jobOf({0, 4'800'000, 5'000'000})), "Rank 2 is the slowest of 2 stragglers");
     }
 
     void noRankIsBlamedWithoutEvidence()
     {
-        VERIFY_CONTAINS(conclusionOf(jobOf({0, 900'000, 0})), "No rank holds the others up");
-        VERIFY_CONTAINS(conclusionOf(jobOf({0})), "no telling");
+        VERIFY_CONTAINS(conclusionOf(jobOf({0, 900'000, 0})), "No rank delays the others");
+        VERIFY_CONTAINS(conclusionOf(jobOf({0})), "cannot tell which rank");
         RankTable table;
         table.add("a", viewsOf(rankProfile(0)));
         table.add("b", viewsOf(rankProfile(0)));
         table.add("c", viewsOf(smallProfile()));
         QCOMPARE(table.rows().ranks.front().waitingNs, Figure());
-        VERIFY_CONTAINS(conclusionOf(table.rows().ranks), "Rank 0 is here twice");
+        VERIFY_CONTAINS(conclusionOf(table.rows().ranks), "Rank 0 appears twice");
     }
 };
 

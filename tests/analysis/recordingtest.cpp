@@ -129,7 +129,7 @@ private slots:
         }
         VERIFY_CONTAINS(findingOf(script, FindingKind::DataWait), "75%");
         VERIFY_CONTAINS(findingOf(script, FindingKind::Growth),
-                        "2.00 KiB on average, the largest part made by block.fc");
+                        "2.00 KiB on average, with the largest part allocated by block.fc");
     }
 
     void aGrowingCacheOutweighsSmallThingsThatAreKept()
@@ -140,7 +140,7 @@ private slots:
             script.call(Script::Fc).wait(500).allocate(100 + iteration, 4096 * iteration).free(99 + iteration);
             script.leave().endIteration();
         }
-        VERIFY_CONTAINS(findingOf(script, FindingKind::Growth), "made by block.fc");
+        VERIFY_CONTAINS(findingOf(script, FindingKind::Growth), "allocated by block.fc");
     }
 
     void runningOutOfMemoryShowsThatMomentRatherThanThePeak()

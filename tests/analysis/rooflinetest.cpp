@@ -88,8 +88,9 @@ private slots:
         const auto findings =
             findingsOf(viewsOf(ratedProfile({product, product, product, {"aten::max_pool2d", 250, 0, 100'000}})));
         QCOMPARE(kindsIn(findings), QStringList({"slow_operator", "compute_limit"}));
-        QCOMPARE(fullTextOf(findings[0]), "aten::max_pool2d takes 25% of the time (250 µs) in 3, where its bytes allow "
-                                          "10.0 µs. Try channels-last, which has other kernels for it.");
+        QCOMPARE(fullTextOf(findings[0]),
+                 "aten::max_pool2d takes 25% of the time (250 µs) in 3, where memory bandwidth would allow 10.0 µs. "
+                 "Try channels-last, which uses different kernels for this operator.");
         QCOMPARE(findings[0].gainNs, 240'000);
         QCOMPARE(findings[1].gainNs, Figure()); // only trying tells
     }
@@ -99,7 +100,7 @@ private slots:
         const RatedLayer reading{"aten::linear", 1234, 2'621'440, 10 << 20};
         Profile profile = ratedProfile(std::vector(4, reading));
         VERIFY_CONTAINS(findingsOf(viewsOf(profile)).at(0).text,
-                        "Products are limited by memory: they move 40.0 MiB, at 85%");
+                        "Matrix multiplications are memory-bound: they move 40.0 MiB, at 85%");
         RatedLayer second = reading;
         const auto textFor = [&](const char *firstOperator, const char *shapes) {
             const RatedLayer first{firstOperator, 1, 0, 100};
@@ -110,10 +111,11 @@ private slots:
         };
         VERIFY_CONTAINS(
             textFor("aten::embedding", "1×1, 1×40"),
-            "Decode is limited by memory: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
+            "Decode is memory-bound: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
         VERIFY_CONTAINS(textFor("aten::embedding", "8×1"), "20.0 MiB for each batch of tokens");
-        VERIFY_CONTAINS(textFor("aten::relu", "8×1"), "Products are limited"); // one feature, and no token
-        second = {"aten::linear", 1234, 262'144, 1 << 20}; // far from the limit, but read all the same
+        VERIFY_CONTAINS(textFor("aten::relu", "8×1"),
+                        "Matrix multiplications are memory-bound"); // one feature, and no token
+        second = {"aten::linear", 1234, 262'144, 1 << 20};          // far from the limit, but read all the same
         VERIFY_CONTAINS(textFor("aten::embedding", "1×1"), "it reads 11.0 MiB for each token, at 47%");
     }
 
@@ -128,11 +130,11 @@ private slots:
                           {RangeKind::Call, 0, {2, 4}, texts.add("1×1, 1×41")},
                           {RangeKind::Call, 0, {4, 6}, texts.add("1×1, 1×42")}};
         const auto text = [&] { return report(viewsOf(profile), {.view = "findings"}); };
-        VERIFY_CONTAINS(text(), "Prefill of 1×40 tokens takes 4.00 ms, against 1.00 ms for a call of decode. Products "
-                                "limited by arithmetic take 98% of it, at 50% of");
+        VERIFY_CONTAINS(text(), "Prefill of 1×40 tokens takes 4.00 ms, compared with 1.00 ms for one decode call. "
+                                "Compute-bound matrix multiplications take 98% of the prefill, at 50% of");
         profile.ranges.erase(profile.ranges.begin());
         profile.run.warmup = 2;
-        VERIFY_CONTAINS(text(), "the prefill came before them");
+        VERIFY_CONTAINS(text(), "the prefill ran before them");
         profile.run.warmup = 0;
         QVERIFY(text().find("refill") == std::string::npos);
     }
@@ -155,7 +157,7 @@ private slots:
         const auto findings =
             findingsOf(viewsOf(ratedProfile(std::vector<RatedLayer>(100, {"aten::linear", 2, 16, 100}))));
         QCOMPARE(kindsIn(findings), QStringList("overhead"));
-        VERIFY_CONTAINS(findings[0].text, "100 small steps take 100% of the time");
+        VERIFY_CONTAINS(findings[0].text, "100 small calls take 100% of the time");
     }
 
     void whatFollowsTheIterationsIsNotDividedAmongThem()
@@ -166,7 +168,7 @@ private slots:
         profile.hookedPassNs = {20'000, 20'000};
         profile.plainPassNs.clear();
         profile.ranges = {{RangeKind::Iteration, 0, {0, 10}}, {RangeKind::Iteration, 0, {10, 20}}};
-        VERIFY_CONTAINS(report(viewsOf(profile), {.view = "findings"}), "10 small steps in each iteration");
+        VERIFY_CONTAINS(report(viewsOf(profile), {.view = "findings"}), "10 small calls in each iteration");
     }
 
     void aTypeThatTheDeviceLacksIsNamed()
@@ -174,8 +176,9 @@ private slots:
         const auto findings =
             findingsOf(viewsOf(ratedProfile({{"aten::linear", 5000, 10'000'000, 100'000, "float16"}})));
         QCOMPARE(kindsIn(findings), QStringList("slow_type"));
-        VERIFY_CONTAINS(findings[0].text,
-                        "no fast float16 products: they reach 2.00 GMAC/s, and float32's reach 100 GMAC/s");
+        VERIFY_CONTAINS(
+            findings[0].text,
+            "no fast float16 matrix multiplications: they reach 2.00 GMAC/s, while float32 reaches 100 GMAC/s");
     }
 
     void aGpuIsKnownByWholeWordsOfItsName()

@@ -57,10 +57,10 @@ private slots:
         const std::vector<TuningRow> rows = rankedRows(tuning);
         QCOMPARE(namesOf(rows), "channels-last+bfloat16 bfloat16 channels-last none threads=2 int8 float16");
         QCOMPARE(rows[0].timeNs, 400'000);
-        QCOMPARE(rows[5].outcome, "It changes the outputs too much.");
-        VERIFY_CONTAINS(rows[6].outcome, "no fast float16 products");
+        QCOMPARE(rows[5].outcome, "This change alters the outputs too much.");
+        VERIFY_CONTAINS(rows[6].outcome, "no fast float16 matrix multiplications");
         QCOMPARE(conclusionOf(tuning),
-                 "channels-last+bfloat16 makes it 2.50 times as fast, and moves the outputs by 0.5%.");
+                 "channels-last+bfloat16 makes it 2.50 times as fast, and changes the outputs by 0.5%.");
         VERIFY_CONTAINS(report(tuning, {.format = Format::Csv}), "\r\nnone,1000000,1");
     }
 

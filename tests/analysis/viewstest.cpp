@@ -172,7 +172,7 @@ private slots:
         QCOMPARE(rowAt(*views.table(View::Tree), "block").kernelTimeNs, 240);
         QCOMPARE(rowAt(*views.table(View::Tree), "stem").kernelTimeNs, 0);
         QCOMPARE(breakdownOf(views, {Subject::Kind::Step, 3, 1}).kernels.at(0).count, 2);
-        VERIFY_CONTAINS(summaryOf(views).warnings.at(0), "its kernels fill 30% of a pass");
+        VERIFY_CONTAINS(summaryOf(views).warnings.at(0), "its kernels run for 30% of a pass");
         QCOMPARE(m_views.table(View::Tree)->rows.front().kernelTimeNs, Figure());
     }
 

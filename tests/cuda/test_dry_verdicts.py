@@ -52,7 +52,7 @@ def test_the_figures_are_the_allocators_own_and_no_time_is_made_up(tmp_path, set
     assert (parts[2] == 0) == bool(settings)
     assert (summary["origin"], summary["capacity_bytes"], summary["exact"]) == ("dry_run", L4_CAPACITY, "yes")
     assert done.stderr.split("\n\n")[1].startswith("Verdict  It fits the L4, with 2")
-    assert "800 MiB for CUDA's context" in summary["verdict"] and "first 7 iterations" in summary["verdict"]
+    assert "800 MiB for the CUDA context" in summary["verdict"] and "first 7 iterations" in summary["verdict"]
 
     first = tree_of(profile)["0.0"]
     assert first["ideal_time_ns"] == round(3000 * 1024 * 4096 / (30.3e12 / 2) * 1e9)

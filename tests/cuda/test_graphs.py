@@ -100,7 +100,7 @@ def test_a_graph_from_before_has_its_time_and_no_false_zero(is_seen):
         (graph.replay if is_seen else unseen)()
     other = tree_of(recording.profile)["(other)"]
     assert (other["macs"], other["kernel_time_ns"]) == (None, about(2 * KERNEL_NS))
-    assert "capture Layerscope did not see" in warnings_of(recording.profile)
+    assert "Layerscope did not see its capture" in warnings_of(recording.profile)
 
 
 @torch.no_grad()

@@ -168,7 +168,7 @@ private slots:
         engine->open({modelFile("casts")}, {});
         const Views followed = viewsOf(engine->profile(settings, {}));
         QCOMPARE(rowAt(*followed.table(View::Tree), "fc").outputBytes, 4 * 2);
-        VERIFY_CONTAINS(warningsOf(followed), "ran only with bfloat16 there too");
+        VERIFY_CONTAINS(warningsOf(followed), "ran only after those casts were changed to bfloat16");
         settings.inputs = {"5"};
         VERIFY_CONTAINS(problemOf([&] { engine->profile(settings, {}); }).message, "cannot be multiplied");
         QCOMPARE(warningsOf(viewsOf(engine->profile(quick({"4"}), {}))), "");

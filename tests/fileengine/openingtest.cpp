@@ -114,7 +114,7 @@ private slots:
         QTest::newRow("newer_schema.pt2") << "export schema version 9." << false;
         QTest::newRow("newer_archive.pt2") << "newer archive version 1" << false;
         QTest::newRow("old_layout.pt2") << "PyTorch 2.8 or older" << false;
-        QTest::newRow("compiled.pt2") << "only code that AOTInductor compiled" << false;
+        QTest::newRow("compiled.pt2") << "only code compiled by AOTInductor" << false;
         QTest::newRow("newer_operator.pt2") << "aten::mean_of_tomorrow.dim, which libtorch" << false;
         QTest::newRow("newer_argument.pt2") << "aten::mean.dim with the argument axis" << false;
         QTest::newRow("custom_operator.pt2") << "the custom operator studio::blend." << false;
@@ -228,7 +228,7 @@ private slots:
         VERIFY_CONTAINS(failureOf("divides", {"4", "0"}), "in Divides, given 4: integer division or modulo by zero");
         VERIFY_CONTAINS(failureOf("divides", {"4", "-1"}), "no negative divisors");
         VERIFY_CONTAINS(failureOf("endless", {"2x2", "steps"}),
-                        "more than 1,000,000 steps in one pass: the loop in Endless at ");
+                        "more than 1,000,000 calls in one pass: the loop in Endless at ");
     }
 
     void memoryIsCapped()
@@ -252,7 +252,7 @@ private slots:
         const auto engine = makeEngine({});
         engine->open({modelFile("memory")}, {});
         for (const char *stage :
-             {"Following the layers", "Warming up", "Timing", "Timing operators", "Measuring memory"}) {
+             {"Identifying the layers", "Warming up", "Timing", "Timing operators", "Measuring memory"}) {
             std::stop_source stop;
             const Job job{stop.get_token(), [&](const Progress &progress) {
                               if (progress.stage == stage)

@@ -149,7 +149,8 @@ private slots:
         const Sweep sweep = swept("attends", quick({inputs[0].toStdString(), inputs[1].toStdString()}), {"N", {1, 4}});
         for (const SweepPoint &point : sweep.points)
             QCOMPARE(point.itemsPerSecond.has_value(), countsItems);
-        VERIFY_CONTAINS(conclusionOf(sweep), countsItems ? "throughput is highest" : "at N=4. N does not count");
+        VERIFY_CONTAINS(conclusionOf(sweep),
+                        countsItems ? "throughput is highest" : "at N=4. N is not the number of samples");
     }
 };
 

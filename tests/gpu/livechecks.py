@@ -167,7 +167,7 @@ def live_compiled(session):
     facts, run = finish(session, compiled_training)
     session.expect(run.summary["hooked_time_ns"] < 5e9, "Compiling is not in a typical iteration")
     if not facts["tells_modules"]:
-        session.expect("count as a whole" in run.warnings, f"The region is one layer, and says why. {run.warnings}")
+        session.expect("measured as a whole" in run.warnings, f"The region is one layer, and says why. {run.warnings}")
         return
     session.expect(run.summary["compiled_owned_pct"] > 90, f"{run.summary['compiled_owned_pct']:.0f}% has an owner")
     conv = run.tree()["layer1.0.conv1"]

@@ -243,7 +243,7 @@ private slots:
         settings.optimized = true;
         const Profile profile = engine->profile(settings, {});
         QVERIFY(profile.optimizedPassNs.empty());
-        VERIFY_CONTAINS(profile.run.warnings.back(), "changing.pt\" has been saved anew");
+        VERIFY_CONTAINS(profile.run.warnings.back(), "changing.pt\" has been overwritten");
     }
 
     void aRestartedChildRefusesANewerFile()
@@ -253,7 +253,7 @@ private slots:
         engine->open({file, {TEST_LIBRARY}}, {});
         VERIFY_CONTAINS(problemOf([&] { engine->profile(quick({"2x2", "2x2"}), {}); }).message, "signal 6");
         saveAnew(file);
-        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick(), {}); }).message, "has been saved anew");
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick(), {}); }).message, "has been overwritten");
         engine->open({file}, {});
         QCOMPARE(engine->profile(quick(), {}).modules.at(1).type, "Conv2d");
     }
@@ -268,7 +268,7 @@ private slots:
         QCOMPARE(engine->profile(quick(), {}).modules.at(1).type, "Embedding");
         killServer(*engine, serverId());
         QVERIFY(QDir(qEnvironmentVariable("XDG_CACHE_HOME") + "/layerscope/received").removeRecursively());
-        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick(), {}); }).message, "has been saved anew");
+        VERIFY_CONTAINS(problemOf([&] { engine->profile(quick(), {}); }).message, "has been overwritten");
     }
 
     void aDamagedCopyOnTheFarSideIsSentAgain()

@@ -23,7 +23,7 @@ def test_training_that_runs_out_of_memory_in_its_first_forward_pass_keeps_its_gr
     with pytest.raises(torch.OutOfMemoryError), layerscope.record(model, memory_limit=4 * MIB) as recording:
         model(torch.rand(4096, 64)).sum().backward()
     action = findings_of(recording.profile)["activations"]["action"]
-    assert "Lower the batch" in action and "no_grad" not in action
+    assert "Reduce the batch size" in action and "no_grad" not in action
 
 
 def test_time_outside_the_model_is_blamed_on_no_layer():
@@ -35,7 +35,7 @@ def test_time_outside_the_model_is_blamed_on_no_layer():
 def test_a_loss_is_not_told_to_change_its_memory_format():
     model, logits, labels = nn.CrossEntropyLoss(), torch.rand(512, 4096), torch.zeros(512, dtype=torch.int64)
     action = findings_of(layerscope.profile(model, (logits, labels), iterations=1))["scratch"]["action"]
-    assert action == "Compute the loss over a part of the rows at a time."
+    assert action == "Compute the loss in chunks of rows."
 
 
 def test_the_batch_that_the_bytes_for_each_row_promise_does_fit():

@@ -73,7 +73,7 @@ def test_optimisers_that_step_at_different_rates_are_pointed_out(critic_steps, i
         for _ in range(4):
             train(critic, optimizers[0], critic_steps)
             train(generator, optimizers[1], 1)
-    assert ("The iterations are not alike" in warnings_of(recording.profile)) == is_uneven
+    assert ("The iterations differ" in warnings_of(recording.profile)) == is_uneven
 
 
 def test_a_gradient_counts_once_for_two_models():

@@ -44,7 +44,7 @@ def test_compiling_is_not_the_models_time_and_a_recompile_is_named():
     assert summary_of(recording.profile)["time_ns"] < time.monotonic_ns() - start - 2e9
     finding = by("kind", recording.profile.rows("findings"))["recompile"]
     assert "1 time" in finding["text"] and "expected 8, actual 9" in finding["text"] and finding["layers"] == "(model)"
-    assert "count as a whole" in warnings_of(recording.profile)
+    assert "measured as a whole" in warnings_of(recording.profile)
     assert "install_callbacks" not in vars(torch._dynamo.callback_handler)
 
 

@@ -150,7 +150,7 @@ def test_workers_from_before_the_recording_are_not_guessed_at():
         for _ in range(6):
             model(next(batches))
     text = findings_of(recording.profile)["data_wait"]["text"]
-    assert "num_workers=1" in text and "began before the recording" in text
+    assert "num_workers=1" in text and "started before the recording" in text
 
 
 @pytest.mark.parametrize(

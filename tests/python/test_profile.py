@@ -69,7 +69,7 @@ def test_training_counts_the_gradients_that_are_made():
     assert (tree["0"]["backward_macs"], tree["3"]["backward_macs"]) == (4096, 2 * 1024)
     assert all(tree[path]["backward_time_ns"] > 0 for path in "0123")
     assert summary_of(profile)["gradient_bytes"] == tree[""]["param_bytes"]
-    assert "route" not in warnings_of(profile)
+    assert "code path" not in warnings_of(profile)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_a_pause_in_python_is_no_overhead_of_calls():
     model = Lambda(lambda self, x: (self.fc(x), time.sleep(0.5), self.fc(x)), fc=nn.Linear(4, 4))
     with layerscope.record(model) as recording:
         model(torch.rand(4))
-    assert not any("small step" in row["text"] for row in recording.profile.rows("findings"))
+    assert not any("small call" in row["text"] for row in recording.profile.rows("findings"))
 
 
 @pytest.mark.parametrize(("precision", "use"), [("highest", "convolutions only"), ("high", "on")])

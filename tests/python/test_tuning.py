@@ -76,7 +76,7 @@ def test_a_slow_loader_gets_workers_and_the_same_losses_and_no_file_changes(tmp_
     [
         ("raise ValueError('no workers here')", "ValueError"),
         ("os.kill(os.getppid(), 9)", "SIGKILL"),
-        ("time.sleep(1000)", "It hung|The time was up"),
+        ("time.sleep(1000)", "The trial hung|The time was up"),
         ("return 100 * torch.ones(8)", "changes the losses too much|infinities"),
     ],
 )

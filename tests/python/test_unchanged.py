@@ -162,7 +162,7 @@ def test_torch_profiler_sees_what_it_always_has():
 def test_a_failure_of_ours_is_only_a_warning(monkeypatch):
     monkeypatch.setattr("layerscope._labels.Labels.state", lambda *_: 1 / 0)
     plain, recorded = mlp(), mlp()
-    with pytest.warns(RuntimeWarning, match="the code runs on"), layerscope.record(recorded) as recording:
+    with pytest.warns(RuntimeWarning, match="your code keeps running"), layerscope.record(recorded) as recording:
         train(recorded)
     torch.manual_seed(0)
     mlp()

@@ -96,13 +96,13 @@ private slots:
     {
         const std::string text = trainingTrace().json().dump();
         VERIFY_CONTAINS(faultOf(""), "is empty");
-        VERIFY_CONTAINS(faultOf("<html>"), "is no JSON");
+        VERIFY_CONTAINS(faultOf("<html>"), "is not JSON");
         VERIFY_CONTAINS(faultOf("\xFF\xFE{"), "UTF-16");
         VERIFY_CONTAINS(faultOf("{\"architectures\": [\"Net\"]}"), "no list of traceEvents");
         VERIFY_CONTAINS(faultOf("{\"traceEvents\": []}"), "has no operators");
         VERIFY_CONTAINS(faultOf("{\"traceEvents\": " + std::string(1'000'000, '[')), "other than an event at byte 17");
-        VERIFY_CONTAINS(faultOf(text + text), "goes on after its end");
-        VERIFY_CONTAINS(faultOf(qt(text).replace("\"cat\":", "\"cat\" ").toStdString()), "fault near byte");
+        VERIFY_CONTAINS(faultOf(text + text), "has more data after the end of its JSON");
+        VERIFY_CONTAINS(faultOf(qt(text).replace("\"cat\":", "\"cat\" ").toStdString()), "error near byte");
         VERIFY_CONTAINS(faultOf(TraceScript().op("aten::a", 0, 1).op("aten::b", 1e13, 2e13).json().dump()), "30 days");
     }
 

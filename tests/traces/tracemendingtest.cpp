@@ -59,7 +59,7 @@ private slots:
             trace.span("user_annotation", "NAME", 6e9, 6e9 + 50).op("aten::mm", 6e9 + 1, 6e9 + 9, {{2, 3}, {3, 4}});
             const Summary summary = summaryOfText(withText(trace, "NAME", name.toStdString()));
             QCOMPARE(summary.macs, count * productMacs);
-            VERIFY_CONTAINS(warningsOf(summary), "mended 1 event that");
+            VERIFY_CONTAINS(warningsOf(summary), "repaired 1 event that");
         }
     }
 

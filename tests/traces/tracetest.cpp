@@ -49,8 +49,9 @@ private slots:
                  "(optimizer),optimizer,520000,600000,510000");
         const Views views = viewsOf(trainingTrace().profile());
         QCOMPARE(summaryOf(views).idlePct, 59.0);
-        VERIFY_CONTAINS(report(views, {.view = "findings"}),
-                        "idle for 59% of the time (590 µs), waiting for the host. 510 µs of that falls in (optimizer)");
+        VERIFY_CONTAINS(
+            report(views, {.view = "findings"}),
+            "idle for 59% of the time (590 µs), waiting for the CPU. 510 µs of the idle time is in (optimizer)");
     }
 
     void aCollectiveThatNothingWaitsForHidesNoWork()

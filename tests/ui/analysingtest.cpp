@@ -164,7 +164,7 @@ private slots:
         writeFile(file, readFile(modelFile("skips")));
         profileSkips(file);
         writeFile(file, readFile(modelFile("skips_fixed")));
-        m_app->waitFor([&] { return m_app->textOf("changedFileBar").contains("saved anew"); });
+        m_app->waitFor([&] { return m_app->textOf("changedFileBar").contains("changed on disk"); });
         m_app->click("Reload and Compare");
         m_app->waitFor([&] { return m_app->document.results().comparison() != nullptr; });
         QCOMPARE(m_app->textOf("changedFileBar"), "");

@@ -116,12 +116,12 @@ private slots:
         const int before = strongPixels();
         m_app->filter("type:linear time>220ns");
         QCOMPARE(m_app->column("No.").join(' '), "2 5");
-        VERIFY_CONTAINS(m_app->textOf("footer"), "2 of 5 steps, 65% of the time");
+        VERIFY_CONTAINS(m_app->textOf("footer"), "2 of 5 calls, 65% of the time");
         QVERIFY(std::abs(strongPixels() * 100 / before - 65) <= 8); // the bars' edges are blended
         m_app->filter("time>soon");
         VERIFY_CONTAINS(m_app->textOf("footer"), "needs an amount");
         m_app->press(Qt::Key_Escape);
-        QTRY_VERIFY(m_app->textOf("footer").startsWith("5 steps"));
+        QTRY_VERIFY(m_app->textOf("footer").startsWith("5 calls"));
     }
 
     void oneSelectionLinksAllWhateverTheSort()

@@ -27,7 +27,7 @@ class RunningTest : public QObject
         m_app->open(modelFile("endless"));
         m_app->replaceText("input:kind", "nothing");
         m_app->press(QKeySequence("Ctrl+R"));
-        m_app->waitFor([&] { return m_app->textOf("status") == "Following the layers…"; });
+        m_app->waitFor([&] { return m_app->textOf("status") == "Identifying the layers…"; });
     }
 
     void restart()

@@ -107,7 +107,7 @@ private slots:
         m_app->waitUntilIdle();
         QCOMPARE(m_app->find<QComboBox>("python").currentText(), ".venv/bin/python");
         m_app->replaceText("arguments", "8 'a b");
-        VERIFY_CONTAINS(m_app->textOf("inputFault"), "open quotation mark");
+        VERIFY_CONTAINS(m_app->textOf("inputFault"), "unclosed quotation mark");
         m_app->replaceText("arguments", "8 'a b; $HOME'");
         QVERIFY(!std::filesystem::exists(sign));
 
@@ -126,7 +126,7 @@ private slots:
         m_app->replaceText("memoryLimit", "16 MiB");
         profile();
         VERIFY_CONTAINS(m_app->textOf("outcomeBar"), "Out of memory in 1.1, which asked for 4.00 MiB");
-        VERIFY_CONTAINS(m_app->textOf("momentStep"), "Here memory ran out");
+        VERIFY_CONTAINS(m_app->textOf("momentStep"), "Memory ran out here");
         QCOMPARE(m_app->selectedModule(), "*.1");
         QVERIFY(m_app->column("Kind").contains("activation"));
     }

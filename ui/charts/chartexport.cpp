@@ -45,7 +45,7 @@ std::string totalsOf(const Results &results)
         totals.push_back("peak memory " + formattedBytes(*summary.peakBytes));
     if (const std::optional<HeadlineMacs> macs = headlineMacsOf(results.focused->views, summary))
         totals.emplace_back(trimmed(std::format("{} {}", macs->amount, macs->scope)));
-    const std::string what = steps ? std::format("Steps {} to {}", steps->first + 1, steps->end)
+    const std::string what = steps ? std::format("Calls {} to {}", steps->first + 1, steps->end)
                              : results.views->profile().run.isRecording ? "The mean iteration"
                                                                         : "One pass";
     return what + ": " + joined(totals, " · ");
@@ -138,7 +138,7 @@ Drawing drawingOf(const ChartState &state, std::span<const ChartKind> kinds)
     if (const std::string rounds = roundsInSightText(state.series(), state.axis(), state.range()); !rounds.empty())
         drawing.caption.prepend(toQt(rounds) + '.');
     if (!state.matching().empty())
-        drawing.caption.back() += QObject::tr(" · grey steps are filtered out");
+        drawing.caption.back() += QObject::tr(" · grey calls are filtered out");
     return drawing;
 }
 

@@ -22,8 +22,8 @@ ChartView::ChartView(ChartKind kind, ChartState &state, Selection &selection, QW
     setMouseTracking(true);
     setFocusPolicy(Qt::StrongFocus);
     setAttribute(Qt::WA_OpaquePaintEvent);
-    setAccessibleDescription(tr("Left and Right select a step. Plus and minus zoom, and 0 shows every step. Page Up "
-                                "and Page Down go to another iteration."));
+    setAccessibleDescription(tr("Left and Right select a call. Plus and minus zoom, and 0 shows all calls. Page Up and "
+                                "Page Down go to another iteration."));
     const auto redraw = [this] {
         m_picture = {};
         m_layout.reset();
@@ -118,8 +118,8 @@ QString ChartView::hoverFigure() const
                          : m_kind == ChartKind::Time ? series.timeNs[number]
                                                      : series.layerBytes[number];
     const QString steps = hasBar && !bar->isStep()
-                              ? tr("Steps %1 to %2").arg(bar->run.steps.first + 1).arg(bar->run.steps.end)
-                              : tr("Step %1").arg(number);
+                              ? tr("Calls %1 to %2").arg(bar->run.steps.first + 1).arg(bar->run.steps.end)
+                              : tr("Call %1").arg(number);
     if (!value)
         return number == 0 ? steps : tr("%1: not measured").arg(steps);
     if (hasBar && bar->before)

@@ -29,7 +29,8 @@ FlameView::FlameView(Selection &selection)
     setObjectName("flame");
     setAccessibleName(tr("Flame graph"));
     setAccessibleDescription(tr("The arrow keys select a module. Enter zooms to it, and 0 shows the whole model."));
-    setStatusTip(tr("Click selects a module. Double-click zooms to it, and on the top row shows the whole model."));
+    setStatusTip(
+        tr("Click to select a module, and double-click to zoom to it. Double-click the top row for the whole model."));
     setFocusPolicy(Qt::StrongFocus);
     connect(&selection, &Selection::changed, this, &FlameView::followSelection);
     connect(&Theme::instance(), &Theme::changed, this, qOverload<>(&QWidget::update));
@@ -142,7 +143,7 @@ void FlameView::paintBoxes(QPainter &painter, const Canvas &canvas) const
     if (m_boxes.empty()) {
         painter.setPen(canvas.colors->muted);
         return painter.drawText(QRectF(QPointF(), canvas.size), Qt::AlignCenter,
-                                tr("No module has any, or it was not measured."));
+                                tr("This figure is zero for every module, or was not measured."));
     }
     // Many boxes can share a pixel, and the first of them paints it.
     std::vector<double> paintedTo;

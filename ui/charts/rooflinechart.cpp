@@ -57,7 +57,7 @@ RooflineChart::RooflineChart(Selection &selection)
 {
     setObjectName("roofline");
     setAccessibleName(tr("Roofline"));
-    setStatusTip(tr("Click a dot to select its layer. The arrow keys go from the costliest on."));
+    setStatusTip(tr("Click a dot to select its layer. The arrow keys go through the layers, the costliest first."));
     setFocusPolicy(Qt::StrongFocus);
     connect(&selection, &Selection::changed, this, qOverload<>(&QWidget::update));
     connect(&Theme::instance(), &Theme::changed, this, qOverload<>(&QWidget::update));
@@ -183,7 +183,7 @@ void RooflineChart::paintAxes(QPainter &painter, const Canvas &canvas) const
                [](double rate) { return toQt(formatted(Unit::BytesPerSecond, rate)); });
     if (m_roofs.empty())
         return;
-    paintRates(plot, m_macRates, tr("MACs for each byte"), macRateText);
+    paintRates(plot, m_macRates, tr("MACs per byte"), macRateText);
     for (auto power = static_cast<int>(m_intensities.low); power <= m_intensities.high; ++power) {
         const double x = std::floor(plot.left() + m_intensities.shareOf(std::pow(10, power)) * plot.width());
         painter.fillRect(QRectF(x, plot.top(), 1, plot.height()), canvas.colors->border);

@@ -76,8 +76,9 @@ void Worker::limitTime(std::chrono::seconds limit)
 void Worker::fail(Problem problem)
 {
     if (m_hasTimedOut && problem.kind == ProblemKind::Cancelled) {
-        problem = {.message = std::format("The run was ended at its time limit of {} s.", m_deadline.interval() / 1000),
-                   .hint = "Raise the limit under the settings button, or give it less to do."};
+        problem = {.message =
+                       std::format("The run was stopped at its time limit of {} s.", m_deadline.interval() / 1000),
+                   .hint = "Raise the limit under the settings button, or reduce the workload."};
     }
     emit failed(problem);
 }

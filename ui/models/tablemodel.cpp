@@ -24,7 +24,7 @@ QString tooltipOf(const Row &row, const Column &column)
     if (row.leavesOutChildren && (column.name == "path" || row.subject.kind == Subject::Kind::Type)
         && column.unit == Unit::Text)
         return plainTooltip(toQt(labelOf(row))
-                            + TableModel::tr("\nOnly what it does itself. Its children have rows of their own."));
+                            + TableModel::tr("\nOnly this module's own work. Its children have rows of their own."));
     if (column.unit == Unit::Text)
         return plainTooltip(toQt(displayText(row, column)));
     if (column.name == "total_time_ns" && row.totalBackwardNs > 0 && row.phase.empty())

@@ -72,7 +72,7 @@ QVariant TreeModel::data(const QModelIndex &index, int role) const
     if (role == Qt::ForegroundRole)
         return neverRan ? Theme::colors().faint : QVariant();
     if (role == Qt::ToolTipRole) {
-        QString cost = neverRan          ? (m_table->steps ? tr("\nNot in these steps") : tr("\nNever ran"))
+        QString cost = neverRan          ? (m_table->steps ? tr("\nNot in these calls") : tr("\nNever ran"))
                        : row.totalTimeNs ? '\n' + toQt(formattedTime(*row.totalTimeNs))
                                          : QString();
         if (row.totalBackwardNs)
@@ -138,9 +138,10 @@ QVariant TreeModel::headerData(int section, Qt::Orientation orientation, int rol
         return section == 0 ? tr("Module") : isDryRun ? tr("At peak") : isProfiled() ? tr("Time") : tr("Params");
     if (role == Qt::ToolTipRole) {
         return section == 0 ? tr("The model's modules, with their classes.")
-               : isDryRun ? tr("The share of the peak memory that it holds, children included. A dry run has no times.")
-               : isProfiled() ? tr("Share of one whole iteration or pass, with its children and its backward.")
-                              : tr("Learnable values, children included.");
+               : isDryRun   ? tr("The share of the peak memory that the module holds, children included. A dry run has "
+                                 "no times.")
+               : isProfiled() ? tr("Share of one whole iteration or pass, including children and backward.")
+                              : tr("The number of parameters, children included.");
     }
     if (role == Qt::TextAlignmentRole)
         return QVariant::fromValue(Qt::AlignVCenter | (section == 0 ? Qt::AlignLeft : Qt::AlignRight));

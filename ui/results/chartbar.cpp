@@ -26,7 +26,7 @@ ChartBar::ChartBar(Document &document, ChartState &state)
     , m_showAll(makeButton("showAllSteps", tr("Show all"), tr("Show all that was recorded (Ctrl+0)")))
     , m_resetZoom(makeButton("resetZoom", tr("Reset zoom"), tr("A double click on a chart does the same")))
     , m_narrow(makeButton("narrowToSight", tr("Sum only these"),
-                          tr("Narrow the tree and the tables to the steps in sight (Ctrl+N)")))
+                          tr("Narrow the tree and the tables to the visible calls (Ctrl+N)")))
     , m_byTime(makeButton("widthByTime", tr("Time"), tr("Each bar is as wide as its time (Ctrl+Shift+T)")))
     , m_byOrder(makeButton("widthByOrder", tr("Call order"), tr("Each call is equally wide (Ctrl+Shift+T)")))
 {

@@ -22,7 +22,7 @@ ChartPanel::ChartPanel(Document &document)
         auto *view = new ChartView(kind, m_state, document.selection());
         const bool isCumulative = kind == ChartKind::CumulativeMemory;
         view->setStatusTip(
-            (isCumulative ? tr("Click lists what is in memory there.") : tr("Click selects a layer."))
+            (isCumulative ? tr("Click to list what is in memory at that point.") : tr("Click to select a layer."))
             + tr(" Scroll or drag to zoom; then drag to pan. Click a phase or an iteration to sum it alone."));
         if (isCumulative)
             connect(view, &ChartView::stepPicked, this, &ChartPanel::memoryPicked);
@@ -50,7 +50,7 @@ void ChartPanel::showMenu(ChartKind kind, QPoint position)
     menu->addAction(tr("&Copy Image"), this,
                     [this, kind] { QApplication::clipboard()->setImage(imageOf(drawingOf(m_state, {&kind, 1}))); });
     menu->addSeparator();
-    menu->addAction(tr("Show &All Steps"), &m_state, &ChartState::showAll)->setEnabled(!m_state.showsAll());
+    menu->addAction(tr("Show &All Calls"), &m_state, &ChartState::showAll)->setEnabled(!m_state.showsAll());
     menu->popup(position);
 }
 

@@ -124,7 +124,7 @@ void describeRow(Page &page, const Table &table, const Row &row, const Table *lo
     else
         page.note(row.settings);
     if (table.profile && row.calls == 0 && !row.timeNs && !row.layerBytes)
-        page.note(table.steps ? "It did not run in these steps." : "It never ran.");
+        page.note(table.steps ? "It did not run in the selected calls." : "It never ran.");
     if (loader != nullptr)
         listLoader(page, *loader);
     for (const Column *column : inReadingOrder(columnsOf(table))) {

@@ -56,7 +56,7 @@ void FindingsPanel::refresh()
     }
     if (shown && m_showsAll && shown->findings.empty())
         m_rows->addWidget(makeLabel(
-            tr("Nothing stands out: the time is spread over many layers, and the passes were steady."), "muted"));
+            tr("Nothing stands out: the time is spread over many layers, and the pass times were stable."), "muted"));
     m_rows->setSpacing(m_showsAll ? 5 : 0);
     for (int row = 0; row < m_rows->count(); ++row)
         m_rows->itemAt(row)->widget()->show(); // or the layout would not count it yet

@@ -15,8 +15,8 @@ FlamePane::FlamePane(Document &document)
     , m_view(new FlameView(document.selection()))
 {
     m_metric->setObjectName("flameMetric");
-    m_metric->setAccessibleName(tr("What the widths stand for"));
-    m_metric->setToolTip(tr("What the widths stand for. Time and MACs include backward."));
+    m_metric->setAccessibleName(tr("What the widths show"));
+    m_metric->setToolTip(tr("What the widths show. Time and MACs include backward."));
     m_metric->addItems({tr("Time"), tr("Held at peak"), tr("MACs")});
     controls()->addWidget(m_metric);
     controls()->addStretch();

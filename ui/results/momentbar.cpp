@@ -15,8 +15,9 @@ MomentBar::MomentBar()
     , m_toPeak(makeLink(tr("Go to the model's peak")))
 {
     m_when->setObjectName("moment");
-    m_when->setAccessibleName(tr("When in the step"));
-    m_when->setToolTip(tr("The cumulative chart's bars show each step's peak, and its line what is alive at the end"));
+    m_when->setAccessibleName(tr("When in the call"));
+    m_when->setToolTip(
+        tr("The cumulative chart's bars show each call's peak, and its line shows what is alive at the call's end"));
     m_when->addItems({tr("Alive at the peak of"), tr("Alive at the end of")});
     m_step->setObjectName("momentStep");
     auto *row = makeLayout<QHBoxLayout>(this, {8, 4, 8, 4}, 8);
@@ -65,13 +66,13 @@ void MomentBar::refresh()
     if (!m_results.focused)
         return;
     const bool isPeak = moment() == m_results.focused->views.table(View::Peak)->moment;
-    const QString step = tr("step %1, %2")
+    const QString step = tr("call %1, %2")
                              .arg(m_number)
                              .arg(toQt(printable(labelOf(m_results.views->table(View::Calls)->rows[m_number]))));
-    const QString what = moment().isEnd          ? tr("Here memory ran out")
-                         : m_results.focus.steps ? tr("This is the peak of these steps")
+    const QString what = moment().isEnd          ? tr("Memory ran out here")
+                         : m_results.focus.steps ? tr("This is the peak of these calls")
                                                  : tr("This is the model's peak");
-    m_step->setText(isPeak ? tr("%1. %2; click the cumulative chart for another step.").arg(step, what) : step);
+    m_step->setText(isPeak ? tr("%1. %2; click the cumulative chart for another call.").arg(step, what) : step);
     m_toPeak->setVisible(!isPeak);
 }
 

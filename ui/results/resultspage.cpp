@@ -158,7 +158,7 @@ void ResultsPage::refresh()
     const bool isMeasuring = m_document.worker().isBusy() && !m_document.source().isOpening();
     m_placeholderTitle->setText(isMeasuring ? tr("Measuring…") : tr("Ready to profile"));
     m_placeholderText->setText(
-        isMeasuring ? tr("Times are truest while the machine does nothing else. Esc cancels.")
+        isMeasuring ? tr("Times are most accurate on an otherwise idle machine. Esc cancels.")
         : m_document.source().isScript()
             ? tr("Nothing has run yet. Profile (Ctrl+R) runs the script, and ends it after a few iterations.")
             : tr("Check the inputs above, and click Profile (Ctrl+R) to measure every layer."));

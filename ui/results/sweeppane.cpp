@@ -134,9 +134,10 @@ void SweepPane::offer(const std::vector<Input> &inputs, const std::optional<Dyna
         auto *edit = new QLineEdit(offered[2 * index + 1]);
         edit->setObjectName("sweepInput:" + name);
         edit->setAccessibleName(tr("Input %1").arg(name));
-        edit->setToolTip(isScript
-                             ? tr("{N} stands for the value that varies, as in --batch {N}.")
-                             : tr("N stands for the size that varies. Move it to sweep a length or a side instead."));
+        edit->setToolTip(
+            isScript
+                ? tr("{N} stands for the value that varies, as in --batch {N}.")
+                : tr("N stands for the size that varies. Move it to sweep a sequence length or image size instead."));
         edit->setProperty("argument", name);
         connect(edit, &QLineEdit::returnPressed, this, &SweepPane::start);
         m_inputRows->addWidget(makeLabel(fontMetrics().elidedText(name, Qt::ElideRight, 140), "muted"), index / 2,
@@ -154,8 +155,8 @@ void SweepPane::showGoal()
     m_amount->setAccessibleName(goal == Goal::Values ? tr("Values") : tr("Budget"));
     m_amount->setToolTip(goal == Goal::Values ? tr("Whole numbers, with commas between them")
                          : goal == Goal::Memory
-                             ? tr("For the peak of tensor memory, weights and any optimiser's step included")
-                             : tr("For one pass without hooks"));
+                             ? tr("The limit on peak tensor memory, including weights and any optimiser step")
+                             : tr("The time limit for one pass without hooks"));
 }
 
 std::vector<std::string> SweepPane::inputTexts() const

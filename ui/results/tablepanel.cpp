@@ -84,9 +84,9 @@ QLayout *TablePanel::makeToolRow()
     m_filter->setObjectName("filter");
     m_filter->setAccessibleName(tr("Filter"));
     m_filter->setPlaceholderText(tr("Filter: layers.*.mlp total>1ms"));
-    m_filter->setToolTip(
-        plainTooltip(tr("Text matches a layer's path, type or operator, and * any text. Conditions take any column:\n"
-                        "type:conv   total>1ms   held>10MiB   total_macs>=1G\nAll terms must hold. (Ctrl+F)")));
+    m_filter->setToolTip(plainTooltip(
+        tr("Text matches a layer's path, type or operator, and * is a wildcard. Conditions can use any "
+           "column:\ntype:conv   total>1ms   held>10MiB   total_macs>=1G\nA row must match all terms. (Ctrl+F)")));
     m_filter->setClearButtonEnabled(true);
     m_filter->addAction(Theme::icon("search", &Colors::muted), QLineEdit::LeadingPosition);
     m_filter->setMaximumWidth(m_filter->fontMetrics().averageCharWidth() * 56);

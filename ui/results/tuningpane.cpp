@@ -58,11 +58,12 @@ void TuningPane::refresh()
         if (m_rows[row].name == chosen)
             m_list->setCurrentItem(item);
     }
-    m_conclusion->setText(!tuning.rows.empty() ? toQt(conclusionOf(tuning))
-                          : m_document.worker().isBusy()
-                              ? tr("Measuring the original… All trials take %1 at most, and Esc keeps what there is.")
-                                    .arg(m_document.source().isScript() ? tr("five minutes") : tr("a minute"))
-                              : tr("Nothing has been tried."));
+    m_conclusion->setText(
+        !tuning.rows.empty() ? toQt(conclusionOf(tuning))
+        : m_document.worker().isBusy()
+            ? tr("Measuring the original… The trials take at most %1. Esc stops, and keeps the results so far.")
+                  .arg(m_document.source().isScript() ? tr("five minutes") : tr("a minute"))
+            : tr("Nothing has been tried."));
     showCode();
 }
 

@@ -74,9 +74,10 @@ void DeviceBox::refill()
     // A new list, as from another machine, starts at its best device.
     setCurrentIndex(chosen.isValid() && count() == formerCount ? std::max(findData(chosen), 0) : 0);
     view()->setMinimumWidth(view()->sizeHintForColumn(0) + 40);
-    setToolTip(plainTooltip((tr("The device that it runs on. A dry run tells whether it fits a GPU that is not there.")
-                             + '\n' + toQt(source.isScript() ? "" : source.machine().note))
-                                .trimmed()));
+    setToolTip(
+        plainTooltip((tr("The device to run on. A dry run checks whether the workload fits a GPU that you do not have.")
+                      + '\n' + toQt(source.isScript() ? "" : source.machine().note))
+                         .trimmed()));
 }
 
 void DeviceBox::addDryRuns()

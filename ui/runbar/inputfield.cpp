@@ -19,16 +19,16 @@ QString explanationOf(InputSource source)
 {
     switch (source) {
     case InputSource::Given:
-        return InputField::tr("You gave this input. Clear the field to go back to the proposal.");
+        return InputField::tr("You gave this input. Clear the field to go back to the suggested input.");
     case InputSource::File:
         return InputField::tr("The model file records this input.");
     case InputSource::Inferred:
-        return InputField::tr("All but the batch size follows from the model's weights and attributes.");
+        return InputField::tr("Every size but the batch size is inferred from the model's weights and attributes.");
     case InputSource::Guessed:
         break;
     }
-    return InputField::tr("The file does not record this input, so Layerscope chose customary sizes. "
-                          "Type the real ones if they differ: every figure depends on them.");
+    return InputField::tr("The file does not record this input, so Layerscope chose typical sizes. Type the real ones "
+                          "if they differ: every figure depends on them.");
 }
 
 void checkFilesExist(const InputSpec &spec)

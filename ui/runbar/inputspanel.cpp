@@ -39,7 +39,7 @@ InputsPanel::InputsPanel(Document &document)
     m_method->hide();
     m_sizes->setObjectName("sizes");
     m_sizes->setAccessibleName(tr("Dynamic sizes"));
-    m_sizes->setToolTip(tr("The sizes that the export left open. Each sets every input that has it."));
+    m_sizes->setToolTip(tr("The export's dynamic sizes. Each one applies to every input that uses it."));
     m_sizes->setFixedWidth(fontMetrics().horizontalAdvance('x') * 26);
     auto *sizes = makeLayout<QHBoxLayout>(m_sizesBox, {}, spacing);
     sizes->addWidget(makeLabel(tr("Sizes"), "muted"));

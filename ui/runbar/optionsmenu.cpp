@@ -72,28 +72,27 @@ OptionsMenu::OptionsMenu(QWidget *parent)
     , m_threads(
           makeCount("threads", 1, maxThreads, tr("CPU threads within an operator. Automatic is libtorch's choice.")))
     , m_warmup(makeCount("warmup", 0, maxPasses,
-                         tr("Passes that are thrown away. Automatic runs a model until the time is steady, and passes "
-                            "over two iterations of a script.")))
+                         tr("Passes that run before timing starts. Automatic runs a model until its time is stable, "
+                            "and skips two iterations of a script.")))
     , m_iterations(makeCount(
           "iterations", 1, maxPasses,
-          tr("Passes that are timed. Automatic takes a few seconds of a model, and five iterations of a script.")))
+          tr("Passes that are timed. Automatic times a model for a few seconds, and a script for five iterations.")))
     , m_dtype(makeDtypeBox())
     , m_channelsLast(
           makeCheck("channelsLast", tr("Channels-last"), tr("Converts weights and inputs to that memory format.")))
-    , m_optimized(makeCheck(
-          "optimized", tr("Also time it with TorchScript's optimiser on"),
-          tr("As a shipped model usually runs. It gives one time for the whole model, from a separate process.")))
-    , m_tf32(
-          makeSwitch("tf32", tr("On a GPU: faster, less precise float32 products. By default, for convolutions only.")))
+    , m_optimized(makeCheck("optimized", tr("Also time it with TorchScript's optimiser on"),
+                            tr("This is how a deployed model usually runs. It gives one time for the whole model, from "
+                               "a separate process.")))
+    , m_tf32(makeSwitch("tf32", tr("On a GPU: faster, less precise float32 matrix multiplications and convolutions. By "
+                                   "default, for convolutions only.")))
     , m_cudnnBenchmark(makeSwitch("cudnnBenchmark",
                                   tr("On a GPU: let cuDNN try its algorithms and keep the fastest. Off by default.")))
-    , m_keepsLast(
-          makeCheck("keepsLast", tr("Run it to its end, and keep the last iterations"),
-                    tr("For a failure that comes late. Otherwise the script is ended once it has been recorded.")))
-    , m_worldSize(
-          makeCount("worldSize", 1, 1'000'000,
-                    tr("In a dry run: play rank 0 of a job that was written for torchrun, with this many GPUs.")))
-    , m_timeLimit(makeCount("timeLimit", 1, 7 * 24 * 3600, tr("A run that takes longer is ended.")))
+    , m_keepsLast(makeCheck(
+          "keepsLast", tr("Run it to its end, and keep the last iterations"),
+          tr("Use this for a failure late in the run. Otherwise the script is stopped once it has been recorded.")))
+    , m_worldSize(makeCount("worldSize", 1, 1'000'000,
+                            tr("In a dry run: simulate rank 0 of a torchrun job with this many GPUs.")))
+    , m_timeLimit(makeCount("timeLimit", 1, 7 * 24 * 3600, tr("A run that takes longer is stopped.")))
     , m_memoryLimit(new QLineEdit)
     , m_form(makeLayout<QFormLayout>(new QWidget, {12, 10, 12, 10}, 8))
 {
@@ -102,8 +101,8 @@ OptionsMenu::OptionsMenu(QWidget *parent)
     m_timeLimit->setSuffix(" s");
     m_memoryLimit->setObjectName("memoryLimit");
     m_memoryLimit->setPlaceholderText(tr("Automatic"));
-    m_memoryLimit->setToolTip(tr("For tensors, weights included, such as 8 GiB. Automatic gives a model most of what "
-                                 "is free, and a script no limit."));
+    m_memoryLimit->setToolTip(tr("The limit on tensor memory, weights included, such as 8 GiB. Automatic gives a model "
+                                 "most of the free memory, and a script no limit."));
     m_form->addRow(tr("Threads"), m_threads);
     m_form->addRow(tr("Warm-up passes"), m_warmup);
     m_form->addRow(tr("Timed passes"), m_iterations);

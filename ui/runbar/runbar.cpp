@@ -36,8 +36,8 @@ QComboBox *makeOptimizerBox()
     box->addItems({RunBar::tr("No optimiser"), "SGD", RunBar::tr("Momentum"), "Adam", "AdamW"});
     box->setCurrentIndex(static_cast<int>(Optimizer::AdamW));
     box->setToolTip(
-        plainTooltip(RunBar::tr("The optimiser whose step ends each pass, as torch.optim takes it by default.\n"
-                                "Its state and temporaries count in the peak. The weights stay as they are.")));
+        plainTooltip(RunBar::tr("The optimiser whose step ends each pass, with torch.optim's default settings.\nIts "
+                                "state and temporaries count in the peak. The weights stay as they are.")));
     return box;
 }
 

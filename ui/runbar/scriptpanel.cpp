@@ -23,7 +23,7 @@ ScriptPanel::ScriptPanel(Document &document)
     m_arguments->setObjectName("arguments");
     m_arguments->setAccessibleName(tr("The script's arguments"));
     m_arguments->setPlaceholderText(tr("Its arguments, if any"));
-    m_arguments->setToolTip(tr("Split into words as a shell would, but run without one"));
+    m_arguments->setToolTip(tr("The arguments are split as a shell would split them, but no shell is run"));
     m_python->setObjectName("python");
     m_python->setAccessibleName(tr("Python"));
     m_python->setToolTip(
@@ -34,8 +34,9 @@ ScriptPanel::ScriptPanel(Document &document)
     m_python->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_python->setMinimumContentsLength(16);
     m_folder->setObjectName("folderThere");
-    m_folder->setAccessibleName(tr("The script's folder on the far side"));
-    m_folder->setToolTip(tr("The script's folder on the far side. Nothing is sent: the copy there is what runs."));
+    m_folder->setAccessibleName(tr("The script's folder on the remote machine"));
+    m_folder->setToolTip(
+        tr("The script's folder on the remote machine. Nothing is uploaded: the remote copy is the one that runs."));
     auto *row = makeLayout<QHBoxLayout>(this, {}, 6);
     row->addWidget(m_name);
     row->addWidget(m_arguments, 3);
@@ -64,7 +65,7 @@ void ScriptPanel::showScript()
     if (former != m_file || !choices.python.isEmpty())
         m_arguments->setText(choices.arguments);
     m_folder->setText(choices.folder);
-    m_folder->setPlaceholderText(tr("Folder there: %1").arg(file.path()));
+    m_folder->setPlaceholderText(tr("Remote folder: %1").arg(file.path()));
     m_folder->setVisible(!m_launcher.isEmpty());
     m_python->clear();
     for (const std::string &python : pythonsFor(m_file.toStdString())) {

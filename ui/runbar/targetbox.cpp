@@ -17,8 +17,8 @@ TargetBox::TargetBox(Document &document)
 {
     setObjectName("target");
     setAccessibleName(tr("Run on"));
-    setToolTip(plainTooltip(tr("Where the model runs. A separate process keeps a model that crashes away from "
-                               "the window. A launcher such as ssh reaches another machine's GPU.")));
+    setToolTip(plainTooltip(tr("Where the model runs. In a separate process, a model that crashes cannot close the "
+                               "window. A launcher such as ssh reaches another machine's GPU.")));
     setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     setMinimumContentsLength(11);
     connect(this, &QComboBox::activated, this, &TargetBox::choose);
@@ -90,7 +90,7 @@ void TargetBox::askForLauncher()
 
     auto *form = makeLayout<QFormLayout>(dialog, {16, 16, 16, 16}, 10);
     form->addRow(tr("&Launcher"), launcher);
-    form->addRow(tr("&Program there"), program);
+    form->addRow(tr("Remote &program"), program);
     form->addRow(help);
     form->addRow(buttons);
     connect(launcher, &QLineEdit::textChanged, accept,

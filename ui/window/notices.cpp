@@ -77,7 +77,7 @@ void Notices::offerRecovery()
     layout()->addWidget(bar);
     bar->showMessage(MessageBar::Severity::Warning,
                      tr("Layerscope ended unexpectedly while it ran %1.").arg(QFileInfo(model).fileName()),
-                     tr("In a separate process, a model cannot take the window with it."));
+                     tr("In a separate process, a model that crashes cannot close the window."));
     if (const QString last = lastprofiles::newest(crash.process); !last.isEmpty())
         bar->addButton(tr("Open the Last Profile"), [this, last] { m_document.source().open(last); });
     bar->addButton(tr("Open It in a Separate Process"), [this, bar, model] {
@@ -153,7 +153,7 @@ void Notices::showSweepPoint()
 void Notices::offerReload()
 {
     m_changedFile->showMessage(MessageBar::Severity::Warning,
-                               tr("%1 has been saved anew. Until you reload it, Profile measures the old one.")
+                               tr("%1 has changed on disk. Until you reload it, Profile measures the old version.")
                                    .arg(QFileInfo(m_document.source().file()).fileName()));
     m_changedFile->addButton(tr("Reload"), [this] { m_document.source().reload(false); });
     if (m_document.results().views())

@@ -63,7 +63,7 @@ private:
         const std::optional<std::size_t> round = roundAround(m_series, m_axis, range);
         const bool isTime = m_request.width == Width::Time;
         const double origin = isTime && round ? m_axis.rangeOf(m_series.bands.rounds()[*round]).from : 0;
-        const UnitScale scale = isTime ? scaleFor(Unit::Nanoseconds, (range.to - origin) / 2) : UnitScale{"step"};
+        const UnitScale scale = isTime ? scaleFor(Unit::Nanoseconds, (range.to - origin) / 2) : UnitScale{"call"};
         const double digits = std::log10(std::max((range.to - origin) / std::min(scale.factor, range.length()), 1.0));
         charts.axisUnit = scale.symbol;
         charts.ticks = ticksOver(range, origin, scale, m_request.plotWidth / ((digits + 4) * m_request.widthOf("0")));

@@ -214,7 +214,8 @@ private:
             return;
         const Views views(profile);
         const Table &blocks = *views.table(View::Peak);
-        m_tuning.goal->holders = "Its peak is " + compositionText(bytesByKind(blocks, selectRows(blocks, {}))) + '.';
+        m_tuning.goal->holders =
+            "Its peak consists of " + compositionText(bytesByKind(blocks, selectRows(blocks, {}))) + '.';
     }
 
     const FittingRequest &m_request;

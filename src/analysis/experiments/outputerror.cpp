@@ -18,7 +18,7 @@ OutputError outputErrorOf(std::span<const double> before, std::string_view shape
         std::tie(before, after) = std::pair(before.first(std::min(before.size(), after.size())),
                                             after.first(std::min(before.size(), after.size())));
     if (shapesBefore != shapesAfter || before.size() != after.size())
-        return {.whyNone = "The outputs have other shapes than before."};
+        return {.whyNone = "The outputs have different shapes from the original's."};
     OutputError error{.count = before.size(), .subject = subject};
     double difference = 0;
     double length = 0;
@@ -26,7 +26,8 @@ OutputError outputErrorOf(std::span<const double> before, std::string_view shape
         if (!std::isfinite(before[i]))
             continue; // a mask, say
         if (!std::isfinite(after[i]))
-            return {.whyNone = std::format("The {} now hold infinities or NaNs, where they held numbers.", subject)};
+            return {.whyNone = std::format("The {} now contain infinities or NaNs where the original's were finite.",
+                                           subject)};
         difference = std::hypot(difference, after[i] - before[i]);
         length = std::hypot(length, before[i]);
         error.largest = std::max(error.largest, std::abs(after[i] - before[i]));

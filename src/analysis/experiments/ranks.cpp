@@ -156,17 +156,20 @@ std::string conclusionOf(const std::vector<Rank> &ranks)
     const auto twin = std::ranges::adjacent_find(
         ranks, [](const Rank &one, const Rank &next) { return one.number && one.number == next.number; });
     const std::string doubt =
-        twin == ranks.end() ? ""
-                            : std::format(" {} is here twice, so these are not one job's files.", nameOfRank(*twin));
+        twin == ranks.end()
+            ? ""
+            : std::format(" {} appears twice, so these files are not all from one job.", nameOfRank(*twin));
     if (std::ranges::count_if(ranks, [](const Rank &rank) { return rank.waitingNs.has_value(); }) < 2)
-        return "Fewer than two of these have collectives, so there is no telling who waits for whom." + doubt;
+        return "Fewer than two of these ranks have collectives, so Layerscope cannot tell which rank the others wait "
+               "for."
+               + doubt;
     const auto count = static_cast<std::size_t>(std::ranges::count_if(ranks, &Rank::isStraggler));
     if (count == 0)
-        return "No rank holds the others up by a tenth of an iteration." + doubt;
+        return "No rank delays the others by 10% of an iteration or more." + doubt;
     const Rank &worst =
         *std::ranges::max_element(ranks, {}, [](const Rank &rank) { return std::pair(rank.isStraggler, rank.lateNs); });
     std::string text =
-        nameOfRank(worst) + (count == 1 ? " is the straggler" : std::format(" is the latest of {} stragglers", count));
+        nameOfRank(worst) + (count == 1 ? " is the straggler" : std::format(" is the slowest of {} stragglers", count));
     if (worst.lateNs && worst.causePhase) {
         text += std::format(": it takes {} longer than the others in {}", formattedTime(*worst.lateNs),
                             worst.causePath.empty() ? "the whole model" : worst.causePath);

@@ -41,7 +41,7 @@ std::string valuesConclusionOf(const Sweep &sweep)
         best.itemsPerSecond
             ? std::format("The throughput is highest at {}={}: {}.", request.dimension, best.value,
                           displayText(toCell(best.itemsPerSecond), Unit::PerSecond))
-            : std::format("A pass takes {}{}. {} does not count the items of a pass, so there is no throughput.",
+            : std::format("A pass takes {}{}. {} is not the number of samples in a pass, so no throughput is given.",
                           timeAt(least), least == most ? "" : " and " + timeAt(most), request.dimension);
     return failure.empty() ? result : result + ' ' + failure;
 }
@@ -119,7 +119,7 @@ std::string conclusionOf(const Sweep &sweep)
     if (request.timeBudget)
         budgets.push_back(formattedTime(*request.timeBudget));
     const std::int64_t last = sweep.points.back().value;
-    const char *caveat = sweep.lacksOptimizer ? " That is without an optimiser, whose step will need more." : "";
+    const char *caveat = sweep.lacksOptimizer ? " This is without an optimiser, whose step will need more memory." : "";
     if (!sweep.beyond)
         return std::format("{}={} fits within {}; a larger value may too.{}", request.dimension, last,
                            joined(budgets, " and "), caveat);

@@ -168,14 +168,14 @@ std::string conclusionOfFitting(const Tuning &tuning, const FitGoal &goal)
                                  : first.macsChangePct > 0.05
                                      ? std::format(" That costs {:.0f}% more MACs.", first.macsChangePct.value_or(0))
                                      : "";
-        return std::format("{}{} makes it fit {}, and needs {}.{}", tuning.isFinished ? "" : "So far, ", first.name,
+        return std::format("{}{} makes it fit {}, using {}.{}", tuning.isFinished ? "" : "So far, ", first.name,
                            goal.name, need, cost);
     }
     if (!tuning.isFinished || !neededBytesOf(first) || !goal.limitBytes)
-        return std::format("{} made it fit {}.", tuning.isFinished ? "None of these" : "So far, nothing has",
+        return std::format("{} made it fit {}.", tuning.isFinished ? "None of these changes" : "So far, nothing has",
                            goal.name);
-    return std::format("None of these makes it fit {}. The nearest, {}, needs {}, which is {} too much. {}", goal.name,
-                       first.name, need, formattedBytes(neededBytesOf(first).value_or(0) - *goal.limitBytes),
+    return std::format("None of these changes makes it fit {}. The closest, {}, needs {}, which is {} too much. {}",
+                       goal.name, first.name, need, formattedBytes(neededBytesOf(first).value_or(0) - *goal.limitBytes),
                        goal.holders);
 }
 
@@ -194,7 +194,7 @@ void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
     row.peakBytes = attempt.peakBytes;
     row.outputErrorPct = attempt.outputError.relativePct;
     row.outcome = row.outputErrorPct > mostErrorPct
-                      ? std::format("It changes the {} too much.", attempt.outputError.subject)
+                      ? std::format("This change alters the {} too much.", attempt.outputError.subject)
                       : attempt.outputError.whyNone;
     row.spoilsOutputs = !row.outcome.empty();
     row.before = attempt.before;
@@ -202,10 +202,10 @@ void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
     if (attempt.after)
         row.reservedBytes = figure(attempt.after->run.reservedBytes);
     if (attempt.after && attempt.after->run.isRecording && !row.lowSpeedup && row.outcome.empty())
-        row.outcome =
-            isFarSlower(*attempt.before, *attempt.after)
-                ? "It was far slower when it was recorded, so it was not timed in turn."
-                : "The script ended too soon to be timed in turn, so there is no interval. Let it run longer.";
+        row.outcome = isFarSlower(*attempt.before, *attempt.after)
+                          ? "This change was far slower in its recording, so it was not timed against the original."
+                          : "The script ended too soon for interleaved timing, so there is no confidence interval. Let "
+                            "it run longer.";
 }
 
 Figure timeOf(const Profile &profile)
@@ -260,17 +260,17 @@ std::string conclusionOf(const Tuning &tuning)
         return conclusionOfFitting(tuning, *tuning.goal);
     const TuningRow *best = bestOf(tuning);
     if (tuning.isFinished && tuning.rows.size() == 1)
-        return "None of the changes that Layerscope can try would matter here. The findings tell where the time goes.";
+        return "None of the changes that Layerscope can try would matter here. The findings show where the time goes.";
     const bool hasLosses = tuning.original && tuning.original->run.outputShapes == lossesAsOutputs;
     if (!best && tuning.isFinished && tuning.original && tuning.original->run.isRecording)
-        return "None of these made it clearly faster. The findings name the script's own costliest lines.";
+        return "None of these changes made the script clearly faster. The findings name its most expensive lines.";
     if (!best)
-        return tuning.isFinished ? "None of these made it clearly faster."
+        return tuning.isFinished ? "None of these changes made the model clearly faster."
                                  : "Nothing has made it clearly faster so far.";
     return std::format("{}{} makes it {:.2f} times as fast{}.", tuning.isFinished ? "" : "So far, ", best->name,
                        best->speedup.value_or(1),
                        best->outputErrorPct > 0
-                           ? std::format(", and moves the {} by ", hasLosses ? "losses" : "outputs")
+                           ? std::format(", and changes the {} by ", hasLosses ? "losses" : "outputs")
                                  + errorText(best->outputErrorPct.value_or(0))
                            : "");
 }

@@ -172,9 +172,9 @@ std::string whyTypeIsSlow(const PeakRates &rates, std::string_view type)
     const ProductRate *wide = rates.rateOf("float32");
     if (!own || !wide || type == "float64" || own->matrixMacsPerSecond > mostShare * wide->matrixMacsPerSecond)
         return {};
-    return std::format("This device has no fast {} products: they reach {}MAC/s, and float32's reach {}MAC/s.", type,
-                       formatted(Unit::Macs, own->matrixMacsPerSecond),
-                       formatted(Unit::Macs, wide->matrixMacsPerSecond));
+    return std::format(
+        "This device has no fast {} matrix multiplications: they reach {}MAC/s, while float32 reaches {}MAC/s.", type,
+        formatted(Unit::Macs, own->matrixMacsPerSecond), formatted(Unit::Macs, wide->matrixMacsPerSecond));
 }
 
 std::string sourceOf(const PeakRates &rates)

@@ -19,7 +19,7 @@ namespace lscope {
 namespace {
 
 constexpr std::size_t mostLinks = 5;
-constexpr const char *fewerLaunches = "Launch fewer, larger kernels: a larger batch, torch.compile or CUDA graphs.";
+constexpr const char *fewerLaunches = "Launch fewer, larger kernels: use a larger batch, torch.compile or CUDA graphs.";
 
 double timeOf(const Rows &rows)
 {
@@ -51,12 +51,13 @@ Finding busyMachine(const Views &views)
     for (const std::int32_t step : load.alwaysDisturbedSteps)
         rows.push_back(&views.table(View::Calls)->rows[step + 1]);
     std::ranges::stable_sort(rows, std::ranges::greater(), &Row::timeNs);
-    return {FindingKind::Noise,
-            rows.empty()
-                ? "The machine was busy, so the times may be too high."
-                : std::format("The machine was busy, and disturbed {} in every pass. Those shares are too high.",
-                              counted(rows.size(), "step")),
-            linksTo(rows, 3)};
+    return {
+        FindingKind::Noise,
+        rows.empty()
+            ? "The machine was busy, so the times may be too high."
+            : std::format("The machine was busy and slowed down {} in every pass. Their share of the time is too high.",
+                          counted(rows.size(), "call")),
+        linksTo(rows, 3)};
 }
 
 std::optional<Finding> noise(const Views &views, const Summary &summary)
@@ -69,7 +70,7 @@ std::optional<Finding> noise(const Views &views, const Summary &summary)
     if (summary.wasBusy)
         return busyMachine(views);
     if (!summary.plainPass.spreadPct) {
-        return Finding{FindingKind::Noise, std::format("With {}, there is no telling how steady the times are.",
+        return Finding{FindingKind::Noise, std::format("With only {}, Layerscope cannot tell how stable the times are.",
                                                        passesText(views.profile()))};
     }
     const auto weightedSpread = [](const Row &row) { return totalNsOf(row) * row.timeSpreadPct.value_or(0); };
@@ -82,12 +83,11 @@ std::optional<Finding> noise(const Views &views, const Summary &summary)
             spreadPct += weightedSpread(*row) / whole;
         if (spreadPct < noisyLayersPct)
             return std::nullopt;
-        return Finding{
-            FindingKind::Noise,
-            std::format("The layers' times are too noisy to rank: they are typically {:.0f}% off their medians, "
-                        "although whole passes are steady.",
-                        spreadPct),
-            linksTo(rows, 3)};
+        return Finding{FindingKind::Noise,
+                       std::format("The layers' times are too noisy to rank: they typically differ from their medians "
+                                   "by {:.0f}%, although whole passes are stable.",
+                                   spreadPct),
+                       linksTo(rows, 3)};
     }
     const Profile &profile = views.profile();
     const auto [fastest, slowest] =
@@ -110,7 +110,7 @@ std::optional<Finding> launches(const Views &views, const Summary &summary)
     const auto kernels = std::ranges::count_if(views.profile().kernels,
                                                [&](const Kernel &kernel) { return steps.contains(kernel.step); });
     return Finding{FindingKind::Launches,
-                   std::format("The GPU waits for launches: its {} fill only {} of a pass of {}.",
+                   std::format("The GPU waits for kernel launches: its {} run for only {} in a pass of {}.",
                                counted(kernels, "kernel"), formattedTime(summary.kernelTimeNs.value_or(0)),
                                formattedTime(summary.plainPass.median.value_or(0))),
                    linksTo(rows, 3), fewerLaunches,
@@ -120,14 +120,15 @@ std::optional<Finding> launches(const Views &views, const Summary &summary)
 std::string actionForIdle(const Views &views, const Row &worst)
 {
     if (worst.path.starts_with(dataPath) || worst.type == "DataLoader")
-        return "Give the DataLoader more workers, or less to do for each item.";
+        return "Give the DataLoader more workers, or do less work per sample.";
     if (worst.path == "(optimizer)")
-        return "Try the optimiser's fused=True, which launches far fewer kernels.";
+        return "Pass fused=True to the optimiser, which launches far fewer kernels.";
     if (worst.path == "(other)")
-        return "That is code outside the model. Move it off the loop, or let it overlap with the GPU's work.";
+        return "The GPU waits for code outside the model. Move that code out of the loop, or overlap it with the GPU's "
+               "work.";
     const auto isCompiled = [](const std::string &text) { return text.starts_with(compiledKernelPrefix); };
     return std::ranges::any_of(views.profile().texts, isCompiled)
-               ? "The model is compiled already, so try a larger batch, or CUDA graphs (mode=\"reduce-overhead\")."
+               ? "The model is already compiled, so try a larger batch, or CUDA graphs (mode=\"reduce-overhead\")."
                : fewerLaunches;
 }
 
@@ -144,7 +145,7 @@ std::optional<Finding> idle(const Views &views, const Summary &summary)
     const Row &worst = isOneLayer ? *layers.front() : type;
     return Finding{
         FindingKind::Idle,
-        std::format("The GPU is idle for {:.0f}% of the time ({}), waiting for the host. {} of that falls in {}.",
+        std::format("The GPU is idle for {:.0f}% of the time ({}), waiting for the CPU. {} of the idle time is in {}.",
                     summary.idlePct.value_or(0), formattedTime(summary.idleTimeNs.value_or(0)),
                     formattedTime(worst.idleTimeNs.value_or(0)),
                     isOneLayer ? labelOf(worst)
@@ -168,7 +169,7 @@ std::optional<Finding> hotspot(const Views &views, bool knowsWhy)
                            std::format("{} of {} take{} {:.0f}% of the time ({}).", layers,
                                        counted(layerCountOf(rows), infoOf(table.view).rowNoun), layers == 1 ? "s" : "",
                                        100 * sum / whole, formatted(Unit::Nanoseconds, sum)),
-                           linksTo(rows, count), "Making those faster would help most."};
+                           linksTo(rows, count), "Speeding up these layers would help most."};
         }
     }
     const Rows types = costliest(*views.table(View::Types));
@@ -181,9 +182,9 @@ std::optional<Finding> hotspot(const Views &views, bool knowsWhy)
     if (members.empty())
         return std::nullopt;
     Finding finding{FindingKind::Hotspot,
-                    std::format("The type {} takes {:.0f}% of the time, in {} of {}.", types.front()->type,
+                    std::format("{} layers take {:.0f}% of the time ({} of {}).", types.front()->type,
                                 100 * totalNsOf(*types.front()) / whole, count, counted(layerCountOf(rows), "layer")),
-                    linksTo(types, 1), "Making those faster would help most."};
+                    linksTo(types, 1), "Speeding up these layers would help most."};
     std::ranges::copy(linksTo(members, 3), std::back_inserter(finding.links));
     return finding;
 }
@@ -228,11 +229,12 @@ std::optional<Finding> slowLayer(const Views &views, const Summary &summary)
             continue;
         return Finding{
             FindingKind::SlowLayer,
-            std::format("{} runs at {}/s, where the median of {} like {} is {}/s. It takes {:.0f}% of the time.",
+            std::format("{} runs at {}/s, while the median of {} similar {} is {}/s. It takes {:.0f}% of the time.",
                         labelOf(*row), macsText(std::llround(rateOf(*row)), false), rates.size(),
-                        row->op.empty() ? std::string(row->type) + " layers" : std::string(row->op) + " steps",
+                        row->op.empty() ? std::string(row->type) + " layers" : std::string(row->op) + " calls",
                         macsText(std::llround(typical), false), row->totalPct.value_or(0)),
-            linksTo({row}, 1), "Look for what sets it apart: its settings, its input's layout, or subnormal numbers.",
+            linksTo({row}, 1),
+            "Check how this layer differs: its settings, its input's memory layout, or denormal values.",
             partOf(row->timeNs, 1 - rateOf(*row) / typical)};
     }
     return std::nullopt;
@@ -247,8 +249,9 @@ std::optional<Finding> oddCopy(const Views &views, const Summary &summary)
         return std::nullopt;
     const Row &odd = views.folded(false).table(View::Tree)->rows[row.copies->oddModule];
     return Finding{FindingKind::OddCopy,
-                   std::format("One of {} copies takes {}.", row.copies->count, row.copies->oddText),
-                   linksTo({&odd}, 1), "Unfold the blocks, and compare its shapes and operators with another copy's.",
+                   std::format("One of {} repeated blocks takes {}.", row.copies->count, row.copies->oddText),
+                   linksTo({&odd}, 1),
+                   "Unfold the blocks, and compare this block's shapes and operators with another's.",
                    partOf(steadyTimeOf(odd), 1 - 1 / factorOf(row))};
 }
 
@@ -272,12 +275,14 @@ std::optional<Finding> compilerFinding(const Views &views, bool isRecompile)
     if (isRecompile) {
         return Finding{
             FindingKind::Recompile,
-            std::format("torch.compile recompiled {} while this was recorded, in {}: {}. The times leave that out.",
-                        counted(count, "time"), place, reason),
-            linksTo(rows, 3), "Keep that value the same, or mark the size as dynamic."};
+            std::format(
+                "torch.compile recompiled {} during the recording, in {}: {}. The times exclude the recompilation.",
+                counted(count, "time"), place, reason),
+            linksTo(rows, 3), "Keep that value constant, or mark the size as dynamic."};
     }
-    return Finding{FindingKind::GraphBreak, std::format("The compiled graph breaks in {}: {}.", place, reason),
-                   linksTo(rows, 3), "Move that out of the compiled code, or express it with tensors."};
+    return Finding{FindingKind::GraphBreak, std::format("torch.compile has a graph break in {}: {}.", place, reason),
+                   linksTo(rows, 3),
+                   "Move that code out of the compiled region, or rewrite it with tensor operations."};
 }
 
 // One that is about layers gets the costliest line of the first.
@@ -322,10 +327,10 @@ std::vector<Finding> findingsOf(const Views &views)
                            : std::pair(finding.gainNs, finding.gainBytes);
     });
     if (auto doubt = noise(views, summary)) {
-        doubt->action = summary.wasBusy ? "Measure again when it is idle."
+        doubt->action = summary.wasBusy ? "Measure again when the machine is idle."
                         : haveLikeInputs(views.profile())
                             ? "Measure again with more iterations."
-                            : "Their inputs differ in size, so compare like with like in the ranges view.";
+                            : "The inputs differ in size, so compare iterations of the same size in the ranges view.";
         findings.insert(findings.begin(), std::move(*doubt));
     }
     return findings;

@@ -72,15 +72,16 @@ public:
         if (!isDecode && m_reading.ns < leastShare * m_wholeNs)
             return std::nullopt;
         const std::string evidence =
-            isDecode ? std::format("Decode is limited by memory: it reads {} for each {}, at {:.0f}% of {} bandwidth.",
-                                   formatted(Unit::Bytes, decoding.bytes / m_decode.calls),
-                                   m_decode.isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
-                     : std::format("Products are limited by memory: they move {}{}, at {:.0f}% of {} bandwidth.",
-                                   formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(),
-                                   m_reading.efficiencyPct(), owner());
+            isDecode
+                ? std::format("Decode is memory-bound: it reads {} for each {}, at {:.0f}% of {} bandwidth.",
+                              formatted(Unit::Bytes, decoding.bytes / m_decode.calls),
+                              m_decode.isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
+                : std::format("Matrix multiplications are memory-bound: they move {}{}, at {:.0f}% of {} bandwidth.",
+                              formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(), m_reading.efficiencyPct(),
+                              owner());
         const Group &group = isDecode ? decoding : m_reading;
-        return Finding{FindingKind::MemoryLimit, std::format("{} That takes {}.", evidence, shareText(group)),
-                       linksOf(group), "Smaller weights or a larger batch would help; faster arithmetic would not.",
+        return Finding{FindingKind::MemoryLimit, std::format("{} This work takes {}.", evidence, shareText(group)),
+                       linksOf(group), "Smaller weights or a larger batch would help; more compute would not.",
                        gainOf(group.ns / 2)}; // with weights of half the size
     }
 
@@ -93,9 +94,9 @@ public:
             if (m_profile.run.warmup <= 0 || m_views.steps())
                 return std::nullopt;
             return Finding{FindingKind::Prefill,
-                           "These calls are all decode: the prefill came before them.",
+                           "The recorded model calls are all decode: the prefill ran before them.",
                            {},
-                           "To see it, record without --last."};
+                           "To see the prefill, record without --last."};
         }
         Group whole;
         Group computing;
@@ -106,21 +107,21 @@ public:
         }
         const bool computes = computing.ns > whole.ns / 2;
         const std::string_view shapes = m_profile.text(m_decode.prefill->inputShapes);
-        return Finding{
-            FindingKind::Prefill,
-            std::format(
-                "Prefill of {} tokens takes {}, against {} for a call of decode.{}", shapes.substr(0, shapes.find(',')),
-                formatted(Unit::Nanoseconds, whole.ns), formatted(Unit::Nanoseconds, m_decode.ns / m_decode.calls),
-                computes
-                    ? std::format(" Products limited by arithmetic take {:.0f}% of it, at {:.0f}% of {} peak rate.",
-                                  100 * computing.ns / whole.ns, computing.efficiencyPct(), owner())
-                    : ""),
-            linksOf(whole),
-            computes ? (isOneOf(productTypesOf(m_profile).front(), "float32 float64")
-                            ? "A shorter prompt or lower precision would help."
-                            : "A shorter prompt would help.")
-                     : std::format("Choose its steps, {}..{}, to see where that goes.",
-                                   m_decode.prefill->steps.first + 1, m_decode.prefill->steps.end)};
+        return Finding{FindingKind::Prefill,
+                       std::format("Prefill of {} tokens takes {}, compared with {} for one decode call.{}",
+                                   shapes.substr(0, shapes.find(',')), formatted(Unit::Nanoseconds, whole.ns),
+                                   formatted(Unit::Nanoseconds, m_decode.ns / m_decode.calls),
+                                   computes
+                                       ? std::format(" Compute-bound matrix multiplications take {:.0f}% of the "
+                                                     "prefill, at {:.0f}% of {} peak rate.",
+                                                     100 * computing.ns / whole.ns, computing.efficiencyPct(), owner())
+                                       : ""),
+                       linksOf(whole),
+                       computes ? (isOneOf(productTypesOf(m_profile).front(), "float32 float64")
+                                       ? "A shorter prompt or lower precision would help."
+                                       : "A shorter prompt would help.")
+                                : std::format("Select its calls, {}..{}, to see where the time goes.",
+                                              m_decode.prefill->steps.first + 1, m_decode.prefill->steps.end)};
     }
 
     std::optional<Finding> computeLimit() const
@@ -130,14 +131,14 @@ public:
             return std::nullopt;
         const bool isNarrow = !isOneOf(productTypesOf(m_profile).front(), "float32 float64");
         return Finding{FindingKind::ComputeLimit,
-                       std::format("Products limited by arithmetic take {}, at {:.0f}% of {} peak rate.",
+                       std::format("Compute-bound matrix multiplications take {}, at {:.0f}% of {} peak rate.",
                                    shareText(m_computing), m_computing.efficiencyPct(), owner()),
                        linksOf(m_computing),
-                       isNarrow ? "Beyond that rate, only fewer MACs would help."
+                       isNarrow ? "Once they reach the peak rate, only fewer MACs would help."
                        : m_profile.run.mode == Mode::Training
                            ? "Lower precision could raise that rate: try torch.autocast."
                        : m_profile.run.isRecording ? "Lower precision could raise that rate: try bfloat16 or float16."
-                                                   : "Lower precision could raise that rate; tune tries it."};
+                                                   : "Lower precision could raise that rate: run tune to try it."};
     }
 
     std::optional<Finding> overhead() const
@@ -147,12 +148,11 @@ public:
         if (m_small.ns < leastShare * m_wholeNs || m_profile.run.device != "cpu")
             return std::nullopt;
         return Finding{FindingKind::Overhead,
-                       std::format("{}{} take {}, which is mostly the cost of calling them.",
-                                   counted(std::llround(static_cast<double>(m_small.count) / passes()), "small step"),
+                       std::format("{}{} take {}, which is mostly call overhead.",
+                                   counted(std::llround(static_cast<double>(m_small.count) / passes()), "small call"),
                                    eachPass(), shareText(m_small)),
                        linksOf(m_small),
-                       isCompiled() ? "Give them a larger batch."
-                                    : "Fuse them with torch.compile, or give them a larger batch.",
+                       isCompiled() ? "Use a larger batch." : "Fuse them with torch.compile, or use a larger batch.",
                        gainOf(m_small.ns - m_small.idealNs)};
     }
 
@@ -168,8 +168,8 @@ public:
         }
         if (slowed.ns < m_wholeNs / 4)
             return std::nullopt;
-        return Finding{FindingKind::SlowType, std::format("{} They take {}.", reason, shareText(slowed)),
-                       linksOf(slowed), "Keep to float32 here.", gainOf(slowed.ns - slowed.idealNs)};
+        return Finding{FindingKind::SlowType, std::format("{} The slow ones take {}.", reason, shareText(slowed)),
+                       linksOf(slowed), "Use float32 on this device.", gainOf(slowed.ns - slowed.idealNs)};
     }
 
     // Large work that its kernel does badly. On a GPU the kernels alone count, since a gap is not their fault.
@@ -204,10 +204,10 @@ public:
         if (actionFor(first).empty())
             return std::nullopt;
         return Finding{FindingKind::SlowOperator,
-                       std::format("{} takes {:.0f}% of the time ({}) in {}{}, where its {} allow {}.", op,
+                       std::format("{} takes {:.0f}% of the time ({}) in {}{}, where {} would allow {}.", op,
                                    100 * slow.ns / wholeNs, formatted(Unit::Nanoseconds, slow.ns), pathLabelOf(first),
                                    slow.rows.size() > 1 ? " and elsewhere" : "",
-                                   first.macs > 0 ? "MACs and bytes" : "bytes",
+                                   first.macs > 0 ? "peak compute and memory bandwidth" : "memory bandwidth",
                                    formatted(Unit::Nanoseconds, slow.idealNs)),
                        linksTo(slow.rows, 3), actionFor(first), std::llround(slow.ns - slow.idealNs)};
     }
@@ -237,14 +237,14 @@ private:
         const bool isOnImages =
             isConvolution(name) || contains(name, "pool") || contains(name, "batch_norm") || contains(name, "upsample");
         if (isOnImages && !m_profile.run.channelsLast && !isOneDimensional)
-            return "Try channels-last, which has other kernels for it.";
+            return "Try channels-last, which uses different kernels for this operator.";
         if (isOneOf(name, "cat stack clone contiguous copy_ to _to_copy reshape repeat repeat_interleave"))
             return "Avoid that copy, or keep its input contiguous.";
         if (row.macs <= 0)
-            return isCompiled() ? "" : "Try torch.compile, which writes its own kernel for it.";
+            return isCompiled() ? "" : "Try torch.compile, which generates its own kernel for this operator.";
         return hasOddWidth(row) && !isOnImages
                    ? "Round its sizes up to multiples of 64, for which there are faster kernels."
-                   : "Try a larger batch, which gives the kernel more to do in each call.";
+                   : "Try a larger batch, which gives the kernel more work per call.";
     }
 
     // The last size of an operand or a result. The others are mostly the batch and the sequence.

@@ -57,11 +57,12 @@ std::string actionForLoop(const Spot &spot, const std::set<std::string_view> &of
     };
     const bool averages = functionRuns("lerp_") || (functionRuns("mul mul_") && functionRuns("add_ copy_"));
     if (spot.shareOf("detach") > 0.8) {
-        return std::format("If that is state_dict(), which detaches every tensor, call it once, outside the loop.{}",
-                           averages ? " Then update all tensors at once with torch._foreach_lerp_." : "");
+        return std::format(
+            "If the line calls state_dict(), which detaches every tensor, call it once, outside the loop.{}",
+            averages ? " Then update all tensors at once with torch._foreach_lerp_." : "");
     }
     if (spot.shareOf("item _local_scalar_dense is_nonzero") > 0.4)
-        return "Compute it on the whole tensor, and read only the result; or read all values with one tolist().";
+        return "Compute on the whole tensor and read only the result, or read all values with one tolist().";
     if (spot.shareOf("select unbind slice index") > 0.15)
         return "Apply the operators to the whole batch at once, or use torch.vmap.";
     if (averages)
@@ -77,14 +78,14 @@ std::string actionForLoop(const Spot &spot, const std::set<std::string_view> &of
 std::string_view actionForSync(std::string_view op)
 {
     if (op.empty())
-        return "Remove that call, unless it is there to time something.";
+        return "Remove that synchronisation, unless you need it for timing.";
     if (isOneOf(op, "item _local_scalar_dense"))
-        return "Keep the values in a tensor on the GPU, and read them once in many iterations.";
+        return "Keep the values in a tensor on the GPU, and read them only every N iterations.";
     if (isOneOf(op, "is_nonzero equal allclose"))
-        return "Do not branch on a tensor's value: use torch.where, or check once in many iterations.";
+        return "Do not branch on a tensor's value: use torch.where, or check only every N iterations.";
     if (isOneOf(op, "to _to_copy copy_ cpu cuda"))
-        return "Copy to the GPU from pinned memory with non_blocking=True, and copy back only once in many iterations.";
-    return "A result whose size depends on values makes the host wait. Keep the shape fixed, with a mask or "
+        return "Copy to the GPU from pinned memory with non_blocking=True, and copy back only every N iterations.";
+    return "An output with a data-dependent shape makes the CPU wait. Keep the shape fixed, with a mask or "
            "torch.where.";
 }
 
@@ -269,13 +270,14 @@ private:
             finding.action = actionForLoop(spot, m_ofFunction[location.definition]);
         } else if (m_profile.run.isRecording && isOutside && 2 * spot.hostOperatorNs > ns) {
             finding.text = std::format("{} builds tensors on the CPU while the GPU waits ({}).", name, cost);
-            finding.action = "Create them on the GPU, or in a DataLoader's workers.";
+            finding.action = "Create the tensors on the GPU, or in a DataLoader worker.";
         } else if (m_profile.run.isRecording && 2 * (spot.operatorNs + spot.bareWorkNs + spot.backwardNs) < ns) {
             const bool namesFunction = location.line != location.source && !isWithinProgram(location);
             finding.text = std::format("{} spends its time outside PyTorch's operators{} ({}).", name,
                                        namesFunction ? ", most of all in " + location.function : "", cost);
-            finding.action = isOutside ? "Do that less often, on another thread, or in a DataLoader's workers."
-                                       : "Move that out of the model's call, or express it with tensors.";
+            finding.action = isOutside
+                                 ? "Run that code less often, on another thread, or in a DataLoader worker."
+                                 : "Move that code out of the forward pass, or rewrite it with tensor operations.";
         } else {
             return std::nullopt;
         }
@@ -316,7 +318,7 @@ private:
             m_wholeNs > 0 ? std::format(" The GPU is then idle for {}.", formatted(Unit::Nanoseconds, spot.idleNs))
                           : "";
         return {FindingKind::Sync,
-                std::format("{} makes the host wait for the GPU {}{}.{}", nameOf(spot.location), times,
+                std::format("{} makes the CPU wait for the GPU {}{}.{}", nameOf(spot.location), times,
                             op == 0 ? "" : std::format(", in {}", m_profile.text(op)), idle),
                 linkToCode(m_profile, spot.location),
                 std::string(actionForSync(unqualified(m_profile.text(op)))),

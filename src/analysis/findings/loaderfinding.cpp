@@ -53,19 +53,18 @@ std::string actionFor(const Run &run, double waitNs, double wholeNs)
 {
     constexpr double mostWorkers = 64;
     if (run.loaderWorkers == notMeasured)
-        return "Raise num_workers, or give each item less to do.";
+        return "Raise num_workers, or do less work per sample.";
     const double loadNs = run.loaderWorkers == 0 ? waitNs : static_cast<double>(run.loaderWorkers) * wholeNs;
     const std::int64_t needed =
         std::max<std::int64_t>(std::llround(std::min(std::ceil(loadNs / std::max(wholeNs - waitNs, 1.0)), mostWorkers)),
                                run.loaderWorkers + 1);
     const std::string action =
-        std::format("Set num_workers={}, which would win at most {}.", needed, formatted(Unit::Nanoseconds, waitNs));
+        std::format("Set num_workers={}, which would save at most {}.", needed, formatted(Unit::Nanoseconds, waitNs));
     // The model needs one too, or on the CPU as many as it has threads.
     const std::int64_t wanted = needed + (run.device == "cpu" ? std::max(run.threads, 1) : 1);
     return run.processors == notMeasured || wanted <= run.processors
                ? action
-               : std::format("{} With only {}, give each item less to do as well.", action,
-                             counted(run.processors, "core"));
+               : std::format("{} With only {}, also do less work per sample.", action, counted(run.processors, "core"));
 }
 
 } // namespace
@@ -97,11 +96,11 @@ std::optional<Finding> findingOfLoader(const Views &views)
                     linksTo({&*data}, 1), actionFor(run, waitNs, wholeNs), data->totalTimeNs};
     if (run.loaderWorkers != 0 && !run.hasWorkerSamples) {
         if (run.origin == Origin::Python)
-            finding.text += " Its workers began before the recording, so what they do was not measured.";
+            finding.text += " Its workers started before the recording, so their work was not measured.";
     } else if (const std::optional<LoaderPart> part = costliestPartOf(views)) {
         const std::string line = shortSource(part->source);
         finding.source = part->source;
-        finding.text += std::format(" The costliest part is {}{}{}: {:.0f}% of that.", part->name,
+        finding.text += std::format(" The costliest part is {}{}{}: {:.0f}% of the wait.", part->name,
                                     part->name.empty() || line.empty() ? "" : " at ", line, 100 * part->ns / waitNs);
         finding.links.push_back({line.empty() ? std::string(part->name) : line,
                                  {.kind = Subject::Kind::Function, .location = part->location}});

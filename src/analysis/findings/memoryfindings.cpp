@@ -54,16 +54,16 @@ std::optional<Finding> growth(const Views &views, const Summary & /*summary*/)
         return 2 * entry.second > static_cast<double>(liveAfter(iterations.back()) - liveAfter(iterations[1]));
     };
     const Rows rows = rankedTreeRows(std::ranges::any_of(keptBytes, hasMost) ? views : views.folded(), keptBytes);
-    return Finding{
-        FindingKind::Growth,
-        std::format("Live memory rises with each iteration, by {} on average{}{}.", formattedBytes(rise),
-                    rows.empty() ? "" : ", the largest part made by " + labelOf(*rows.front()),
-                    rows.empty() || line.empty() ? "" : " at " + shortSource(line)),
-        linksTo(rows, 3),
-        "Unless that is a cache, find what keeps tensors of earlier iterations, such as a loss without item().",
-        {},
-        rise * (std::ssize(iterations) - 1),
-        line};
+    return Finding{FindingKind::Growth,
+                   std::format("Live memory rises with each iteration, by {} on average{}{}.", formattedBytes(rise),
+                               rows.empty() ? "" : ", with the largest part allocated by " + labelOf(*rows.front()),
+                               rows.empty() || line.empty() ? "" : " at " + shortSource(line)),
+                   linksTo(rows, 3),
+                   "Unless this is a cache, find what keeps tensors from earlier iterations, such as a loss stored "
+                   "without item().",
+                   {},
+                   rise * (std::ssize(iterations) - 1),
+                   line};
 }
 
 std::string actionForScratch(const Profile &profile, std::int32_t step)
@@ -79,15 +79,15 @@ std::string actionForScratch(const Profile &profile, std::int32_t step)
             });
     };
     if (profile.steps[step].phase == Phase::Optimizer)
-        return "Try the optimiser's fused=True, which needs no temporary copies of the parameters.";
+        return "Pass fused=True to the optimiser, which needs no temporary copies of the parameters.";
     if (profile.steps[step].phase == Phase::Data)
         return "Load a smaller batch, or build it in place.";
     if (runs("cross_entropy log_softmax nll_loss"))
-        return "Compute the loss over a part of the rows at a time.";
+        return "Compute the loss in chunks of rows.";
     if (runs("conv"))
-        return profile.run.channelsLast ? "Give that step a smaller batch at a time."
-                                        : "Give that step a smaller batch at a time, or try channels-last.";
-    return "Give that step a smaller part of its input at a time.";
+        return profile.run.channelsLast ? "Run that call on smaller chunks of the batch."
+                                        : "Run that call on smaller chunks of the batch, or try channels-last.";
+    return "Run that call on smaller chunks of its input.";
 }
 
 // Only if the peak would be clearly lower without any scratch.
@@ -109,14 +109,15 @@ std::optional<Finding> scratch(const Views &views, const Summary &summary)
     if (percentOf(std::min(scratchBytes, peak - mostLive), peak) < leastSharePct)
         return std::nullopt;
     const Row &step = views.table(View::Calls)->rows[summary.peakStep + 1];
-    return Finding{FindingKind::Scratch,
-                   std::format("Scratch memory sets the peak: {} takes {} for itself and frees it again. Between "
-                               "layers, {} at most is alive.",
-                               labelOf(step), formattedBytes(scratchBytes), formattedBytes(mostLive)),
-                   linksTo({&step}, 1),
-                   actionForScratch(views.profile(), summary.peakStep),
-                   {},
-                   std::min(scratchBytes, peak - mostLive)};
+    return Finding{
+        FindingKind::Scratch,
+        std::format(
+            "Scratch memory sets the peak: {} allocates {} of temporary memory. Between layers, at most {} is in use.",
+            labelOf(step), formattedBytes(scratchBytes), formattedBytes(mostLive)),
+        linksTo({&step}, 1),
+        actionForScratch(views.profile(), summary.peakStep),
+        {},
+        std::min(scratchBytes, peak - mostLive)};
 }
 
 // The first size of the first input, if every call of the model has the same. 0 otherwise.
@@ -176,22 +177,20 @@ std::optional<Finding> activations(const Views &views, const Summary &summary)
     // A forward pass that broke off has made only some of them.
     const bool isWhole = views.profile().run.outcome != Outcome::OutOfMemory;
     const std::int64_t batch = isWhole ? batchOf(views.profile()) : 0;
-    const std::string each =
-        batch > 1 ? std::format(
-                        " With all else that grows with the batch, that is at most {} for each of the input's {} rows.",
-                        formattedBytes(mostGrowingBytes(views.profile()) / batch), batch)
-                  : "";
+    const std::string each = batch > 1 ? std::format(" With everything else that grows with the batch, that is at most "
+                                                     "{} for each of the input's {} rows.",
+                                                     formattedBytes(mostGrowingBytes(views.profile()) / batch), batch)
+                                       : "";
     // A run that broke off in its first forward pass never got to its backward pass.
     const bool mayTrain = views.profile().run.mode == Mode::Training
                           || views.profile().run.optimizerBytes != notMeasured
                           || (views.profile().run.outcome != Outcome::Done && views.profile().iterations() < 2);
-    const char *action =
-        !mayTrain ? "If no backward pass follows, run it under torch.no_grad()."
-        : isWhole
-            ? "They grow with the batch: lower it and accumulate gradients, or checkpoint the blocks."
-            : "Lower the batch, or checkpoint the blocks. A run that fits shows what each row of the batch takes.";
+    const char *action = !mayTrain ? "If no backward pass follows, run the model under torch.no_grad()."
+                         : isWhole ? "Reduce the batch size and accumulate gradients, or use activation checkpointing."
+                                   : "Reduce the batch size, or use activation checkpointing. Profile a batch that "
+                                     "fits to see the memory per sample.";
     return Finding{FindingKind::Activations,
-                   std::format("Activations hold {:.0f}% of the memory ({}), and {} makes the largest part ({}).{}",
+                   std::format("Activations hold {:.0f}% of the memory ({}), and {} allocates the largest part ({}).{}",
                                sharePct, formattedBytes(bytes.value_or(0)), labelOf(*owners.front()),
                                formattedBytes(owners.front()->block->bytes), each),
                    linksTo(owners, 3),
@@ -237,8 +236,8 @@ std::optional<Finding> logits(const Views &views, const Summary &summary)
                                shapes.substr(0, shapes.find(',')), line.empty() ? "" : " at " + shortSource(line),
                                sharePct, formattedBytes(bytes)),
                    linksTo({&views.table(View::Calls)->rows[loss->step + 1]}, 1),
-                   "Run the head and the loss on a part of the rows at a time, under torch.utils.checkpoint; or lower "
-                   "the batch and accumulate gradients.",
+                   "Run the head and the loss in chunks of rows under torch.utils.checkpoint, or reduce the batch size "
+                   "and accumulate gradients.",
                    {},
                    bytes,
                    line};
@@ -258,10 +257,10 @@ std::optional<Finding> frozenWeights(const Views &views, const Summary &summary)
         || percentOf(bytes, summary.peakBytes) < leastSharePct)
         return std::nullopt;
     return Finding{FindingKind::FrozenWeights,
-                   std::format("Float32 weights that get no gradient hold {:.0f}% of the peak ({}).",
+                   std::format("Frozen float32 weights hold {:.0f}% of the peak ({}).",
                                percentOf(bytes, summary.peakBytes).value_or(0), formattedBytes(bytes)),
                    {},
-                   "Load those in bfloat16 and run under torch.autocast, which halves them.",
+                   "Load the frozen weights in bfloat16, which halves their size, and run under torch.autocast.",
                    {},
                    bytes / 2};
 }
@@ -278,8 +277,8 @@ std::optional<Finding> fragmentation(const Views &views, const Summary & /*summa
         || (!wouldHaveHeld && percentOf(reserved.fragmentedBytes, reserved.bytes) < leastSharePct))
         return std::nullopt;
     return Finding{FindingKind::Fragmentation,
-                   std::format("Fragmentation takes {} of the {} that PyTorch reserves: that much is free, but lies "
-                               "between tensors.",
+                   std::format("Fragmentation takes {} of the {} that PyTorch reserves: this memory is free, but lies "
+                               "in gaps between tensors.",
                                formattedBytes(reserved.fragmentedBytes.value_or(0)), formattedBytes(run.reservedBytes)),
                    {},
                    "Set PYTORCH_ALLOC_CONF=expandable_segments:True.",

@@ -13,17 +13,18 @@ std::string coverageText(const Profile &profile, Coverage coverage)
 {
     const Run &run = profile.run;
     const std::string seen = counted(run.warmup + profile.iterations(), "iteration");
-    const char *withoutOptimizer = run.mode == Mode::Training ? "No optimiser stepped, so its state is not counted. "
-                                                              : "It covers inference only: no optimiser stepped. ";
+    const char *withoutOptimizer = run.mode == Mode::Training
+                                       ? "No optimiser step ran, so optimiser state is not counted. "
+                                       : "The result covers inference only: no optimiser step ran. ";
     if (run.outcome != Outcome::Done)
         return {};
     switch (coverage) {
     case Coverage::Training:
-        return std::format("It covers the script up to the end of its first {} of training. ", seen);
+        return std::format("The result covers the script up to the end of its first {} of training. ", seen);
     case Coverage::Inference:
         return withoutOptimizer;
     case Coverage::CutShort:
-        return std::format("{}The script was ended at a dry run's limit, after {}. ",
+        return std::format("{}The script was stopped at the dry run's limit, after {}. ",
                            run.optimizerBytes == notMeasured ? withoutOptimizer : "", seen);
     default:
         return run.isRecording || run.optimizer != Optimizer::None ? "" : withoutOptimizer;
@@ -54,13 +55,13 @@ std::string assumptionsText(const Profile &profile)
 {
     const DryRun dry = profile.run.dryRun.value_or(DryRun());
     std::string text = coverageText(profile, dry.coverage);
-    text += dry.contextBytes == 0 ? "The memory limit is all PyTorch's: nothing is set aside for CUDA's context."
-                                  : std::format("PyTorch can have {}, assuming {} for CUDA's context{}.",
+    text += dry.contextBytes == 0 ? "PyTorch can use the whole memory limit: nothing is set aside for the CUDA context."
+                                  : std::format("PyTorch can use {}, assuming {} for the CUDA context{}.",
                                                 formattedBytes(dry.capacityBytes), formattedBytes(dry.contextBytes),
                                                 profile.run.worldSize > 1 ? " and NCCL" : "");
     if (std::ranges::any_of(profile.operators,
                             [&](const Operator &op) { return op.macs > 0 && isConvolution(profile.text(op.name)); }))
-        text += " cuDNN's workspaces for convolutions are not counted, and on real GPUs have added up to 40%.";
+        text += " cuDNN's convolution workspaces are not counted. On real GPUs they have added as much as 40%.";
     return text;
 }
 

@@ -41,8 +41,8 @@ void skipConjunction(std::string_view &rest)
     if (after.empty() || rest.starts_with('"') || rest.starts_with('\''))
         return;
     if (word == "or" || word == "||") {
-        throw Error::usage(std::format("The filter has no {}: all of its terms must hold.", inQuotes(word)),
-                           "Filter for one of them at a time.");
+        throw Error::usage(std::format("The filter does not support {}: a row must match all terms.", inQuotes(word)),
+                           "Filter for one alternative at a time.");
     }
     if (word == "and" || word == "&&")
         rest = after;

@@ -207,9 +207,9 @@ std::string whyNoCode(const Table &table)
     if (table.view == View::Loader && std::ranges::count(profile.steps, Phase::Data, &Step::phase) == 0)
         return "Nothing waited for a DataLoader.";
     if (profile.run.origin == Origin::Trace)
-        return "A trace has no lines. It has functions if it was recorded with with_stack=True.";
+        return "A trace has no source lines. It has Python functions if it was recorded with with_stack=True.";
     if (profile.run.origin == Origin::File && table.view == View::Functions)
-        return "A model file has no functions. It has lines if it has recorded them.";
+        return "A model file has no Python functions. It has source lines only if they were saved in the file.";
     return "This profile has no lines of code.";
 }
 

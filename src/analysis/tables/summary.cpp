@@ -58,21 +58,19 @@ void setOverhead(Summary &summary, const Profile &profile)
 std::string busyWarning(const Load &load, bool isRecording)
 {
     if (isRecording) {
-        return std::format(
-            "The machine was busy: a thread of the program waited for a processor for {:.0f}% of its time, so "
-            "the times are too high. Record again when it is idle, with no more threads and loader "
-            "workers than free cores.",
-            load.waitPct);
+        return std::format("The machine was busy: a thread of the program waited for a CPU core for {:.0f}% of its "
+                           "time, so the times are too high. Record again when the machine is idle, with no more "
+                           "threads and DataLoader workers than free cores.",
+                           load.waitPct);
     }
     const std::size_t always = load.alwaysDisturbedSteps.size();
-    return std::format(
-        "The machine was busy: the model's threads waited for a processor for {:.0f}% of their time. Disturbed samples "
-        "are left "
-        "out where others remain{}. Measure again when it is idle, with no more threads than free cores.",
-        load.waitPct,
-        always == 0 ? ""
-                    : std::format(", but {} had none and so {} too slow", counted(always, "step"),
-                                  always == 1 ? "looks" : "look"));
+    return std::format("The machine was busy: the model's threads waited for a CPU core for {:.0f}% of their time. "
+                       "Disturbed timings are dropped where clean ones exist{}. Measure again when the machine is "
+                       "idle, with no more threads than free cores.",
+                       load.waitPct,
+                       always == 0 ? ""
+                                   : std::format(", but {} had none and so {} too slow", counted(always, "call"),
+                                                 always == 1 ? "looks" : "look"));
 }
 
 std::string whyRowsDiffer(const Summary &summary)
@@ -84,9 +82,10 @@ std::string whyRowsDiffer(const Summary &summary)
     const std::int64_t rows = summary.rowsTimeNs.value_or(0);
     const std::int64_t plain = summary.timeNs.value_or(0);
     const std::int64_t hooked = summary.hookedPass.median.value_or(0);
-    std::string reason = "the passes were uneven, and each row is a median of its own";
+    std::string reason = "the passes were uneven, and each row is a separate median";
     if (summary.wasBusy)
-        reason = "the machine was busy, and a row can leave out a disturbed sample more often than a whole pass can";
+        reason =
+            "the machine was busy, and disturbed timings can be dropped more often for a row than for a whole pass";
     else if (std::abs(hooked - plain) > std::abs(rows - hooked))
         reason = std::format("the rows come from the passes with hooks, which took {}", formattedTime(hooked));
     return std::format("The rows add up to {} and a pass takes {}: {}.", formattedTime(rows), formattedTime(plain),
@@ -134,8 +133,8 @@ void setGpuTimes(Summary &summary, const Views &views)
     if (const auto busy = percentOf(summary.kernelTimeNs, summary.timeNs); busy && *busy < 50 && !summary.idlePct) {
         summary.waitsForLaunches = true;
         summary.warnings.push_back(std::format(
-            "The GPU mostly waits for launches: its kernels fill {:.0f}% of a pass. The times show the "
-            "cost of launching, so a larger batch or fewer, fused operators will help more than smaller layers.",
+            "The GPU mostly waits for kernel launches: its kernels run for {:.0f}% of a pass. The times show launch "
+            "overhead, so a larger batch or fewer, fused operators will help more than smaller layers.",
             *busy));
     }
 }
@@ -206,14 +205,15 @@ void addFactsOfAllocator(const Profile &profile, const Summary &summary, std::ve
     }
     if (!run.dryRun)
         return;
-    facts.insert(facts.end(),
-                 {textFact("verdict", "Verdict", fitText(run) + ' ' + assumptionsText(profile)),
-                  textFact("gpu", "Dry run on", run.dryRun->gpu),
-                  numberFact("capacity_bytes", "Capacity", Unit::Bytes, Figure(run.dryRun->capacityBytes)),
-                  numberFact("context_bytes", "Assumed for the context", Unit::Bytes, Figure(run.dryRun->contextBytes)),
-                  textFact("exact", "Exact", run.dryRun->isExact ? "yes" : "no"),
-                  textFact("failed_source", "Failed at", run.dryRun->failedSource),
-                  numberFact("total_ideal_time_ns", "Least possible time", Unit::Nanoseconds, summary.leastTimeNs)});
+    facts.insert(
+        facts.end(),
+        {textFact("verdict", "Verdict", fitText(run) + ' ' + assumptionsText(profile)),
+         textFact("gpu", "Dry run on", run.dryRun->gpu),
+         numberFact("capacity_bytes", "Capacity", Unit::Bytes, Figure(run.dryRun->capacityBytes)),
+         numberFact("context_bytes", "Assumed for the CUDA context", Unit::Bytes, Figure(run.dryRun->contextBytes)),
+         textFact("exact", "Exact", run.dryRun->isExact ? "yes" : "no"),
+         textFact("failed_source", "Failed at", run.dryRun->failedSource),
+         numberFact("total_ideal_time_ns", "Least possible time", Unit::Nanoseconds, summary.leastTimeNs)});
 }
 
 void addFactsOfLimits(const Views &views, std::vector<Fact> &facts)
@@ -227,7 +227,7 @@ void addFactsOfLimits(const Views &views, std::vector<Fact> &facts)
     facts.insert(facts.end(), {numberFact("ideal_time_ns", "Ideal time", Unit::Nanoseconds, idealTimeOf(root)),
                                numberFact("efficiency_pct", "Efficiency", Unit::Percent, efficiencyPctOf(root)),
                                textFact("peak_rates", "Peak rates", sourceOf(rates)),
-                               numberFact("peak_macs_per_s", "Peak product rate", Unit::MacsPerSecond,
+                               numberFact("peak_macs_per_s", "Peak matmul rate", Unit::MacsPerSecond,
                                           rate ? Figure(std::llround(rate->best())) : Figure()),
                                numberFact("peak_bytes_per_s", "Bandwidth", Unit::BytesPerSecond,
                                           Figure(std::llround(rates.bandwidths.back().bytesPerSecond)))});
@@ -242,21 +242,23 @@ std::vector<std::string> uncountedOperatorWarnings(const Views &views)
                              [](const Row &row) { return row.hasUncountedMacs || row.hasUncountedBackwardMacs; });
         std::ranges::stable_sort(rows, std::ranges::greater(), steadyTimeOf);
         const auto named = std::span(rows).first(std::min<std::size_t>(rows.size(), 3));
-        return {std::format("The MACs leave out {} whose products cannot be counted from a trace: {}{}.",
+        return {std::format("The MACs leave out {} whose multiply-accumulates cannot be counted from a trace: {}{}.",
                             counted(rows.size(), "operator"),
                             joined(named, ", ", [](const Row &row) { return shortened(row.op, 50); }),
                             named.size() < rows.size() ? " and others" : "")};
     }
     for (const Row &row : views.table(View::Operators)->rows) {
         if (row.hasUncountedBackwardMacs)
-            warnings.push_back(std::format(
-                "{} probably sums products but has no formula, so the backward MACs leave it out.", row.op));
+            warnings.push_back(std::format("{} probably does multiply-accumulates, but Layerscope has no formula for "
+                                           "it, so the backward MACs leave it out.",
+                                           row.op));
         if (!row.hasUncountedMacs)
             continue;
         const std::string share =
             row.totalPct ? std::format(" ({} of the time)", formatted(Unit::Percent, *row.totalPct)) : "";
-        warnings.push_back(
-            std::format("{}{} probably sums products but has no formula, so the MACs leave it out.", row.op, share));
+        warnings.push_back(std::format(
+            "{}{} probably does multiply-accumulates, but Layerscope has no formula for it, so the MACs leave it out.",
+            row.op, share));
     }
     return warnings;
 }
@@ -363,7 +365,7 @@ std::string trainingText(const Views &views)
     };
     const PhaseTimes times = phaseTimesOf(views);
     if (run.dryRun) {
-        return std::format("Gradients {}, the optimiser's state {}.", shown(figure(run.gradientBytes), Unit::Bytes),
+        return std::format("Gradients {}, optimiser state {}.", shown(figure(run.gradientBytes), Unit::Bytes),
                            shown(figure(run.optimizerBytes), Unit::Bytes));
     }
     const std::string phases = std::format("Forward {}, backward {}", shown(times.forwardNs, Unit::Nanoseconds),
@@ -379,7 +381,7 @@ std::string trainingText(const Views &views)
         return text + '.';
     }
     if (run.optimizer != Optimizer::None) {
-        return std::format("{}, {} {}. Gradients {}, the optimiser's state {}.", phases, titleOf(run.optimizer),
+        return std::format("{}, {} {}. Gradients {}, optimiser state {}.", phases, titleOf(run.optimizer),
                            shown(times.optimizerNs, Unit::Nanoseconds), gradients,
                            shown(figure(run.optimizerBytes), Unit::Bytes));
     }
@@ -428,7 +430,7 @@ std::vector<Fact> factsOf(const Views &views)
         numberFact("params", "Parameters", Unit::Count, figure(root.params)),
         numberFact("param_bytes", "Parameter bytes", Unit::Bytes, figure(root.paramBytes)),
         numberFact("macs", run.mode == Mode::Training ? "MACs without backward" : "MACs", Unit::Macs, summary.macs),
-        numberFact("steps", "Steps", Unit::Number, Figure(profile.steps.size())),
+        numberFact("steps", "Calls", Unit::Number, Figure(profile.steps.size())),
         textFact("libraries", "Libraries", run.libraries),
         textFact("date", "Measured", run.date),
     };
@@ -457,8 +459,8 @@ std::vector<Fact> factsOf(const Views &views)
             || (run.dryRun && run.optimizerBytes != notMeasured)) {
             facts.insert(
                 facts.end(),
-                {numberFact("optimizer_time_ns", "Optimiser's step, median", Unit::Nanoseconds, times.optimizerNs),
-                 numberFact("optimizer_bytes", "Optimiser's state", Unit::Bytes, figure(run.optimizerBytes))});
+                {numberFact("optimizer_time_ns", "Optimiser step, median", Unit::Nanoseconds, times.optimizerNs),
+                 numberFact("optimizer_bytes", "Optimiser state", Unit::Bytes, figure(run.optimizerBytes))});
         }
     }
     if (run.device != "cpu") {
@@ -478,14 +480,14 @@ std::vector<Fact> factsOf(const Views &views)
     }
     if (!profile.preemptions.hookedWaitNs.empty())
         facts.push_back(
-            numberFact("wait_pct", "Waiting for a processor", Unit::Percent, std::optional(loadOf(profile).waitPct)));
+            numberFact("wait_pct", "Waiting for a CPU core", Unit::Percent, std::optional(loadOf(profile).waitPct)));
     facts.push_back(numberFact("total_macs", "Total MACs", Unit::Macs, summary.totalMacs));
     addFactsOfOrigin(views, facts);
     addFactsOfLimits(views, facts);
     addFactsOfAllocator(profile, summary, facts);
     if (summary.compiledOwnedPct)
-        facts.push_back(
-            numberFact("compiled_owned_pct", "Compiled time with an owner", Unit::Percent, summary.compiledOwnedPct));
+        facts.push_back(numberFact("compiled_owned_pct", "Compiled time attributed to modules", Unit::Percent,
+                                   summary.compiledOwnedPct));
     if (!summary.whyRowsDiffer.empty())
         facts.push_back(textFact("note", "Note", summary.whyRowsDiffer));
     for (const std::string &warning : summary.warnings)

@@ -11,7 +11,8 @@ ViewInfo infoOf(View view)
 {
     switch (view) {
     case View::Calls:
-        return {"Calls", "step", "Every step in the order it ran: a layer's call, or an operator that a parent runs"};
+        return {"Calls", "call",
+                "Every call in the order it ran: a layer, or an operator that a parent module runs directly"};
     case View::Tree:
         return {"Tree", "module", "Every module, with its children's figures included"};
     case View::Layers:
@@ -23,10 +24,10 @@ ViewInfo infoOf(View view)
     case View::Peak:
         return {"Blocks", "block", "Every block of memory that is alive at the peak"};
     case View::Owners:
-        return {"Memory", "owner", "Who holds the memory at the peak, or where you click in the cumulative chart"};
+        return {"Memory", "owner", "What holds the memory at the peak, or where you click in the cumulative chart"};
     case View::Ranges:
         return {"Ranges", "range",
-                "Every iteration, call of a model, backward pass, optimiser's step, wait for data and named range"};
+                "Every iteration, model call, backward pass, optimiser step, wait for data and named range"};
     case View::Lines:
         return {"Lines", "line", "Every line of your own code that costs anything, with the backward work it causes"};
     case View::Functions:

@@ -412,9 +412,11 @@ Views Views::between(std::int64_t firstNumber, std::int64_t lastNumber) const
     const std::int64_t first = std::max<std::int64_t>(firstNumber, 1) - 1;
     const std::int64_t end = std::min(lastNumber, count);
     if (firstNumber < 0 || first >= end) {
-        throw Error::usage(std::format("There are no steps from {} to {}.", firstNumber,
-                                       std::min(lastNumber, std::max(firstNumber, count))),
-                           std::format("The steps go from 1 to {}, and the ranges view tells which are which.", count));
+        throw Error::usage(
+            std::format("There are no calls from {} to {}.", firstNumber,
+                        std::min(lastNumber, std::max(firstNumber, count))),
+            std::format("Calls are numbered from 1 to {}. The ranges view lists the calls of each iteration and phase.",
+                        count));
     }
     Table blank = m_shared->blank;
     blank.steps = StepSpan{static_cast<std::int32_t>(first), static_cast<std::int32_t>(end)};

@@ -150,7 +150,7 @@ private:
         const auto &[name, step, start] = *linear;
         const auto refusal = [&](const std::string &rule) {
             return Error(std::format("The export needs {} to be {}, not {}.", size.description, rule, size.given),
-                         "Give such a size, or export the model again with other dynamic_shapes.");
+                         "Use a size that meets this constraint, or export the model again with other dynamic_shapes.");
         };
         const auto given = static_cast<double>(size.given);
         if (const auto known = m_symbols.find(name); known != m_symbols.end()) {
@@ -179,8 +179,9 @@ private:
             return found == m_sources.end() ? std::nullopt : std::optional(found->second);
         });
         if (holds && asDouble(*holds) == 0) {
-            throw Error(std::format("The export holds only for inputs with {}.", printable(shortened(guard, 240))),
-                        "Give such sizes, or export the model again with an example of the size that you want.");
+            throw Error(std::format("The export is valid only for inputs with {}.", printable(shortened(guard, 240))),
+                        "Use sizes that meet this constraint, or export the model again with an example of the size "
+                        "that you want.");
         }
     }
 

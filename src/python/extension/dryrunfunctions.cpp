@@ -35,7 +35,7 @@ void computeValues(PyObject *onGuess)
 {
     static auto *const listener = new PythonGuessListener(onGuess);
     if (!Recorder::instance().probe().computeValues(*listener))
-        throw Error("The dry run cannot follow this PyTorch's operators.", "Use PyTorch 2.11 to 2.16.");
+        throw Error("The dry run cannot track the operators of this PyTorch version.", "Use PyTorch 2.11 to 2.16.");
 }
 
 std::string protect(const Bytes &scratch, PyObject *folders, PyObject *caches, const Json &json, bool isDryRun)

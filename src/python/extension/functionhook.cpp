@@ -39,7 +39,7 @@ void FunctionHook::install(PyObject *function, VectorCall hook)
 {
     remove();
     if (std::string_view(reinterpret_cast<const TypeStart *>(Py_TYPE(function))->name) != "function")
-        throw Error("Another tool has replaced a method of PyTorch's that Layerscope must watch.",
+        throw Error("Another tool has replaced a PyTorch method that Layerscope needs to hook.",
                     "Run without that tool.");
     m_function = shared(function);
     m_original = vectorCallOf(function);

@@ -15,7 +15,7 @@ PyMODINIT_FUNC PyInit__native()
     static PyModuleDef definition{PyModuleDef_HEAD_INIT, "layerscope._native", nullptr, -1, functions.data()};
     lscope::Owned module(PyModule_Create(&definition));
     PyObject *error = PyErr_NewExceptionWithDoc(
-        "layerscope.Error", "A failure of Layerscope's own. The model's exceptions pass through unchanged.", nullptr,
+        "layerscope.Error", "An error in Layerscope itself. The model's exceptions pass through unchanged.", nullptr,
         nullptr);
     const lscope::Owned bases(error ? PyTuple_Pack(2, error, PyExc_ValueError) : nullptr);
     PyObject *usageError =

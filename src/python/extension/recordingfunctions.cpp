@@ -32,8 +32,8 @@ void attach(const Bytes &library, PyObject *tensorType, PyObject *sample, void *
     if (!make) // NOLINTNEXTLINE(concurrency-mt-unsafe): per thread in glibc
         throw Error("The probe does not fit this PyTorch: " + printable(dlerror()), "");
     if (!recorder().attach(reinterpret_cast<MakeProbe>(make), Origin::Python))
-        throw Error("Another library has replaced PyTorch's allocator with one that cannot be watched.",
-                    "Import layerscope before it.");
+        throw Error("Another library has replaced PyTorch's allocator with one that Layerscope cannot track.",
+                    "Import layerscope before that library.");
 }
 
 void openWatch(PyObject *moduleCall, PyObject *step, PyObject *setEvalFrame, PyObject *listener, const Json &folders)

@@ -91,7 +91,7 @@ Watch *Watch::current()
 Watch &Watch::required()
 {
     if (!state.watch)
-        throw Error("No recording is on.", "");
+        throw Error("No recording is in progress.", "");
     return *state.watch;
 }
 

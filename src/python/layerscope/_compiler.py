@@ -141,13 +141,13 @@ class Compiler:
 
     def why_whole(self) -> str:
         """For a profile that has compiled modules but no kernels of theirs."""
-        return f"Compiled modules count as a whole, with what their children cost: {self._why_whole}."
+        return f"Compiled modules are measured as a whole, including their children: {self._why_whole}."
 
     def _watch(self) -> None:
         # Unlike a registered callback, this outlives torch.compiler.reset().
         handler = getattr(sys.modules[_CALLBACKS], "callback_handler", None)
         if (original := getattr(handler, "install_callbacks", None)) is None:
-            self._why_whole = f"the compiler of PyTorch {torch.__version__} cannot be followed"
+            self._why_whole = f"the compiler of PyTorch {torch.__version__} is not supported"
             return
         process = os.getpid()
 
@@ -173,9 +173,9 @@ class Compiler:
             undo.callback(setattr, self, "_is_compiling", False)
             try:
                 undo.enter_context(_marking_kernels())
-                self._why_whole = "only Inductor's default wrapper tells which module a kernel is of"
+                self._why_whole = "only Inductor's default wrapper reports which module a kernel belongs to"
             except Exception:
-                self._why_whole = f"PyTorch {torch.__version__} does not tell which module a kernel is of, as 2.16 does"
+                self._why_whole = f"PyTorch {torch.__version__} does not report a kernel's module, as 2.16 does"
             known_breaks = 0
             with contextlib.suppress(Exception):  # no finding is worth the user's run
                 known_breaks = len(torch._dynamo.utils.graph_break_reasons)

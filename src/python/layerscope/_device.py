@@ -195,7 +195,7 @@ class Device:
             self.kernels.stop(sys.maxsize)
             _native.end_break()
             _native.start_marking()
-            self.kernels.give_up("torch.profiler was started meanwhile.")
+            self.kernels.give_up("torch.profiler was started during the recording.")
 
     def _run_before(self, owner: object, name: str, action: Callable[[], None]) -> None:
         original = getattr(owner, name)

@@ -48,7 +48,7 @@ class DrySession(ScriptSession):
         self._has_caught_oom = False
 
     def make_room(self) -> None:
-        raise _native.Error("Layerscope cannot measure within a dry run. Leave that call out of the script.")
+        raise _native.Error("Layerscope cannot measure within a dry run. Remove that call from the script.")
 
     def _is_complete(self) -> bool:
         self._deadline = self._deadline or time.monotonic() + _MOST_SECONDS
@@ -73,7 +73,7 @@ class DrySession(ScriptSession):
     def finish(self, error: BaseException | None) -> Profile | None:
         if self.device.accelerator is None and not self._has_used_gpu(error):
             self.close()
-            self.warn("The script put nothing on the GPU, so there is no verdict. Check that it chooses CUDA.")
+            self.warn("The script put nothing on the GPU, so there is no verdict. Check that it selects a CUDA device.")
             return None
         if self.device.use([] if self.device.accelerator else [torch.device("cuda", torch.cuda.current_device())]):
             _native.call_own(self._take_stock)
@@ -91,7 +91,7 @@ class DrySession(ScriptSession):
         details: dict[str, Any] = Session.details(self) | {"modelFile": self._options.target}
         doubts = self._guesses.warnings()
         if self._has_caught_oom:
-            doubts.append("Memory ran out, but the script caught that error and went on, perhaps with less to do.")
+            doubts.append("Memory ran out, but the script caught that error and continued, perhaps with less work.")
         if self._is_cut_short:
             coverage = "cut_short"
         else:

@@ -24,8 +24,8 @@ _LARGE_BYTES = 2**20  # as in src/probes/knownvalues.cpp
 def check_has_cuda() -> None:
     if torch.version.cuda is None:
         raise _native.Error(
-            f"A dry run needs a CUDA build of PyTorch, though no GPU, and {torch.__version__} in {sys.prefix} is none. "
-            "On Linux, `pip install --force-reinstall torch` installs one."
+            f"A dry run needs a CUDA build of PyTorch (but no GPU), and {torch.__version__} in {sys.prefix} is not "
+            "one. On Linux, `pip install --force-reinstall torch` installs one."
         )
 
 

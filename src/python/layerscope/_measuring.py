@@ -53,14 +53,15 @@ def profile(
 ) -> Profile:
     """Measures `model(*args, **kwargs)` by repeating it, on the device that the model is on.
 
-    `args` is a tuple, or the one argument. The model, its gradients, the arguments and the random state are left
-    as they were.
+    `args` is a tuple of arguments, or a single one. The model, its gradients, the arguments and the random state
+    are left as they were.
 
     mode: "inference" (the default) is eval() without gradients. "autograd" keeps what a backward pass would need.
         "training" is train(), and backward from the sum of the floating-point outputs.
-    warmup, iterations: Passes thrown away, and passes timed. By default until steady, in a few seconds.
-    threads: For PyTorch's operators, during this call.
-    optimizer: In training, each pass ends with its step. The weights stay as they are.
+    warmup, iterations: The number of warm-up passes and of timed passes. By default Layerscope runs passes until the
+        time is stable, which takes a few seconds.
+    threads: The number of CPU threads that PyTorch's operators use during this call.
+    optimizer: In training mode, each pass ends with a step of this optimiser. The weights stay unchanged.
     """
     _check_module(model)
     if mode not in (None, "inference", "autograd", "training"):
@@ -70,7 +71,7 @@ def profile(
             f"There is no optimizer {optimizer!r}. Choose one of: none, sgd, momentum, adam, adamw."
         )
     if optimizer != "none" and mode != "training":
-        raise _native.UsageError('An optimiser steps only in training. Add mode="training".')
+        raise _native.UsageError('An optimiser step runs only in training mode. Add mode="training".')
     for name, count, least in (("warmup", warmup, 0), ("iterations", iterations, 1), ("threads", threads, 1)):
         most = 1024 if name == "threads" else 1_000_000
         if count is not None and not (isinstance(count, int) and least <= count <= most):
@@ -85,12 +86,12 @@ def profile(
 def tune(
     model: nn.Module, args: Any = (), kwargs: Mapping[str, Any] | None = None, *, budget: float = 60
 ) -> list[TuningRow]:
-    """Tries ways to make `model(*args, **kwargs)` faster in inference, each in turn with the original.
+    """Tries ways to make `model(*args, **kwargs)` faster in inference, and times each against the original.
 
-    Returns a row for each, the fastest first, with its `speedup`, `peak_bytes`, `output_error_pct` and the `code` that
-    makes the change. It works on copies, so it needs room for the weights twice more.
+    Returns a row for each change, the fastest first, with its `speedup`, `peak_bytes`, `output_error_pct` and the
+    `code` that makes the change. It works on copies of the model, so it needs memory for two more sets of weights.
 
-    budget: In seconds, for all of it. It is checked between passes, so a compile that is under way can overrun it.
+    budget: The total time limit in seconds. It is checked between passes, so a running compilation can overrun it.
     """
     _check_module(model)
     if not (isinstance(budget, (int, float)) and budget > 0):
@@ -103,14 +104,14 @@ def tune(
 
 
 class Recording:
-    """What `record()` gives. Use it in a `with` statement."""
+    """The recording that `record()` returns. Use it in a `with` statement."""
 
     def __init__(self, models: dict[str | None, nn.Module], memory_limit: int | None) -> None:
         self._models: Mapping[str | None, nn.Module] = models
         self._memory_limit = memory_limit
         self._session: Session | None = None
         self._profile: Profile | None = None
-        self._why_no_profile = "The profile is there once the `with` block has ended."
+        self._why_no_profile = "The profile is available once the `with` block has ended."
 
     def __enter__(self) -> Recording:
         from ._session import Session
@@ -135,12 +136,12 @@ class Recording:
     def step(self) -> None:
         """Ends an iteration. Without such calls, iterations end after the optimisers' steps."""
         if self._session is None:
-            raise _native.Error("step() belongs inside the `with` block.")
+            raise _native.Error("Call step() inside the `with` block.")
         self._session.step()
 
     @property
     def profile(self) -> Profile:
-        """What was recorded, also if the block raised."""
+        """The recorded profile. It is available even if the block raised an exception."""
         if self._profile is None:
             raise _native.Error(self._why_no_profile)
         return self._profile
@@ -151,9 +152,11 @@ def record(
 ) -> Recording:
     """Records the code in a `with` block as it runs, and changes nothing that it computes.
 
-    Without a model, it finds the models by their calls. Of several, each is listed under its keyword.
+    If you pass no model, it records the models that the code calls. Pass several models as keyword arguments, and
+    each is listed under its keyword.
 
-    memory_limit: In bytes, or as "8GiB". Beyond it, the code gets torch.OutOfMemoryError as on a device of that size.
+    memory_limit: A number of bytes, or a size such as "8GiB". Above this limit the code gets torch.OutOfMemoryError,
+        as it would on a device of that size.
     """
     models: dict[str | None, nn.Module] = {} if model is None else {None: model}
     for name, given in (*models.items(), *named_models.items()):

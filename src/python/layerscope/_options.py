@@ -84,14 +84,19 @@ def _parser() -> _Parser:
     add = parser.add_argument
     add("--version", action="version", version=f"layerscope {_native.version}")
     add("--save", metavar="FILE", help="default: SCRIPT.lsprof, in the current folder")
-    add("--warmup", metavar="N", type=_count(0), default=2, help="iterations to pass over (default: 2)")
-    add("--iterations", metavar="N", type=_count(1), default=5, help="iterations to keep (default: 5)")
+    add("--warmup", metavar="N", type=_count(0), default=2, help="warm-up iterations to skip (default: 2)")
+    add("--iterations", metavar="N", type=_count(1), default=5, help="iterations to record (default: 5)")
     when = parser.add_mutually_exclusive_group().add_argument
     when("--stop", action="store_true", help="end the script once the profile is saved")
     when("--last", action="store_true", help="keep the last iterations before the script ends or fails")
     add("--memory-limit", metavar="SIZE", type=_size, help="fail as a device of that size would, such as 8GiB")
-    add("--dry-run", metavar="GPU", type=_gpu, help="tell whether it fits that GPU, such as L4, without one")
-    add("--world-size", metavar="N", type=_count(1), help="in a dry run: play rank 0 of a job for torchrun")
+    add(
+        "--dry-run",
+        metavar="GPU",
+        type=_gpu,
+        help="check whether the script fits a GPU, such as L4, without having one",
+    )
+    add("--world-size", metavar="N", type=_count(1), help="in a dry run: simulate rank 0 of a torchrun job")
     add("--protected-file", help=argparse.SUPPRESS)
     add("--trial", type=json.loads, help=argparse.SUPPRESS)
     add("--for-window", action="store_true", help=argparse.SUPPRESS)
@@ -108,7 +113,7 @@ def parse_options(words: list[str]) -> Options:
     if given.world_size is not None and (given.dry_run is None or given.world_size > _LARGEST_WORLD_SIZE):
         parser.error(f"--world-size takes up to {_LARGEST_WORLD_SIZE:,} ranks, and only with --dry-run GPU.")
     if given.dry_run is not None and given.protected_file is None and "TORCHELASTIC_RUN_ID" in os.environ:
-        parser.error("A dry run plays one rank in one process. Leave torchrun out, and give --world-size N.")
+        parser.error("A dry run simulates one rank in one process. Leave torchrun out, and give --world-size N.")
     given.stop |= given.dry_run is not None and not given.last
     rest = words[own + 1 :] if words[own : own + 1] == ["--"] else words[own:]
     is_module = words[own : own + 1] != ["--"] and bool(rest) and rest[0].startswith("-m")
@@ -120,7 +125,7 @@ def parse_options(words: list[str]) -> Options:
     if not is_module and not os.path.exists(target):
         parser.error(f"The script {target!r} does not exist.")
     if not is_module and Path(target).suffix in (".pt", ".pt2", ".pth", ".lsprof", ".ipynb"):
-        parser.error(f"{target!r} is no Python script. layerscope-cli takes models and profiles.")
+        parser.error(f"{target!r} is not a Python script. layerscope-cli takes models and profiles.")
     name = target.removesuffix(".__main__").rpartition(".")[2] if is_module else Path(os.path.abspath(target)).stem
     # The script may change folders.
     given.save = Path(os.path.abspath(os.path.expanduser(given.save or f"{name}.lsprof")))

@@ -127,7 +127,7 @@ def launch(options: Options) -> int:
     if options.trial is None:
         terminal.say(
             "This is a dry run. What the script writes goes to a scratch copy, and the usual experiment trackers are "
-            "off. Other use of the network is not held back."
+            "off. Other use of the network is not blocked."
         )
     with tempfile.TemporaryDirectory(prefix="layerscope-", ignore_cleanup_errors=True) as scratch:
         file = Path(scratch).resolve() / "run.lsprof"

@@ -23,7 +23,7 @@ Values = Literal["pass", "call", "total"]
 
 
 class Row(TypedDict, total=False):
-    """It has its view's columns. None means not measured."""
+    """A row of a view, with that view's columns as keys. None means not measured."""
 
     path: str
     type: str

@@ -40,5 +40,7 @@ def _write(profile: Profile, file: Path, has_failed: bool) -> tuple[bool, list[s
             profile.save(spare)
             return False, [f"{error} The profile is in {shlex.quote(str(spare))} instead."]
         return False, [str(error)]
-    moved = [f"This run did not end well, so the earlier profile is kept as {shlex.quote(aside)}"] if aside else []
+    moved = (
+        [f"This run failed or was interrupted, so the earlier profile is kept as {shlex.quote(aside)}"] if aside else []
+    )
     return True, [*moved, f"Saved the profile. To open it: layerscope {shlex.quote(str(file))}"]

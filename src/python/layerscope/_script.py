@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ._trial import Trial
 
 _ONLY_INFERENCE = (
-    "The script was ended before any optimiser had stepped, so this is a profile of inference. If it goes on to train, "
+    "The script was stopped before any optimiser step, so this is a profile of inference. If it goes on to train, "
     "run it to its end: with --last, or under the window's settings button."
 )
 

@@ -124,7 +124,7 @@ class Session:
             self._workers.watch()
 
     def make_room(self) -> None:
-        raise _native.Error("A recording is already on, and there can be only one at a time. End that first.")
+        raise _native.Error("A recording is already in progress, and only one can run at a time. End it first.")
 
     def close(self, keeps_limit: bool = False) -> None:
         if self.is_open:
@@ -136,7 +136,7 @@ class Session:
 
     def abandon(self, error: Exception) -> None:
         self.close()
-        self.failure = f"Layerscope has stopped recording, and the code runs on. {type(error).__name__}: {error}"
+        self.failure = f"Layerscope has stopped recording, and your code keeps running. {type(error).__name__}: {error}"
         self.warn(self.failure)
 
     def warn(self, text: str) -> None:
@@ -248,7 +248,7 @@ class Session:
         finally:
             self.close(self.keeps_limit)
         if is_full:
-            self.warn("Layerscope stopped recording at its limit of steps. The profile holds what came before.")
+            self.warn("Layerscope stopped recording at its limit on calls. The profile holds the earlier calls.")
         # Never inside the recording, nor where memory is short or the user wants to stop.
         if (
             self.device.accelerator is None
@@ -270,8 +270,8 @@ class Session:
     def warn_if_uneven(self, choice: Choice) -> None:
         if choice.is_uneven:
             self.device.warnings.append(
-                f"The iterations are not alike: not every {'optimiser steps' if choice.is_training else 'model runs'} "
-                "in each. A row that runs in only a few of them shows its mean over all."
+                f"The iterations differ: not every {'optimiser steps' if choice.is_training else 'model runs'} "
+                "in each. A row that runs in only a few of them shows its mean over all iterations."
             )
 
     def details(self) -> dict[str, Any]:

@@ -18,7 +18,9 @@ class StandInOptimizer:
         if any(
             p.grad is None or p.grad.layout != torch.strided or type(p.grad) is not torch.Tensor for _, p in self._pairs
         ):
-            raise _native.Error("profile() takes no optimiser's step with sparse or sharded gradients. Use record().")
+            raise _native.Error(
+                "profile() cannot run an optimiser step with sparse or sharded gradients. Use record()."
+            )
         self._empties = [stand_in.detach() for stand_in in stand_ins]
         self._optimizer = (
             torch.optim.SGD(stand_ins, momentum=0.9 * (kind == "momentum"))

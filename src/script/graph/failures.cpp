@@ -119,9 +119,10 @@ void rethrowRunFailure(const std::string &place, std::size_t progress, const Dev
                      .details = error.details});
     }
     if (contains(error.reason, "no kernel image")) {
-        throw Error(std::format("This build of libtorch has no code for the GPU: {}", sentence(error.reason)),
-                    "Use a build for its generation: CUDA 12 for a GPU before Turing, and the newest for a new one.",
-                    error.details);
+        throw Error(
+            std::format("This build of libtorch has no code for the GPU: {}", sentence(error.reason)),
+            "Use a build for the GPU's generation: CUDA 12 for a GPU before Turing, and the newest for a new one.",
+            error.details);
     }
     throw Rejection({.message = std::format("The model failed{}: {}", where, sentence(error.reason)),
                      .hint = "Check the shapes and types of the inputs.",
@@ -143,7 +144,7 @@ void rethrowLoadFailure(const std::string &file, std::string_view loader)
     if (const std::string_view backend = mobileBackendIn(error.details, file); !backend.empty()) {
         problem.message =
             std::format("{} was made by optimize_for_mobile for {}, which this libtorch lacks.", name, backend);
-        problem.hint = "Save the model without that step:";
+        problem.hint = "Save the model without that optimisation:";
         problem.python = pythonToSaveModel;
     } else if (const auto foreign = nonAsciiNameIn(error.details)) {
         problem.message =
@@ -173,7 +174,7 @@ void rethrowLoadFailure(const std::string &file, std::string_view loader)
         problem.hint = "Build Layerscope with a newer libtorch, or save the model with an older PyTorch.";
     } else if (contains(error.details, "required keyword attribute 'value'")) {
         problem.message = std::format("{} lost its weights when it was saved after optimize_for_inference.", name);
-        problem.hint = "Save the model without that step:";
+        problem.hint = "Save the model without that optimisation:";
         problem.python = pythonToSaveModel;
     } else if (error.isOutOfMemory) {
         problem.cause = Cause::OutOfMemory;

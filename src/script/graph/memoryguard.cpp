@@ -28,8 +28,8 @@ Recorder &graphRecorder()
 {
     static const bool isAttached = Recorder::instance().attach(makeOwnProbe, Origin::File);
     if (!isAttached)
-        throw Error("Another library has replaced libtorch's allocator with one that cannot be watched.",
-                    "Run without it.");
+        throw Error("Another library has replaced libtorch's allocator with one that Layerscope cannot track.",
+                    "Run without that library.");
     return Recorder::instance();
 }
 

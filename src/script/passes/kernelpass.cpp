@@ -41,7 +41,7 @@ void measureKernels(Repetition &repetition, const Device &device, bool areWanted
     static bool hasTraced = false;
     if (hasTraced) {
         warnings.emplace_back("An earlier run left CUPTI attached to this process, which slows launches. Host times, "
-                              "and the times of layers that wait for launches, are truest in a new process.");
+                              "and the times of layers that wait for launches, are most accurate in a new process.");
     }
     if (!areWanted)
         return warnings.push_back(givenUp + "that would slow the launches of the sweep's other points.");

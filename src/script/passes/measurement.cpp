@@ -155,9 +155,9 @@ Run Measurement::runDetails() const
            "eval() cannot undo. Call eval() and save it again.");
     if (m_settings.device == "auto" && m_device.handle().is_cpu() && at::detail::getCUDAHooks().isBuilt()
         && !at::hasCUDA())
-        run.warnings.push_back("It ran on the CPU. " + describeMachine().note);
-    warnIf(m_scoped.hasForks, "The model forks. Its branches ran one after another, so that each has its own time; "
-                              "side by side they may finish sooner.");
+        run.warnings.push_back("The model ran on the CPU. " + describeMachine().note);
+    warnIf(m_scoped.hasForks, "The model forks. Its branches ran one after another so that each could be timed. In "
+                              "parallel they may finish sooner.");
     return run;
 }
 
@@ -266,7 +266,7 @@ std::vector<std::int64_t> Measurement::timeWithOptimiser()
     jit::Function &method = placed ? *placed : m_model.root().get_method(m_method).function();
     std::vector<std::int64_t> passNs;
     onOwnTerms([&] {
-        m_job.report("Timing with the optimiser on");
+        m_job.report("Timing with TorchScript's optimiser on");
         m_pass->useOptimiser(method);
         const RunPass run = [any = m_repetition->runner()](bool /*isHooked*/) { return any(false); };
         for (const std::optional<int> count :

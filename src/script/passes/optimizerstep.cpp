@@ -48,7 +48,7 @@ void OptimizerStep::fitToGradients()
         if (weights.grad().layout() == at::kStrided)
             continue;
         if (m_kind != Optimizer::Sgd) {
-            throw Error(std::format("The parameter {} has a sparse gradient, with which {} cannot take its step.",
+            throw Error(std::format("The parameter {} has a sparse gradient, which {} does not support.",
                                     inQuotes(parameter.entry->name), titleOf(m_kind)),
                         "Choose plain SGD as the optimiser, or none.");
         }

@@ -40,8 +40,8 @@ void Trainables::collect(const ScriptModel &model, const std::vector<IValue> &in
     for (const IValue &input : inputs) {
         forEachTensor(input, [&](const at::Tensor &tensor) {
             if (!tensor.is_leaf())
-                throw Error("An input has a history in autograd, which a backward pass would use up.",
-                            "Pass it detached.");
+                throw Error("An input is part of an autograd graph, which a backward pass would free.",
+                            "Call detach() on the input first.");
             if (tensor.requires_grad())
                 add(tensor, {}, 0);
         });

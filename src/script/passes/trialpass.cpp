@@ -22,9 +22,9 @@ void checkIds(const Arguments &arguments, PackedWeights &packed)
     const auto [lowest, highest] = at::aminmax(ids.toTensor().cpu());
     for (const std::int64_t id : {highest.item<std::int64_t>(), lowest.item<std::int64_t>()}) {
         if (id < 0 || id >= rows) {
-            throw std::out_of_range(std::format("the id {0} is outside its embedding of {1} rows. "
-                                                "Ids end in :0..{1} to stay within it",
-                                                id, rows));
+            throw std::out_of_range(std::format(
+                "the id {0} is outside its embedding of {1} rows. Add :0..{1} to the input to keep the ids in range",
+                id, rows));
         }
     }
 }
@@ -178,7 +178,7 @@ void TrialHooks::addSteps(std::size_t count)
     m_stepCount += count;
     if (m_stepCount > maxSteps) {
         throw Error(
-            std::format("The model takes more than {} steps in one pass{}.", withThousands(maxSteps), busiestLoop()),
+            std::format("The model makes more than {} calls in one pass{}.", withThousands(maxSteps), busiestLoop()),
             "Give it a shorter input, or check why the loop does not end.");
     }
 }
