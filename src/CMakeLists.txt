@@ -21,6 +21,13 @@ target_link_libraries(layerscope_core
 target_compile_definitions(layerscope_core
     PUBLIC LAYERSCOPE_VERSION="${PROJECT_VERSION}"
     PRIVATE LAYERSCOPE_RUNTIME_FROM_BIN="${libraries_from_bin}/liblayerscope.so")
+foreach(file page.html page.css charts.js page.js)
+    string(MAKE_C_IDENTIFIER ${file} variable)
+    file(READ report/page/${file} ${variable})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${file})
+endforeach()
+configure_file(report/page/pagetemplate.h.in generated/report/pagetemplate.h @ONLY)
+target_include_directories(layerscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_precompile_headers(layerscope_core PRIVATE <algorithm> <filesystem> <format> <functional> <map> <memory>)
 compile_by_folder(layerscope_core)
 

@@ -85,7 +85,7 @@ int profile(const Options &options, const Job &job)
     if (profile->run.outcome == Outcome::Done)
         return 0;
     printProblem({.message = (profile->run.dryRun ? verdictText : outcomeText)(Views(profile)),
-                  .hint = "The profile shows what ran until then."},
+                  .hint = "The profile shows what ran before the failure."},
                  false);
     return 1;
 }
@@ -185,8 +185,8 @@ void tuneModel(const Options &options, const Job &job, PartialResults &partialRe
         });
     };
     if (workload.get().scriptFacts() != nullptr)
-        printNote("What the script writes goes to a scratch copy, and the usual experiment trackers are off. Other use "
-                  "of the network is not held back.");
+        printNote("The trials write to a temporary copy of your files, and common experiment trackers are off. The "
+                  "script can still use the network.");
     keep(tune(workload.get(), options.budgetSeconds, job, [&](const Tuning &soFar) {
         keep(soFar);
         if (const TuningRow &row = soFar.rows.back(); !row.changes.empty())

@@ -22,9 +22,10 @@ constexpr const char *examples = R"(Examples:
   layerscope-cli profile model.pt --via 'ssh gpu1'
   layerscope-cli report run.lsprof --view layers --sort time --filter 'type:conv time>1ms'
   layerscope-cli report run.lsprof --view calls --format csv -o calls.csv
+  layerscope-cli report run.lsprof -o run.html
   layerscope-cli report trace.json.gz --view tree --depth 3
   layerscope-cli profile model.pt --mode training --view peak
-  layerscope-cli compare before.lsprof after.lsprof --fail-above 10
+  layerscope-cli compare before.lsprof after.lsprof --fail-above peak=2,macs=0
   layerscope-cli compare old.pt2 new.pt2 --fail-above 5
   layerscope-cli tune model.pt
   layerscope-cli tune train.py -- --batch 32
@@ -128,9 +129,11 @@ void addMeasuring(CLI::App &app, Options &options)
         ->type_name("DEVICE");
     addChoice<Mode>(app, "--mode", settings.mode, "Default: inference");
     addChoice<Optimizer>(app, "--optimizer", settings.optimizer,
-                         "In training: also take its step, as torch.optim does. Default: none");
-    addCount(app, "--warmup", settings.warmup, "Passes thrown away. Default: until steady");
-    addCount(app, "--iterations", settings.iterations, "Passes timed. Default: until steady, in a few seconds");
+                         "In training: also run this optimiser's step. Default: none");
+    addCount(app, "--warmup", settings.warmup,
+             "Warm-up passes, which are not timed. Default: until the time is steady");
+    addCount(app, "--iterations", settings.iterations,
+             "Timed passes. Default: until the time is steady, within a few seconds");
     addCount(app, "--threads", settings.threads, "Default: libtorch's choice");
     app.add_option("--tf32", settings.tf32, "On a GPU. Default: PyTorch's, on for convolutions only")
         ->type_name("on|off");
@@ -146,13 +149,14 @@ void addScript(CLI::App &app, ScriptRun &script)
     app.add_option("--python", script.python, "Default: an environment beside the script, else the active one")
         ->type_name("PATH");
     app.add_flag("--last", script.keepsLast,
-                 "Run it to its end and keep its last iterations. Default: end it once it is recorded");
+                 "Run the script to its end, and keep its last iterations. Default: stop it after a few");
 }
 
 void addDryRun(CLI::App &app, Options &options)
 {
     const auto choose = [&](const std::string &name) { options.target.dryRun = dryRunGpuNamed(name).name; };
-    app.add_option_function<std::string>("--dry-run", choose, "Tell whether it fits that GPU, such as L4, without one")
+    app.add_option_function<std::string>("--dry-run", choose,
+                                         "Predict the memory on that GPU, such as L4, without having one")
         ->type_name("GPU")
         ->group("Where it runs");
 }
@@ -162,7 +166,7 @@ void addDryRunOfAnything(CLI::App &app, Options &options)
     constexpr int largestWorldSize = 1'000'000;
     addDryRun(app, options);
     app.get_option("--dry-run")->excludes("--device");
-    addCount(app, "--world-size", options.script.worldSize, "In a dry run: play rank 0 of a job for torchrun")
+    addCount(app, "--world-size", options.script.worldSize, "In a dry run: simulate rank 0 of a torchrun job")
         ->check(CLI::Range(1, largestWorldSize).description(""))
         ->needs("--dry-run")
         ->group("A script");
@@ -179,6 +183,11 @@ void checkOptionsApply(const CLI::App &command, Options &options)
                            "Give a training script, or find the largest batch with sweep.");
     if (options.command == Command::Compare && isScript != isScriptFile(options.laterFile))
         throw Error::usage("A script can only be compared with another.", "Save its profile first, and compare that.");
+    if (!isScript && options.command == Command::Compare && !options.target.dryRun.empty())
+        throw Error::usage("compare takes --dry-run only for two scripts.",
+                           "Save each dry run with profile --dry-run --save, and compare the two profiles.");
+    if (options.report.withSource && options.report.format != Format::Html)
+        throw Error::usage("--with-source is for an HTML page.", "Add -o report.html, or leave it out.");
     for (const CLI::Option *given : command.parse_order()) {
         const std::string name = given->get_name();
         const bool isForFiles = given->get_group() == "The model" || given->get_group() == "Measuring";
@@ -230,27 +239,31 @@ void addComparing(CLI::App &app, Options &options)
         ->required()
         ->type_name("");
     app.add_option("AFTER", options.laterFile, "The one to judge")->required()->type_name("");
+    // When it is given again, a later limit replaces only the earlier one of its name.
     const auto setGate = [&](const std::string &text) {
-        options.failAbovePct = parseQuantity(Unit::Percent, text);
-        if (!options.failAbovePct)
-            throw CLI::ValidationError("--fail-above", inQuotes(text) + " is not a percentage such as 10");
+        for (const auto &[cost, limitPct] : parseGate(text))
+            options.gate[cost] = limitPct;
     };
-    app.add_option_function<std::string>("--fail-above", setGate, "Exit with 3 if the whole model's time rose by more")
-        ->type_name("PCT");
+    app.add_option_function<std::string>("--fail-above", setGate,
+                                         "Exit with 3 if a cost rose by more percent. A bare number limits the time")
+        ->trigger_on_parse()
+        ->type_name("peak=2,macs=0,time=10");
     addModelOptions(app, options);
     addMeasuring(app, options);
     addScript(app, options.script);
     app.get_option("--device")->description("auto, cpu or cuda[:N]. For traces, the default is their busiest GPU");
     addSeconds(app, "--budget", options.budgetSeconds, "Time two model files or scripts for this long. Default: 20");
     addTarget(app, options);
+    addDryRunOfAnything(app, options);
 }
 
 void addFormat(CLI::App &app, Options &options)
 {
     app.option_defaults()->group("Output");
-    addChoice<Format>(app, "--format", options.report.format, "Default: text. A trace is for Perfetto");
-    app.add_option("-o,--output", options.outputFile, "Write here, whole or not at all; - is standard output")
-        ->type_name("FILE");
+    addChoice<Format>(app, "--format", options.report.format,
+                      "Default: by the ending of -o (.html, .csv, .json), else text. A trace is for Perfetto");
+    app.add_flag("--with-source", options.report.withSource, "In an HTML page: add the text of the costliest lines");
+    app.add_option("-o,--output", options.outputFile, "Write to this file; - is standard output")->type_name("FILE");
 }
 
 void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &views)
@@ -266,7 +279,7 @@ void addOutput(CLI::App &app, Options &options, const std::vector<std::string> &
     if (std::ranges::count(views, "ranges") > 0) {
         app.add_option_function<std::string>(
                "--steps", [&report](const std::string &text) { report.steps = parseStepNumbers(text); },
-               "Sum only these steps, both included. The ranges view lists them")
+               "Sum only the calls from number A to B. The ranges view lists the numbers")
             ->type_name("A..B");
     }
     app.add_flag("--fold", report.fold, "One row for repeated blocks, such as layers.*.mlp, with their sums");
@@ -312,7 +325,7 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     profile.add_flag("--optimized", options.settings.optimized,
                      "Also time it with TorchScript's optimiser on, without hooks");
     addScript(profile, options.script);
-    profile.add_option("--save", options.saveFile, "Keep the whole profile")->type_name("FILE.lsprof")->group("Output");
+    profile.add_option("--save", options.saveFile, "Save the whole profile")->type_name("FILE.lsprof")->group("Output");
     addOutput(profile, options, viewNames());
     addTarget(profile, options);
     addDryRunOfAnything(profile, options);
@@ -323,7 +336,7 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
         ->required()
         ->type_name("");
     addTraceDevice(report, options);
-    report.add_option("--save", options.saveFile, "Keep it as a profile")->type_name("FILE.lsprof");
+    report.add_option("--save", options.saveFile, "Save it as a profile")->type_name("FILE.lsprof");
     addOutput(report, options, viewNames());
 
     CLI::App &compare =
@@ -343,7 +356,7 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     addModel(sweep, options);
     addSweeping(sweep, options.sweep);
     addMeasuring(sweep, options);
-    sweep.add_option("--save", options.saveFile, "Keep the profile of the last value that ran")
+    sweep.add_option("--save", options.saveFile, "Save the profile of the last value that ran")
         ->type_name("FILE.lsprof")
         ->group("Output");
     addScript(sweep, options.script);
@@ -361,7 +374,8 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
             "Find the cheapest changes that bring it within this, such as 16GiB")
         ->type_name("SIZE");
     addFormat(tune, options);
-    addSeconds(tune, "--budget", options.budgetSeconds, "For all of it. Default: 60, or 300 for a script");
+    addSeconds(tune, "--budget", options.budgetSeconds,
+               "The time for all trials together. Default: 60, or 300 for a script");
     addTarget(tune, options);
     addDryRunOfAnything(tune, options);
 
@@ -392,7 +406,10 @@ std::optional<Options> parseOptions(int argc, const char *const *argv)
     }
     if (app.get_subcommands().empty())
         throw Error::usage("No command was given.", "Try layerscope-cli profile MODEL, or see layerscope-cli --help.");
-    checkOptionsApply(*app.get_subcommands().front(), options);
+    const CLI::App &command = *app.get_subcommands().front();
+    if (!options.outputFile.empty() && command.count("--format") == 0)
+        options.report.format = formatOfFile(options.outputFile).value_or(Format::Text);
+    checkOptionsApply(command, options);
     options.report.columns = columnNames(options.report.columns);
     options.report.query.sort = trimmed(options.report.query.sort);
     if (options.outputFile == "-")

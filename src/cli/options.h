@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/experiments/gate.h"
 #include "launch/script.h"
 #include "report/report.h"
 
@@ -17,7 +18,7 @@ struct Options
     ModelSource source; // for `report`, its file is the profile; for `compare`, the earlier one
     std::string laterFile;
     std::vector<std::string> rankFiles;
-    std::optional<double> failAbovePct;
+    Gate gate;
     std::string optionForModels;         // one that was given to `compare`, and that it takes only with model files
     std::optional<double> budgetSeconds; // for `compare` and `tune`
     SweepRequest sweep;

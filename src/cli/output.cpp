@@ -80,7 +80,7 @@ void save(const Profile &profile, const Options &options)
     checkReplaceableByProfile(options.saveFile, inputsOf(options));
     if (const auto aside = profile.run.outcome == Outcome::Done ? std::nullopt : setGoodProfileAside(options.saveFile))
         printNote(
-            std::format("This run did not end well, so the earlier profile is kept as {}.", inQuotes(aside->string())));
+            std::format("This run did not finish, so the earlier profile is kept as {}.", inQuotes(aside->string())));
     saveProfile(profile, options.saveFile);
 }
 

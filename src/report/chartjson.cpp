@@ -2,48 +2,51 @@
 
 #include "analysis/charts/bandcells.h"
 
-#include <nlohmann/json.hpp>
-
 #include <format>
 
 namespace lscope {
 namespace {
 
-using nlohmann::json;
-
-// "#rrggbbaa"
-std::string colorText(Hue hue, double opacity = 1)
+Json listOf(const auto &items, const auto &toJson)
 {
-    return std::format("#{:06x}{:02x}", lightHues.at(static_cast<std::size_t>(hue)), static_cast<int>(255 * opacity));
-}
-
-json listOf(const auto &items, const auto &toJson)
-{
-    json list = json::array();
+    Json list = Json::array();
     for (const auto &item : items)
         list.push_back(toJson(item));
     return list;
 }
 
-json ticksJson(const std::vector<Tick> &ticks)
+Json ticksJson(const std::vector<Tick> &ticks)
 {
-    return listOf(ticks, [](const Tick &tick) { return json{{"at", tick.at}, {"text", tick.text}}; });
+    return listOf(ticks, [](const Tick &tick) { return Json{{"at", tick.at}, {"text", tick.text}}; });
 }
 
-json chartJson(const Chart &chart)
+// "layer1.0.conv1, backward: 1.20 ms"
+std::string readingOf(const Bar &bar, Unit unit, const StepSeries &series, std::int32_t module)
 {
-    const auto orNull = [](Figure value) { return value ? json(*value) : json(); };
+    const Row &first = series.calls->rows[bar.run.steps.first + 1];
+    const std::string name =
+        bar.isStep() ? labelOf(first) : labelOf({.path = series.profile().modules[module].path, .phase = first.phase});
+    const std::string before = bar.before ? ", and " + displayText(toCell(bar.before), unit) + " in the baseline" : "";
+    return std::format("{}: {}{}", name, bar.value ? displayText(toCell(bar.value), unit) : "not measured", before);
+}
+
+Json chartJson(const Chart &chart, const StepSeries &series)
+{
     const auto bar = [&](const Bar &one) {
-        return json{{"from", one.range.from}, {"to", one.range.to}, {"live", orNull(one.live)}};
+        const std::int32_t step = one.run.steps.first;
+        const std::int32_t module = one.isStep() && step >= 0 ? (*series.calls->moduleOfStep)[step] : one.run.module;
+        return Json{{"from", one.range.from}, {"to", one.range.to},
+                    {"live", one.live},       {"before", one.before},
+                    {"module", module},       {"text", readingOf(one, chart.unit, series, module)}};
     };
     const auto fill = [](const Fill &one) {
-        return json{{"color", colorText(one.hue, one.isPale ? paleOpacity : 1)}, {"tops", one.tops}};
+        return Json{{"color", colorText(one.hue, one.isPale ? paleOpacity : 1)}, {"tops", one.tops}};
     };
     const auto item = [](const LegendItem &one) {
-        return json{{"text", one.text}, {"color", one.hue ? json(colorText(*one.hue, one.opacity())) : json()}};
+        return Json{{"text", one.text}, {"color", one.hue ? Json(colorText(*one.hue, one.opacity())) : Json()}};
     };
     const auto label = [](const ChartLabel &one) {
-        return json{{"text", one.text}, {"at", {one.x, one.y}}, {"point", {one.pointX, one.pointY}}};
+        return Json{{"text", one.text}, {"at", {one.x, one.y}}, {"point", {one.pointX, one.pointY}}};
     };
     return {{"title", chart.title},
             {"unit", chart.unitText},
@@ -57,27 +60,36 @@ json chartJson(const Chart &chart)
 
 } // namespace
 
-std::string chartsJson(const Views &views, double plotWidth, double plotHeight)
+std::string colorText(Hue hue, double opacity)
 {
-    const auto series = std::make_shared<const StepSeries>(views.table(View::Calls));
-    const Axis axis = series->axis(series->usualWidth());
-    const Charts charts =
-        describeCharts({series, views}, {axis.width(), axis.rangeOf(series->openingSteps), plotWidth, plotHeight});
+    return std::format("#{:06x}{:02x}", lightHues.at(static_cast<std::size_t>(hue)), static_cast<int>(255 * opacity));
+}
+
+Json chartsJson(const ChartSource &source, const ChartRequest &request)
+{
+    const StepSeries &series = *source.series;
+    const Charts charts = describeCharts(source, request);
     const auto band = [](const BandCell &cell) {
-        return json{{"row", cell.row},
+        return Json{{"row", cell.row},
                     {"from", cell.range.from},
                     {"to", cell.range.to},
                     {"color", colorText(cell.hue, cell.opacity)},
                     {"text", cell.text}};
     };
-    const json description{{"is_dry_run", views.profile().run.dryRun.has_value()},
-                           {"in_sight", roundsInSightText(*series, axis, charts.range)},
-                           {"unit", charts.axisUnit},
-                           {"range", {charts.range.from, charts.range.to}},
-                           {"ticks", ticksJson(charts.ticks)},
-                           {"bands", listOf(charts.bands, band)},
-                           {"charts", listOf(charts.charts, chartJson)}};
-    return description.dump(-1, ' ', false, json::error_handler_t::replace);
+    return {{"is_dry_run", series.calls->isDryRun()},
+            {"in_sight", roundsInSightText(series, series.axis(request.width), charts.range)},
+            {"unit", charts.axisUnit},
+            {"range", {charts.range.from, charts.range.to}},
+            {"ticks", ticksJson(charts.ticks)},
+            {"bands", listOf(charts.bands, band)},
+            {"charts", listOf(charts.charts, [&](const Chart &chart) { return chartJson(chart, series); })}};
+}
+
+Json openingChartsJson(const Views &views, double plotWidth, double plotHeight)
+{
+    const auto series = std::make_shared<const StepSeries>(views.table(View::Calls));
+    const Axis axis = series->axis(series->usualWidth());
+    return chartsJson({series, views}, {axis.width(), axis.rangeOf(series->openingSteps), plotWidth, plotHeight});
 }
 
 } // namespace lscope

@@ -77,8 +77,8 @@ DataFrame dataFrameOf(const std::vector<Finding> &findings)
              {"text", "Finding"},
              {"layers", "Layers"},
              {"action", "Action"},
-             {"gain_ns", "Time to win", Unit::Nanoseconds},
-             {"gain_bytes", "Memory to win", Unit::Bytes},
+             {"gain_ns", "Time to save", Unit::Nanoseconds},
+             {"gain_bytes", "Memory to save", Unit::Bytes},
              {"source", "Line"}},
             source->size(),
             [source](std::size_t row, std::size_t field) {
@@ -163,7 +163,7 @@ DataFrame dataFrameOf(const Tuning &tuning)
     return frame;
 }
 
-DataFrame figuresOf(const Tuning &tuning)
+DataFrame figuresOf(const Tuning &tuning, std::string_view moreFields)
 {
     const DataFrame all = dataFrameOf(tuning);
     const bool hasTimes = !tuning.original || !tuning.original->run.dryRun;
@@ -172,10 +172,12 @@ DataFrame figuresOf(const Tuning &tuning)
                     hasTimes ? "time_ns speedup verdict output_error_pct" : "");
     DataFrame frame{.rowCount = all.rowCount};
     std::vector<std::size_t> sources;
-    for (std::size_t field = 0; field < all.fields.size(); ++field) {
-        if (isOneOf(all.fields[field].name, names)) {
-            frame.fields.push_back(all.fields[field]);
-            sources.push_back(field);
+    for (const std::string_view wanted : {std::string_view(names), moreFields}) {
+        for (std::size_t field = 0; field < all.fields.size(); ++field) {
+            if (isOneOf(all.fields[field].name, wanted)) {
+                frame.fields.push_back(all.fields[field]);
+                sources.push_back(field);
+            }
         }
     }
     frame.cell = [all, sources](std::size_t row, std::size_t field) { return all.cell(row, sources[field]); };

@@ -42,7 +42,8 @@ DataFrame dataFrameOf(const Sweep &sweep);
 DataFrame dataFrameOfGpus(); // that a dry run can play
 DataFrame dataFrameOf(std::vector<Rank> ranks);
 DataFrame dataFrameOf(const Tuning &tuning);
-DataFrame figuresOf(const Tuning &tuning); // the fields that fit into a table for people
+// The fields that fit into a table for people, and then any others that are named.
+DataFrame figuresOf(const Tuning &tuning, std::string_view moreFields = {});
 
 // With a last field that says so in each row, as a dry run's tables have.
 DataFrame markedAsDryRun(DataFrame frame);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "report/dataframewriters.h"
+#include "report/pages.h"
 #include "report/textsections.h"
 #include "report/texttable.h"
 #include "report/trace.h"
@@ -18,38 +19,34 @@ namespace {
 
 constexpr int overviewRows = 10;
 
-std::string written(const DataFrame &frame, const ReportOptions &options)
+// The title and the conclusion are for a page.
+std::string written(const DataFrame &frame, const ReportOptions &options, const std::string &title = "Layerscope",
+                    const std::string &conclusion = {})
 {
     switch (options.format) {
+    case Format::Html:
+        return toHtml({.title = title, .verdict = conclusion, .sheets = {{title, frame}}});
     case Format::Csv:
         return toCsv(frame);
     case Format::Json:
         return toJson(frame);
     case Format::Trace:
-        throw Error::usage("Only a profile can be written as a trace.", "Use text, csv or json.");
+        throw Error::usage("Only a profile can be written as a trace.", "Use text, html, csv or json.");
     default:
         return toTextTable(frame, options.width);
     }
 }
 
-Columns chooseColumns(const Table &table, const ReportOptions &options)
+std::string withConclusion(const DataFrame &frame, const ReportOptions &options, const std::string &title,
+                           const std::string &conclusion)
 {
-    Columns columns;
-    for (const std::string &name : options.columns)
-        columns.push_back(&columnIn(table, name));
-    if (!columns.empty())
-        return columns;
-    columns = columnsOf(table);
-    if (options.format == Format::Text) {
-        columns = inReadingOrder(columns);
-        const Column *sorted = findColumn(options.query.sort, table.view);
-        const Columns filtered = Filter(options.query.filter, table).columns();
-        std::erase_if(columns, [&](const Column *column) {
-            return column != sorted && std::ranges::count(filtered, column) == 0
-                   && !(column->isShownIn(table) && hasSomethingToSay(table, *column));
-        });
-    }
-    return columns;
+    return written(frame, options, title, conclusion)
+           + (options.format == Format::Text ? '\n' + wrapped(conclusion, options.width) : "");
+}
+
+bool isForPeople(const ReportOptions &options)
+{
+    return options.format == Format::Text || options.format == Format::Html;
 }
 
 void drawAsTree(DataFrame &frame, const Table &table, const RowIds &rows)
@@ -66,9 +63,9 @@ std::string tableReport(const std::shared_ptr<const Table> &table, const ReportO
 {
     const Query &query = options.query;
     const RowIds rows = selectRows(*table, query);
-    DataFrame frame = dataFrameOf(table, rows, chooseColumns(*table, options));
+    DataFrame frame = dataFrameOf(table, rows, chosenColumns(*table, options));
     if (options.format != Format::Text)
-        return written(frame, options);
+        return written(frame, options, std::string(infoOf(table->view).title));
 
     // What was asked for by name, and what tells the rows apart, stays however narrow the terminal is.
     const Column *sorted = findColumn(query.sort, table->view);
@@ -124,6 +121,14 @@ Views viewsFor(const Views &views, const ReportOptions &options)
 
 } // namespace
 
+std::optional<Format> formatOfFile(std::string_view file)
+{
+    const std::string ending = lowered(std::filesystem::path(file).extension().string());
+    if (ending.empty() || !isOneOf(ending, ".html .htm .csv .json"))
+        return std::nullopt;
+    return fromName<Format>(ending == ".htm" ? "html" : ending.substr(1));
+}
+
 StepNumbers parseStepNumbers(std::string_view text)
 {
     const auto number = [&](std::string_view part, std::int64_t ifEmpty) {
@@ -131,7 +136,7 @@ StepNumbers parseStepNumbers(std::string_view text)
         const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), ifEmpty);
         if (trimmed(text).empty() || end != part.data() + part.size() || (error != std::errc() && !part.empty())
             || ifEmpty < 0)
-            throw Error::usage(std::format("{} is no range of steps.", inQuotes(text)), "Write it like 12..40.");
+            throw Error::usage(std::format("{} is not a range of calls.", inQuotes(text)), "Write it like 12..40.");
         return ifEmpty;
     };
     const std::size_t dots = text.find("..");
@@ -139,7 +144,7 @@ StepNumbers parseStepNumbers(std::string_view text)
                             number(dots == std::string_view::npos ? text : text.substr(dots + 2),
                                    std::numeric_limits<std::int64_t>::max())};
     if (steps.first > steps.last)
-        throw Error::usage(std::format("The steps {} end before they begin.", inQuotes(text)),
+        throw Error::usage(std::format("The range {} ends before it begins.", inQuotes(text)),
                            "Write the smaller number first.");
     return steps;
 }
@@ -179,12 +184,32 @@ ReportOptions overviewOptions(const Views &views, ReportOptions options)
     return options;
 }
 
+Columns chosenColumns(const Table &table, const ReportOptions &options)
+{
+    Columns columns;
+    for (const std::string &name : options.columns)
+        columns.push_back(&columnIn(table, name));
+    if (!columns.empty())
+        return columns;
+    columns = columnsOf(table);
+    if (isForPeople(options)) {
+        columns = inReadingOrder(columns);
+        const Column *sorted = findColumn(options.query.sort, table.view);
+        const Columns filtered = Filter(options.query.filter, table).columns();
+        std::erase_if(columns, [&](const Column *column) {
+            return column != sorted && std::ranges::count(filtered, column) == 0
+                   && !(column->isShownIn(table) && hasSomethingToSay(table, *column));
+        });
+    }
+    return columns;
+}
+
 DataFrame dataFrameFor(const Views &views, const ReportOptions &options)
 {
     if (options.steps || (options.fold && !views.isFolded()))
         return dataFrameFor(viewsFor(views, options), withoutSteps(options));
     if (const auto table = tableFor(views, options))
-        return dataFrameOf(table, selectRows(*table, options.query), chooseColumns(*table, options));
+        return dataFrameOf(table, selectRows(*table, options.query), chosenColumns(*table, options));
     if (options.view == "summary")
         return dataFrameOf(factsOf(views));
     if (options.view == "findings")
@@ -202,6 +227,8 @@ std::string report(const Views &views, const ReportOptions &options)
         return report(viewsFor(views, options), withoutSteps(options));
     if (options.format == Format::Trace)
         return toTrace(views);
+    if (options.format == Format::Html)
+        return toHtml(pageOf(views, options));
     if (options.view.empty() && options.format == Format::Text) {
         const ReportOptions costliest = overviewOptions(views, options);
         return headlineText(views, options.width) + '\n'
@@ -223,6 +250,8 @@ std::string report(const Views &views, const ReportOptions &options)
 
 std::string report(const Comparison &comparison, const ReportOptions &options)
 {
+    if (options.format == Format::Html)
+        return toHtml(pageOf(comparison, options));
     std::string out;
     if (options.format == Format::Text) {
         out = wrapped(resultText(comparison), options.width);
@@ -236,30 +265,32 @@ std::string report(const Comparison &comparison, const ReportOptions &options)
 std::string report(const Sweep &sweep, const ReportOptions &options)
 {
     DataFrame frame = dataFrameOf(sweep);
-    if (options.format != Format::Text)
+    if (!isForPeople(options))
         return written(frame, options);
     frame.fields.front().title = sweep.request.dimension;
     std::erase_if(frame.fields, [](const DataFrame::Field &field) { return field.name == "origin"; });
     dropBlankFields(frame);
-    return written(frame, options) + '\n' + wrapped(conclusionOf(sweep), options.width);
+    return withConclusion(frame, options, "Sweep", conclusionOf(sweep));
 }
 
 std::string reportOfGpus(const ReportOptions &options)
 {
-    return written(dataFrameOfGpus(), options);
+    return written(dataFrameOfGpus(), options, "GPUs");
 }
 
 std::string report(const std::vector<Rank> &ranks, const ReportOptions &options)
 {
     DataFrame frame = dataFrameOf(ranks);
-    if (options.format != Format::Text)
+    if (!isForPeople(options))
         return written(frame, options);
     dropBlankFields(frame);
-    return written(frame, options) + '\n' + wrapped(conclusionOf(ranks), options.width);
+    return withConclusion(frame, options, "Ranks", conclusionOf(ranks));
 }
 
 std::string report(const Tuning &tuning, const ReportOptions &options)
 {
+    if (options.format == Format::Html)
+        return toHtml(pageOf(tuning, options));
     if (options.format != Format::Text)
         return written(dataFrameOf(tuning), options);
     std::string out = written(figuresOf(tuning), options) + '\n';

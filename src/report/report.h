@@ -6,13 +6,16 @@
 // What the command line prints, and the library too.
 namespace lscope {
 
-enum class Format : std::uint8_t { Text, Csv, Json, Trace };
+enum class Format : std::uint8_t { Text, Csv, Json, Trace, Html };
 
 template<>
 struct Names<Format>
 {
-    static constexpr std::array all{"text", "csv", "json", "trace"};
+    static constexpr std::array all{"text", "csv", "json", "trace", "html"};
 };
+
+// By the endings .html, .csv and .json.
+std::optional<Format> formatOfFile(std::string_view file);
 
 struct StepNumbers
 {
@@ -32,7 +35,8 @@ struct ReportOptions
     std::vector<std::string> columns; // empty: in text the main ones, otherwise all
     std::optional<StepNumbers> steps;
     bool fold = false;
-    std::size_t width = 0; // of the terminal; 0: any
+    std::size_t width = 0;   // of the terminal; 0: any
+    bool withSource = false; // an HTML page then has the text of the costliest lines
 };
 
 std::vector<std::string> viewNames();
@@ -44,6 +48,7 @@ void checkComparisonOptions(const ReportOptions &options);
 // For the table under the headline: the costliest layers.
 ReportOptions overviewOptions(const Views &views, ReportOptions options);
 
+Columns chosenColumns(const Table &table, const ReportOptions &options);
 DataFrame dataFrameFor(const Views &views, const ReportOptions &options);
 std::string report(const Views &views, const ReportOptions &options);
 

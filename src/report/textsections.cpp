@@ -122,13 +122,14 @@ LabelledLines headlineOf(const Views &views)
         line("Input", inputText(input));
     line("Run", runText(profile, ", "));
     if (const auto &steps = views.steps())
-        line("Steps", std::format("{} to {}", steps->first + 1, steps->end));
+        line("Calls", std::format("{} to {}", steps->first + 1, steps->end));
     line("Time", timeText(profile, summary));
     if (std::string parts = costliestText(*views.folded().table(View::Tree), FlameMetric::Time, Naming::ByPath);
         !parts.empty())
         line("Parts", std::move(parts));
     if (summary.compiledOwnedPct)
-        line("Compiled", std::format("{:.0f}% of the kernels' time found its modules", *summary.compiledOwnedPct));
+        line("Compiled",
+             std::format("{:.0f}% of the compiled kernels' time is attributed to modules", *summary.compiledOwnedPct));
     if (summary.idlePct) {
         line("GPU", std::format("kernels {}, idle {} ({:.0f}%)",
                                 summary.kernelTimeNs ? formattedTime(*summary.kernelTimeNs) : "not measured",

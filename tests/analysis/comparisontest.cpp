@@ -68,7 +68,7 @@ private slots:
             time = std::llround(1000 * drift(random));
         const Comparison comparison = compared(before, layeredProfile(times));
         QCOMPARE_LE(changesIn(comparison).count(':'), 10);
-        VERIFY_CONTAINS(joined(notesOf(comparison), " "), "Layers whose work is the same moved by +1");
+        VERIFY_CONTAINS(joined(notesOf(comparison), " "), "unchanged layers moved by +1");
     }
 
     void aCommonChangeUnderOtherConditionsIsReal()

@@ -1,6 +1,5 @@
 #include "base/strings.h"
 #include "profile/profilefile.h"
-#include "report/html.h"
 #include "report/report.h"
 #include "report/textsections.h"
 #include "support/captures.h"
@@ -167,15 +166,6 @@ private slots:
         Profile overlapping = profile;
         std::ranges::find(overlapping.ranges, RangeKind::Iteration, &Range::kind)->steps.end = 9;
         VERIFY_CONTAINS(problemOf([&] { decodeProfile(encodeProfile(overlapping), "x"); }).message, "damaged");
-    }
-
-    void namesStayTextInHtml()
-    {
-        Profile profile = trainingScript().profile();
-        profile.modules[1].type = profile.run.modelFile = "<b onclick='x'>$a$&";
-        const std::string html = overviewHtml(viewsOf(profile));
-        QVERIFY(!contains(html, "<b ") && !contains(html, "$a$"));
-        VERIFY_CONTAINS(html, "&#60;b onclick=&#39;x&#39;&#62;");
     }
 };
 

@@ -115,6 +115,20 @@ private slots:
         VERIFY_CONTAINS(passed.out, "200 µs → 300 µs");
     }
 
+    void theEndingOfTheOutputChoosesItsFormat()
+    {
+        const auto written = [&](const QString &name, const QStringList &options = {}) {
+            const Result result = run(QStringList{"report", "small.lsprof", "-o", name} + options);
+            return result.code == 0 ? qt(readFile(m_folder.filePath(name).toStdString())) : result.errors;
+        };
+        QVERIFY(written("a.HTML").startsWith("<!doctype html>"));
+        QVERIFY(written("a.csv").startsWith("no,"));
+        QVERIFY(written("a.json").startsWith("[\n{"));
+        QVERIFY(written("a.txt").startsWith("Model"));
+        QVERIFY(written("b.html", {"--format", "csv"}).startsWith("no,"));
+        VERIFY_CONTAINS(written("b.csv", {"--with-source"}), "--with-source is for an HTML page");
+    }
+
     void twoModelFilesAreMeasuredInTurn()
     {
         const QString model = qt(modelFile("skips"));
@@ -152,9 +166,9 @@ private slots:
         QCOMPARE(gate(quick, saved("slow.lsprof", slow)).code, 3); // though a recording has no plain passes
         const Result timeless = gate(saved("none.lsprof", Script().layer(Script::First, 0).profile()), quick);
         QCOMPARE(timeless.code, 1);
-        VERIFY_CONTAINS(timeless.errors, "it has no time");
+        VERIFY_CONTAINS(timeless.errors, "cannot judge time, because the baseline has no such figure");
         slow.run.outcome = Outcome::Failed;
-        VERIFY_CONTAINS(gate(quick, saved("failed.lsprof", slow)).errors, "did not end well");
+        VERIFY_CONTAINS(gate(quick, saved("failed.lsprof", slow)).errors, "did not finish (failed)");
     }
 
     void stepsLimitAnyView()

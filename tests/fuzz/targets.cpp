@@ -61,6 +61,7 @@ void showEverything(std::string_view archive)
         return;
     const Views views = viewsOf(std::move(profile));
     report(views, {.width = 80});
+    report(views, {.format = Format::Html});
     for (const std::string &view : viewNames()) {
         report(views, {.view = view, .values = Values::Total, .width = 60});
         report(views, {.view = view, .format = Format::Json, .values = Values::Call});

@@ -42,9 +42,7 @@ public:
         survivesRunningOutOfMemory();
         catchesBadIds();
         findsTheKernelsOfACustomOperator();
-        // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets it
-        if (std::getenv("LAYERSCOPE_VIRTUAL_GPUS") == nullptr) // whose cuDNN has one plan, and no workspace
-            benchmarksAfterARunWithout();
+        benchmarksAfterARunWithout();
         std::cout << m_passed << " passed, " << m_failed << " failed\n";
         return m_failed == 0 ? 0 : 1;
     }
@@ -193,7 +191,10 @@ private:
         };
         bytesAllocatedWith(false);
         const std::int64_t without = bytesAllocatedWith(false);
-        expect(bytesAllocatedWith(true) > without, "cuDNN tries its plans in a later run of the same process");
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets it
+        const bool hasOnePlan = std::getenv("LAYERSCOPE_VIRTUAL_GPUS") != nullptr;
+        expect(bytesAllocatedWith(true) > without || hasOnePlan,
+               "cuDNN tries its plans in a later run of the same process");
         expect(bytesAllocatedWith(false) == without, "and a run without that gets its own plan back");
         std::filesystem::remove(file);
     }

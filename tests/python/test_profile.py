@@ -319,7 +319,7 @@ def test_a_notebook_shows_names_as_text(tmp_path):
     model = nn.Sequential()
     model.add_module("<i>$\\bad{$\x1b", nn.Linear(64, 64))
     profile = profiled(model, torch.rand(8, 64))
-    assert "&#60;i&#62;" in profile._repr_html_() and "<i>" not in profile._repr_html_()
+    assert "u003ci&gt;" in profile._repr_html_() and "<i>" not in profile._repr_html_()
     assert "\x1b" not in str(profile)
     figure = profile.plot()
     assert [axes.get_title("left") for axes in figure.axes] == ["Layer memory", "Cumulative memory", "Execution time"]

@@ -115,7 +115,7 @@ def test_compare_times_an_edit_in_turn(tmp_path, is_alone):
     (tmp_path / "new.py").write_text(PRELUDE + source.format(0.05))
     text = " ".join(cli(tmp_path, source.format(0.3), "compare", "run.py", "new.py", "--budget", "3").stdout.split())
     assert (
-        "Run in turn, it changed by \N{MINUS SIGN}" in text
+        "In interleaved runs, it changed by \N{MINUS SIGN}" in text
         and "pairs: faster." in text
         and "The losses are the same" in text
     )

@@ -1,6 +1,7 @@
 #include "report/report.h"
 #include "base/json.h"
 #include "base/strings.h"
+#include "report/withoutfolders.h"
 #include "support/profiles.h"
 #include "support/testing.h"
 
@@ -41,6 +42,31 @@ private slots:
             for (const std::string_view line : split(text, '\n'))
                 QVERIFY2(characterCount(line) <= 50, text.c_str());
         }
+    }
+
+    void pathsLoseTheirFoldersAndOtherTextStays()
+    {
+        const std::vector<std::string> known{"/data/Jo Doe/train.py", "../jo/model.pt"};
+        QCOMPARE(withoutFolders("/data/Jo Doe/train.py:3 and ../jo/model.pt", known), "train.py:3 and model.pt");
+        QCOMPARE(withoutFolders("x=@/home/jo/x.npy in \"/home/jo\"", known), "x=@…/x.npy in \"~\"");
+        QCOMPARE(withoutFolders("/Users/jo/env/site-packages/PIL/Image.py:9", known), "…/PIL/Image.py:9");
+        QCOMPARE(withoutFolders("MACs/byte, a/b/c, 1 / 2, </b>", known), "MACs/byte, a/b/c, 1 / 2, </b>");
+    }
+
+    void namesStayTextInAPage()
+    {
+        Profile profile = smallProfile();
+        profile.modules[1].type = profile.run.modelFile = "</script></title></noscript><!--<b onclick='x'>\xff";
+        const std::string page = report(viewsOf(profile), {.format = Format::Html});
+        QVERIFY(!contains(page, "<b ") && !contains(page, "<!--") && page == validUtf8(page));
+        VERIFY_CONTAINS(page, "\\u003cb onclick='x'>");
+    }
+
+    void thePageOfAHugeModelStaysSmall()
+    {
+        const std::string page = report(viewsOf(longProfile(20'000)), {.format = Format::Html});
+        QCOMPARE_LT(page.size(), 2'000'000U);
+        VERIFY_CONTAINS(page, "1,000 of 20,000 layers");
     }
 
     void textCannotSteerATerminal()

@@ -3,6 +3,7 @@
 #include "controls/messagebar.h"
 #include "document/lastprofiles.h"
 #include "models/treemodel.h"
+#include "profile/profilefile.h"
 #include "results/chartpanel.h"
 
 #include <QAbstractItemModelTester>
@@ -134,6 +135,13 @@ void Driver::open(const std::string &file)
     press(QKeySequence("Ctrl+O"));
     answerFileDialog(qt(file));
     waitUntilIdle();
+}
+
+void Driver::show(const Profile &profile, const QString &name)
+{
+    saveProfile(profile, folder.filePath(name).toStdString());
+    open(folder.filePath(name).toStdString());
+    QTest::qWait(50); // for the layouts
 }
 
 void Driver::profile()

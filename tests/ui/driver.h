@@ -39,7 +39,8 @@ public:
     void waitFor(const std::function<bool()> &condition);
 
     void open(const std::string &file);
-    void profile(); // with few passes
+    void show(const Profile &profile, const QString &name = "shown.lsprof"); // saves it, and opens that
+    void profile();                                                          // with few passes
 
     QTableView &table() const;
     QTreeView &tree() const;

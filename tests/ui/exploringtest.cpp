@@ -1,5 +1,4 @@
 #include "base/files.h"
-#include "profile/profilefile.h"
 #include "report/report.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
@@ -20,13 +19,6 @@ class ExploringTest : public QObject
     Q_OBJECT
 
     std::unique_ptr<Driver> m_app;
-
-    void show(const Profile &profile)
-    {
-        const std::string file = m_app->folder.filePath("shown.lsprof").toStdString();
-        saveProfile(profile, file);
-        m_app->open(file);
-    }
 
     QString shaded() const
     {
@@ -64,7 +56,7 @@ private slots:
     {
         startWindowTest();
         m_app = std::make_unique<Driver>();
-        show(smallProfile());
+        m_app->show(smallProfile());
     }
 
     void cleanup() { m_app.reset(); }
@@ -176,7 +168,7 @@ private slots:
 
     void theChartsShareZoomPanAndCrosshair()
     {
-        show(longProfile(10'000));
+        m_app->show(longProfile(10'000));
         ChartView &time = m_app->chart(ChartKind::Time);
         QTest::mouseMove(&time, time.positionOf(5001));
         QCOMPARE(time.hoverText(), "5000\nTanh"); // the spike, among some thirty steps in that pixel
@@ -206,7 +198,7 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(std::runtime_error, m_app->column("Kernel time")); // it has nothing to say
         m_app->showColumn("Source");
         m_app = std::make_unique<Driver>();
-        show(smallProfile());
+        m_app->show(smallProfile());
         QCOMPARE(m_app->column("Source").at(1), "net.py:7");
     }
 
@@ -218,6 +210,12 @@ private slots:
         QCOMPARE(csv, report(viewsOf(smallProfile()),
                              {.view = "calls", .format = Format::Csv, .query = {"linear", "time_ns"}}));
         VERIFY_CONTAINS(csv, "\r\n5,forward,'=head,Linear,,1,250,25.0000,");
+    }
+
+    void theReportIsThePageOfTheCommandLine()
+    {
+        QCOMPARE(exported("Ctrl+Shift+H", "report", "report.html"),
+                 report(viewsOf(smallProfile()).folded(), {.format = Format::Html}));
     }
 
     void decimalCommasComeWithSemicolons()

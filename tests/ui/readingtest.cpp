@@ -1,7 +1,6 @@
 #include "analysis/charts/bandcells.h"
 #include "charts/flameview.h"
 #include "models/roles.h"
-#include "profile/profilefile.h"
 #include "support/captures.h"
 #include "support/profiles.h"
 #include "ui/driver.h"
@@ -18,13 +17,6 @@ class ReadingTest : public QObject
     Q_OBJECT
 
     std::unique_ptr<Driver> m_app;
-
-    void show(const Profile &profile, const QString &name = "shown.lsprof")
-    {
-        saveProfile(profile, m_app->folder.filePath(name).toStdString());
-        m_app->open(m_app->folder.filePath(name).toStdString());
-        QTest::qWait(50); // for the layouts
-    }
 
     QString treeInSight() const
     {
@@ -58,7 +50,7 @@ private slots:
 
     void theFirstScreenNamesTheCostliestParts()
     {
-        show(transformerProfile());
+        m_app->show(transformerProfile());
         QCOMPARE(treeInSight(),
                  "Lm 100.0%|embed 5.0%|layers 75.0%|layers.* ×30 75.0%|attn 30.0%!|mlp 45.0%!|head 20.0%!");
         QCOMPARE(m_app->column("Layer").join(' '), "layers.*.mlp layers.*.attn head embed");
@@ -69,7 +61,7 @@ private slots:
 
     void oneClickUnfoldsAndIsRemembered()
     {
-        show(transformerProfile());
+        m_app->show(transformerProfile());
         m_app->clickHeader("Copies");
         m_app->clickRow(1);
         QCOMPARE(m_app->charts().selected().size(), 30U);
@@ -82,7 +74,7 @@ private slots:
         QCOMPARE(m_app->rows().rowCount(), 30);
 
         m_app = std::make_unique<Driver>();
-        show(transformerProfile());
+        m_app->show(transformerProfile());
         QCOMPARE(m_app->rows().rowCount(), 62);
         m_app->click("Fold");
         m_app->waitUntilIdle();
@@ -94,7 +86,7 @@ private slots:
     void theChartsMarkEverySelectedCopyAndNoOther()
     {
         for (const std::int32_t iterations : {1, 100}) { // with many, several copies share a pixel
-            show(transformerProfile(iterations));
+            m_app->show(transformerProfile(iterations));
             m_app->clickRow(0);
             m_app->press(QKeySequence("Ctrl+0"));
             ChartView &chart = m_app->chart(ChartKind::Time);
@@ -117,15 +109,15 @@ private slots:
     {
         Profile profile = transformerProfile();
         profile.stepTimes.ns[1 + 7 * 10 + 5] += 45'000;
-        show(profile);
-        QCOMPARE(m_app->column("Unlike the rest").front(), "4.0× the usual time: layers.7.mlp");
+        m_app->show(profile);
+        QCOMPARE(m_app->column("Outlier").front(), "4.0× the usual time: layers.7.mlp");
         m_app->clickModule("layers.*.mlp");
         QCOMPARE(m_app->tree().currentIndex().data(NoteRole).toString(), "one takes 4.0×");
     }
 
     void barsSumByModuleUntilZoomedIn()
     {
-        show(transformerProfile());
+        m_app->show(transformerProfile());
         ChartView &chart = m_app->chart(ChartKind::Time);
         QTest::mouseMove(&chart, chart.positionOf(302));
         QCOMPARE(chart.hoverText(), "head\nLinear");
@@ -141,10 +133,10 @@ private slots:
 
     void aRangeNarrowsTheTreeAndEveryTable()
     {
-        show(trainingScript(3).profile());
+        m_app->show(trainingScript(3).profile());
         VERIFY_CONTAINS(m_app->find<QWidget>("phasesBar").accessibleName(), "backward 62.0 µs");
         clickBand("backward");
-        QCOMPARE(m_app->textOf("stretch"), "Steps 5–7");
+        QCOMPARE(m_app->textOf("stretch"), "Calls 5–7");
         QCOMPARE(m_app->textOf("headlineTime"), "62.0 µs");
         VERIFY_CONTAINS(treeInSight(), "first 32.3%");
         m_app->clickTab("Calls");
@@ -156,7 +148,7 @@ private slots:
         m_app->waitUntilIdle();
         QCOMPARE(m_app->textOf("headlineTime"), "210 µs");
         QCOMPARE(m_app->selectedRows().size(), 6);
-        m_app->click("Steps 9–24");
+        m_app->click("Calls 9–24");
         m_app->waitUntilIdle();
         QCOMPARE(m_app->textOf("headlineTime"), "105 µs");
         QCOMPARE(m_app->textOf("stretch"), "");
@@ -164,9 +156,9 @@ private slots:
 
     void draggedStepsCanBeSummedAndCompared()
     {
-        show(transformerProfile(), "before.lsprof");
+        m_app->show(transformerProfile(), "before.lsprof");
         m_app->press(QKeySequence("Ctrl+B"));
-        show(transformerProfile());
+        m_app->show(transformerProfile());
         ChartView &chart = m_app->chart(ChartKind::Time);
         QTest::mousePress(&chart, Qt::LeftButton, {}, chart.positionOf(100));
         QTest::mouseMove(&chart, chart.positionOf(200));
@@ -180,7 +172,7 @@ private slots:
 
     void memoryOpensOnOwnersWithTheirBlocksBeneath()
     {
-        show(transformerProfile());
+        m_app->show(transformerProfile());
         m_app->press(QKeySequence("Ctrl+M"));
         QCOMPARE(m_app->column("Made by").join('|'), "▸ layers.*.attn|▸ layers.*.mlp|embed|layers.*.attn");
         m_app->clickRow(1);
@@ -195,7 +187,7 @@ private slots:
         Profile profile = smallProfile();
         profile.modules[1].name = std::string(60, 'x');
         linkModules(profile.modules);
-        show(profile);
+        m_app->show(profile);
         m_app->clickTab("Ops by Layer");
         m_app->window.resize(2000, 720);
         QTRY_VERIFY(m_app->table().columnWidth(0)

@@ -1,6 +1,5 @@
 #include "base/files.h"
 #include "models/roles.h"
-#include "profile/profilefile.h"
 #include "report/report.h"
 #include "support/captures.h"
 #include "support/profiles.h"
@@ -20,13 +19,6 @@ class StoryTest : public QObject
     Q_OBJECT
 
     std::unique_ptr<Driver> m_app;
-
-    void show(const Profile &profile, const QString &name = "shown.lsprof")
-    {
-        saveProfile(profile, m_app->folder.filePath(name).toStdString());
-        m_app->open(m_app->folder.filePath(name).toStdString());
-        QTest::qWait(50); // for the layouts
-    }
 
     QString shownTitles() const
     {
@@ -56,7 +48,7 @@ private slots:
     {
         startWindowTest();
         m_app = std::make_unique<Driver>();
-        show(unevenTrainingProfile());
+        m_app->show(unevenTrainingProfile());
     }
 
     void cleanup() { m_app.reset(); }
@@ -101,9 +93,9 @@ private slots:
 
     void aComparisonsRowAddsUp()
     {
-        show(unevenTrainingProfile(2), "before.lsprof");
+        m_app->show(unevenTrainingProfile(2), "before.lsprof");
         m_app->press(QKeySequence("Ctrl+B"));
-        show(trainingScript().profile());
+        m_app->show(trainingScript().profile());
         VERIFY_CONTAINS(m_app->textOf("baselineBar"), "Time 1.10 ms → 105 µs");
         QCOMPARE(m_app->column("Time before").front(), "1.10 ms");
         QCOMPARE(m_app->column("Time after").front(), "105 µs");
@@ -153,7 +145,7 @@ private slots:
         QVERIFY(shareOfWidthOf(iteration.first) < 0.01);
         m_app->press(QKeySequence("Ctrl+Shift+T"));
         QVERIFY(shareOfWidthOf(iteration.first) > 0.5);
-        show(smallProfile(), "file.lsprof");
+        m_app->show(smallProfile(), "file.lsprof");
         QCOMPARE(m_app->charts().axis().width(), Width::Order);
     }
 
@@ -192,7 +184,7 @@ private slots:
         QCOMPARE(m_app->textOf("finding:" + qt(nameOf(findings.at(0).kind))), qt(fullTextOf(findings.front())));
         Profile profile = unevenTrainingProfile();
         profile.run.compilerEvents = {{true, 1, QString("reason ").repeated(600).toStdString()}};
-        show(profile, "wordy.lsprof");
+        m_app->show(profile, "wordy.lsprof");
         m_app->press(QKeySequence("Ctrl+L"));
         QTest::qWait(50);
         QVERIFY(m_app->find<QWidget>("findings").height() > 60);
@@ -215,7 +207,7 @@ private slots:
         for (Call &call : profile.calls)
             ++call.module;
         profile.calls.insert(profile.calls.begin() + 778, 150'000, profile.calls[778]);
-        show(profile, "wrapped.lsprof");
+        m_app->show(profile, "wrapped.lsprof");
         m_app->clickTab("Layers");
         m_app->filter("calls>0");
         QVERIFY(m_app->column("Layer").front().startsWith("xxx"));

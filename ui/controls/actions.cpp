@@ -39,6 +39,10 @@ void addFileMenu(Actions &actions, QMenu *menu)
     actions.earlierMenu = menu->addMenu(tr("Last Profile of &Each Window"));
     menu->addSeparator();
     actions.save = add(menu, "save", tr("&Save Profile…"), "Ctrl+S");
+    actions.exportReport = add(menu, "exportReport", tr("Export Report as &HTML…"), "Ctrl+Shift+H");
+    actions.exportReport->setStatusTip(tr("One page that opens in any browser, without your source text or folders"));
+    actions.exportReportWithSource = add(menu, "exportReportWithSource", tr("Export Report &with Source Text…"));
+    actions.exportReportWithSource->setStatusTip(tr("The same page, with the text of the costliest lines"));
     actions.exportTable = add(menu, "exportTable", tr("Export &Table as CSV…"), "Ctrl+Shift+E");
     actions.exportCommaTable = add(menu, "exportCommaTable", tr("Export Table with &Decimal Commas…"));
     actions.exportCommaTable->setStatusTip(
@@ -54,13 +58,16 @@ void addFileMenu(Actions &actions, QMenu *menu)
     actions.quit = add(menu, "quit", tr("&Quit"), "Ctrl+Q");
 
     actions.exportMenu = new QMenu(menu->parentWidget());
+    actions.exportMenu->addActions({actions.exportReport, actions.exportReportWithSource});
+    actions.exportMenu->addSeparator();
     actions.exportMenu->addActions({actions.exportTable, actions.exportCommaTable, actions.copyRows});
     actions.exportMenu->addSeparator();
     actions.exportMenu->addActions({actions.exportCharts, oneChart->menuAction()});
     actions.exportMenu->addSeparator();
     actions.exportMenu->addActions({actions.exportTrace, actions.save});
     actions.needingProfile << actions.save << actions.exportTable << actions.exportCommaTable << actions.exportCharts
-                           << oneChart->menuAction() << actions.copyRows << actions.exportTrace;
+                           << oneChart->menuAction() << actions.copyRows << actions.exportTrace << actions.exportReport
+                           << actions.exportReportWithSource;
 }
 
 void addAnalyseMenu(Actions &actions, QMenu *menu)
@@ -97,15 +104,15 @@ void addViewMenu(Actions &actions, QMenu *menu)
     actions.sortMenu = menu->addMenu(tr("&Sort By"));
     actions.fold = add(menu, "fold", tr("Fol&d Repeated Blocks"), "Ctrl+D");
     actions.fold->setCheckable(true);
-    actions.narrow = add(menu, "narrow", tr("Sum Only the Steps in Si&ght"), "Ctrl+N");
-    actions.widen = add(menu, "widen", tr("Sum &Every Step"), "Ctrl+Shift+N");
+    actions.narrow = add(menu, "narrow", tr("Sum Only the Calls in Si&ght"), "Ctrl+N");
+    actions.widen = add(menu, "widen", tr("Sum &Every Call"), "Ctrl+Shift+N");
     actions.filter = add(menu, "filter", tr("&Filter"), "Ctrl+F");
     actions.clearSelection = add(menu, "clearSelection", tr("Select &Nothing"), "Ctrl+Shift+A");
     menu->addSeparator();
     actions.zoomIn = add(menu, "zoomIn", tr("Zoom &In"));
     actions.zoomIn->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
     actions.zoomOut = add(menu, "zoomOut", tr("Zoom &Out"), "Ctrl+-");
-    actions.showAllSteps = add(menu, "showAllSteps", tr("Show &All Steps"), "Ctrl+0");
+    actions.showAllSteps = add(menu, "showAllSteps", tr("Show &All Calls"), "Ctrl+0");
     actions.previousIteration = add(menu, "previousRound", tr("&Previous Iteration"), "Ctrl+PgUp");
     actions.nextIteration = add(menu, "nextRound", tr("Ne&xt Iteration"), "Ctrl+PgDown");
     actions.switchWidth = add(menu, "switchWidth", tr("Switch &Width: Time or Call Order"), "Ctrl+Shift+T");

@@ -15,8 +15,8 @@ struct Actions
 
     void showRecentFiles(const QStringList &files) const;
 
-    QAction *open, *openLast, *clearRecent, *save, *exportTable, *exportCommaTable, *exportCharts, *exportTrace,
-        *copyRows, *quit;
+    QAction *open, *openLast, *clearRecent, *save, *exportReport, *exportReportWithSource, *exportTable,
+        *exportCommaTable, *exportCharts, *exportTrace, *copyRows, *quit;
     QAction *profile, *cancel, *forceStop, *addLibrary, *scriptOutput;
     QAction *filter, *clearSelection, *zoomIn, *zoomOut, *showAllSteps, *previousIteration, *nextIteration,
         *switchWidth, *resetLayout;

@@ -1,5 +1,6 @@
 #include "document/results.h"
 
+#include "analysis/charts/baseline.h"
 #include "analysis/tables/tablestatistics.h"
 #include "report/textsections.h"
 #include "style/text.h"
@@ -89,12 +90,8 @@ void Results::compare()
             same ? lscope::compare(*same, focused->views).table
                  : std::make_shared<const Table>(Table{.view = View::Compare, .modules = whole.table->modules});
     }
-    if (!chartBaseline) {
-        ChartBaseline made{std::make_shared<const StepSeries>(baseline->table(View::Calls))};
-        for (const Row *row : whole.stepsBefore)
-            made.numbers.push_back(row ? static_cast<std::int32_t>(row->no.value_or(-1)) : -1);
-        chartBaseline = std::make_shared<const ChartBaseline>(std::move(made));
-    }
+    if (!chartBaseline)
+        chartBaseline = std::make_shared<const ChartBaseline>(chartBaselineOf(whole));
     tableStatisticsOf(whole.table);
     comparison = std::make_shared<const Comparison>(std::move(whole));
 }

@@ -36,7 +36,7 @@ Headline::Headline(Document &document, const Actions &actions)
     m_stretch->setObjectName("stretch");
     m_stretch->setIcon(Theme::icon("close", &Colors::muted));
     m_stretch->setToolTip(
-        tr("The figures, the tree and the tables sum only these steps. Click to sum all again (Ctrl+Shift+N)"));
+        tr("The figures, the tree and the tables sum only these calls. Click to sum all again (Ctrl+Shift+N)"));
     m_findings->setObjectName("findingsButton");
     m_findings->setCheckable(true);
     m_findings->setToolTip(tr("Where to look first (Ctrl+L)"));
@@ -92,13 +92,13 @@ void Headline::addTime(const FocusedViews &shown)
                          isWhole && summary.leastTimeNs ? "≥ " + figureText(summary.leastTimeNs, Unit::Nanoseconds)
                                                         : "–",
                          caption(tr("least possible time")),
-                         tr("A dry run measures no time. This is what the MACs and the bytes allow at the GPU's "
-                            "published peak rates, and a real run takes longer."));
+                         tr("A dry run measures no time. This is what the GPU's published peak compute and memory "
+                            "bandwidth would allow, and a real run takes longer."));
     }
-    QString per = shown.views.steps()       ? tr("these steps")
+    QString per = shown.views.steps()       ? tr("these calls")
                   : profile.run.isRecording ? tr("per iteration")
                                             : tr("per pass");
-    QString help = tr("The sum of the steps' times.");
+    QString help = tr("The sum of the calls' times.");
     if (const auto iterations = summary.iterationNs) {
         per = tr("mean iteration");
         help = tr("The mean time of the recorded iterations, which took from %1 to %2. The rows add up to it.")
@@ -213,13 +213,13 @@ void Headline::refresh()
         const Row &root = m_document.results().moduleTable()->rows.front();
         addFigure("headlineParams", figureText(root.params, Unit::Count),
                   caption(tr("parameters, %1").arg(figureText(root.paramBytes, Unit::Bytes))),
-                  tr("Learnable values. A shared tensor counts once; buffers don't count."));
+                  tr("The number of parameters. A shared tensor counts once; buffers don't count."));
     }
     m_row->addStretch(1);
     m_findings->setVisible(shown != nullptr);
     const std::optional<StepSpan> &steps = m_document.results().current().focus.steps;
     m_stretch->setVisible(steps.has_value());
-    m_stretch->setText(steps ? tr("Steps %1–%2").arg(steps->first + 1).arg(steps->end) : "");
+    m_stretch->setText(steps ? tr("Calls %1–%2").arg(steps->first + 1).arg(steps->end) : "");
 }
 
 } // namespace lscope

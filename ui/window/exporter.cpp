@@ -2,6 +2,7 @@
 
 #include "charts/chartexport.h"
 #include "controls/filedialogs.h"
+#include "report/report.h"
 #include "report/trace.h"
 #include "results/chartpanel.h"
 #include "results/flamepane.h"
@@ -45,6 +46,28 @@ void Exporter::saveProfile()
 {
     ask(tr("Save Profile"), {tr("Layerscope profile (*.lsprof)")}, {},
         [this](const QString &file) { m_document.saveProfile(file); });
+}
+
+void Exporter::exportReport(bool withSource)
+{
+    const Results &results = m_document.results().current();
+    const Experiments &experiments = m_document.experiments();
+    const ReportOptions options{.format = Format::Html, .withSource = withSource};
+    const auto exportAs = [&](const char *nameEnding, const auto &subject) {
+        ask(tr("Export Report"), {tr("Web page (*.html)")}, nameEnding, [=, this](const QString &file) {
+            m_document.write(file, [subject, options] { return report(subject, options); });
+        });
+    };
+    if (m_results.isShowing(m_results.ranks()))
+        exportAs("-ranks", m_document.source().job().ranks);
+    else if (m_results.isShowing(m_results.tuning()) && !experiments.lastTuning().rows.empty())
+        exportAs("-tuning", experiments.lastTuning());
+    else if (m_results.isShowing(m_results.sweep()) && !experiments.lastSweep().points.empty())
+        exportAs("-sweep", experiments.lastSweep());
+    else if (results.comparison)
+        exportAs("-comparison", *results.comparison);
+    else
+        exportAs("", results.focused->views);
 }
 
 void Exporter::exportTrace()

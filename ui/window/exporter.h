@@ -8,7 +8,7 @@ namespace lscope {
 
 class ResultsPage;
 
-// Asks where to, and writes the profile, the table, the trace or the charts there.
+// Asks where to, and writes the profile, the report, the table, the trace or the charts there.
 class Exporter : public QObject
 {
     Q_OBJECT
@@ -18,6 +18,7 @@ public:
 
     void saveProfile();
     void exportTable(DecimalMark mark); // or the sweep, if that is in its place
+    void exportReport(bool withSource); // of the ranks, the tuning, the sweep or the comparison, if that is on show
     void exportTrace();
     void exportCharts(const std::vector<ChartKind> &kinds);
     void exportWhatIsOnShow(); // the sweep or the flame graph; else the three charts

@@ -150,6 +150,9 @@ void MainWindow::connectExports()
             [exporter] { exporter->exportTable(DecimalMark::Point); });
     connect(m_actions.exportCommaTable, &QAction::triggered, exporter,
             [exporter] { exporter->exportTable(DecimalMark::Comma); });
+    connect(m_actions.exportReport, &QAction::triggered, exporter, [exporter] { exporter->exportReport(false); });
+    connect(m_actions.exportReportWithSource, &QAction::triggered, exporter,
+            [exporter] { exporter->exportReport(true); });
     connect(m_actions.exportTrace, &QAction::triggered, exporter, &Exporter::exportTrace);
     connect(m_actions.exportCharts, &QAction::triggered, exporter, &Exporter::exportWhatIsOnShow);
     for (const ChartKind kind : allChartKinds)

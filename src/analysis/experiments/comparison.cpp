@@ -225,7 +225,9 @@ Comparison compare(const Views &before, const Views &after)
     const auto details = std::make_shared<Details>();
     const auto &sources =
         details->sources = {before.table(View::Tree), after.table(View::Tree), before.table(View::Calls)};
-    Comparison comparison{.beforePeakBytes = peakOf(before.profile()).bytes,
+    Comparison comparison{.before = before,
+                          .after = after,
+                          .beforePeakBytes = peakOf(before.profile()).bytes,
                           .afterPeakBytes = peakOf(after.profile()).bytes,
                           .differences = differencesBetween(before.profile().run, after.profile().run),
                           .stepsBefore = alignedSteps(*sources[2], *after.table(View::Calls))};
@@ -292,16 +294,17 @@ std::string resultText(const Comparison &comparison)
 {
     const std::string peak = fromTo(Unit::Bytes, comparison.beforePeakBytes, comparison.afterPeakBytes);
     if (!comparison.beforeTimeNs || !comparison.afterTimeNs)
-        return std::format("Peak memory {}. Times are not compared, since a dry run or a model without data has none.",
+        return std::format("Peak memory {}. Times are not compared, because they were not measured in both runs.",
                            peak);
     if (const auto &paired = comparison.paired; paired && paired->lowPct && paired->highPct) {
         if (comparison.table->profile->run.isRecording) {
-            return std::format(
-                "Time {} as recorded. Run in turn, it changed by {}, between {} and {} over {}: {}. Peak memory {}.",
-                fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs),
-                formatted(Unit::Change, paired->pct), formatted(Unit::Change, *paired->lowPct),
-                formatted(Unit::Change, *paired->highPct), counted(paired->pairCount, "pair"),
-                paired->verdict() == Verdict::Same ? "within the noise" : nameOf(paired->verdict()), peak);
+            return std::format("Time {} as recorded. In interleaved runs, it changed by {}, between {} and {} over {}: "
+                               "{}. Peak memory {}.",
+                               fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs),
+                               formatted(Unit::Change, paired->pct), formatted(Unit::Change, *paired->lowPct),
+                               formatted(Unit::Change, *paired->highPct), counted(paired->pairCount, "pair"),
+                               paired->verdict() == Verdict::Same ? "within the noise" : nameOf(paired->verdict()),
+                               peak);
         }
         return std::format("Time {} → {} ({}, between {} and {} over {} of passes): {}. Peak memory {}.",
                            formattedTime(comparison.beforeTimeNs.value_or(0)),
@@ -327,12 +330,12 @@ std::vector<std::string> notesOf(const Comparison &comparison)
     if (!comparison.differences.empty())
         notes.push_back(std::format("What differs: {}.", joined(comparison.differences, "; ")));
     if (comparison.wasBusyBefore || comparison.wasBusyAfter) {
-        notes.push_back(std::format("The machine was busy during {}. A change that this could explain counts as none.",
+        notes.push_back(std::format("The machine was busy during {}. A change that this could explain is not reported.",
                                     !comparison.wasBusyAfter   ? "the earlier run"
                                     : comparison.wasBusyBefore ? "both runs"
                                                                : "the later run"));
     } else if (const auto &drift = comparison.commonDriftPct; drift && std::abs(*drift) > noticeableDriftPct) {
-        notes.push_back(std::format("Layers whose work is the same moved by {} together, as on a machine that is busy.",
+        notes.push_back(std::format("The time of unchanged layers moved by {} together, which suggests a busy machine.",
                                     formatted(Unit::Change, *drift)));
     }
     if (!comparison.whySlower.empty())

@@ -20,6 +20,7 @@ struct Change
 
 struct Comparison
 {
+    Views before, after;
     std::shared_ptr<const Table> table;
 
     // As in the headline: a pass without hooks, or the mean iteration of a recording.
@@ -40,7 +41,6 @@ struct Comparison
     std::vector<const Row *> stepsBefore;
 };
 
-// It keeps what it needs of both alive.
 Comparison compare(const Views &before, const Views &after);
 
 // The stretch of the baseline that holds these steps of the later profile. None if it has none of them.

@@ -1,11 +1,11 @@
 #include "python/extension/bindings.h"
 
+#include "analysis/experiments/gate.h"
 #include "base/destination.h"
 #include "base/files.h"
 #include "base/strings.h"
 #include "profile/profilefile.h"
 #include "report/chartjson.h"
-#include "report/html.h"
 #include "report/report.h"
 #include "report/textsections.h"
 #include "traces/tracefile.h"
@@ -36,7 +36,8 @@ ReportOptions optionsIn(const Json &json)
                                     count("top"), count("depth")},
                           .columns = json.value("columns", std::vector<std::string>()),
                           .fold = json.value("fold", false),
-                          .width = json.value("width", std::size_t{0})};
+                          .width = json.value("width", std::size_t{0}),
+                          .withSource = json.value("with_source", false)};
     if (json.contains("steps"))
         options.steps = parseStepNumbers(json.at("steps").get<std::string>());
     return options;
@@ -69,6 +70,23 @@ std::string comparisonOf(const Views &before, const Views &after, const Json &op
     return report(compare(before.folded(chosen.fold), after.folded(chosen.fold)), chosen);
 }
 
+std::string formatOfExport(const Bytes &file)
+{
+    const std::optional<Format> format = formatOfFile(file.data);
+    if (!format)
+        throw Error::usage(std::format("The ending of {} names no format.", inQuotes(file.data)),
+                           "Use .html, .csv or .json. To keep a whole profile, use save().");
+    checkReplaceable(file.data, {});
+    checkWritable(file.data);
+    return std::string(nameOf(*format));
+}
+
+// Empty if the gate holds.
+std::string breachesOf(const Views &before, const Views &after, const std::string &gate)
+{
+    return joined(judge(parseGate(gate), compare(before, after), false).breaches, "\n");
+}
+
 } // namespace
 
 const Views &viewsIn(PyObject *capsule)
@@ -98,13 +116,15 @@ std::vector<PyMethodDef> profileFunctions()
         exported<[](const Bytes &bytes) { return decodeProfile(bytes.data, "the pickled profile"); }>("decode"),
         exported<[](const Views &views, const Json &options) { return report(views, optionsIn(options)); }>("report"),
         exported<comparisonOf>("compare"),
-        exported<overviewHtml>("html"),
+        exported<formatOfExport>("format_of_export"),
+        exported<[](const Bytes &file, const std::string &text) { writeFile(file.data, text); }>("write"),
+        exported<breachesOf>("breaches"),
         exported<[](const Json &turns) {
             const std::array<std::vector<std::int64_t>, 2> ns = turns;
             return pairedTurns(ns[0], ns[1], true).isTight();
         }>("are_enough_turns"),
         exported<[](const Views &views, std::int64_t width, std::int64_t height) {
-            return chartsJson(views, static_cast<double>(width), static_cast<double>(height));
+            return dumped(openingChartsJson(views, static_cast<double>(width), static_cast<double>(height)));
         }>("charts"),
         exported<[](const Views &views) { return printable(outcomeText(views)); }>("outcome"),
         exported<[](const std::string &text) { return parseSize(text); }>("parse_size")};

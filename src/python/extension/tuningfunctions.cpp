@@ -1,5 +1,6 @@
 #include "python/extension/bindings.h"
 
+#include "base/files.h"
 #include "base/hostclock.h"
 #include "base/hostmemory.h"
 #include "engine/tuning.h"
@@ -89,14 +90,17 @@ private:
     Owned m_original;
 };
 
-std::string tuneModule(PyObject *tuner, double seconds)
+std::string tuneModule(PyObject *tuner, double seconds, const Bytes &exportFile)
 {
     LiveWorkload workload(tuner);
     const auto onRow = [&](const Tuning &soFar) {
         if (!soFar.rows.back().changes.empty())
             callMethod(tuner, "tell", "s", resultText(soFar.rows.back()).c_str());
     };
-    return report(tune(workload, seconds, {}, onRow), {.format = Format::Json});
+    const Tuning tuning = tune(workload, seconds, {}, onRow);
+    if (const std::optional<Format> format = formatOfFile(exportFile.data))
+        writeFile(exportFile.data, report(tuning, {.format = *format}));
+    return report(tuning, {.format = Format::Json});
 }
 
 } // namespace

@@ -15,7 +15,7 @@ from . import _probe
 from ._measuring import Recording, profile, record, tune
 from ._native import Error, UsageError
 from ._native import version as __version__
-from ._profile import Profile, compare, load
+from ._profile import Profile, check, compare, load
 from ._rows import ComparisonRow, Row, TuningRow, View
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "UsageError",
     "View",
     "__version__",
+    "check",
     "compare",
     "load",
     "profile",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from collections.abc import Mapping
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._profile import Profile
+from ._profile import FileName, Profile
 from ._rows import TuningRow
 
 if TYPE_CHECKING:
@@ -84,7 +85,12 @@ def profile(
 
 
 def tune(
-    model: nn.Module, args: Any = (), kwargs: Mapping[str, Any] | None = None, *, budget: float = 60
+    model: nn.Module,
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    budget: float = 60,
+    export: FileName | None = None,
 ) -> list[TuningRow]:
     """Tries ways to make `model(*args, **kwargs)` faster in inference, and times each against the original.
 
@@ -92,15 +98,18 @@ def tune(
     `code` that makes the change. It works on copies of the model, so it needs memory for two more sets of weights.
 
     budget: The total time limit in seconds. It is checked between passes, so a running compilation can overrun it.
+    export: Also write the results to this .html, .csv or .json file.
     """
     _check_module(model)
+    if export_file := os.fsencode(os.path.expanduser(export or "")):
+        _native.format_of_export(export_file)  # so that a typo does not cost the trials
     if not (isinstance(budget, (int, float)) and budget > 0):
         raise _native.UsageError(f"budget must be a number of seconds above 0, not {budget!r}.")
     from . import _probe
     from ._tuning import tune_copies
 
     _probe.attach()
-    return tune_copies(model, _arguments_of(args, kwargs), budget)
+    return tune_copies(model, _arguments_of(args, kwargs), budget, export_file)
 
 
 class Recording:

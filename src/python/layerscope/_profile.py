@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import os
 import shutil
@@ -59,7 +60,7 @@ class Profile:
     ) -> list[Row]:
         """A view as a list of dicts, which `pandas.DataFrame` takes. What was not measured is None.
 
-        Times are in nanoseconds and memory in bytes. `steps` are the numbers of a first and a last step,
+        Times are in nanoseconds and memory in bytes. `steps` are the numbers of a first and a last call,
         as the ranges view gives them, and `filter` is such as "type:conv time>1ms". With `fold`, repeated blocks
         are one row, such as layers.*.mlp.
         """
@@ -107,6 +108,26 @@ class Profile:
         """Writes a .lsprof file, whole or not at all."""
         _native.save(self._handle, os.fsencode(os.path.expanduser(path)))
 
+    def export(
+        self,
+        path: FileName,
+        view: View | None = None,
+        *,
+        baseline: Profile | FileName | None = None,
+        with_source: bool = False,
+    ) -> None:
+        """Writes an HTML page that opens anywhere, or a view as CSV or JSON. The file's ending chooses.
+
+        baseline: Export the comparison with this earlier profile instead.
+        with_source: Put the text of the costliest lines into the page.
+        """
+        file = os.fsencode(os.path.expanduser(path))
+        options = _options(view=view, format=_native.format_of_export(file), with_source=bool(with_source))
+        if baseline is None:
+            _native.write(file, _native.report(self._handle, options))
+        else:
+            _native.write(file, _native.compare(_handle_of(baseline), self._handle, options))
+
     def show(self) -> None:
         """Opens the window on this profile, and returns at once. The window outlives this process."""
         import subprocess
@@ -141,7 +162,9 @@ class Profile:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return _native.html(self._handle)
+        page = html.escape(_native.report(self._handle, _options(format="html")))
+        style = "width:100%;height:860px;border:0"
+        return f'<iframe title="Layerscope" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def __reduce__(self) -> tuple[object, ...]:
         return _decoded, (_native.encode(self._handle),)
@@ -159,9 +182,31 @@ def load(path: FileName, *, device: str | None = None) -> Profile:
     return Profile(_native.load(os.fsencode(os.path.expanduser(path)), str(device or "")))
 
 
+def _handle_of(profile: Profile | FileName) -> _native._Profile:
+    return (profile if isinstance(profile, Profile) else load(profile))._handle
+
+
 def compare(before: Profile | FileName, after: Profile | FileName, *, fold: bool = False) -> list[ComparisonRow]:
     """A row for each module, with its time, memory and MACs in both, and a verdict that allows for noise."""
-    first, second = (side if isinstance(side, Profile) else load(side) for side in (before, after))
     options = _options(format="json", fold=bool(fold))
-    rows: list[ComparisonRow] = json.loads(_native.compare(first._handle, second._handle, options))
+    rows: list[ComparisonRow] = json.loads(_native.compare(_handle_of(before), _handle_of(after), options))
     return rows
+
+
+def check(
+    before: Profile | FileName,
+    after: Profile | FileName,
+    *,
+    peak: float | None = None,
+    macs: float | None = None,
+    time: float | None = None,
+) -> None:
+    """Raises AssertionError if a cost rose by more than its limit in percent. It names the layers and lines that grew.
+
+    Peak memory and MACs repeat exactly, so their limits can be 0. A rise in time passes if noise could explain it.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller
+    limits = {"peak": peak, "macs": macs, "time": time}
+    gate = ",".join(f"{name}={float(limit):f}" for name, limit in limits.items() if limit is not None)
+    if breaches := _native.breaches(_handle_of(before), _handle_of(after), gate):
+        raise AssertionError(breaches)

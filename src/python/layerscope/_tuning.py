@@ -152,14 +152,15 @@ class _Tuner(NamedTuple):
         return side.measure(1)
 
 
-def tune_copies(model: nn.Module, arguments: _Arguments, budget: float) -> list[TuningRow]:
+def tune_copies(model: nn.Module, arguments: _Arguments, budget: float, export_file: bytes) -> list[TuningRow]:
     device = accelerator_in((model, arguments))
     random_state = Snapshot(nn.Module(), (), device)
     precision = None if device is None else torch.get_float32_matmul_precision()
     switches = _Switches(torch.get_num_threads(), precision, torch.backends.cudnn.benchmark)
     try:
         with torch.no_grad():
-            rows: list[TuningRow] = json.loads(_native.tune(_Tuner(model, arguments, switches), min(budget, 1e9)))
+            tuner = _Tuner(model, arguments, switches)
+            rows: list[TuningRow] = json.loads(_native.tune(tuner, min(budget, 1e9), export_file))
     finally:
         switches.set()
         random_state.restore()
