@@ -1,4 +1,5 @@
-# What only contributors need: PyTorch writes the test models and runs the Python tests, the rest lints.
+# What only contributors need: PyTorch writes the test models and runs the Python tests, Firefox opens the HTML
+# reports, and the rest lints.
 channels:
   - conda-forge
   - nodefaults
@@ -8,6 +9,9 @@ dependencies:
   - numpy
   - pytest
   - matplotlib-base
+  - firefox
+  - geckodriver
+  - selenium
   - openssh
   - nss_wrapper
   - clang=22
