@@ -10,6 +10,12 @@ dependencies:
   - pytest
   - matplotlib-base
   - firefox
+# Firefox's package does not name the libraries that it needs.
+  - alsa-lib
+  - dbus
+  - fonts-conda-forge
+  - gtk3
+  - nss
   - geckodriver
   - selenium
   - openssh

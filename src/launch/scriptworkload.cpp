@@ -88,9 +88,11 @@ public:
         if (pair.before.run.outcome != Outcome::Done || pair.after.run.outcome != Outcome::Done || pair.after.run.dryRun
             || isHopeless)
             return pair;
-        // Workers deliver their batches in bursts, so a turn takes one from each.
+        // Workers deliver their batches in bursts, so a turn takes one from each. Short turns give more pairs, and
+        // cancel more of the machine's drift, but on a GPU each ends with a wait for it.
         Json plan{{"sides", {sideOf(before, pair.before), sideOf(after, pair.after)}},
                   {"leastIterations", std::max({first.facts.workers, second.facts.workers, 1})},
+                  {"shortestTurnNs", pair.before.run.device == "cpu" ? 20'000'000 : 100'000'000},
                   {"isTogether", true}};
         const auto start = std::chrono::steady_clock::now();
         const auto secondsLeft = [&] {

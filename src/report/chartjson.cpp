@@ -1,6 +1,7 @@
 #include "report/chartjson.h"
 
 #include "analysis/charts/bandcells.h"
+#include "analysis/tables/cell.h"
 
 #include <format>
 

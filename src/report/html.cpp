@@ -146,6 +146,7 @@ private:
         const std::optional<HeadlineMacs> macs = headlineMacsOf(m_views, summary);
         return {tile(displayText(toCell(hasLeastTime ? summary.leastTimeNs : summary.timeNs), Unit::Nanoseconds),
                      hasLeastTime      ? "least possible time"
+                     : run.dryRun      ? "time"
                      : m_views.steps() ? "these calls"
                      : run.isRecording ? "per iteration"
                                        : "per pass",
@@ -190,7 +191,7 @@ private:
             node.update({{"node", id},
                          {"parent", modules[id].parent},
                          {"end", modules[id].subtreeEnd},
-                         {"name", (id == 0 ? pathLabelOf(row) : modules[id].name)
+                         {"name", (id == 0 ? pathLabelOf(row) : shortNameOf(modules, id))
                                       + (repeats ? std::format(" ×{}", copiesOf(row)) : "")},
                          {"type", row.type},
                          {"share", share},

@@ -71,8 +71,10 @@ Page pageOf(const Views &given, const ReportOptions &options)
     const Views views = given.folded(given.isFolded() || overview.fold);
     const Run &run = views.profile().run;
     Page page{.title = run.modelFile, .verdict = run.dryRun ? verdictText(views) : outcomeText(views), .views = views};
-    if (run.dryRun)
+    if (run.dryRun) {
+        page.title += ", a dry run";
         page.notes.push_back(assumptionsText(views.profile()));
+    }
     if (const auto view = fromName<View>(options.view.empty() ? overview.view : options.view)) {
         const auto table = views.table(*view, options.values);
         page.sheets.push_back(sheetOf(table, costliestFirst(*table, options)));

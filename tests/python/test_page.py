@@ -1,5 +1,6 @@
 """The HTML report, worked with clicks and keys in Firefox."""
 
+import os
 import re
 import subprocess
 import sys
@@ -51,7 +52,8 @@ def browser():
     options = webdriver.FirefoxOptions()
     options.binary_location = str(programs / "FirefoxApp" / "firefox")
     options.add_argument("--headless")
-    with webdriver.Firefox(options, webdriver.FirefoxService(str(programs / "geckodriver"))) as firefox:
+    variables = os.environ | {"LD_LIBRARY_PATH": str(programs.parent / "lib")}
+    with webdriver.Firefox(options, webdriver.FirefoxService(str(programs / "geckodriver"), env=variables)) as firefox:
         firefox.set_window_size(1280, 900)
         yield firefox
 

@@ -25,7 +25,6 @@ from ._terminal import TRIAL_MARKER, Terminal
 
 _WARMUP_ITERATIONS = 2
 _FEWEST_PAIRS = 6
-_SHORTEST_TURN_NS = 100_000_000  # turns grow to this, since each ends with a wait for the GPU
 
 
 class _Side:
@@ -78,7 +77,7 @@ def _together(options: Options, plan: dict[str, Any]) -> list[list[int]]:
             times[1].append(turns[1] // iterations)
             if _native.are_enough_turns(json.dumps(times)):
                 break
-            iterations *= 2 if min(turns[0], turns[1]) < _SHORTEST_TURN_NS and len(times[0]) % 2 == 0 else 1
+            iterations *= 2 if min(turns[0], turns[1]) < plan["shortestTurnNs"] and len(times[0]) % 2 == 0 else 1
     return times
 
 

@@ -127,7 +127,7 @@ class Sheets {
 
   cellOf(row, column, largest) {
     const field = this.sheet.fields[column];
-    if (field.is_text) return html("td", { class: field.name === "code" ? "text code-cell" : "text" }, row.texts[column]);
+    if (field.is_text) return html("td", { class: "text", "data-name": field.name }, row.texts[column]);
     if (!row.texts[column]) return html("td", { class: "muted", title: "Not measured" }, "–");
     const [whole, backward] = [row.numbers[column], row.backward_ns].map((number) => (100 * number) / largest);
     const isTime = field.name === "total_time_ns";
@@ -167,11 +167,13 @@ function findingOf({ text, action, links }, onPick) {
 function headlineOf(onPick) {
   const tileOf = ({ value, caption, parts }) =>
     html("div", {}, html("b", {}, value), caption, html("div", { class: "muted" }, parts));
-  const [first, ...others] = (data.findings ?? []).map((finding) => findingOf(finding, onPick));
+  const first = (data.findings ?? []).map((finding) => findingOf(finding, onPick));
+  const others = first.splice(3);
   const more = html("summary", {}, others.length === 1 ? "1 more finding" : `${others.length} more findings`);
+  const [answer, ...reasons] = data.verdict.split(/(?<=\. )/);
   return [
     html("h1", {}, data.title),
-    data.verdict && html("p", { class: "verdict" }, data.verdict),
+    data.verdict && html("p", { class: "verdict" }, html("b", {}, answer), reasons),
     data.code && html("pre", { class: "code" }, data.code),
     data.notes.map((note) => html("p", { class: "muted" }, note)),
     html("div", { class: "tiles" }, data.tiles?.map(tileOf)),
