@@ -121,6 +121,12 @@ void printSweep(const Sweep &sweep, const std::string &earlyVerdict, const Optio
     }
 }
 
+void noteProtection()
+{
+    printNote("The runs write to a temporary copy of your files, and common experiment trackers are off. The script "
+              "can still use the network.");
+}
+
 void sweep(const Options &options, const Job &job, PartialResults &partialResults)
 {
     SweepRequest request = options.sweep;
@@ -132,6 +138,8 @@ void sweep(const Options &options, const Job &job, PartialResults &partialResult
     checkHasSize(workloadSourceOf(options), request.dimension);
     report(Sweep(), options.report); // a wrong format need not wait for the runs
     NamedWorkload workload(options, job);
+    if (request.dryRun && workload.get().scriptFacts() != nullptr)
+        noteProtection();
 
     std::string earlyVerdict;
     const auto keep = [&](const Sweep &sweep) {
@@ -185,8 +193,7 @@ void tuneModel(const Options &options, const Job &job, PartialResults &partialRe
         });
     };
     if (workload.get().scriptFacts() != nullptr)
-        printNote("The trials write to a temporary copy of your files, and common experiment trackers are off. The "
-                  "script can still use the network.");
+        noteProtection();
     keep(tune(workload.get(), options.budgetSeconds, job, [&](const Tuning &soFar) {
         keep(soFar);
         if (const TuningRow &row = soFar.rows.back(); !row.changes.empty())

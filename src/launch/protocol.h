@@ -66,7 +66,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, method, inputs, device, mode, threa
                                    ratesHalfTypes, compiles, isTimed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InTurn, before, after, laterFile, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptRun, folder, file, python, arguments, warmup, iterations, memoryLimit,
-                                   keepsLast, dryRun, worldSize, trial)
+                                   keepsLast, dryRun, worldSize, trial, isInSeries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, parent, name, type, settings, params, paramBytes, ownParams, ownParamBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArgumentType, kind, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, type, proposal)

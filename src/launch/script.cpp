@@ -58,6 +58,8 @@ std::vector<std::string> commandFor(const ScriptRun &script, const std::string &
         command.insert(command.end(), {"--dry-run", script.dryRun});
     if (!script.trial.empty())
         command.insert(command.end(), {"--trial", script.trial});
+    if (script.isInSeries || !script.trial.empty())
+        command.emplace_back("--in-series");
     command.insert(command.end(), {"--", script.file});
     command.insert(command.end(), script.arguments.begin(), script.arguments.end());
     return command;
@@ -97,6 +99,7 @@ Error noProfile(const ScriptRun &script, std::string_view output, const std::str
 {
     constexpr std::string_view noModules = "layerscope: No PyTorch module was called";
     std::vector<std::string_view> lines = split(trimmed(output), '\n');
+    std::erase_if(lines, [](std::string_view line) { return trimmed(line).empty(); });
     if (ending != "exit code 0" && lines.size() > 1 && lines.back().starts_with(noModules))
         lines.pop_back();
     const std::string last = printable(shortened(lines.empty() ? "" : trimmed(lines.back()), 300));

@@ -17,7 +17,8 @@ struct ScriptRun
     bool keepsLast = false; // it runs to its end; otherwise it is ended once it is recorded
     std::string dryRun;     // a GPU's name, or empty
     std::optional<int> worldSize;
-    std::string trial; // JSON for _trial.py or _turns.py, or empty
+    std::string trial;       // JSON for _trial.py or _turns.py, or empty
+    bool isInSeries = false; // of runs, so it repeats no notice, and running out of memory needs no traceback
 };
 
 // Called on the caller's thread.

@@ -134,6 +134,7 @@ private:
         constexpr std::int64_t endlessBytes = std::int64_t{1} << 40;
         ScriptRun script = m_script;
         script.file = variant.file.empty() ? script.file : variant.file;
+        script.isInSeries = variant.size.has_value();
         for (std::string &word : script.arguments) {
             const std::string mark = variant.size ? '{' + variant.size->name + '}' : "";
             for (std::size_t at = 0; variant.size && (at = word.find(mark)) != std::string::npos;)

@@ -115,7 +115,7 @@ private slots:
     {
         QVERIFY(
             findingsIn(smallProfile()).startsWith("noise: The times are too noisy to trust: passes took from 500 ns"));
-        QVERIFY(findingsIn(longProfile(3)).startsWith("noise: With 1 timed pass,"));
+        QVERIFY(findingsIn(longProfile(3)).startsWith("noise: With only 1 timed pass,"));
     }
 
     void steadyPassesCanHideNoisyLayers()

@@ -123,6 +123,21 @@ private slots:
                  "mlp 45%, attn 30%, head 20%");
     }
 
+    void aBlocksOwnWorkIsNamedAmongTheCostliestParts()
+    {
+        Profile profile = transformerProfile(2);
+        const auto giveToBlock = [&](std::int32_t &module) {
+            module = profile.modules[module].name == "attn" ? profile.modules[module].parent : module;
+        };
+        for (auto &call : profile.calls)
+            giveToBlock(call.module);
+        for (auto &step : profile.steps)
+            giveToBlock(step.module);
+        const Views views = viewsOf(profile);
+        QCOMPARE(costliestText(*views.folded().table(View::Tree), FlameMetric::Time, Naming::ByName),
+                 "mlp 45%, layers.* (self) 30%, head 20%");
+    }
+
     void aStarInTheFilterStandsForAnyBlock()
     {
         QCOMPARE(selectRows(*m_views.table(View::Layers), {.filter = "layers.*.MLP"}).size(), 30U);

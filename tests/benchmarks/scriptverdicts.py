@@ -38,7 +38,7 @@ def scripts(rig):
     wins = sum(root["verdict"] == "faster" for root in same)
     losses = sum(root["verdict"] == "slower" for root in same)
     found = sum(root["verdict"] == "faster" for root in faster)
-    change = statistics.median(root["total_time_change_pct"] for root in faster)
+    change = statistics.median((root["low_change_pct"] + root["high_change_pct"]) / 2 for root in faster)
     yield Row(
         "False wins of a script against itself", f"{wins} of {TRIALS}", "≤ 1", wins <= 1, f"{losses} false losses"
     )

@@ -143,6 +143,7 @@ def test_sweep_finds_the_largest_batch_of_a_script(tmp_path):
     done = cli(tmp_path, "sweep", "run.py", *search)
     assert (table(done)[-1]["value"], table(done)[-1]["origin"]) == ("6", "dry_run")  # 1 + 2 N GiB, of 13.9
     assert "the largest N that fits the T4 (13.8 GiB) is 6. At N=7: Out of memory" in done.stderr
+    assert done.stderr.count("trackers") == 1 and "Traceback" not in done.stderr
 
 
 def test_model_files(tmp_path):

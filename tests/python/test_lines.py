@@ -160,6 +160,8 @@ def test_workers_from_before_the_recording_are_not_guessed_at():
         ("for old, new in pairs: old.add_(new)", "torch._foreach_add_"),
         ("for index in range(2000): rows[index].sum()", "the whole batch"),
         ("for old, _ in pairs: old.item()", "tolist()"),
+        ("[row.sum() for row in rows.repeat(2, 1)[2:]]", "the whole batch"),
+        ("for old, _ in pairs: old.sin()\nrows.lerp_(rows, 0.1)", "one larger tensor"),
     ],
 )
 def test_a_loop_of_small_operators_is_told_what_to_write(loop, advice):
@@ -168,7 +170,21 @@ def test_a_loop_of_small_operators_is_told_what_to_write(loop, advice):
         model(torch.ones(4))
         exec(compile(loop, "loop.py", "exec"), names)
     finding = findings_of(recording.profile)["hot_line"]
-    assert finding["text"].startswith("loop.py:1 runs 4,000 small operators") and advice in finding["action"]
+    assert finding["text"].startswith("loop.py:1 runs 4,00") and advice in finding["action"]
+
+
+@pytest.mark.parametrize("model", [nn.Sequential(nn.Linear(256, 4)), nn.Linear(256, 4)], ids=["parent", "leaf"])
+def test_the_tree_and_the_layers_both_give_a_dataset_to_the_loader(model):
+    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(torch.ones(4096, 256)), batch_size=1024)
+    with layerscope.record(model) as recording:
+        for (x,) in loader:
+            model(x)
+            recording.step()
+    tree, layers = (
+        {row["path"]: row["held_bytes"] for row in recording.profile.rows(view)} for view in ("tree", "layers")
+    )
+    assert tree["(data)"] >= 4 * 2**20
+    assert all(tree[path] == size for path, size in layers.items() if path)
 
 
 def test_a_layer_that_is_called_often_is_no_loop():

@@ -118,20 +118,20 @@ def test_the_table_sorts_by_amount_and_filters_by_name(page_of):
 def test_the_tree_the_table_and_the_charts_are_linked(page_of):
     page = page_of("report", "run.lsprof")
     assert page.marks() == ["", "", ""]
-    page.click("tbody tr", "head")
+    page.click("tbody td", "head")
     assert page.texts(".node.chosen .name") == ["head Linear"]
     marks = page.marks()
     assert marks[0].count("M") == 2 and marks == [marks[0]] * 3  # forward and backward
     page.click(".name", "blocks")
     assert sorted(page.texts("tr.related td:first-child")) == ["blocks.*.0", "blocks.*.1"]
 
-    page.click("tbody tr", "head")
+    page.click("tbody td", "head")
     chart, box = (
         page.all("svg")[2],
         page.browser.execute_script("return document.querySelectorAll('svg')[2].viewBox.baseVal.width"),
     )
     start, end = map(int, re.findall(r"M(\d+) 0V\d+H(\d+)", marks[0])[1])
-    page.click("tbody tr", "head")
+    page.click("tbody td", "head")
     assert page.marks() == ["", "", ""]
     offset = (((start + end) / 2 + 44) / box - 0.5) * chart.size["width"]
     webdriver.ActionChains(page.browser).move_to_element_with_offset(chart, offset, 0).click().perform()

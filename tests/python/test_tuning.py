@@ -77,7 +77,7 @@ def test_a_slow_loader_gets_workers_and_the_same_losses_and_no_file_changes(tmp_
         ("raise ValueError('no workers here')", "ValueError"),
         ("os.kill(os.getppid(), 9)", "SIGKILL"),
         ("time.sleep(1000)", "The trial hung|The time was up"),
-        ("return 100 * torch.ones(8)", "changes the losses too much|infinities"),
+        ("return 100 * torch.ones(8)", "alters the losses too much|infinities"),
     ],
 )
 def test_a_trial_that_goes_wrong_is_a_row_with_its_reason(tmp_path, action, reason):
@@ -115,8 +115,8 @@ def test_compare_times_an_edit_in_turn(tmp_path, is_alone):
     (tmp_path / "new.py").write_text(PRELUDE + source.format(0.05))
     text = " ".join(cli(tmp_path, source.format(0.3), "compare", "run.py", "new.py", "--budget", "3").stdout.split())
     assert (
-        "In interleaved runs, it changed by \N{MINUS SIGN}" in text
-        and "pairs: faster." in text
+        "The time changed by \N{MINUS SIGN}" in text
+        and "interleaved turns: faster." in text
         and "The losses are the same" in text
     )
 

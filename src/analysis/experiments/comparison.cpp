@@ -166,8 +166,8 @@ void judgeInPairs(Comparison &comparison, std::vector<Change> &changes, const Ta
     comparison.wasBusyBefore = comparison.wasBusyAfter = false;
     if (after.profile->run.isRecording) { // its turns were timed as a whole, and its rows in a run of their own
         if (Change &root = changes.front(); !after.steps)
-            std::tie(root.paired, root.verdict, root.thresholdPct) =
-                std::tuple(whole, whole.verdict(), halfWidthOf(whole));
+            std::tie(root.paired, root.verdict, root.thresholdPct, root.isPairedApart) =
+                std::tuple(whole, whole.verdict(), halfWidthOf(whole), true);
         return;
     }
     const RowPairs rows(before, after);
@@ -298,13 +298,12 @@ std::string resultText(const Comparison &comparison)
                            peak);
     if (const auto &paired = comparison.paired; paired && paired->lowPct && paired->highPct) {
         if (comparison.table->profile->run.isRecording) {
-            return std::format("Time {} as recorded. In interleaved runs, it changed by {}, between {} and {} over {}: "
-                               "{}. Peak memory {}.",
-                               fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs),
+            return std::format("The time changed by {}, between {} and {} over {} of interleaved turns: {}. Peak "
+                               "memory {}. The table shows separate, recorded runs: {}.",
                                formatted(Unit::Change, paired->pct), formatted(Unit::Change, *paired->lowPct),
                                formatted(Unit::Change, *paired->highPct), counted(paired->pairCount, "pair"),
                                paired->verdict() == Verdict::Same ? "within the noise" : nameOf(paired->verdict()),
-                               peak);
+                               peak, fromTo(Unit::Nanoseconds, comparison.beforeTimeNs, comparison.afterTimeNs));
         }
         return std::format("Time {} → {} ({}, between {} and {} over {} of passes): {}. Peak memory {}.",
                            formattedTime(comparison.beforeTimeNs.value_or(0)),

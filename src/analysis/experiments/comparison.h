@@ -16,6 +16,7 @@ struct Change
     Verdict verdict = Verdict::Same;
     std::optional<double> thresholdPct; // what a change of time must exceed
     std::optional<PairedChange> paired; // if the two were measured in turn
+    bool isPairedApart = false;         // in other runs than those that the row's times are from
 };
 
 struct Comparison

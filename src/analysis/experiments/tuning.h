@@ -67,7 +67,7 @@ struct TuningRequest
 
 inline constexpr double defaultTuningSeconds = 60;
 inline constexpr double defaultScriptTuningSeconds = 300;
-inline constexpr const char *timeIsUp = "The time was up.";
+inline constexpr const char *timeIsUp = "The time was up. Give the search a larger budget to try this.";
 
 Tuning tune(const TuningRequest &request);
 

@@ -169,7 +169,7 @@ std::optional<Finding> hotspot(const Views &views, bool knowsWhy)
                            std::format("{} of {} take{} {:.0f}% of the time ({}).", layers,
                                        counted(layerCountOf(rows), infoOf(table.view).rowNoun), layers == 1 ? "s" : "",
                                        100 * sum / whole, formatted(Unit::Nanoseconds, sum)),
-                           linksTo(rows, count), "Speeding up these layers would help most."};
+                           linksTo(rows, count), std::format("Speed up {} first.", labelOf(*rows.front()))};
         }
     }
     const Rows types = costliest(*views.table(View::Types));

@@ -63,9 +63,9 @@ std::string actionForLoop(const Spot &spot, const std::set<std::string_view> &of
     }
     if (spot.shareOf("item _local_scalar_dense is_nonzero") > 0.4)
         return "Compute on the whole tensor and read only the result, or read all values with one tolist().";
-    if (spot.shareOf("select unbind slice index") > 0.15)
+    if (spot.shareOf("select slice index") > 0.15 || spot.shareOf("unbind") > 0) // a loop over a tensor unbinds it once
         return "Apply the operators to the whole batch at once, or use torch.vmap.";
-    if (averages)
+    if (averages && spot.shareOf("lerp_ mul mul_ add_ copy_") > 0.5)
         return "For a moving average of parameters, use torch._foreach_lerp_ on lists of them.";
     if (spot.shareOf("norm linalg_vector_norm pow square") > 0.15)
         return "For a norm of many tensors, use torch.nn.utils.get_total_norm or torch._foreach_norm.";
@@ -227,7 +227,8 @@ private:
                 spot->operatorNs += ns;
                 spot->hostOperatorNs += op.kernelNs == 0 ? ns : 0;
                 spot->counts[name] += m_each;
-                m_ofFunction[m_profile.locations[op.location].definition].insert(name);
+                if (m_profile.steps[op.step].phase != Phase::Optimizer) // Adam keeps moving averages too
+                    m_ofFunction[m_profile.locations[op.location].definition].insert(name);
             }
         }
     }

@@ -113,7 +113,8 @@ Cell ofInterval(const Row &row)
 
 Cell totalTimeChange(const Row &row)
 {
-    return row.change->paired ? Cell(row.change->paired->pct) : change<&Row::totalTimeNs>(row);
+    const auto &paired = row.change->paired;
+    return paired && !row.change->isPairedApart ? Cell(paired->pct) : change<&Row::totalTimeNs>(row);
 }
 
 Cell timeSaved(const Row &row)
@@ -375,7 +376,7 @@ constexpr auto columns = std::to_array<Column>({
     {.name = "after_total_time_ns", .title = "Time after", .unit = Unit::Nanoseconds, .read = after<&Row::totalTimeNs>, .views = compared, .shownIn = compared, .priority = 1,
      .help = "The total time now, with children and backward."},
     {.name = "total_time_change_pct", .title = "Time ±", .unit = Unit::Change, .read = totalTimeChange, .views = compared, .shownIn = compared, .priority = 0,
-     .help = "The change in the total time. For interleaved runs, it is the median over the pairs of passes."},
+     .help = "The change in the total time. For interleaved model files, it is the median over the pairs of passes."},
     {.name = "before_held_bytes", .title = "Held before", .unit = Unit::Bytes, .read = before<&Row::heldBytes>, .views = compared, .shownIn = compared, .priority = 4,
      .help = "The memory that the row holds at the baseline's peak."},
     {.name = "after_held_bytes", .title = "Held after", .unit = Unit::Bytes, .read = after<&Row::heldBytes>, .views = compared, .shownIn = compared, .priority = 4,

@@ -10,6 +10,9 @@
 namespace lscope {
 namespace {
 
+constexpr std::ptrdiff_t mostParts = 3;
+constexpr double leastShare = 0.02;
+
 RowIds childrenOf(const Table &tree, std::int32_t parent)
 {
     const std::vector<Module> &modules = *tree.modules;
@@ -52,8 +55,6 @@ RowIds costliestPath(const Table &tree, FlameMetric metric)
 
 RowIds costliestParts(const Table &tree, FlameMetric metric)
 {
-    constexpr std::ptrdiff_t mostParts = 3;
-    constexpr double leastShare = 0.02;
     const auto amountAt = [&](std::int32_t row) { return amountOf(tree.rows[row], metric); };
     const RowIds path = costliestPath(tree, metric);
     RowIds parts;
@@ -69,14 +70,34 @@ RowIds costliestParts(const Table &tree, FlameMetric metric)
 
 std::string costliestText(const Table &tree, FlameMetric metric, Naming naming)
 {
-    const std::string_view prefix = sharedPrefixOf(*tree.modules);
-    return joined(costliestParts(tree, metric), ", ", [&](std::int32_t row) {
-        const std::string &path = (*tree.modules)[row].path;
-        return std::format("{} {:.0f}%",
-                           naming == Naming::ByPath ? path.substr(path.starts_with(prefix) ? prefix.size() : 0)
-                                                    : shortNameOf(*tree.modules, row),
-                           100 * amountOf(tree.rows[row], metric) / amountOf(tree.rows.front(), metric));
-    });
+    const std::vector<Module> &modules = *tree.modules;
+    const std::string_view prefix = sharedPrefixOf(modules);
+    const auto shareAt = [&](std::int32_t row) {
+        return amountOf(tree.rows[row], metric) / amountOf(tree.rows.front(), metric);
+    };
+    const auto nameAt = [&](std::int32_t row) {
+        const std::string &path = modules[row].path;
+        if (row == 0)
+            return pathLabelOf(tree.rows[row]);
+        if (isNumberName(path)) // a bare number would run into the share
+            return std::format("{} ({})", path, modules[row].type);
+        return naming == Naming::ByPath ? path.substr(path.starts_with(prefix) ? prefix.size() : 0)
+                                        : shortNameOf(modules, row);
+    };
+    using Part = std::pair<std::string, double>;
+    std::vector<Part> parts;
+    for (const std::int32_t row : costliestParts(tree, metric))
+        parts.emplace_back(nameAt(row), shareAt(row));
+    for (const std::int32_t row : costliestPath(tree, metric)) {
+        double ownShare = shareAt(row);
+        for (const std::int32_t child : childrenOf(tree, row))
+            ownShare -= shareAt(child);
+        if (ownShare > leastShare && modules.size() > 1)
+            parts.emplace_back(nameAt(row) + " (self)", ownShare);
+    }
+    std::ranges::stable_sort(parts, std::ranges::greater(), &Part::second);
+    return joined(std::span(parts).first(std::min(std::ssize(parts), mostParts)), ", ",
+                  [](const Part &part) { return std::format("{} {:.0f}%", part.first, 100 * part.second); });
 }
 
 std::string shortNameOf(const std::vector<Module> &modules, std::int32_t module)

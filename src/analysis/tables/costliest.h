@@ -14,7 +14,8 @@ RowIds costliestParts(const Table &tree, FlameMetric metric);
 
 enum class Naming : std::uint8_t { ByPath, ByName };
 
-// "mlp 46%, self_attn 30%, lm_head 18%". Empty for a model without modules.
+// "mlp 46%, layers.* (self) 30%, lm_head 18%": those parts, and the own work of the modules on the path.
+// Empty for a model without modules.
 std::string costliestText(const Table &tree, FlameMetric metric, Naming naming);
 
 // A module's name, with its parent's if it is only a number: "layers.3".

@@ -118,14 +118,24 @@ private:
             add(rows[rowFor(*block)].heldBytes, block->bytes);
     }
 
+    std::vector<bool> modulesWithSteps() const
+    {
+        std::vector<bool> hasSteps(m_profile.modules.size());
+        for (const Step &step : steps())
+            hasSteps[step.module] = true;
+        return hasSteps;
+    }
+
     // A module that has no steps has no row among the layers. What it holds goes to the nearest one around it that
-    // has, and an input to the layer that takes it. The root gets the rest, unless only some steps are summed.
+    // has, and an input to the layer that takes it. A tensor from before the run, such as a dataset, goes to its user
+    // too. The root gets the rest, unless only some steps are summed.
     std::int32_t layerHolding(const Block &block, const std::vector<bool> &hasSteps) const
     {
         std::int32_t module = block.module;
         while (module > 0 && !hasSteps[module])
             module = m_profile.modules[module].parent;
-        const bool goesToUser = !hasSteps[module] && m_steps.contains(block.lastUseStep);
+        const bool isNobodys = block.module == 0 && block.step < 0 && block.kind == BlockKind::Other;
+        const bool goesToUser = (isNobodys || !hasSteps[module]) && m_steps.contains(block.lastUseStep);
         return goesToUser ? m_profile.steps[block.lastUseStep].module : module;
     }
 
@@ -255,23 +265,23 @@ private:
     void fillTree(Table &table) const
     {
         std::vector<Row> &rows = table.rows = ownRows(table);
-        addHeldBytes(rows, [](const Block &block) { return block.module; });
+        const std::vector<bool> hasSteps = modulesWithSteps();
+        addHeldBytes(rows, [&](const Block &block) {
+            return block.module == 0 && block.kind != BlockKind::Weights ? layerHolding(block, hasSteps) : block.module;
+        });
         for (Row &row : rows) {
             row.selfTimeNs = row.timeNs;
             row.selfLayerBytes = row.layerBytes;
             row.selfMacs = row.macs;
             hideFalseZero(row.selfMacs, row.hasUncountedMacs);
         }
-        std::vector<bool> hasOwnSteps(rows.size());
-        for (const Step &step : steps()) {
-            hasOwnSteps[step.module] = true;
+        for (const Step &step : steps())
             table.rowOfItem.push_back(step.module);
-        }
         for (std::size_t index = rows.size(); index-- > 0;) {
             Row &row = rows[index];
             row.timeSpreadPct = m_timings.moduleWithChildren[index].spreadPct;
             // A parent that only calls its children costs nothing itself. One that never ran has no figures.
-            if (!hasOwnSteps[index]) {
+            if (!hasSteps[index]) {
                 const auto zeroIf = [](Figure total) { return total ? Figure(0) : Figure(); };
                 row.selfTimeNs = zeroIf(row.timeNs);
                 row.selfLayerBytes = zeroIf(row.layerBytes);
@@ -285,9 +295,7 @@ private:
     void fillLayers(Table &table) const
     {
         std::vector<Row> own = ownRows(table);
-        std::vector<bool> hasSteps(own.size());
-        for (const Step &step : steps())
-            hasSteps[step.module] = true;
+        const std::vector<bool> hasSteps = modulesWithSteps();
         addHeldBytes(own, [&](const Block &block) { return layerHolding(block, hasSteps); });
         std::vector<std::int32_t> rowOfModule(own.size(), -1);
         std::vector<Figure> ownTimes(own.size());

@@ -29,6 +29,7 @@ class Options:
     protected_file: str | None  # within a dry run's or a trial's own process: where its profile goes
     trial: dict[str, Any] | None  # see ScriptWorkload in src/launch/scriptworkload.cpp
     for_window: bool  # which shows the progress and the result itself
+    in_series: bool  # one of the runs of a sweep or a tuning, which expects some to run out of memory
 
 
 class _Parser(argparse.ArgumentParser):
@@ -100,6 +101,7 @@ def _parser() -> _Parser:
     add("--protected-file", help=argparse.SUPPRESS)
     add("--trial", type=json.loads, help=argparse.SUPPRESS)
     add("--for-window", action="store_true", help=argparse.SUPPRESS)
+    add("--in-series", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 

@@ -124,7 +124,7 @@ def _wait_for(child: int, is_patient: bool) -> int:
 def launch(options: Options) -> int:
     """Records the script. Returns the exit code, which is 0 only if it ran well, and so fits."""
     terminal = Terminal()
-    if options.trial is None:
+    if not options.in_series:
         terminal.say(
             "This is a dry run. What the script writes goes to a scratch copy, and the usual experiment trackers are "
             "off. Other use of the network is not blocked."

@@ -128,7 +128,9 @@ class _Run:
         was_recording = session is not None and session.is_open and session.has_started
         if os.getpid() == self._process:
             self._save(error, speaks=False)  # the traceback comes first
-        if error is not None and not isinstance(error, SystemExit):
+        is_out_of_memory = type(error).__name__ == "OutOfMemoryError"
+        is_result = is_out_of_memory and self._options.in_series and was_recording
+        if error is not None and not isinstance(error, SystemExit) and not is_result:
             _show(error)
         if os.getpid() != self._process:
             return
@@ -137,7 +139,7 @@ class _Run:
             self.terminal.say("No PyTorch module was called in this process, so there is no profile.")
             return
         self._speak()
-        if not was_recording and type(error).__name__ == "OutOfMemoryError":
+        if is_out_of_memory and not was_recording:
             self.terminal.say("Memory ran out after the recording had ended. To see why, run it again with --last.")
 
     def _save_at_sigterm(self) -> None:
