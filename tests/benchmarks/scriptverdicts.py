@@ -3,6 +3,7 @@
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from figures import Row
@@ -30,11 +31,9 @@ def scripts(rig):
         files = {blocks: Path(folder, f"blocks{blocks}.py") for blocks in (10, 9)}
         for blocks, file in files.items():
             file.write_text(SCRIPT.format(blocks=blocks, device=rig.device, rows=32 if rig.device == "cpu" else 16384))
-        options = ("--python", sys.executable, "--budget", 6, "--format", "json")
-        same, faster = (
-            [run(rig.program("layerscope-cli"), "compare", files[10], file, *options).json()[0] for _ in range(TRIALS)]
-            for file in files.values()
-        )
+        compare = (rig.program("layerscope-cli"), "compare", "--python", sys.executable, "--format", "json", files[10])
+        with ThreadPoolExecutor(2 if rig.device == "cpu" else 1) as pool:
+            same, faster = pool.map(lambda file: [run(*compare, file).json()[0] for _ in range(TRIALS)], files.values())
     wins = sum(root["verdict"] == "faster" for root in same)
     losses = sum(root["verdict"] == "slower" for root in same)
     found = sum(root["verdict"] == "faster" for root in faster)

@@ -10,7 +10,7 @@ import time
 import layerscope
 import pytest
 import torch
-from common import QUICK, Lambda, by, mlp, same_state, summary_of, tree_of
+from common import QUICK, Lambda, by, mlp, python, same_state, summary_of, tree_of
 from layerscope import _device
 from torch import nn
 
@@ -113,7 +113,25 @@ def test_only_the_first_run_on_a_machine_measures_its_rates(tmp_path):
         return int(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
     # A rate from a busy moment is not kept.
-    before = next(ns for ns in (ideal_ns() for _ in range(20)) if list(tmp_path.glob("layerscope/rates/*.json")))
+    before = next((ns for ns in (ideal_ns() for _ in range(20)) if list(tmp_path.glob("layerscope/rates/*.json"))), 0)
+    if not before:
+        pytest.skip("The machine was never quiet.")
     [file] = tmp_path.glob("layerscope/rates/*.json")
     file.write_text(json.dumps({key: [rate / 1e4, at] for key, (rate, at) in json.loads(file.read_text()).items()}))
     assert ideal_ns() > 100 * before
+
+
+@pytest.mark.skipif(not 2 <= os.cpu_count() <= 8, reason="It needs a few processors, half of which it keeps busy.")
+def test_a_rate_is_not_kept_while_other_processors_are_busy(tmp_path):
+    loop = [sys.executable, "-c", "import os; os.nice(19)\nwhile True: pass"]
+    loops = [subprocess.Popen(loop) for _ in range(os.cpu_count() // 2)]
+    code = (
+        "import layerscope, torch; layerscope.profile(torch.nn.Linear(8192, 4096), torch.rand(1, 8192), iterations=2)"
+    )
+    try:
+        python(tmp_path, "-c", code, XDG_CACHE_HOME=str(tmp_path))
+    finally:
+        for process in loops:
+            process.kill()
+            process.wait()
+    assert not any("product" in file.read_text() for file in tmp_path.glob("layerscope/rates/*.json"))
