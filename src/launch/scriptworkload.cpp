@@ -59,6 +59,11 @@ private:
     Json m_result = Json::object();
 };
 
+double secondsSince(std::chrono::steady_clock::time_point begin)
+{
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
+}
+
 class ScriptWorkload final : public Workload
 {
 public:
@@ -94,13 +99,15 @@ public:
                   {"leastIterations", std::max({first.facts.workers, second.facts.workers, 1})},
                   {"shortestTurnNs", pair.before.run.device == "cpu" ? 20'000'000 : 100'000'000},
                   {"isTogether", true}};
-        const auto start = std::chrono::steady_clock::now();
-        const auto secondsLeft = [&] {
-            return seconds - std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-        };
+        // Each process has a speed of its own, which only more processes average out. So a quick start is repeated.
+        const double startSeconds = std::max(first.seconds, second.seconds);
+        const int starts = static_cast<int>(std::clamp(seconds / (1.25 * startSeconds), 1.0, 4.0));
+        const auto begin = std::chrono::steady_clock::now();
+        const auto secondsLeft = [&] { return seconds + (starts - 1) * startSeconds - secondsSince(begin); };
+        int started = 0;
         // A short script gives few turns, so it is started again. Two copies of a large one do not fit the device.
         for (bool hasTurns = true; hasTurns;) {
-            plan["seconds"] = std::max(secondsLeft(), 0.0);
+            plan["seconds"] = std::clamp(secondsLeft(), 0.0, seconds / starts);
             hasTurns = addTurns(pair, scriptFor(after), plan, job);
             if (!hasTurns && pair.after.run.turnsNs.empty() && plan["isTogether"]) {
                 plan["isTogether"] = false;
@@ -108,7 +115,8 @@ public:
             }
             pair.before.run.tookTurnsTogether = pair.after.run.tookTurnsTogether = plan["isTogether"];
             const PairedChange change = pairedChange(pair.before, pair.after);
-            const bool isSettled = change.verdict() != Verdict::Same && change.pairCount >= fewestPairs;
+            const bool isSettled =
+                ++started >= starts && change.verdict() != Verdict::Same && change.pairCount >= fewestPairs;
             if (change.isTight() || isSettled || secondsLeft() <= 0)
                 break;
         }
@@ -127,6 +135,7 @@ private:
     {
         Profile profile;
         ScriptFacts facts;
+        double seconds = 0; // that the process took
     };
 
     ScriptRun scriptFor(const Variant &variant) const
@@ -164,7 +173,9 @@ private:
         if (const auto known = m_recorded.find(key); known != m_recorded.end())
             return known->second;
         TrialReader reader(m_listener);
+        const auto begin = std::chrono::steady_clock::now();
         Recorded made{recordScript(script, m_target, job, reader.listener())};
+        made.seconds = secondsSince(begin);
         const Json facts = reader.result().value("facts", Json::object());
         made.facts = facts;
         for (const Json &value : facts.value("losses", Json::array()))
@@ -186,6 +197,10 @@ private:
                 throw;
         }
         const auto turns = reader.result().value("turnsNs", std::array<std::vector<std::int64_t>, 2>());
+        if (!turns[0].empty() && !pair.before.run.turnsNs.empty()) {
+            pair.before.run.turnsNs.push_back(0);
+            pair.after.run.turnsNs.push_back(0);
+        }
         std::ranges::copy(turns[0], std::back_inserter(pair.before.run.turnsNs));
         std::ranges::copy(turns[1], std::back_inserter(pair.after.run.turnsNs));
         return !turns[0].empty();

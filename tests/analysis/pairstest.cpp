@@ -42,6 +42,17 @@ private slots:
         QCOMPARE_LE(alarms, 5);
     }
 
+    void aSmallGainOfAScriptCountsOnlyIfItHoldsInSeveralProcesses()
+    {
+        Times before(40, 1000);
+        Times after(40, 970);
+        QCOMPARE(pairedTurns(before, after, true).verdict(), Verdict::Same);
+        for (const std::size_t restart : {10, 20, 30})
+            before[restart] = after[restart] = 0;
+        QCOMPARE(pairedTurns(before, after, true).verdict(), Verdict::Faster);
+        QCOMPARE(pairedTurns(before, after, true).pairCount, 37U);
+    }
+
     void theIntervalLiesBetweenTwoOfTheRatios()
     {
         // Of nine, the second and the eighth hold the median 96 times in 100. Each end then moves out by 1.5%.

@@ -97,7 +97,9 @@ PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const
         if (beforeNs[turn] > 0 && afterNs[turn] > 0)
             logRatios.push_back(logRatioOf(beforeNs[turn], afterNs[turn]));
     }
-    return changeFrom(std::move(logRatios), 1.96, processPlacement + (ranTogether ? 0 : drift));
+    const auto starts = static_cast<double>(1 + std::ranges::count(beforeNs, 0));
+    const double placement = std::max(processPlacement / std::sqrt(starts), processPlacement / 2);
+    return changeFrom(std::move(logRatios), 1.96, placement + (ranTogether ? 0 : drift));
 }
 
 bool isFarSlower(const Profile &before, const Profile &after)
