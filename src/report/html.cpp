@@ -139,7 +139,7 @@ private:
     {
         const Run &run = m_views.profile().run;
         const Table &folded = *m_views.folded().table(View::Tree);
-        const auto tile = [](std::string value, std::string_view caption, std::string_view parts) {
+        const auto tile = [](const std::string &value, std::string_view caption, std::string_view parts) {
             return Json{{"value", value.empty() ? "not measured" : value}, {"caption", caption}, {"parts", parts}};
         };
         const bool hasLeastTime = summary.leastTimeNs && run.outcome == Outcome::Done;

@@ -7,7 +7,7 @@
 namespace lscope {
 
 // The options choose the first tab. Source text is left out unless they ask for it.
-Page pageOf(const Views &views, const ReportOptions &options);
+Page pageOf(const Views &given, const ReportOptions &options);
 Page pageOf(const Comparison &comparison, const ReportOptions &options);
 Page pageOf(const Tuning &tuning, const ReportOptions &options);
 

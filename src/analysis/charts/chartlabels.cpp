@@ -62,7 +62,7 @@ std::string textFor(const Group &group, const Chart &chart, const ChartSource &s
     if (const auto share = tree.rows[row].totalPct; group.key % 2 == 1)
         text += " (self)";
     else if (share >= 1 && chart.unit == Unit::Nanoseconds)
-        text += std::format(" {:.0f}%", share.value_or(0));
+        text += std::format("{} {:.0f}%", isNumberName(text) ? ":" : "", share.value_or(0));
     return text;
 }
 

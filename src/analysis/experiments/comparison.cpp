@@ -256,6 +256,10 @@ Comparison compare(const Views &before, const Views &after)
     comparison.verdict = confirmedBy(comparison.beforeTimeNs, comparison.afterTimeNs, verdictOn(was, is, drift));
     comparison.thresholdPct = thresholdPct(was, is, drift);
     comparison.commonDriftPct = drift.commonPct;
+    // A recording's root is its whole time, so the two cannot have different verdicts.
+    if (Change &root = details->changes.front();
+        runBefore.isRecording && runAfter.isRecording && !after.steps() && root.thresholdPct)
+        std::tie(root.verdict, root.thresholdPct) = std::pair(comparison.verdict, comparison.thresholdPct);
     if (wereMeasuredInTurn(before.profile(), after.profile()))
         judgeInPairs(comparison, details->changes, *sources[0], *sources[1]);
     if (comparison.verdict == Verdict::Slower && runBefore.dtype != runAfter.dtype)

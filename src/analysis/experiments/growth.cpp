@@ -29,9 +29,7 @@ std::vector<LayerCost> layerCostsOf(Cost cost, const Views &views)
             amount > 0 && !line.empty())
             layers[module].lines[line] += amount;
     };
-    const Figure Row::*total = cost == Cost::Time   ? &Row::totalTimeNs
-                               : cost == Cost::Peak ? &Row::heldBytes
-                                                    : &Row::totalMacs;
+    const auto total = cost == Cost::Time ? &Row::totalTimeNs : cost == Cost::Peak ? &Row::heldBytes : &Row::totalMacs;
     for (const Row &row : views.folded(false).table(View::Layers)->rows)
         layers[row.subject.module].total += (row.*total).value_or(0);
     if (cost == Cost::Peak) {
