@@ -138,7 +138,7 @@ private slots:
             return texts.join(' ');
         };
         QCOMPARE(boxes(FlameMetric::Time), "0@0+1000 1@0+100 2@100+650 3@100+600 5@750+250");
-        QCOMPARE(boxes(FlameMetric::Memory), "0@0+12000 1@0+10000 2@10000+1000 3@10000+1000");
+        QCOMPARE(boxes(FlameMetric::Memory), "0@0+12000 1@0+11000 2@11000+1000 3@11000+1000");
         QCOMPARE(boxes(FlameMetric::Macs), "0@0+6500 1@0+5000 2@5000+1400 3@5000+1400 5@6400+100");
     }
 

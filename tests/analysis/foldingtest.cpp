@@ -123,19 +123,19 @@ private slots:
                  "mlp 45%, attn 30%, head 20%");
     }
 
-    void aBlocksOwnWorkIsNamedAmongTheCostliestParts()
+    void aParentsOwnWorkIsNamedAmongTheCostliestParts()
     {
         Profile profile = transformerProfile(2);
-        const auto giveToBlock = [&](std::int32_t &module) {
-            module = profile.modules[module].name == "attn" ? profile.modules[module].parent : module;
+        const auto giveToParent = [&](std::int32_t &module) {
+            module = profile.modules[module].name == "head" ? profile.modules[module].parent : module;
         };
         for (auto &call : profile.calls)
-            giveToBlock(call.module);
+            giveToParent(call.module);
         for (auto &step : profile.steps)
-            giveToBlock(step.module);
+            giveToParent(step.module);
         const Views views = viewsOf(profile);
         QCOMPARE(costliestText(*views.folded().table(View::Tree), FlameMetric::Time, Naming::ByName),
-                 "mlp 45%, layers.* (self) 30%, head 20%");
+                 "mlp 45%, attn 30%, (model) (self) 20%");
     }
 
     void aStarInTheFilterStandsForAnyBlock()

@@ -13,7 +13,7 @@ def make_model():
 
 def test_my_training_is_slow(tmp_path):
     reader = Reader(tmp_path).follow("slow-training.md")
-    found = reader.command("--stop")
+    found = reader.command("--stop train.py")
     found.assert_prints_quoted(r"train.py:\d+ runs [\d,]+ small operators|Apply the operators to the whole batch")
     assert f"{reader.source_of('train.py', 'keepdim')} runs" in found.quoted
     reader.command("--view lines").assert_prints_quoted(r"train.py:13 ")

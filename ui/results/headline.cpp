@@ -127,7 +127,7 @@ void Headline::addTime(const FocusedViews &shown)
     if (!summary.whyRowsDiffer.empty()) {
         addFigure("headlineRows",
                   toQt(formatted(Unit::Change, changePct(summary.timeNs, summary.rowsTimeNs).value_or(0))),
-                  caption(tr("in the rows")), toQt(summary.whyRowsDiffer));
+                  caption(tr("the rows' sum differs")), toQt(summary.whyRowsDiffer));
     }
     if (const Figure optimized = statisticOf(profile.optimizedPassNs).median) {
         addFigure("headlineOptimized", figureText(optimized, Unit::Nanoseconds), caption(tr("TorchScript optimised")),

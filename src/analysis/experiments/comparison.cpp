@@ -163,13 +163,14 @@ void judgeInPairs(Comparison &comparison, std::vector<Change> &changes, const Ta
     comparison.verdict = whole.verdict();
     comparison.thresholdPct = halfWidthOf(whole).value_or(comparison.thresholdPct);
     comparison.commonDriftPct.reset();
-    comparison.wasBusyBefore = comparison.wasBusyAfter = false;
     if (after.profile->run.isRecording) { // its turns were timed as a whole, and its rows in a run of their own
         if (Change &root = changes.front(); !after.steps)
             std::tie(root.paired, root.verdict, root.thresholdPct, root.isPairedApart) =
                 std::tuple(whole, whole.verdict(), halfWidthOf(whole), true);
         return;
     }
+    // Unlike a script's turns, a pass knows whether it was disturbed.
+    comparison.wasBusyBefore = comparison.wasBusyAfter = false;
     const RowPairs rows(before, after);
     for (Change &change : changes) {
         if (change.before == nullptr || change.after == nullptr)

@@ -261,6 +261,9 @@ std::string conclusionOf(const Tuning &tuning)
     const TuningRow *best = bestOf(tuning);
     if (tuning.isFinished && tuning.rows.size() == 1)
         return "None of the changes that Layerscope can try would matter here. The findings show where the time goes.";
+    const auto wasMeasured = [](const TuningRow &row) { return !row.changes.empty() && row.speedup.has_value(); };
+    if (tuning.isFinished && std::ranges::none_of(tuning.rows, wasMeasured))
+        return "No change could be measured. Each row's outcome gives the reason.";
     const bool hasLosses = tuning.original && tuning.original->run.outputShapes == lossesAsOutputs;
     if (!best && tuning.isFinished && tuning.original && tuning.original->run.isRecording)
         return "None of these changes made the script clearly faster. The findings name its most expensive lines.";
