@@ -123,7 +123,9 @@ def test_the_tree_the_table_and_the_charts_are_linked(page_of):
     marks = page.marks()
     assert marks[0].count("M") == 2 and marks == [marks[0]] * 3  # forward and backward
     page.click(".name", "blocks")
-    assert sorted(page.texts("tr.related td:first-child")) == ["blocks.*.0", "blocks.*.1"]
+    # A container has a row too, if a pause happened to fall between its layers.
+    related = {text for text in page.texts("tr.related td:first-child") if not text.endswith("(self)")}
+    assert related == {"blocks.*.0", "blocks.*.1"}
 
     page.click("tbody td", "head")
     chart, box = (
