@@ -13,8 +13,7 @@ namespace lscope {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScriptFacts, framework, loaderSource, optimizerSource, callSource,
                                                 loopSource, modelSource, modelName, fusable, workers, isPinned,
-                                                isIterable, isCompiled, hasOwnCheckpointing, hasExpandableSegments,
-                                                error)
+                                                isIterable, isCompiled, ownCheckpointing, hasExpandableSegments, error)
 
 namespace {
 
@@ -95,30 +94,16 @@ public:
             return pair;
         // Workers deliver their batches in bursts, so a turn takes one from each. Short turns give more pairs, and
         // cancel more of the machine's drift, but on a GPU each ends with a wait for it.
-        Json plan{{"sides", {sideOf(before, pair.before), sideOf(after, pair.after)}},
-                  {"leastIterations", std::max({first.facts.workers, second.facts.workers, 1})},
-                  {"shortestTurnNs", pair.before.run.device == "cpu" ? 20'000'000 : 100'000'000},
-                  {"isTogether", true}};
-        // Each process has a speed of its own, which only more processes average out. So a quick start is repeated.
-        const double startSeconds = std::max(first.seconds, second.seconds);
-        const int starts = static_cast<int>(std::clamp(seconds / (1.25 * startSeconds), 1.0, 4.0));
-        const auto begin = std::chrono::steady_clock::now();
-        const auto secondsLeft = [&] { return seconds + (starts - 1) * startSeconds - secondsSince(begin); };
-        int started = 0;
-        // A short script gives few turns, so it is started again. Two copies of a large one do not fit the device.
-        for (bool hasTurns = true; hasTurns;) {
-            plan["seconds"] = std::clamp(secondsLeft(), 0.0, seconds / starts);
-            hasTurns = addTurns(pair, scriptFor(after), plan, job);
-            if (!hasTurns && pair.after.run.turnsNs.empty() && plan["isTogether"]) {
-                plan["isTogether"] = false;
-                hasTurns = addTurns(pair, scriptFor(after), plan, job);
-            }
-            pair.before.run.tookTurnsTogether = pair.after.run.tookTurnsTogether = plan["isTogether"];
-            const PairedChange change = pairedChange(pair.before, pair.after);
-            const bool isSettled =
-                ++started >= starts && change.verdict() != Verdict::Same && change.pairCount >= fewestPairs;
-            if (change.isTight() || isSettled || secondsLeft() <= 0)
-                break;
+        const Json plan{{"sides", {sideOf(before, pair.before), sideOf(after, pair.after)}},
+                        {"leastIterations", std::max({first.facts.workers, second.facts.workers, 1})},
+                        {"shortestTurnNs", pair.before.run.device == "cpu" ? 20'000'000 : 100'000'000},
+                        {"isTogether", true}};
+        try {
+            timeInTurn(pair, scriptFor(after), plan, {seconds, std::max(first.seconds, second.seconds)}, job);
+        } catch (const Error &error) { // the end of a search's budget need not cost the turns so far
+            if (error.problem().kind != ProblemKind::Cancelled || after.changes.empty()
+                || pair.after.run.turnsNs.empty())
+                throw;
         }
         pair.before.run.pairing = pair.after.run.pairing = std::format("{:08x}", std::random_device()());
         return pair;
@@ -129,7 +114,11 @@ public:
     Figure memoryLimit() const override { return m_script.memoryLimit; }
 
 private:
-    static constexpr std::size_t fewestPairs = 8;
+    struct Budget
+    {
+        double turnSeconds = 0;
+        double startSeconds = 0; // that a start is expected to take
+    };
 
     struct Recorded
     {
@@ -185,6 +174,33 @@ private:
         return m_recorded[key] = std::move(made);
     }
 
+    // Each process has a speed of its own, which only more processes average out. So a script that starts quickly is
+    // started several times, and up to twice as often while a change is in doubt. One that ends early is restarted.
+    void timeInTurn(ProfilePair &pair, const ScriptRun &script, Json plan, Budget budget, const Job &job) const
+    {
+        constexpr std::size_t fewestPairs = 8;
+        const int starts = static_cast<int>(std::clamp(budget.turnSeconds / (1.25 * budget.startSeconds), 1.0, 4.0));
+        const auto begin = std::chrono::steady_clock::now();
+        const auto secondsLeft = [&] {
+            return budget.turnSeconds + (starts - 1) * budget.startSeconds - secondsSince(begin);
+        };
+        for (bool goesOn = true; goesOn;) {
+            plan["seconds"] = starts > 1 ? budget.turnSeconds / starts : std::max(secondsLeft(), 0.0);
+            bool hasTurns = addTurns(pair, script, plan, job);
+            if (!hasTurns && pair.after.run.turnsNs.empty() && plan["isTogether"]) { // two copies may not fit
+                plan["isTogether"] = false;
+                hasTurns = addTurns(pair, script, plan, job);
+            }
+            pair.before.run.tookTurnsTogether = pair.after.run.tookTurnsTogether = plan["isTogether"];
+            const PairedChange change = pairedChange(pair.before, pair.after);
+            const int started = pair.after.run.turnStarts;
+            const bool isDecided = change.verdict() != Verdict::Same && change.pairCount >= fewestPairs;
+            const bool earnsMore = starts > 1 && started < 2 * starts && change.isInDoubt();
+            goesOn =
+                hasTurns && !change.isTight() && (started < starts || (!isDecided && (secondsLeft() > 0 || earnsMore)));
+        }
+    }
+
     // False if the script ended before its first turn.
     bool addTurns(ProfilePair &pair, ScriptRun script, const Json &plan, const Job &job) const
     {
@@ -197,10 +213,7 @@ private:
                 throw;
         }
         const auto turns = reader.result().value("turnsNs", std::array<std::vector<std::int64_t>, 2>());
-        if (!turns[0].empty() && !pair.before.run.turnsNs.empty()) {
-            pair.before.run.turnsNs.push_back(0);
-            pair.after.run.turnsNs.push_back(0);
-        }
+        pair.before.run.turnStarts = pair.after.run.turnStarts += turns[0].empty() ? 0 : 1;
         std::ranges::copy(turns[0], std::back_inserter(pair.before.run.turnsNs));
         std::ranges::copy(turns[1], std::back_inserter(pair.after.run.turnsNs));
         return !turns[0].empty();

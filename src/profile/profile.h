@@ -309,8 +309,9 @@ struct Run
     std::map<std::string, std::string> transformLines; // by class: the one line of the user's that makes it
 
     // Of a script that was also timed against another, without a recording: an iteration's time in each turn.
-    std::vector<std::int64_t> turnsNs; // a 0 stands where both were started again
-    bool tookTurnsTogether = false;    // otherwise one process ran after the other
+    std::vector<std::int64_t> turnsNs;
+    int turnStarts = 0;             // how many of its processes gave those turns
+    bool tookTurnsTogether = false; // otherwise one process ran after the other
 };
 
 // Stands for the shapes of a script's output sample, where that holds its first losses.

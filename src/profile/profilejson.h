@@ -16,13 +16,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DryRun, gpu, capacityBytes, cont
                                                 failedSource)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceFile, path, bytes, crc32)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Location, line, lineFunction, source, function, definition, transform)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, modelFile, method, inputs, device, deviceName, mode, threads,
-                                                warmup, date, libraries, layerscopeVersion, initialBytes, reservedBytes,
-                                                tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes,
-                                                warnings, optimizer, optimizerBytes, origin, isRecording, outcome,
-                                                failedPath, requestedBytes, rank, hasShapes, devices, peakRates,
-                                                pairing, compilerEvents, worldSize, processSeconds, allocatedBytes,
-                                                fragmentedBytes, dryRun, hasSyncs, loaderWorkers, hasWorkerSamples,
-                                                processors, sourceFiles, transformLines, turnsNs, tookTurnsTogether)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    Run, modelFile, method, inputs, device, deviceName, mode, threads, warmup, date, libraries, layerscopeVersion,
+    initialBytes, reservedBytes, tf32, cudnnBenchmark, dtype, channelsLast, gradientBytes, outputShapes, warnings,
+    optimizer, optimizerBytes, origin, isRecording, outcome, failedPath, requestedBytes, rank, hasShapes, devices,
+    peakRates, pairing, compilerEvents, worldSize, processSeconds, allocatedBytes, fragmentedBytes, dryRun, hasSyncs,
+    loaderWorkers, hasWorkerSamples, processors, sourceFiles, transformLines, turnsNs, turnStarts, tookTurnsTogether)
 
 } // namespace lscope

@@ -122,11 +122,15 @@ private slots:
     {
         ScriptFacts facts = plainFacts();
         facts.framework = "trainer";
-        facts.hasOwnCheckpointing = true;
+        facts.ownCheckpointing = "gradient_checkpointing";
         VERIFY_CONTAINS(editFor({"bfloat16", "checkpoint=model.layers.*"}, facts, {.device = "cuda:0"}).code,
                         "train.py:9\nTrainingArguments(..., bf16=True, gradient_checkpointing=True)");
         VERIFY_CONTAINS(editFor({"checkpoint=model.layers.0-3"}, facts, {.device = "cuda:0"}).code,
                         "if number not in range(0, 4):\n        block.gradient_checkpointing = False");
+        facts.ownCheckpointing = "activation_checkpointing";
+        VERIFY_CONTAINS(editFor({"checkpoint=model.layers.*"}, facts, {}).code, "(..., activation_checkpointing=True)");
+        VERIFY_CONTAINS(editFor({"checkpoint=model.layers.0"}, facts, {}).code,
+                        "net.activation_checkpointing_enable({\"use_reentrant\": False})\n");
         facts.framework = "lightning";
         VERIFY_CONTAINS(editFor({"bfloat16"}, facts, {.device = "cpu"}).code, "Trainer(..., precision=\"bf16-mixed\")");
     }

@@ -44,13 +44,23 @@ private slots:
 
     void aSmallGainOfAScriptCountsOnlyIfItHoldsInSeveralProcesses()
     {
-        Times before(40, 1000);
-        Times after(40, 970);
-        QCOMPARE(pairedTurns(before, after, true).verdict(), Verdict::Same);
-        for (const std::size_t restart : {10, 20, 30})
-            before[restart] = after[restart] = 0;
-        QCOMPARE(pairedTurns(before, after, true).verdict(), Verdict::Faster);
-        QCOMPARE(pairedTurns(before, after, true).pairCount, 37U);
+        const Times before(40, 1000);
+        QCOMPARE(pairedTurns(before, Times(40, 970), 1, true).verdict(), Verdict::Same);
+        QCOMPARE(pairedTurns(before, Times(40, 970), 4, true).verdict(), Verdict::Faster);
+        QCOMPARE(pairedTurns(before, Times(40, 985), 100, true).verdict(), Verdict::Same);
+    }
+
+    void aGainThatNoiseHidesIsInDoubt()
+    {
+        const auto changeTo = [](std::int64_t ns, std::int64_t noise) {
+            Times after;
+            for (int turn = 0; turn < 41; ++turn)
+                after.push_back(ns + noise * (turn - 20) / 20);
+            return pairedTurns(Times(41, 1000), after, 4, true);
+        };
+        QVERIFY(changeTo(900, 400).isInDoubt());
+        QVERIFY(!changeTo(900, 10).isInDoubt());  // it is decided
+        QVERIFY(!changeTo(990, 400).isInDoubt()); // it never would be
     }
 
     void theIntervalLiesBetweenTwoOfTheRatios()

@@ -57,6 +57,11 @@ Verdict PairedChange::verdict() const
     return lowPct.value_or(0) > 0 ? Verdict::Slower : highPct.value_or(0) < 0 ? Verdict::Faster : Verdict::Same;
 }
 
+bool PairedChange::isInDoubt() const
+{
+    return verdict() == Verdict::Same && std::abs(std::log1p(pct / 100)) > allowance;
+}
+
 bool PairedChange::isTight() const
 {
     constexpr double tightHalfWidth = 0.008;
@@ -87,7 +92,7 @@ PairedChange pairedChange(const Passes &before, const Passes &after)
     return changeFrom(clean.size() >= std::max(fewestCleanPairs, all.size() / 10) ? clean : all, 1.96, wholePlacement);
 }
 
-PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs,
+PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs, int starts,
                          bool ranTogether)
 {
     constexpr double processPlacement = 0.04; // two processes differ by more than two copies in one
@@ -97,9 +102,9 @@ PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const
         if (beforeNs[turn] > 0 && afterNs[turn] > 0)
             logRatios.push_back(logRatioOf(beforeNs[turn], afterNs[turn]));
     }
-    const auto starts = static_cast<double>(1 + std::ranges::count(beforeNs, 0));
-    const double placement = std::max(processPlacement / std::sqrt(starts), processPlacement / 2);
-    return changeFrom(std::move(logRatios), 1.96, placement + (ranTogether ? 0 : drift));
+    const double placement = processPlacement / std::sqrt(std::clamp(starts, 1, 4));
+    const double deviations = starts > 1 ? 2.4 : 1.96; // each start is another chance of a false verdict
+    return changeFrom(std::move(logRatios), deviations, placement + (ranTogether ? 0 : drift));
 }
 
 bool isFarSlower(const Profile &before, const Profile &after)
@@ -118,7 +123,7 @@ bool wereMeasuredInTurn(const Profile &before, const Profile &after)
 PairedChange pairedChange(const Profile &before, const Profile &after)
 {
     if (before.run.isRecording)
-        return pairedTurns(before.run.turnsNs, after.run.turnsNs, before.run.tookTurnsTogether);
+        return pairedTurns(before.run.turnsNs, after.run.turnsNs, before.run.turnStarts, before.run.tookTurnsTogether);
     return pairedChange(plainPassesOf(before), plainPassesOf(after));
 }
 

@@ -23,6 +23,7 @@ struct PairedChange
     double allowance = 0; // the part of each side of the interval that no number of pairs narrows
 
     Verdict verdict() const; // whether the interval leaves out zero
+    bool isInDoubt() const;  // no verdict yet, but more pairs around the same median would give one
     bool isTight() const;    // more pairs would change nothing that matters
 };
 
@@ -36,9 +37,14 @@ struct Passes
 
 PairedChange pairedChange(const Passes &before, const Passes &after);
 
-// Of two processes that ran a script. Unless they ran together, the machine may have drifted between them.
-PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs,
+// Of two scripts, each started so many times. Unless they ran together, the machine may have drifted between them.
+PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const std::int64_t> afterNs, int starts,
                          bool ranTogether);
+
+// Turns cancel the machine's drift, but not that.
+inline constexpr const char *busyTurnsNote =
+    "The machine was busy, which slows code with several threads most, so the result may not hold on an idle one. "
+    "Measure again when it is idle, or set OMP_NUM_THREADS=1.";
 
 // By more than noise could explain, so that timing the two in turn would waste the budget.
 bool isFarSlower(const Profile &before, const Profile &after);

@@ -153,7 +153,7 @@ std::string checkpointCode(const Changes &changes, const ScriptFacts &facts, con
         if (!change.starts_with("checkpoint="))
             continue;
         const Blocks blocks = blocksIn(change, model);
-        if (!facts.hasOwnCheckpointing) {
+        if (facts.ownCheckpointing.empty()) {
             lines.push_back(std::format("for block in {}{}:\n    block.forward = partial(checkpoint, block.forward, "
                                         "use_reentrant=False)",
                                         blocks.list, blocks.slice));
@@ -166,10 +166,9 @@ std::string checkpointCode(const Changes &changes, const ScriptFacts &facts, con
     if (lines.empty() && facts.framework == "trainer")
         return {};
     lines.insert(lines.begin(),
-                 facts.hasOwnCheckpointing
-                     ? model
-                           + ".gradient_checkpointing_enable(gradient_checkpointing_kwargs={\"use_reentrant\": False})"
-                     : "from functools import partial\nfrom torch.utils.checkpoint import checkpoint");
+                 facts.ownCheckpointing.empty()
+                     ? "from functools import partial\nfrom torch.utils.checkpoint import checkpoint"
+                     : std::format("{}.{}_enable({{\"use_reentrant\": False}})", model, facts.ownCheckpointing));
     return joined(lines, "\n");
 }
 
@@ -314,7 +313,7 @@ Edit editFor(const Changes &changes, const ScriptFacts &facts, const Run &origin
         } else if (std::exchange(hasCheckpointed, true)) {
             continue;
         } else if (const std::string code = checkpointCode(changes, facts, model); code.empty()) {
-            settings.emplace_back("gradient_checkpointing=True");
+            settings.push_back(facts.ownCheckpointing + "=True");
         } else {
             parts.push_back(placed(row.place, code, facts, original));
         }

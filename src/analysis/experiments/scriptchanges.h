@@ -20,7 +20,7 @@ struct ScriptFacts
     bool isPinned = false;
     bool isIterable = false; // its data set is
     bool isCompiled = false;
-    bool hasOwnCheckpointing = false; // as Hugging Face's models have
+    std::string ownCheckpointing; // what a model of Hugging Face's calls it, which depends on the version
     bool hasExpandableSegments = false;
     std::string error; // that ended it
 };

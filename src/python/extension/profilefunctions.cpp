@@ -121,7 +121,7 @@ std::vector<PyMethodDef> profileFunctions()
         exported<breachesOf>("breaches"),
         exported<[](const Json &turns) {
             const std::array<std::vector<std::int64_t>, 2> ns = turns;
-            return pairedTurns(ns[0], ns[1], true).isTight();
+            return pairedTurns(ns[0], ns[1], 1, true).isTight();
         }>("are_enough_turns"),
         exported<[](const Views &views, std::int64_t width, std::int64_t height) {
             return dumped(openingChartsJson(views, static_cast<double>(width), static_cast<double>(height)));

@@ -56,9 +56,12 @@ def change_model(model: nn.Module, changes: list[str]) -> None:
         model.compile()
 
 
-def has_own_checkpointing(model: nn.Module) -> bool:
-    """A model of Hugging Face's must know, or it would fill its KV cache twice."""
-    return bool(getattr(model, "supports_gradient_checkpointing", False))
+def own_checkpointing(model: nn.Module) -> str:
+    """Its name, in a model of Hugging Face's. Such a model must know, or it would fill its KV cache twice."""
+    if not getattr(model, "supports_gradient_checkpointing", False):
+        return ""
+    names = ("activation_checkpointing", "gradient_checkpointing")  # later versions deprecate the second
+    return next((name for name in names if hasattr(model, name + "_enable")), "")
 
 
 def _blocks_at(model: nn.Module, path: str) -> list[nn.Module]:
@@ -77,8 +80,8 @@ def _blocks_at(model: nn.Module, path: str) -> list[nn.Module]:
 
 
 def _checkpoint(model: Any, blocks: list[Any]) -> None:
-    if has_own_checkpointing(model):
-        model.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
+    if name := own_checkpointing(model):
+        getattr(model, name + "_enable")({"use_reentrant": False})
         chosen = set(map(id, blocks))
         kinds = set(map(type, blocks))
         for module in model.modules():

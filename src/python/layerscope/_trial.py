@@ -19,7 +19,7 @@ from torch.optim import Optimizer
 from torch.utils.data import DataLoader, IterableDataset
 
 from . import _compat, _sources
-from ._changes import FUSABLE, Autocast, change_constructors, change_model, has_own_checkpointing
+from ._changes import FUSABLE, Autocast, change_constructors, change_model, own_checkpointing
 from ._inspection import is_compiled, with_wrapped
 from ._patching import replace
 
@@ -210,7 +210,7 @@ class Trial:
                 (name for key, name in _FRAMEWORKS.items() for own in packages if own.startswith(key)), ""
             ),
             "isCompiled": any(map(is_compiled, with_wrapped(called))),
-            "hasOwnCheckpointing": has_own_checkpointing(model),
+            "ownCheckpointing": own_checkpointing(model),
         }
 
     def _call_model(self, call: Callable[..., Any], model: nn.Module, args: Any, kwargs: Any) -> Any:
