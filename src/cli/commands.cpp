@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "cli/workload.h"
 #include "dryrun/gpuchoice.h"
+#include "dryrun/protection.h"
 #include "engine/doctor.h"
 #include "engine/sweeping.h"
 #include "engine/tuning.h"
@@ -121,12 +122,6 @@ void printSweep(const Sweep &sweep, const std::string &earlyVerdict, const Optio
     }
 }
 
-void noteProtection()
-{
-    printNote("The runs write to a temporary copy of your files, and common experiment trackers are off. The script "
-              "can still use the network.");
-}
-
 void sweep(const Options &options, const Job &job, PartialResults &partialResults)
 {
     SweepRequest request = options.sweep;
@@ -139,7 +134,7 @@ void sweep(const Options &options, const Job &job, PartialResults &partialResult
     report(Sweep(), options.report); // a wrong format need not wait for the runs
     NamedWorkload workload(options, job);
     if (request.dryRun && workload.get().scriptFacts() != nullptr)
-        noteProtection();
+        printNote(protectionNote);
 
     std::string earlyVerdict;
     const auto keep = [&](const Sweep &sweep) {
@@ -193,10 +188,10 @@ void tuneModel(const Options &options, const Job &job, PartialResults &partialRe
         });
     };
     if (workload.get().scriptFacts() != nullptr)
-        noteProtection();
+        printNote(protectionNote);
     keep(tune(workload.get(), options.budgetSeconds, job, [&](const Tuning &soFar) {
         keep(soFar);
-        if (const TuningRow &row = soFar.rows.back(); !row.changes.empty())
+        if (const TuningRow &row = soFar.rows.back(); !row.changes.empty() && row.outcome != timeIsUp)
             printNote(resultText(row));
     }));
     partialResults.deliver();

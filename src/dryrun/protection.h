@@ -20,6 +20,9 @@ struct Protection
     bool usesGpus = false;                                // otherwise the machine's real ones are out of its reach
 };
 
+inline constexpr const char *protectionNote = "The script writes to a temporary copy of your files, and common "
+                                              "experiment trackers are off. It can still use the network.";
+
 using Variables = std::map<std::string, std::string>;
 
 // For a process with one thread, which then runs its program with the returned variables set. It may have another

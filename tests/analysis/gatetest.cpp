@@ -46,6 +46,13 @@ private slots:
             VERIFY_CONTAINS(problemOf([given = text] { parseGate(given); }).message, cause);
     }
 
+    void aNumberedLayerIsNamedWithItsType()
+    {
+        const Profile before = ratedProfile({{"aten::linear", 500, 1000, 1000}});
+        const Profile after = ratedProfile({{"aten::linear", 500, 2000, 1000}});
+        VERIFY_CONTAINS(breaches("macs=0", before, after), "\n  0 (" + after.modules.at(1).type + "): +1.00 k");
+    }
+
     void aPeakMayRiseToItsLimitAndNoFurther()
     {
         const Profile before = withStemGrownBy(0, 7);

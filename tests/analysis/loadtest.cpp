@@ -1,4 +1,5 @@
 #include "analysis/experiments/comparison.h"
+#include "analysis/experiments/tuning.h"
 #include "analysis/findings/findings.h"
 #include "analysis/tables/summary.h"
 #include "base/strings.h"
@@ -81,6 +82,22 @@ private slots:
         Profile profile = busy();
         profile.run.threads = 3;
         VERIFY_CONTAINS(summaryOf(viewsOf(profile)).warnings.at(0), "for 15% of their time");
+    }
+
+    void scriptsTimedInTurnOnABusyMachineSaySo()
+    {
+        for (Profile profile : {quiet(), busy()}) {
+            profile.run.isRecording = true;
+            profile.run.pairing = "same";
+            profile.run.turnsNs.assign(10, ms);
+            const Tuning tuning{.rows = {{.name = "none"}, {.changes = {"bfloat16"}, .speedup = 1}},
+                                .isFinished = true,
+                                .original = std::make_shared<const Profile>(profile)};
+            const bool wasBusy = !profile.preemptions.samples.empty();
+            QCOMPARE(contains(conclusionOf(tuning), busyTurnsNote), wasBusy);
+            QCOMPARE(contains(joined(notesOf(compare(viewsOf(profile), viewsOf(profile))), " "), busyTurnsNote),
+                     wasBusy);
+        }
     }
 
     void oneAccidentIsNoBusyMachine()

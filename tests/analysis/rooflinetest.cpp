@@ -100,7 +100,7 @@ private slots:
         const RatedLayer reading{"aten::linear", 1234, 2'621'440, 10 << 20};
         Profile profile = ratedProfile(std::vector(4, reading));
         VERIFY_CONTAINS(findingsOf(viewsOf(profile)).at(0).text,
-                        "Matrix multiplications are memory-bound: they move 40.0 MiB, at 85%");
+                        "The matrix multiplications are memory-bound: they move 40.0 MiB, at 85%");
         RatedLayer second = reading;
         const auto textFor = [&](const char *firstOperator, const char *shapes) {
             const RatedLayer first{firstOperator, 1, 0, 100};
@@ -114,9 +114,19 @@ private slots:
             "Decode is memory-bound: it reads 20.0 MiB for each token, at 85% of this machine's bandwidth.");
         VERIFY_CONTAINS(textFor("aten::embedding", "8×1"), "20.0 MiB for each batch of tokens");
         VERIFY_CONTAINS(textFor("aten::relu", "8×1"),
-                        "Matrix multiplications are memory-bound"); // one feature, and no token
+                        "matrix multiplications are memory-bound"); // one feature, and no token
         second = {"aten::linear", 1234, 262'144, 1 << 20};          // far from the limit, but read all the same
         VERIFY_CONTAINS(textFor("aten::embedding", "1×1"), "it reads 11.0 MiB for each token, at 47%");
+    }
+
+    void convolutionsAreCalledSo()
+    {
+        const RatedLayer convolution{"aten::conv2d", 500, 40'000'000, 1000};
+        const auto textWith = [&](const char *other) {
+            return report(viewsOf(ratedProfile({convolution, {other, 500, 40'000'000, 1000}})), {.view = "findings"});
+        };
+        VERIFY_CONTAINS(textWith("aten::conv2d"), "Compute-bound convolutions take");
+        VERIFY_CONTAINS(textWith("aten::linear"), "Compute-bound convolutions and matrix multiplications take");
     }
 
     void prefillIsToldFromDecode()

@@ -79,6 +79,11 @@ private slots:
         QCOMPARE(bestOf(tuning)->name, "bfloat16");
     }
 
+    void aSearchThatMeasuredNothingDoesNotSayThatNothingHelps()
+    {
+        VERIFY_CONTAINS(conclusionOf(tuned(0)), "No change could be measured.");
+    }
+
     void theCodeConvertsJustTheInputsThatNeedIt()
     {
         const Run two{.inputs = {{"image", "float32[1,3,8,8]"}, {"ids", "int64[1,8]"}, {"x; evil()", "float32[4]"}}};

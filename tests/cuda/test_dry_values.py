@@ -159,4 +159,4 @@ def test_the_users_files_stay_as_they_are(tmp_path, has_namespaces):
     assert sorted(os.listdir(folder)) == ["log", "model.pt", "out", "run.lsprof", "run.py"]
     assert sorted(os.listdir(tmp_path)) == ["beside", "cache", "project"]
     assert {file.read_text() for file in (folder / "model.pt", folder / "out/old.pt", tmp_path / "beside")} == {"mine"}
-    assert "network is not blocked" in done.stderr
+    assert "can still use the network" in done.stderr

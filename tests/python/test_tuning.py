@@ -82,7 +82,9 @@ def test_a_slow_loader_gets_workers_and_the_same_losses_and_no_file_changes(tmp_
 )
 def test_a_trial_that_goes_wrong_is_a_row_with_its_reason(tmp_path, action, reason):
     source = LOADING.format(in_worker=f"if torch.utils.data.get_worker_info(): {action}")
-    rows = tuned(tmp_path, source, *["--budget", "25"] * ("sleep" in action))
+    done = cli(tmp_path, source, "tune", "run.py", "--format", "json", *["--budget", "25"] * ("sleep" in action))
+    assert ("SIGKILL" in done.stderr) == (reason == "SIGKILL")  # and not where tune stopped the trial itself
+    rows = json.loads(done.stdout)
     (row,) = (row for row in rows if row["change"].startswith("workers="))
     assert any(words in row["outcome"] for words in reason.split("|")) and row is not rows[0]
 

@@ -109,8 +109,11 @@ void Headline::addTime(const FocusedViews &shown)
             per = tr("%1, ±%2%").arg(per).arg(*spread, 0, 'f', 1);
         help = tr("The median time of a pass without hooks, and the median absolute deviation between passes.");
     }
-    addFigure("headlineTime", figureText(summary.timeNs, Unit::Nanoseconds),
-              caption(summary.wasBusy ? tr("busy machine") : per), help);
+    if (summary.wasBusy) {
+        per = tr("%1, busy machine").arg(per.section(',', 0, 0));
+        help += ' ' + toQt(summary.warnings.front());
+    }
+    addFigure("headlineTime", figureText(summary.timeNs, Unit::Nanoseconds), caption(per), help);
     const Colors &colors = Theme::colors();
     const PhaseTimes &times = shown.phases;
     const auto ns = [](Figure time) { return static_cast<double>(time.value_or(0)); };

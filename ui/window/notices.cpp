@@ -93,8 +93,8 @@ void Notices::showWarnings()
     if (const auto &shown = m_document.results().focused()) {
         for (const std::string &warning : shown->summary.warnings)
             warnings.append(toQt(warning));
-        if (shown->summary.wasBusy) // the headline says so too
-            warnings.append(warnings.takeFirst());
+        if (shown->summary.wasBusy) // the headline and the first finding say so
+            warnings.removeFirst();
     } else if (const auto &model = m_document.source().model()) {
         for (const std::string &warning : model->warnings)
             warnings.append(toQt(warning));

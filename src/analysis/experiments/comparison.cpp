@@ -335,8 +335,7 @@ std::vector<std::string> notesOf(const Comparison &comparison)
         notes.push_back(std::format("What differs: {}.", joined(comparison.differences, "; ")));
     const bool wasBusy = comparison.wasBusyBefore || comparison.wasBusyAfter;
     if (wasBusy && comparison.paired) {
-        notes.emplace_back("The machine was busy, which slows code with several threads most, so this verdict may not "
-                           "hold on an idle one. Compare again when it is idle, or set OMP_NUM_THREADS=1.");
+        notes.emplace_back(busyTurnsNote);
     } else if (wasBusy) {
         notes.push_back(std::format("The machine was busy during {}. A change that this could explain is not reported.",
                                     !comparison.wasBusyAfter   ? "the earlier run"

@@ -3,6 +3,7 @@
 #include "analysis/figures/blocks.h"
 #include "analysis/figures/totals.h"
 #include "analysis/tables/folding.h"
+#include "base/strings.h"
 
 #include <algorithm>
 #include <map>
@@ -74,6 +75,13 @@ std::vector<std::string> changedLines(const CostByLine &before, const CostByLine
     return lines;
 }
 
+// A number, as in a Sequential, says little by itself.
+std::string labelOf(const Module &module)
+{
+    const bool isNumbered = !module.name.empty() && std::ranges::all_of(module.name, isDigit);
+    return pathLabelOf({.path = module.path}) + (isNumbered ? " (" + module.type + ")" : "");
+}
+
 } // namespace
 
 std::vector<Growth> growthOf(Cost cost, const Views &before, const Views &after)
@@ -95,9 +103,10 @@ std::vector<Growth> growthOf(Cost cost, const Views &before, const Views &after)
     }
     std::vector<Growth> growths;
     for (std::size_t module = 0; const auto &[was, is] : folded) {
-        const std::string layer = pathLabelOf({.path = folding.modules[module++].path});
         if (is.total > was.total)
-            growths.push_back({layer, was.total, is.total, changedLines(was.lines, is.lines)});
+            growths.push_back(
+                {labelOf(folding.modules[module]), was.total, is.total, changedLines(was.lines, is.lines)});
+        ++module;
     }
     std::ranges::stable_sort(growths, {}, [](const Growth &growth) { return growth.before - growth.after; });
     return growths;

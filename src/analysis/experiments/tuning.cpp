@@ -179,6 +179,25 @@ std::string conclusionOfFitting(const Tuning &tuning, const FitGoal &goal)
                        goal.holders);
 }
 
+std::string conclusionOfTiming(const Tuning &tuning)
+{
+    const TuningRow *best = bestOf(tuning);
+    if (!best && !tuning.isFinished)
+        return "Nothing has made it clearly faster so far.";
+    if (!best) {
+        return tuning.original && tuning.original->run.isRecording
+                   ? "None of these changes made the script clearly faster. The findings name its most expensive lines."
+                   : "None of these changes made the model clearly faster.";
+    }
+    const bool hasLosses = tuning.original && tuning.original->run.outputShapes == lossesAsOutputs;
+    return std::format("{}{} makes it {:.2f} times as fast{}.", tuning.isFinished ? "" : "So far, ", best->name,
+                       best->speedup.value_or(1),
+                       best->outputErrorPct > 0
+                           ? std::format(", and changes the {} by ", hasLosses ? "losses" : "outputs")
+                                 + errorText(best->outputErrorPct.value_or(0))
+                           : "");
+}
+
 } // namespace
 
 void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
@@ -258,24 +277,14 @@ std::string conclusionOf(const Tuning &tuning)
 {
     if (tuning.goal)
         return conclusionOfFitting(tuning, *tuning.goal);
-    const TuningRow *best = bestOf(tuning);
     if (tuning.isFinished && tuning.rows.size() == 1)
         return "None of the changes that Layerscope can try would matter here. The findings show where the time goes.";
     const auto wasMeasured = [](const TuningRow &row) { return !row.changes.empty() && row.speedup.has_value(); };
     if (tuning.isFinished && std::ranges::none_of(tuning.rows, wasMeasured))
         return "No change could be measured. Each row's outcome gives the reason.";
-    const bool hasLosses = tuning.original && tuning.original->run.outputShapes == lossesAsOutputs;
-    if (!best && tuning.isFinished && tuning.original && tuning.original->run.isRecording)
-        return "None of these changes made the script clearly faster. The findings name its most expensive lines.";
-    if (!best)
-        return tuning.isFinished ? "None of these changes made the model clearly faster."
-                                 : "Nothing has made it clearly faster so far.";
-    return std::format("{}{} makes it {:.2f} times as fast{}.", tuning.isFinished ? "" : "So far, ", best->name,
-                       best->speedup.value_or(1),
-                       best->outputErrorPct > 0
-                           ? std::format(", and changes the {} by ", hasLosses ? "losses" : "outputs")
-                                 + errorText(best->outputErrorPct.value_or(0))
-                           : "");
+    // Only the original tells of other programs, since a change may add workers of its own.
+    const bool wasBusy = tuning.original && tuning.original->run.isRecording && loadOf(*tuning.original).isBusy;
+    return wasBusy ? busyTurnsNote + (' ' + conclusionOfTiming(tuning)) : conclusionOfTiming(tuning);
 }
 
 } // namespace lscope

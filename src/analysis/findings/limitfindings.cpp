@@ -72,13 +72,12 @@ public:
         if (!isDecode && m_reading.ns < leastShare * m_wholeNs)
             return std::nullopt;
         const std::string evidence =
-            isDecode
-                ? std::format("Decode is memory-bound: it reads {} for each {}, at {:.0f}% of {} bandwidth.",
-                              formatted(Unit::Bytes, decoding.bytes / m_decode.calls),
-                              m_decode.isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
-                : std::format("Matrix multiplications are memory-bound: they move {}{}, at {:.0f}% of {} bandwidth.",
-                              formatted(Unit::Bytes, m_reading.bytes / passes()), eachPass(), m_reading.efficiencyPct(),
-                              owner());
+            isDecode ? std::format("Decode is memory-bound: it reads {} for each {}, at {:.0f}% of {} bandwidth.",
+                                   formatted(Unit::Bytes, decoding.bytes / m_decode.calls),
+                                   m_decode.isBatched ? "batch of tokens" : "token", decoding.efficiencyPct(), owner())
+                     : std::format("The {} are memory-bound: they move {}{}, at {:.0f}% of {} bandwidth.",
+                                   productsOf(m_reading), formatted(Unit::Bytes, m_reading.bytes / passes()),
+                                   eachPass(), m_reading.efficiencyPct(), owner());
         const Group &group = isDecode ? decoding : m_reading;
         return Finding{FindingKind::MemoryLimit, std::format("{} This work takes {}.", evidence, shareText(group)),
                        linksOf(group), "Smaller weights or a larger batch would help; more compute would not.",
@@ -131,7 +130,7 @@ public:
             return std::nullopt;
         const bool isNarrow = !isOneOf(productTypesOf(m_profile).front(), "float32 float64");
         return Finding{FindingKind::ComputeLimit,
-                       std::format("Compute-bound matrix multiplications take {}, at {:.0f}% of {} peak rate.",
+                       std::format("Compute-bound {} take {}, at {:.0f}% of {} peak rate.", productsOf(m_computing),
                                    shareText(m_computing), m_computing.efficiencyPct(), owner()),
                        linksOf(m_computing),
                        isNarrow ? "Once they reach the peak rate, only fewer MACs would help."
@@ -213,6 +212,22 @@ public:
     }
 
 private:
+    std::string_view productsOf(const Group &group) const
+    {
+        constexpr double negligible = 0.1;
+        double macs = 0;
+        double convolutionMacs = 0;
+        for (const Operator &op : m_profile.operators) {
+            if (op.macs > 0 && group.nsByModule.contains(m_profile.steps[op.step].module)) {
+                macs += static_cast<double>(op.macs);
+                convolutionMacs += isConvolution(m_profile.text(op.name)) ? static_cast<double>(op.macs) : 0;
+            }
+        }
+        return convolutionMacs <= negligible * macs        ? "matrix multiplications"
+               : convolutionMacs > (1 - negligible) * macs ? "convolutions"
+                                                           : "convolutions and matrix multiplications";
+    }
+
     struct Slow
     {
         double ns = 0;

@@ -84,8 +84,7 @@ std::string whyRowsDiffer(const Summary &summary)
     const std::int64_t hooked = summary.hookedPass.median.value_or(0);
     std::string reason = "the passes were uneven, and each row is a separate median";
     if (summary.wasBusy)
-        reason =
-            "the machine was busy, and disturbed timings can be dropped more often for a row than for a whole pass";
+        reason = "the machine was busy, and it interrupted a whole pass more often than any one row";
     else if (std::abs(hooked - plain) > std::abs(rows - hooked))
         reason = std::format("the rows come from the passes with hooks, which took {}", formattedTime(hooked));
     return std::format("The rows add up to {} and a pass takes {}: {}.", formattedTime(rows), formattedTime(plain),

@@ -79,6 +79,7 @@ std::vector<PyMethodDef> dryRunFunctions()
                 return dumped(virtualGpuVariables(dryRunGpuNamed(gpu), programs.data));
             }>("virtual_gpu_variables"),
             exported<protect>("protect_files"),
+            exported<[] { return std::string(protectionNote); }>("protection_note"),
             exported<prepare>("prepare_virtual_gpu"),
             exported<computeValues>("compute_values"),
             exported<skipInitialisation>("skip_initialisation"),

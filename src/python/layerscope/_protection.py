@@ -110,25 +110,29 @@ def start_protected(options: Options, file: Path, words: list[str], is_own_group
 
 
 def _wait_for(child: int, is_patient: bool) -> int:
-    """Returns its exit code, as a shell would give it. Ctrl+C reaches it from the terminal."""
+    """Returns its exit code, as a shell would give it, or 1 if we killed it. Ctrl+C reaches it from the terminal."""
+    was_killed = False
+
+    def pass_on(number: int, _: object) -> None:
+        nonlocal was_killed
+        was_killed = not is_patient
+        os.kill(child, signal.SIGKILL if was_killed else number)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: os.kill(child, number if is_patient else signal.SIGKILL))
+        signal.signal(number, pass_on)
     os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     for number in (signal.SIGTERM, signal.SIGHUP):  # before its id is free again
         signal.signal(number, signal.SIG_IGN)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return code if code >= 0 else 128 - code
+    return 1 if was_killed else code if code >= 0 else 128 - code
 
 
 def launch(options: Options) -> int:
     """Records the script. Returns the exit code, which is 0 only if it ran well, and so fits."""
     terminal = Terminal()
     if not options.in_series:
-        terminal.say(
-            "This is a dry run. What the script writes goes to a scratch copy, and the usual experiment trackers are "
-            "off. Other use of the network is not blocked."
-        )
+        terminal.say("This is a dry run. " + _native.protection_note())
     with tempfile.TemporaryDirectory(prefix="layerscope-", ignore_cleanup_errors=True) as scratch:
         file = Path(scratch).resolve() / "run.lsprof"
         # A trial has nothing to save, and may have hung.
