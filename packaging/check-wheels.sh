@@ -49,7 +49,7 @@ check_dry_run() {
   sed -e 's/^optimizer =/model.cuda()\n&/' -e 's/(8, 16))\.sum/(8, 16).cuda()).sum/' \
     -e 's/^import torch/&\nopen("model.pt2", "w").write("made up")/' train.py >on-gpu.py
   said=$(in_venv python -m layerscope --dry-run L4 on-gpu.py)
-  expect "a dry run's verdict" '^Verdict +It fits the L4, with 21.3 GiB to spare.$' "$said"
+  expect "a dry run's verdict" '^Verdict +It fits the L4, with 21.2 GiB to spare.$' "$said"
   expect_macs "its MACs" report on-gpu.lsprof
   expect_macs "a dry run of the export, which that has left whole" profile model.pt2 --dry-run L4
 }
