@@ -41,7 +41,7 @@ add_dependencies(layerscope_python layerscope_extension)
 set_target_properties(layerscope_python PROPERTIES PROBE_SOURCES "${probe_sources}")
 
 set(LAYERSCOPE_PYTHON_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/python CACHE STRING "Where the package is installed")
-set(installed ${LAYERSCOPE_PYTHON_INSTALL_DIR}/layerscope)
+cmake_path(SET installed NORMALIZE ${LAYERSCOPE_PYTHON_INSTALL_DIR}/layerscope)
 install(TARGETS layerscope_extension DESTINATION ${installed} COMPONENT python)
 install(DIRECTORY ${package}/ DESTINATION ${installed} COMPONENT python REGEX "(\\.so|__pycache__)$" EXCLUDE)
 

@@ -1,7 +1,8 @@
 # The virtual GPU. It takes NVIDIA's headers, and none of its libraries.
 function(find_cuda_headers variable header prefix)
     file(GLOB targets ${prefix}/targets/*)
-    find_path(${variable} ${header} PATHS ${prefix} ${targets} PATH_SUFFIXES include NO_DEFAULT_PATH NO_CACHE REQUIRED)
+    find_path(${variable} ${header} PATHS ${prefix} ${targets} PATH_SUFFIXES include
+        NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED) # conda's builds would search only their own prefix
     set(${variable} ${${variable}} PARENT_SCOPE)
 endfunction()
 
