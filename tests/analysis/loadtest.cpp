@@ -100,6 +100,13 @@ private slots:
         }
     }
 
+    void aChangeIsNotGivenUpBecauseTheMachineWasBusy()
+    {
+        const Profile quick = layeredProfile({100, 100, 400});
+        QVERIFY(isFarSlower(quick, quiet()));
+        QVERIFY(!isFarSlower(quick, busy()));
+    }
+
     void oneAccidentIsNoBusyMachine()
     {
         Profile profile = quiet();

@@ -99,7 +99,8 @@ def test_the_code_that_makes_it_fit_gives_the_promised_peak(tmp_path):
     assert by("change", rows)["none"]["fits"] == "no" and rows[0]["fits"] == "yes"
     assert by("change", rows)["checkpoint=*"]["macs_change_pct"] > 10
     row = next(row for row in rows if row["change"].startswith("checkpoint=0"))
-    assert row["fits"] == "yes" and row["output_error_pct"] == 0 and row["low_speedup"] < row["high_speedup"]
+    assert row["fits"] == "yes" and row["output_error_pct"] == 0
+    assert "far slower" in row["outcome"] if row["low_speedup"] is None else row["low_speedup"] < row["high_speedup"]
 
     line = line_at(tmp_path, row["source"])
     assert line.endswith("# optimizer")

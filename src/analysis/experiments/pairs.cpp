@@ -109,7 +109,7 @@ PairedChange pairedTurns(std::span<const std::int64_t> beforeNs, std::span<const
 
 bool isFarSlower(const Profile &before, const Profile &after)
 {
-    return percentOf(plainPassOf(after).median, plainPassOf(before).median) > 200;
+    return percentOf(plainPassOf(after).median, plainPassOf(before).median) > 200 && !loadOf(after).isBusy;
 }
 
 bool wereMeasuredInTurn(const Profile &before, const Profile &after)

@@ -46,7 +46,7 @@ inline constexpr const char *busyTurnsNote =
     "The machine was busy, which slows code with several threads most, so the result may not hold on an idle one. "
     "Measure again when it is idle, or set OMP_NUM_THREADS=1.";
 
-// By more than noise could explain, so that timing the two in turn would waste the budget.
+// By more than noise or a busy machine could explain, so that timing the two in turn would waste the budget.
 bool isFarSlower(const Profile &before, const Profile &after);
 
 bool wereMeasuredInTurn(const Profile &before, const Profile &after);
