@@ -175,7 +175,7 @@ private:
     }
 
     // Each process has a speed of its own, which only more processes average out. So a script that starts quickly is
-    // started several times, and up to twice as often while a change is in doubt. One that ends early is restarted.
+    // started several times, as is one that ends early. A change that is in doubt gets twice the starts or the time.
     void timeInTurn(ProfilePair &pair, const ScriptRun &script, Json plan, Budget budget, const Job &job) const
     {
         constexpr std::size_t fewestPairs = 8;
@@ -184,8 +184,8 @@ private:
         const auto secondsLeft = [&] {
             return budget.turnSeconds + (starts - 1) * budget.startSeconds - secondsSince(begin);
         };
-        for (bool goesOn = true; goesOn;) {
-            plan["seconds"] = starts > 1 ? budget.turnSeconds / starts : std::max(secondsLeft(), 0.0);
+        for (bool goesOn = true, isInDoubt = false; goesOn;) {
+            plan["seconds"] = starts > 1 || isInDoubt ? budget.turnSeconds / starts : std::max(secondsLeft(), 0.0);
             bool hasTurns = addTurns(pair, script, plan, job);
             if (!hasTurns && pair.after.run.turnsNs.empty() && plan["isTogether"]) { // two copies may not fit
                 plan["isTogether"] = false;
@@ -195,7 +195,8 @@ private:
             const PairedChange change = pairedChange(pair.before, pair.after);
             const int started = pair.after.run.turnStarts;
             const bool isDecided = change.verdict() != Verdict::Same && change.pairCount >= fewestPairs;
-            const bool earnsMore = starts > 1 && started < 2 * starts && change.isInDoubt();
+            isInDoubt = change.isInDoubt();
+            const bool earnsMore = isInDoubt && (started < 2 * starts || secondsLeft() > -budget.turnSeconds);
             goesOn =
                 hasTurns && !change.isTight() && (started < starts || (!isDecided && (secondsLeft() > 0 || earnsMore)));
         }

@@ -84,6 +84,19 @@ private slots:
         VERIFY_CONTAINS(conclusionOf(tuned(0)), "No change could be measured.");
     }
 
+    void aScriptTooSlowToBeTimedIsNotCalledTheSame()
+    {
+        const auto recorded = [](std::int64_t microseconds) {
+            Profile profile = layeredProfile({microseconds});
+            profile.run.isRecording = true;
+            return std::make_shared<const Profile>(std::move(profile));
+        };
+        TuningRow row;
+        fillIn(row, {.time = {.pct = 900}, .before = recorded(100), .after = recorded(1000)}, 100'000);
+        QCOMPARE(row.verdict, Verdict::Slower);
+        VERIFY_CONTAINS(row.outcome, "far slower in its recording");
+    }
+
     void theCodeConvertsJustTheInputsThatNeedIt()
     {
         const Run two{.inputs = {{"image", "float32[1,3,8,8]"}, {"ids", "int64[1,8]"}, {"x; evil()", "float32[4]"}}};

@@ -220,11 +220,15 @@ void fillIn(TuningRow &row, const Attempt &attempt, Figure originalNs)
     row.after = attempt.after;
     if (attempt.after)
         row.reservedBytes = figure(attempt.after->run.reservedBytes);
-    if (attempt.after && attempt.after->run.isRecording && !row.lowSpeedup && row.outcome.empty())
-        row.outcome = isFarSlower(*attempt.before, *attempt.after)
-                          ? "This change was far slower in its recording, so it was not timed against the original."
-                          : "The script ended too soon for interleaved timing, so there is no confidence interval. Let "
-                            "it run longer.";
+    if (!attempt.after || !attempt.after->run.isRecording || row.lowSpeedup || !row.outcome.empty())
+        return;
+    if (isFarSlower(*attempt.before, *attempt.after)) {
+        row.verdict = Verdict::Slower;
+        row.outcome = "This change was far slower in its recording, so it was not timed against the original.";
+    } else {
+        row.outcome =
+            "The script ended too soon for interleaved timing, so there is no confidence interval. Let it run longer.";
+    }
 }
 
 Figure timeOf(const Profile &profile)
