@@ -12,8 +12,9 @@
 namespace lscope {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScriptFacts, framework, loaderSource, optimizerSource, callSource,
-                                                loopSource, modelSource, modelName, fusable, workers, isPinned,
-                                                isIterable, isCompiled, ownCheckpointing, hasExpandableSegments, error)
+                                                loopSource, modelSource, modelName, fusable, workers, batchSize,
+                                                isPinned, isIterable, isCompiled, ownCheckpointing,
+                                                hasExpandableSegments, error)
 
 namespace {
 
@@ -63,6 +64,14 @@ double secondsSince(std::chrono::steady_clock::time_point begin)
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
 }
 
+// A read that a worker has begun completes while its side is paused. Where that is much of a batch, each worker's
+// first batch after the pause is not timed.
+int leadInOf(const ScriptFacts &facts)
+{
+    constexpr int manyReads = 16;
+    return facts.batchSize < manyReads ? facts.workers : 0;
+}
+
 class ScriptWorkload final : public Workload
 {
 public:
@@ -94,7 +103,8 @@ public:
             return pair;
         // Workers deliver their batches in bursts, so a turn takes one from each. Short turns give more pairs, and
         // cancel more of the machine's drift, but on a GPU each ends with a wait for it.
-        const Json plan{{"sides", {sideOf(before, pair.before), sideOf(after, pair.after)}},
+        const Json plan{{"leadInIterations", std::max(leadInOf(first.facts), leadInOf(second.facts))},
+                        {"sides", {sideOf(before, pair.before), sideOf(after, pair.after)}},
                         {"leastIterations", std::max({first.facts.workers, second.facts.workers, 1})},
                         {"shortestTurnNs", pair.before.run.device == "cpu" ? 20'000'000 : 100'000'000},
                         {"isTogether", true}};

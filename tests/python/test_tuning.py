@@ -17,16 +17,16 @@ from torch.utils.data import DataLoader, Dataset
 LOADING = """
 class Samples(Dataset):
     def __len__(self):
-        return 5000
+        return 1000
 
     def __getitem__(self, index):
         {in_worker}
-        time.sleep(0.01)  # short, since one that has begun runs out during the other side's turn
+        time.sleep(0.05)
         return torch.rand(8) * random.random()
 
 net = nn.Linear(8, 1)
 optimizer = torch.optim.SGD(net.parameters(), 0.1)
-for x in DataLoader(Samples(), batch_size=10, shuffle=True):  # loader
+for x in DataLoader(Samples(), batch_size=2, shuffle=True):  # loader
     optimizer.zero_grad()
     net(x).square().mean().backward()
     optimizer.step()

@@ -17,6 +17,7 @@ struct ScriptFacts
     std::string modelName = "model";
     std::string fusable; // the optimiser's class, if it could be fused and is not
     int workers = 0;
+    int batchSize = 1;
     bool isPinned = false;
     bool isIterable = false; // its data set is
     bool isCompiled = false;

@@ -135,6 +135,7 @@ class Trial:
             self._facts |= {
                 "loaderSource": _source_of(frames),
                 "workers": loader.num_workers,
+                "batchSize": int(loader.batch_size or 1),
                 "isPinned": loader.pin_memory,
                 "isIterable": isinstance(loader.dataset, IterableDataset),
             }

@@ -50,7 +50,9 @@ class _Side:
         os.killpg(self._process, signal.SIGSTOP)
         return int(answer) if answer else None
 
-    def take_turn(self, iterations: int) -> int | None:
+    def take_turn(self, iterations: int, lead_in: int = 0) -> int | None:
+        if lead_in > 0 and self.take_turn(lead_in) is None:
+            return None
         with contextlib.suppress(BrokenPipeError):
             self._orders.write(b"%d\n" % iterations)
         os.killpg(self._process, signal.SIGCONT)
@@ -70,7 +72,8 @@ def _together(options: Options, plan: dict[str, Any]) -> list[list[int]]:
         deadline = time.monotonic() + plan["seconds"]
         iterations = plan["leastIterations"]
         while len(times[0]) < _FEWEST_PAIRS or time.monotonic() < deadline:
-            turns = {index: sides[index].take_turn(iterations) for index in ((0, 1), (1, 0))[len(times[0]) % 2]}
+            order = ((0, 1), (1, 0))[len(times[0]) % 2]
+            turns = {index: sides[index].take_turn(iterations, plan["leadInIterations"]) for index in order}
             if turns[0] is None or turns[1] is None:
                 break
             times[0].append(turns[0] // iterations)
